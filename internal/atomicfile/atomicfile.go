@@ -1,0 +1,123 @@
+// Package atomicfile is the one routine that publishes a file: write a
+// temporary file, sync it, rename it, sync the folder. After a crash the final
+// path holds the old bytes or the new ones, never a part.
+package atomicfile
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+)
+
+// TempPrefix starts the name of every unpublished file.
+const TempPrefix = ".tmp-"
+
+// writebackStep is how much may be written before the disk is told to start on it.
+const writebackStep = 4 << 20
+
+// File is a file that has no final name yet. Defer Discard after creating one.
+type File struct {
+	file             *os.File
+	written, flushed int64
+	published        bool
+}
+
+// New creates a temporary file in dir, which must be on the same file system
+// as the path that it will get.
+func New(dir string) (*File, error) {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, err
+	}
+	f, err := os.CreateTemp(dir, TempPrefix)
+	if err != nil {
+		return nil, err
+	}
+	return &File{file: f}, nil
+}
+
+// Name returns the temporary path.
+func (f *File) Name() string { return f.file.Name() }
+
+// Write appends p. The disk starts early, so that Commit has little to wait for.
+func (f *File) Write(p []byte) (int, error) {
+	n, err := f.file.Write(p)
+	if f.written += int64(n); f.written-f.flushed >= writebackStep {
+		startWriteback(f.file, f.flushed, f.written-f.flushed)
+		f.flushed = f.written
+	}
+	return n, err
+}
+
+// Commit makes the bytes durable under path.
+func (f *File) Commit(path string, perm fs.FileMode) error {
+	if err := errors.Join(f.file.Chmod(perm), f.file.Sync(), f.file.Close()); err != nil {
+		return err
+	}
+	dir := filepath.Dir(path)
+	if err := makeDir(dir); err != nil {
+		return err
+	}
+	if err := os.Rename(f.Name(), path); err != nil {
+		return err
+	}
+	f.published = true
+	return syncDir(dir)
+}
+
+// Discard removes the file unless it was committed.
+func (f *File) Discard() {
+	if !f.published {
+		f.file.Close()
+		os.Remove(f.Name())
+	}
+}
+
+// Write publishes at path whatever fill writes, unless fill fails.
+func Write(path string, perm fs.FileMode, fill func(io.Writer) error) error {
+	f, err := New(filepath.Dir(path))
+	if err != nil {
+		return err
+	}
+	defer f.Discard()
+	if err := fill(f); err != nil {
+		return err
+	}
+	return f.Commit(path, perm)
+}
+
+// WriteBytes publishes data at path.
+func WriteBytes(path string, perm fs.FileMode, data []byte) error {
+	return Write(path, perm, func(w io.Writer) error {
+		_, err := w.Write(data)
+		return err
+	})
+}
+
+// makeDir creates dir and its parents, syncing each new entry.
+func makeDir(dir string) error {
+	if _, err := os.Stat(dir); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	parent := filepath.Dir(dir)
+	if err := makeDir(parent); err != nil {
+		return err
+	}
+	if err := os.Mkdir(dir, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return syncDir(parent)
+}
+
+func syncDir(dir string) error {
+	if runtime.GOOS == "windows" {
+		return nil // folders cannot be synced there; NTFS journals the rename
+	}
+	d, err := os.Open(dir)
+	if err != nil {
+		return err
+	}
+	return errors.Join(d.Sync(), d.Close())
+}

@@ -1,0 +1,130 @@
+package verify
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"errors"
+	"io"
+	"net/http"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+	"github.com/klauspost/compress/gzip"
+
+	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/fault"
+)
+
+// Limits bound what one asset may cost.
+type Limits struct {
+	Asset   int64 // bytes as published
+	Content int64 // bytes after decompression
+}
+
+// DefaultLimits are GitHub's own cap on an asset, and twice that decompressed.
+var DefaultLimits = Limits{Asset: 2 << 30, Content: 4 << 30}
+
+// CheckSize refuses an asset that is declared to be over the limit.
+func (l Limits) CheckSize(size int64) error {
+	if size > l.Asset {
+		return fault.Refused("it is larger than the limit of %s for an asset", humanize.IBytes(uint64(l.Asset)))
+	}
+	return nil
+}
+
+// Asset reads a published asset to its end, checks that it is what its name
+// says, and describes it. For a compressed asset it writes the content to
+// unpacked; for any other it writes nothing. Errors of r and unpacked come back
+// as they are.
+func Asset(name artifact.Name, r io.Reader, unpacked io.Writer, limits Limits) (original, content artifact.Blob, err error) {
+	source := &assetReader{r: r, seen: NewHasher(), limits: limits}
+	in := bufio.NewReaderSize(source, 256<<10)
+	head, _ := in.Peek(512) // a read error is kept in source.err
+	asset := name.Asset()
+	switch {
+	case len(head) == 0:
+		err = fault.Corrupt("it is empty")
+	case strings.HasPrefix(http.DetectContentType(head), "text/html") && !strings.HasSuffix(asset, ".html"):
+		err = fault.Corrupt("it is an HTML page, perhaps from a proxy or a login screen")
+	case name.Compressed():
+		inner := NewHasher()
+		err = Gunzip(io.MultiWriter(unpacked, inner), in, limits.Content)
+		content = inner.Blob()
+	case strings.HasSuffix(asset, ".tar.gz") || strings.HasSuffix(asset, ".tgz"):
+		err = Gunzip(io.Discard, in, limits.Content)
+	case strings.HasSuffix(asset, ".zip"):
+		err = drainZip(in)
+	default:
+		_, err = io.Copy(io.Discard, in)
+	}
+	if original = source.seen.Blob(); !name.Compressed() {
+		content = original
+	}
+	return original, content, cmp.Or(source.err, err)
+}
+
+// assetReader hashes, enforces the size limit, and remembers the transport's
+// error so that an outage is not mistaken for a damaged file.
+type assetReader struct {
+	r      io.Reader
+	seen   *Hasher
+	limits Limits
+	err    error
+}
+
+func (a *assetReader) Read(p []byte) (int, error) {
+	if a.err != nil {
+		return 0, a.err
+	}
+	n, err := a.r.Read(p)
+	_, _ = a.seen.Write(p[:n]) // a hash cannot fail
+	if err = cmp.Or(a.limits.CheckSize(a.seen.size), err); !errors.Is(err, io.EOF) {
+		a.err = err
+	}
+	return n, err
+}
+
+// Gunzip decompresses all of r into w. It refuses more than limit bytes, and
+// reports a cut, damaged or empty stream as corrupt.
+func Gunzip(w io.Writer, r io.Reader, limit int64) error {
+	z, err := gzip.NewReader(r)
+	buf := make([]byte, 256<<10)
+	var total int64
+	for err == nil {
+		var n int
+		n, err = z.Read(buf)
+		if total += int64(n); total > limit {
+			return fault.Refused("it decompresses to more than the limit of %s", humanize.IBytes(uint64(limit)))
+		}
+		if _, err := w.Write(buf[:n]); err != nil {
+			return err
+		}
+	}
+	switch {
+	case fault.Known(err):
+		return err
+	case !errors.Is(err, io.EOF):
+		return fault.Corrupt("it is not a whole gzip file: %w", err)
+	case total == 0:
+		return fault.Corrupt("it decompresses to nothing")
+	}
+	return nil
+}
+
+// drainZip looks for the end-of-directory record, which a cut zip lacks.
+func drainZip(r io.Reader) error {
+	const window = 64<<10 + 22 // the record and its longest comment
+	buf, kept := make([]byte, 4*window), 0
+	for {
+		n, err := io.ReadFull(r, buf[kept:])
+		kept = copy(buf, buf[max(0, kept+n-window):kept+n])
+		if err != nil {
+			break // the caller holds any error that is not the end
+		}
+	}
+	if !bytes.Contains(buf[:kept], []byte("PK\x05\x06")) {
+		return fault.Corrupt("it is not a whole zip file")
+	}
+	return nil
+}
