@@ -1,0 +1,144 @@
+// Package source describes the places that releases come from, and how their
+// assets are named. The mirror and planton share it, so both mean the same
+// thing by a name.
+package source
+
+import (
+	"cmp"
+	"net/url"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/fault"
+)
+
+// Default is the source used when nothing names another.
+const Default = "plantonhq/project-planton"
+
+// The two origins that are words. Any other is a gitlab:// URL or a URL template.
+const (
+	GitHub = "github"
+	Hosted = "hosted"
+)
+
+// Source is a named place that releases come from.
+type Source struct {
+	Name           string   `json:"name" yaml:"name" doc:"OWNER/REPO. A source that is not on GitHub takes any two words."`
+	Origins        []string `json:"origins,omitempty" yaml:"origins" doc:"Where its assets are, tried in order: github (the default), hosted, gitlab://HOST/PROJECT, or a URL template with {tag}, {version}, {asset}, {engine} and {file}."`
+	Domain         string   `json:"domain,omitempty" yaml:"domain" doc:"Manifests whose apiVersion has this domain use the source."`
+	DefaultVersion string   `json:"defaultVersion,omitempty" yaml:"default-version" doc:"The tag that planton uses when nothing else names one, or latest."`
+	Git            string   `json:"git,omitempty" yaml:"git" doc:"The repository to build from when a release lacks a binary."`
+	APIRoot        string   `json:"apiRoot,omitempty" yaml:"api-root" doc:"The folder in that repository that holds provider/*/COMPONENT/v1/iac/pulumi."`
+	Plugins        []Rule   `json:"plugins,omitempty" yaml:"plugins" doc:"Corrections to the plugins derived from its components."`
+	RedirectHosts  []string `json:"-" yaml:"redirect-host" doc:"Other hosts that its origins may redirect to."`
+	TokenEnv       string   `json:"-" yaml:"token-env" doc:"The environment variable that holds a bearer token for its origins."`
+	Anonymous      bool     `json:"-" yaml:"anonymous" doc:"Serve what was fetched with a token to anonymous callers too."`
+}
+
+// Rule corrects the plugin that a linked Go module stands for.
+type Rule struct {
+	Module  string `json:"module" yaml:"module" doc:"A Go module path. It also matches the modules below it, and the component's own module."`
+	Exclude bool   `json:"exclude,omitempty" yaml:"exclude" doc:"The module needs no plugin."`
+	Name    string `json:"name,omitempty" yaml:"name" doc:"The plugin's name."`
+	Version string `json:"version,omitempty" yaml:"version" doc:"The plugin's version, if it is not the module's."`
+	Server  string `json:"server,omitempty" yaml:"server" doc:"The plugin's download URL, as Pulumi writes it."`
+}
+
+func builtin() []Source {
+	const layout = "/releases/{tag}/modules/{engine}/{file}"
+	return []Source{
+		{Name: Default, Domain: "project-planton.org", APIRoot: "apis/org/project_planton"},
+		// Its modules left GitHub on a date, not at a known tag, so both places are tried.
+		{Name: "plantonhq/openmcf", Domain: "openmcf.org", APIRoot: "apis/org/openmcf",
+			Origins: []string{GitHub, "https://downloads.openmcf.org" + layout}},
+		{Name: "plantonhq/planton", Domain: "planton.dev", APIRoot: "apis/dev/planton",
+			Origins: []string{"https://downloads.planton.dev" + layout, GitHub}},
+	}
+}
+
+// Validate reports what is wrong with a definition.
+func (s Source) Validate() error {
+	if _, err := artifact.NewName(s.Name, cmp.Or(s.DefaultVersion, "v0"), "x"); err != nil {
+		return fault.Invalid("source: %w", err)
+	}
+	for _, origin := range s.Origins {
+		if origin == GitHub || origin == Hosted {
+			continue
+		}
+		_, _, gitlab := GitLab(origin)
+		probe, _ := artifact.NewName(s.Name, "v1", "pulumi-x.gz")
+		expanded, _ := Expand(origin, probe)
+		u, err := url.Parse(expanded)
+		switch {
+		case err != nil || u.Host == "" || u.Scheme != "https" && u.Scheme != "http" || strings.ContainsAny(expanded, "{}"):
+			return fault.Invalid("source %s: an origin must be github, hosted, gitlab://HOST/PROJECT, or an http(s) URL with {tag}, {version}, {asset}, {engine} or {file}", s.Name)
+		case u.User != nil || u.RawQuery != "":
+			return fault.Invalid("source %s: clients can read an origin's URL, so it may hold no password or query; use token-env", s.Name)
+		case !gitlab && !strings.Contains(origin, "{asset}") && !strings.Contains(origin, "{file}"):
+			return fault.Invalid("source %s: the origin %s needs {asset} or {file}", s.Name, origin)
+		}
+	}
+	for _, rule := range s.Plugins {
+		if rule.Module == "" {
+			return fault.Invalid("source %s: a plugin rule needs a module", s.Name)
+		}
+	}
+	return nil
+}
+
+// Places returns the origins to try, in order.
+func (s Source) Places() []string {
+	if len(s.Origins) == 0 {
+		return []string{GitHub}
+	}
+	return s.Origins
+}
+
+// IsHosted reports whether assets may be published to the source.
+func (s Source) IsHosted() bool { return slices.Contains(s.Origins, Hosted) }
+
+// GitLab splits an origin of the form gitlab://HOST/PROJECT.
+func GitLab(origin string) (host, project string, ok bool) {
+	rest, ok := strings.CutPrefix(origin, "gitlab://")
+	host, project, _ = strings.Cut(rest, "/")
+	return host, project, ok && host != "" && project != ""
+}
+
+// GitLabAPI returns the URL of a GitLab project's releases.
+func GitLabAPI(host, project string) string {
+	return "https://" + host + "/api/v4/projects/" + url.PathEscape(project) + "/releases"
+}
+
+// Expand returns the URL at which an origin has the name. A template with
+// {engine} or {file} has modules only: pulumi-FILE and terraform-FILE.
+func Expand(origin string, name artifact.Name) (string, bool) {
+	if host, project, ok := GitLab(origin); ok {
+		origin = GitLabAPI(host, project) + "/{tag}/downloads/{asset}"
+	}
+	engine, file, _ := strings.Cut(name.Asset(), "-")
+	if engine != "pulumi" && engine != "terraform" && (strings.Contains(origin, "{engine}") || strings.Contains(origin, "{file}")) {
+		return "", false
+	}
+	return strings.NewReplacer(
+		"{tag}", Escape(name.Tag()), "{version}", Escape(strings.TrimPrefix(name.Tag(), "v")),
+		"{asset}", Escape(name.Asset()), "{engine}", engine, "{file}", Escape(file),
+	).Replace(origin), true
+}
+
+// Escape makes s one path segment. Object stores read a bare "+" as a space.
+func Escape(s string) string { return strings.ReplaceAll(url.PathEscape(s), "+", "%2B") }
+
+// DownloadPath returns the path of an asset on GitHub, and so on a mirror.
+func DownloadPath(name artifact.Name) string {
+	return "/" + name.Source() + "/releases/download/" + Escape(name.Tag()) + "/" + Escape(name.Asset())
+}
+
+// Matches reports whether any of the shell patterns matches s. A lone * matches all.
+func Matches(patterns []string, s string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		ok, _ := path.Match(pattern, s)
+		return ok || pattern == "*"
+	})
+}
