@@ -15,6 +15,7 @@ var ErrInvalid = errors.New("invalid")
 // Narrower kinds, for the callers that must tell them apart. Each is also one of the four.
 var (
 	ErrOffline         = fmt.Errorf("offline: %w", artifact.ErrUnavailable)
+	ErrOrigin          = fmt.Errorf("origin: %w", artifact.ErrUnavailable)
 	ErrUnauthenticated = fmt.Errorf("unauthenticated: %w", artifact.ErrRefused)
 	ErrBlocked         = fmt.Errorf("blocked: %w", artifact.ErrRefused)
 	ErrConflict        = fmt.Errorf("conflict: %w", artifact.ErrRefused)

@@ -133,3 +133,11 @@ func (o *Origins) Latest(ctx context.Context, src source.Source) (string, error)
 	}
 	return "", fault.Absent("%s has no list of releases: name a version", src.Name)
 }
+
+// Check compares the digest of what arrived with what the origin said, here or in a listing.
+func (d *Download) Check(got, listed artifact.Digest) error {
+	if want := cmp.Or(d.Digest, listed); !want.IsZero() && got != want {
+		return fault.Corrupt("its digest is %s, but the origin lists %s", got, want)
+	}
+	return nil
+}

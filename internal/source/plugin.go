@@ -11,6 +11,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/fault"
 	"github.com/planton-mirror/planton-mirror/internal/httpget"
+	"github.com/planton-mirror/planton-mirror/internal/verify"
 )
 
 // PluginKinds are the kinds of plugin that Pulumi has.
@@ -75,11 +76,25 @@ const PluginFallbackURL = "https://get.pulumi.com/releases/plugins"
 
 var githubDownloads = regexp.MustCompile(`^https://github\.com/([^/]+/[^/]+)/releases/download/(.+)$`)
 
+// server returns the plugin's download URL with its placeholders filled in.
+func (p Plugin) server(on Platform) string {
+	return strings.NewReplacer("${NAME}", p.Name, "${VERSION}", p.Version, "${OS}", on.OS, "${ARCH}", on.Arch).Replace(strings.TrimSuffix(p.Server, "/"))
+}
+
+// ForServer makes up a source for a plugin's own GitLab project or HTTP server.
+func ForServer(p Plugin, on Platform) Source {
+	origin := p.server(on)
+	s := Source{Name: "server/" + verify.Bytes([]byte(origin)).Digest.Hex()[:16], Origins: []string{origin + "/{asset}"}}
+	if _, _, ok := GitLab(origin); ok {
+		s.Origins, s.TokenEnv = []string{origin}, "GITLAB_TOKEN"
+	}
+	return s
+}
+
 // PluginName returns the name of a plugin's archive. A server other than
 // GitHub must be the origin of a defined source, or the mirror would be an open proxy.
 func (set Set) PluginName(p Plugin, on Platform) (artifact.Name, error) {
-	server := strings.NewReplacer("${NAME}", p.Name, "${VERSION}", p.Version, "${OS}", on.OS, "${ARCH}", on.Arch).
-		Replace(strings.TrimSuffix(p.Server, "/"))
+	server := p.server(on)
 	name := func(source, tag string) (artifact.Name, error) {
 		n, err := artifact.NewName(source, tag, p.Archive(on))
 		if err != nil {

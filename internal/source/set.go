@@ -51,11 +51,12 @@ func (set Set) Choose(name, apiVersion string) (Source, error) {
 		s := set.Get(name)
 		return s, s.Validate()
 	}
-	group, _, _ := strings.Cut(strings.ToLower(apiVersion), "/")
+	if s, ok := set.ByAPIVersion(apiVersion); ok && name == "" {
+		return s, nil
+	}
 	var known []string
 	for _, s := range set {
-		byDomain := name == "" && s.Domain != "" && (group == s.Domain || strings.HasSuffix(group, "."+s.Domain))
-		if byDomain || path.Base(s.Name) == name {
+		if path.Base(s.Name) == name {
 			return s, nil
 		}
 		known = append(known, s.Name)
@@ -64,4 +65,15 @@ func (set Set) Choose(name, apiVersion string) (Source, error) {
 		return Source{}, fault.Invalid("there is no source %q: use OWNER/REPO, or one of %s", name, strings.Join(known, ", "))
 	}
 	return set.Get(Default), nil
+}
+
+// ByAPIVersion returns the source whose domain an apiVersion is in.
+func (set Set) ByAPIVersion(apiVersion string) (Source, bool) {
+	group, _, _ := strings.Cut(strings.ToLower(apiVersion), "/")
+	for _, s := range set {
+		if s.Domain != "" && strings.HasSuffix("."+group, "."+s.Domain) {
+			return s, true
+		}
+	}
+	return Source{}, false
 }

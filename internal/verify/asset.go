@@ -128,3 +128,13 @@ func drainZip(r io.Reader) error {
 	}
 	return nil
 }
+
+// GunzipContent decompresses all of r into w, and fails unless the result is want.
+func GunzipContent(w io.Writer, r io.Reader, want artifact.Blob) error {
+	seen := NewHasher()
+	err := Gunzip(io.MultiWriter(w, seen), bufio.NewReaderSize(r, 256<<10), want.Size)
+	if errors.Is(err, artifact.ErrRefused) {
+		return fault.Corrupt("it decompresses to more than the expected %d bytes", want.Size)
+	}
+	return cmp.Or(err, Match(seen.Blob(), want))
+}
