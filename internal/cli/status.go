@@ -1,0 +1,50 @@
+package cli
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"sync"
+	"time"
+)
+
+// Status writes notices to standard error, and on a terminal one line of progress below them.
+type Status struct {
+	mu       sync.Mutex
+	terminal bool
+	drawn    time.Time // zero when no progress line is showing
+}
+
+// NewStatus returns a Status for standard error.
+func NewStatus() *Status {
+	return &Status{terminal: IsTerminal(os.Stderr) && os.Getenv("TERM") != "dumb"}
+}
+
+// Notice prints a line.
+func (s *Status) Notice(message string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.erase()
+	fmt.Fprintln(os.Stderr, Printable(message))
+}
+
+func (s *Status) erase() {
+	if !s.drawn.IsZero() {
+		fmt.Fprint(os.Stderr, "\r\x1b[K")
+		s.drawn = time.Time{}
+	}
+}
+
+// Progress shows how far a transfer is. The line goes away when done reaches total.
+func (s *Status) Progress(what string, done, total int64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if done >= total {
+		s.erase()
+	} else if s.terminal && time.Since(s.drawn) > 100*time.Millisecond {
+		const width = 20
+		filled := int(done * width / total)
+		fmt.Fprintf(os.Stderr, "\r\x1b[K%.36s [%s%s] %s of %s", what, strings.Repeat("=", filled), strings.Repeat(" ", width-filled), Bytes(done), Bytes(total))
+		s.drawn = time.Now()
+	}
+}

@@ -1,0 +1,132 @@
+// Package config holds the server's settings. Each one is declared once, as a
+// field; its config key, flag, environment variable and manual entry follow.
+package config
+
+import (
+	"errors"
+	"log/slog"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/planton-mirror/planton-mirror/internal/fault"
+	"github.com/planton-mirror/planton-mirror/internal/source"
+	"github.com/planton-mirror/planton-mirror/internal/wire"
+)
+
+// Config is everything that can be set on a server.
+type Config struct {
+	Listen    string `yaml:"listen" default:"127.0.0.1:8080" doc:"The address to serve on."`
+	PublicURL URL    `yaml:"public-url" doc:"The URL by which clients reach the mirror, when a proxy stands in front."`
+	DataDir   string `yaml:"data-dir" doc:"The folder for the index, the cache and the disk store. The default is ~/.planton-mirror."`
+	CacheSize Size   `yaml:"cache-size" default:"10GiB" doc:"The bound on hot objects and temporary files in the data directory."`
+	LogFormat string `yaml:"log-format" default:"text" doc:"text or json."`
+	LogLevel  string `yaml:"log-level" default:"info" doc:"debug, info, warn or error."`
+
+	Store      string `yaml:"store" doc:"s3://BUCKET/PREFIX. The default is a folder in the data directory."`
+	S3Endpoint URL    `yaml:"s3-endpoint" doc:"The S3 server, if it is not AWS."`
+	S3Region   string `yaml:"s3-region" doc:"The bucket's region. The default is AWS_REGION, or else what the store says."`
+
+	GitHubURL         URL      `yaml:"github-url" default:"https://github.com" doc:"GitHub, or a GitHub Enterprise Server."`
+	GitHubAPIURL      URL      `yaml:"github-api-url" doc:"Its API. The default is api.github.com, or /api/v3 on any other GitHub."`
+	GitHubToken       string   `yaml:"github-token" secret:"true" doc:"A token for private repositories and a larger API quota. GITHUB_TOKEN also sets it."`
+	PluginFallbackURL URL      `yaml:"plugin-fallback-url" doc:"Where to look for Pulumi's plugins that GitHub lacks. With the public GitHub, the default is get.pulumi.com."`
+	RedirectHosts     []string `yaml:"redirect-host" doc:"A host that any origin may redirect to. *.example.com matches public addresses only."`
+	CAFile            string   `yaml:"ca-file" doc:"PEM certificates to trust for origins, S3 and OIDC issuers, beside the system's."`
+	StallTimeout      Duration `yaml:"stall-timeout" default:"30s" doc:"How long an origin may send nothing before the download is resumed."`
+	MaxAssetSize      Size     `yaml:"max-asset-size" default:"2GiB" doc:"The largest asset, as published."`
+	MaxContentSize    Size     `yaml:"max-content-size" default:"4GiB" doc:"The most that an asset may decompress to."`
+	Offline           bool     `yaml:"offline" doc:"Open no connection except to the store."`
+
+	Allow   []string        `yaml:"allow" default:"plantonhq/*,pulumi/*,pulumiverse/*" doc:"An OWNER/REPO pattern that may be served. Defined sources always may."`
+	Sources []source.Source `yaml:"sources" doc:"Sources of your own, and changes to the built-in ones."`
+	Rules   []Rule          `yaml:"rules" doc:"Allow and deny rules within the allow-list. The first that matches decides."`
+
+	AdminToken     string   `yaml:"admin-token" secret:"true" doc:"The first admin token."`
+	TLSCert        string   `yaml:"tls-cert" doc:"A PEM certificate chain, which turns on HTTPS. It is reloaded when the file changes."`
+	TLSKey         string   `yaml:"tls-key" doc:"Its PEM private key."`
+	TLSClientCA    string   `yaml:"tls-client-ca" doc:"PEM certificates of the authorities whose client certificates may read."`
+	RequireToken   bool     `yaml:"require-token" doc:"Refuse anonymous reads."`
+	OIDC           []Issuer `yaml:"oidc" doc:"Issuers whose ID tokens are accepted."`
+	RateLimit      int      `yaml:"rate-limit" default:"200000" doc:"Requests a second from one token, or one anonymous address. 0 is no limit."`
+	MaxInFlight    int      `yaml:"max-in-flight" default:"20000" doc:"Simultaneous requests from one token, or one anonymous address. 0 is no limit."`
+	PolicyRefresh  Duration `yaml:"policy-refresh" default:"5s" doc:"How often decisions and other replicas' records are read from the store."`
+	PolicyMaxStale Duration `yaml:"policy-max-stale" default:"15m" doc:"How long the mirror goes on serving while it cannot read its store."`
+	DrainTimeout   Duration `yaml:"drain-timeout" default:"1m" doc:"How long a shutdown waits for downloads in progress."`
+}
+
+// Rule allows or denies the names that match all its patterns.
+type Rule struct {
+	Name   string   `yaml:"name" doc:"What a refusal calls the rule."`
+	Action string   `yaml:"action" doc:"allow or deny."`
+	Source []string `yaml:"source" doc:"OWNER/REPO patterns. None means any."`
+	Tag    []string `yaml:"tag" doc:"Tag patterns. None means any."`
+	Asset  []string `yaml:"asset" doc:"Asset patterns. None means any."`
+}
+
+// Validate reports what is wrong with a rule.
+func (r Rule) Validate() error {
+	if r.Name == "" || r.Action != "allow" && r.Action != "deny" {
+		return errors.New("a rule needs a name, and an action of allow or deny")
+	}
+	return CheckPatterns(slices.Concat(r.Source, r.Tag, r.Asset))
+}
+
+// Issuer accepts the ID tokens of one OIDC provider whose claims match.
+type Issuer struct {
+	Issuer   URL               `yaml:"issuer" doc:"The issuer's URL, exactly as in its tokens."`
+	Audience string            `yaml:"audience" doc:"The audience that tokens must name. planton asks for planton-mirror."`
+	Claims   map[string]string `yaml:"claims" doc:"Claims and the patterns that they must match. * matches any text."`
+	Scope    string            `yaml:"scope" doc:"read (the default), publish or admin."`
+	Sources  []string          `yaml:"sources" doc:"OWNER/REPO patterns that the caller is limited to."`
+	KeysFile string            `yaml:"keys-file" doc:"The issuer's JSON Web Key Set, for a mirror that is offline or cannot reach it."`
+}
+
+// Validate reports what is wrong with an issuer.
+func (i Issuer) Validate() error {
+	switch {
+	case i.Issuer == "" || i.Audience == "":
+		return errors.New("an issuer needs issuer and audience")
+	case len(i.Claims) == 0:
+		return errors.New("an issuer needs at least one claim rule: anyone on GitHub or GitLab can get a token for any audience")
+	case i.Scope != "" && !wire.Scope(i.Scope).Allows(wire.Read):
+		return errors.New("the scope must be read, publish or admin")
+	}
+	return CheckPatterns(i.Sources)
+}
+
+// CheckPatterns reports the first malformed shell pattern.
+func CheckPatterns(patterns []string) error {
+	for _, pattern := range patterns {
+		if _, err := path.Match(pattern, ""); err != nil || pattern == "" {
+			return fault.Invalid("%q is not a pattern: use * for any text, ? for one character and [a-z] for a range", pattern)
+		}
+	}
+	return nil
+}
+
+// validate checks what no single setting shows.
+func (c *Config) validate() error {
+	for _, pattern := range c.Allow {
+		if strings.Count(pattern, "/") != 1 && pattern != "*" {
+			return fault.Invalid("allow: %q is not OWNER/REPO; for all of an owner's repositories write OWNER/*", pattern)
+		}
+	}
+	switch {
+	case c.Store != "" && !strings.HasPrefix(c.Store, "s3://"):
+		return fault.Invalid("store: write s3://BUCKET/PREFIX; for local disk leave it out and set data-dir")
+	case c.Store == "" && c.S3Endpoint != "":
+		return fault.Invalid("s3-endpoint is set but store is not: add --store s3://BUCKET/PREFIX")
+	case (c.TLSCert == "") != (c.TLSKey == ""), c.TLSClientCA != "" && c.TLSCert == "":
+		return fault.Invalid("HTTPS needs both tls-cert and tls-key")
+	case c.LogFormat != "text" && c.LogFormat != "json":
+		return fault.Invalid("log-format: write text or json")
+	case new(slog.Level).UnmarshalText([]byte(c.LogLevel)) != nil:
+		return fault.Invalid("log-level: write debug, info, warn or error")
+	case c.PolicyRefresh <= 0 || c.PolicyMaxStale < 2*c.PolicyRefresh:
+		return fault.Invalid("policy-refresh must be above zero, and policy-max-stale at least twice as long")
+	case c.Offline && slices.ContainsFunc(c.OIDC, func(i Issuer) bool { return i.KeysFile == "" }):
+		return fault.Invalid("oidc: an offline mirror cannot fetch an issuer's keys; set keys-file")
+	}
+	return CheckPatterns(c.Allow)
+}

@@ -1,0 +1,28 @@
+package wire
+
+import (
+	"time"
+
+	"github.com/planton-mirror/planton-mirror/index/artifact"
+)
+
+// Entry is one line of the audit log.
+type Entry struct {
+	Time   time.Time `json:"time"`
+	Actor  string    `json:"actor"`
+	Action string    `json:"action"`
+	// Address is where a fetch came from.
+	Address string          `json:"address,omitempty"`
+	Subject string          `json:"subject,omitempty"`
+	Digest  artifact.Digest `json:"digest,omitzero"`
+	Detail  string          `json:"detail,omitempty"`
+	// Count is how often the same thing happened in one batch.
+	Count int `json:"count,omitempty"`
+}
+
+// Want is a name that an offline mirror was asked for and lacked.
+type Want struct {
+	Name  artifact.Name `json:"name"`
+	Count int           `json:"count"`
+	Last  time.Time     `json:"last"`
+}

@@ -1,0 +1,56 @@
+package wire
+
+import (
+	"time"
+
+	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/fault"
+	"github.com/planton-mirror/planton-mirror/internal/source"
+)
+
+// EventKind says what an Event decides.
+type EventKind string
+
+// The kinds of event, and what each one's Subject is.
+const (
+	Block    EventKind = "block"    // a digest or a name
+	Approve  EventKind = "approve"  // a name; Value is the content digest
+	Pin      EventKind = "pin"      // a digest, a name, or OWNER/REPO/TAG
+	Token    EventKind = "token"    // the token's id
+	Define   EventKind = "source"   // a source's name
+	Newest   EventKind = "latest"   // a source's name; Value is the tag
+	Imported EventKind = "imported" // a bundle's id
+	Baseline EventKind = "baseline" // a source's name; Digests are kept as bases for the next bundle
+)
+
+// Event is one decision. Events are only ever added: of those with one kind and
+// subject the latest counts, so replaying old ones undoes nothing.
+type Event struct {
+	// ID sorts by time and is unique.
+	ID      string    `json:"id"`
+	Time    time.Time `json:"time"`
+	Kind    EventKind `json:"kind"`
+	Subject string    `json:"subject"`
+	// Lifted withdraws the decision: an unblock, an unpin, a revocation.
+	Lifted bool   `json:"lifted,omitempty"`
+	Actor  string `json:"actor,omitempty"`
+	Reason string `json:"reason,omitempty"`
+
+	Value   string            `json:"value,omitempty"`
+	Grant   *Grant            `json:"grant,omitempty"`
+	Source  *source.Source    `json:"source,omitempty"`
+	Digests []artifact.Digest `json:"digests,omitempty"`
+}
+
+// Grant is what a token allows.
+type Grant struct {
+	Caller
+	// Hash is the SHA-256 of the token, which is itself never stored.
+	Hash    artifact.Digest `json:"hash,omitzero"`
+	Expires time.Time       `json:"expires,omitzero"`
+}
+
+// BlockError is the refusal that a block causes.
+func (e Event) BlockError() error {
+	return fault.New(fault.ErrBlocked, "%s is blocked: %s", e.Subject, e.Reason)
+}
