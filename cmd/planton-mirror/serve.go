@@ -1,0 +1,83 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/planton-mirror/planton-mirror/internal/cli"
+	"github.com/planton-mirror/planton-mirror/internal/config"
+	"github.com/planton-mirror/planton-mirror/mirror"
+)
+
+// settingFlags adds a flag for each setting. The function that it returns gathers
+// those that were given, and for the rest their environment variables.
+func settingFlags(flags *pflag.FlagSet) func() mirror.Config {
+	file := flags.String("config", "", "A YAML configuration file.")
+	given := cli.SettingFlags(flags, config.Settings())
+	return func() mirror.Config {
+		cfg := mirror.Config{File: cmp.Or(*file, os.Getenv(config.EnvName("config"))), Settings: map[string]string{}}
+		if token := os.Getenv("GITHUB_TOKEN"); token != "" {
+			cfg.Settings["github-token"] = token
+		}
+		for _, s := range config.Settings() {
+			if value := os.Getenv(config.EnvName(s.Key)); value != "" {
+				cfg.Settings[s.Key] = value
+			}
+		}
+		maps.Copy(cfg.Settings, given())
+		return cfg
+	}
+}
+
+func serveCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "serve", Short: "Run the mirror", Args: cobra.NoArgs,
+		Long: `Run the mirror. It needs no configuration.
+
+Each flag is also a key of the configuration file, and a variable such as
+PLANTON_MIRROR_DATA_DIR. A flag wins over a variable, and a variable over the file.
+Secrets have no flag: set PLANTON_MIRROR_ADMIN_TOKEN and PLANTON_MIRROR_GITHUB_TOKEN.`,
+		Example: "planton-mirror serve\nplanton-mirror serve --listen :8080 --store s3://artifacts/planton",
+	}
+	settings := settingFlags(cmd.Flags())
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		server, err := mirror.Open(cmd.Context(), settings())
+		if err != nil {
+			return err
+		}
+		return errors.Join(server.ListenAndServe(cmd.Context()), server.Close())
+	}
+	return cmd
+}
+
+func configCommand() *cobra.Command {
+	check := &cobra.Command{
+		Use: "check [FILE]", Short: "Validate a configuration without starting anything", Args: cobra.MaximumNArgs(1),
+		Example: "planton-mirror config check /etc/planton-mirror/config.yaml",
+	}
+	settings := settingFlags(check.Flags())
+	asJSON := check.Flags().Bool("json", false, "Print the result as JSON.")
+	check.Flags().VisitAll(func(f *pflag.Flag) { f.Hidden = f.Name != "config" && f.Name != "json" })
+	check.RunE = func(_ *cobra.Command, args []string) error {
+		cfg := settings()
+		if len(args) == 1 {
+			cfg.File = args[0]
+		}
+		_, err := config.Load(cfg.File, cfg.Settings)
+		if *asJSON {
+			return errors.Join(err, cli.PrintJSON(map[string]bool{"valid": err == nil}))
+		} else if err == nil {
+			fmt.Println("The configuration is valid.")
+		}
+		return err
+	}
+	cmd := &cobra.Command{Use: "config", Short: "Work with the configuration"}
+	cmd.AddCommand(check)
+	return cmd
+}

@@ -1,0 +1,122 @@
+// Package api is the mirror's HTTP surface. It parses requests, applies policy,
+// and maps errors to statuses; the work is done elsewhere.
+package api
+
+import (
+	"crypto/rand"
+	"errors"
+	"log/slog"
+	"net/http"
+	"strings"
+	"sync/atomic"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/planton-mirror/planton-mirror/internal/config"
+	"github.com/planton-mirror/planton-mirror/internal/fault"
+	"github.com/planton-mirror/planton-mirror/internal/wire"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/activity"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/auth"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/blobs"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/catalog"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/derive"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/ingest"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/metrics"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/policy"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/work"
+)
+
+// API holds what the handlers use. Set the fields, then call Handler.
+type API struct {
+	Config   *config.Config
+	Catalog  *catalog.Catalog
+	Blobs    *blobs.Blobs
+	Ingest   *ingest.Ingest
+	Derive   *derive.Deriver
+	Policy   *policy.Policy
+	Auth     *auth.Authenticator
+	Activity *activity.Log
+	Metrics  *metrics.Metrics
+	Log      *slog.Logger
+	// Draining is set when the server is shutting down.
+	Draining *atomic.Bool
+
+	limiter  *auth.Limiter
+	instance string
+	requests atomic.Uint64
+}
+
+// open is the scope of routes that need no credentials, whatever the configuration.
+const open wire.Scope = ""
+
+type route struct {
+	method, path string
+	scope        wire.Scope
+	handle       func(*request) error
+}
+
+func (a *API) routes() []route {
+	const get = http.MethodGet
+	return []route{
+		{get, "/healthz", open, a.healthz},
+		{get, "/readyz", open, a.readyz},
+		{get, "/metrics", open, a.metrics},
+
+		{get, "/:owner/:repo/releases/download/*", wire.Read, a.download},
+		{get, "/plugins/*", wire.Read, a.plugin},
+
+		{get, "/v1/whoami", wire.Read, a.whoami},
+		{get, "/v1/sources", wire.Read, a.sources},
+		{get, "/v1/latest/:owner/:repo", wire.Read, a.latest},
+		{get, "/v1/resolve/:owner/:repo/:tag/:asset", wire.Read, a.resolve},
+		{get, "/v1/records/:owner/:repo/:tag/:asset", wire.Read, a.record},
+		{get, "/v1/content/:digest", wire.Read, a.content},
+	}
+}
+
+// Handler returns the routes.
+func (a *API) Handler() http.Handler {
+	a.limiter, a.instance = auth.NewLimiter(a.Config.RateLimit, a.Config.MaxInFlight), strings.ToLower(rand.Text()[:8])
+	e := echo.New()
+	for _, r := range a.routes() {
+		handler := a.wrap(r)
+		if e.Add(r.method, r.path, handler); r.method == http.MethodGet {
+			e.HEAD(r.path, handler)
+		}
+	}
+	// Handlers answer their own errors, so only the router's come here.
+	e.HTTPErrorHandler = func(err error, c echo.Context) {
+		status, body := wire.NewError(fault.Absent("there is no such route; the API is described at /v1/openapi.yaml"))
+		if errors.Is(err, echo.ErrMethodNotAllowed) {
+			status, body = http.StatusMethodNotAllowed, wire.Error{Code: "invalid", Message: "the route does not take this method"}
+		}
+		_ = c.JSON(status, body) // the client has gone
+	}
+	return e
+}
+
+func (a *API) healthz(r *request) error { return r.text("ok\n") }
+
+// readyz says whether a download would be served now.
+func (a *API) readyz(r *request) error {
+	if a.Draining.Load() {
+		return work.ErrClosed
+	}
+	if _, err := a.Catalog.Decisions(); err != nil {
+		return err
+	}
+	// Nothing can be filled, and nothing decoded, without local disk.
+	probe, err := a.Blobs.Cache.NewTemp()
+	if err != nil {
+		return err
+	}
+	probe.Discard()
+	return r.text("ready\n")
+}
+
+func (a *API) metrics(r *request) error {
+	a.Metrics.Handler().ServeHTTP(r.w, r.Request)
+	return nil
+}
+
+func (a *API) whoami(r *request) error { return reply(r, http.StatusOK, r.caller) }

@@ -1,0 +1,116 @@
+// Package auth finds out who is calling: by token, OIDC or client certificate.
+package auth
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"crypto/subtle"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/config"
+	"github.com/planton-mirror/planton-mirror/internal/fault"
+	"github.com/planton-mirror/planton-mirror/internal/verify"
+	"github.com/planton-mirror/planton-mirror/internal/wire"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/catalog"
+)
+
+// tokenPrefix starts every token that the mirror issues, so that secret
+// scanners can find them and other services' tokens can be told apart.
+const tokenPrefix = "pmt_"
+
+// Authenticator identifies callers.
+type Authenticator struct {
+	catalog   *catalog.Catalog
+	adminHash artifact.Digest
+	oidc      *oidcVerifier
+}
+
+// New returns an Authenticator. transport reaches OIDC issuers.
+func New(cfg *config.Config, cat *catalog.Catalog, transport http.RoundTripper) (*Authenticator, error) {
+	a := &Authenticator{catalog: cat}
+	if cfg.AdminToken != "" {
+		a.adminHash = hashOf(cfg.AdminToken)
+	}
+	var err error
+	a.oidc, err = newOIDC(cfg.OIDC, transport)
+	return a, err
+}
+
+// hashOf needs no salt or stretching: issued tokens hold 130 random bits.
+func hashOf(token string) artifact.Digest { return verify.Bytes([]byte(token)).Digest }
+
+func same(a, b artifact.Digest) bool {
+	x, y := a.Sum(), b.Sum()
+	return subtle.ConstantTimeCompare(x[:], y[:]) == 1
+}
+
+// Issue returns a new token, and the event that makes it valid.
+func Issue(grant wire.Grant) (string, wire.Event) {
+	id := strings.ToLower(rand.Text()[:10])
+	token := tokenPrefix + id + "_" + rand.Text()
+	grant.Hash = hashOf(token)
+	return token, wire.Event{Kind: wire.Token, Subject: id, Grant: &grant}
+}
+
+// credential returns the token in a request. Stock Pulumi can send only Basic,
+// or GitHub's "token" scheme.
+func credential(r *http.Request) string {
+	header := r.Header.Get("Authorization")
+	if header == "" {
+		return ""
+	}
+	if user, password, ok := r.BasicAuth(); ok {
+		return cmp.Or(password, user)
+	}
+	_, token, _ := strings.Cut(header, " ")
+	return strings.TrimSpace(token)
+}
+
+// Identify returns the caller. A credential that was never meant for a mirror,
+// such as the GITHUB_TOKEN that Pulumi sends along, is ignored.
+func (a *Authenticator) Identify(r *http.Request) (wire.Caller, error) {
+	if token := credential(r); token != "" {
+		if !a.adminHash.IsZero() && same(hashOf(token), a.adminHash) {
+			return wire.Caller{Name: "admin", Scope: wire.Admin}, nil
+		}
+		if strings.HasPrefix(token, tokenPrefix) {
+			return a.issued(r.Context(), token)
+		}
+		if caller, ours, err := a.oidc.identify(r.Context(), token); ours {
+			return caller, err
+		}
+	}
+	if r.TLS != nil && len(r.TLS.VerifiedChains) > 0 {
+		return wire.Caller{Name: "cert:" + r.TLS.VerifiedChains[0][0].Subject.CommonName, Scope: wire.Read}, nil
+	}
+	return wire.Caller{Name: wire.Anonymous, Scope: wire.Read}, nil
+}
+
+func (a *Authenticator) issued(ctx context.Context, token string) (wire.Caller, error) {
+	id, _, _ := strings.Cut(strings.TrimPrefix(token, tokenPrefix), "_")
+	d, err := a.catalog.Decisions()
+	if err != nil {
+		return wire.Caller{}, err
+	}
+	e, ok := d.Get(wire.Token, id)
+	if !ok {
+		// Another replica may have issued it a moment ago.
+		if d, err = a.catalog.FreshDecisions(ctx); err != nil {
+			return wire.Caller{}, err
+		}
+		e, ok = d.Get(wire.Token, id)
+	}
+	switch {
+	case !ok || !same(hashOf(token), e.Grant.Hash):
+		return wire.Caller{}, fault.New(fault.ErrUnauthenticated, "the token is unknown or revoked: ask an operator for a new one")
+	case !e.Grant.Expires.IsZero() && time.Now().After(e.Grant.Expires):
+		return wire.Caller{}, fault.New(fault.ErrUnauthenticated, "the token expired at %s: ask an operator for a new one", e.Grant.Expires.Format(time.RFC3339))
+	}
+	caller := e.Grant.Caller
+	caller.Name = "token:" + caller.Name
+	return caller, nil
+}

@@ -1,0 +1,155 @@
+package catalog
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/fault"
+	"github.com/planton-mirror/planton-mirror/internal/httpget"
+	"github.com/planton-mirror/planton-mirror/internal/wire"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/store"
+)
+
+const eventPrefix = "events/"
+
+// Decisions is what the events add up to at one moment. It is never modified.
+type Decisions struct {
+	loaded time.Time
+	latest map[wire.EventKind]map[string]wire.Event // lifted ones too
+}
+
+// Get returns the decision in force on a subject.
+func (d *Decisions) Get(kind wire.EventKind, subject string) (wire.Event, bool) {
+	if e, ok := d.latest[kind][subject]; ok && !e.Lifted {
+		return e, true
+	}
+	return wire.Event{}, false
+}
+
+// History returns the last word on each subject of a kind, withdrawals included, oldest first.
+func (d *Decisions) History(kind wire.EventKind) []wire.Event {
+	return slices.SortedFunc(maps.Values(d.latest[kind]), func(a, b wire.Event) int { return strings.Compare(a.ID, b.ID) })
+}
+
+// InForce returns the decisions of a kind that hold, oldest first.
+func (d *Decisions) InForce(kind wire.EventKind) []wire.Event {
+	return slices.DeleteFunc(d.History(kind), func(e wire.Event) bool { return e.Lifted })
+}
+
+// Blocked returns an error if the record's name or either digest is blocked.
+func (d *Decisions) Blocked(r artifact.Record) error {
+	if len(d.latest[wire.Block]) == 0 {
+		return nil
+	}
+	for _, subject := range []string{r.Name.String(), r.Content.Digest.String(), r.Original.Digest.String()} {
+		if e, ok := d.Get(wire.Block, subject); ok {
+			return e.BlockError()
+		}
+	}
+	return nil
+}
+
+// Decisions returns the current decisions. It fails, and with it every answer,
+// once they could have missed a block or a revocation for too long.
+func (c *Catalog) Decisions() (*Decisions, error) {
+	d := c.decisions.Load()
+	if age := time.Since(d.loaded); age > c.opts.MaxStale {
+		return nil, fault.Unavailable("the mirror has not reached its store for %s, so its policy may be out of date", age.Round(time.Second))
+	}
+	return d, nil
+}
+
+// RefreshDecisions reads the events that this replica has not seen. It lists
+// them all: an imported event can be of any age.
+func (c *Catalog) RefreshDecisions(ctx context.Context) error {
+	began := time.Now()
+	keys, err := store.Keys(ctx, c.opts.Store, eventPrefix, "")
+	if err != nil {
+		return err
+	}
+	c.eventsMu.Lock()
+	keys = slices.DeleteFunc(keys, func(key string) bool { return c.events[key].ID != "" })
+	c.eventsMu.Unlock()
+	events, err := store.GetAll[wire.Event](ctx, c.opts.Store, keys)
+	if err != nil {
+		return fault.Unavailable("load the policy: %w", err)
+	}
+	c.merge(began, events...)
+	return nil
+}
+
+func eventKey(e wire.Event) string { return eventPrefix + e.ID + ".json" }
+
+func (c *Catalog) merge(loaded time.Time, events ...wire.Event) {
+	c.eventsMu.Lock()
+	defer c.eventsMu.Unlock()
+	next := Decisions{latest: map[wire.EventKind]map[string]wire.Event{}}
+	if old := c.decisions.Load(); old != nil {
+		next = *old
+	}
+	if loaded.After(next.loaded) {
+		next.loaded = loaded
+	}
+	copied := map[wire.EventKind]bool{}
+	for _, e := range events {
+		if c.events[eventKey(e)] = e; next.latest[e.Kind][e.Subject].ID >= e.ID {
+			continue
+		}
+		if !copied[e.Kind] {
+			subjects := map[string]wire.Event{}
+			maps.Copy(subjects, next.latest[e.Kind])
+			next.latest = maps.Clone(next.latest)
+			next.latest[e.Kind], copied[e.Kind] = subjects, true
+		}
+		next.latest[e.Kind][e.Subject] = e
+	}
+	c.decisions.Store(&next)
+}
+
+// Decide records a new decision, later than any that the store has on its subject.
+func (c *Catalog) Decide(ctx context.Context, e wire.Event) (wire.Event, error) {
+	if err := c.RefreshDecisions(ctx); err != nil {
+		return e, err
+	}
+	e.Time = time.Now().UTC()
+	if last := c.decisions.Load().latest[e.Kind][e.Subject].Time; !e.Time.After(last) {
+		e.Time = last.Add(time.Nanosecond)
+	}
+	e.ID = store.TimedKey("", e.Time)
+	_, err := c.Replay(ctx, e)
+	return e, err
+}
+
+// Replay records a decision as it was made elsewhere, and reports whether it is new here.
+func (c *Catalog) Replay(ctx context.Context, e wire.Event) (bool, error) {
+	c.eventsMu.Lock()
+	_, known := c.events[eventKey(e)]
+	c.eventsMu.Unlock()
+	if known {
+		return false, nil
+	}
+	if err := store.PutJSON(ctx, c.opts.Store, eventKey(e), e); err != nil {
+		return false, err
+	}
+	c.merge(time.Time{}, e)
+	return true, nil
+}
+
+// FreshDecisions returns decisions read after the call began. Callers share
+// readings, and there are at most four a second however many ask.
+func (c *Catalog) FreshDecisions(ctx context.Context) (*Decisions, error) {
+	for asked := time.Now(); c.decisions.Load().loaded.Before(asked); {
+		err := c.opts.Group.Share(ctx, "decisions", func(ctx context.Context) error {
+			return cmp.Or(httpget.Sleep(ctx, 250*time.Millisecond-time.Since(c.decisions.Load().loaded)), c.RefreshDecisions(ctx))
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return c.Decisions()
+}

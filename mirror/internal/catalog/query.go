@@ -1,0 +1,75 @@
+package catalog
+
+import (
+	"iter"
+	"slices"
+
+	"github.com/planton-mirror/planton-mirror/index"
+	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/source"
+)
+
+// Complete reports whether listings and look-ups by digest see everything.
+func (c *Catalog) Complete() bool { return c.complete.Load() }
+
+// Holding returns the records of the names that now stand for this content.
+// Bytes that are held aside, or were superseded by an approval, have none.
+func (c *Catalog) Holding(content artifact.Digest) (winners []artifact.Record, err error) {
+	names, err := c.opts.Index.Names(content)
+	for _, name := range names {
+		records, err := c.opts.Index.Records(name)
+		if err != nil {
+			return nil, c.heal(err)
+		}
+		if len(records) > 0 && c.Winner(records).Content.Digest == content {
+			winners = append(winners, c.Winner(records))
+		}
+	}
+	return winners, c.heal(err)
+}
+
+// List returns the records of each name on a page.
+func (c *Catalog) List(page index.Page) ([][]artifact.Record, error) {
+	names, err := c.opts.Index.List(page)
+	return names, c.heal(err)
+}
+
+// Scan yields the records of every name from page on, a short transaction at a time.
+func (c *Catalog) Scan(page index.Page) iter.Seq2[[]artifact.Record, error] {
+	return func(yield func([]artifact.Record, error) bool) {
+		for page.Limit = 1000; ; {
+			names, err := c.List(page)
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			for _, records := range names {
+				if page.After = records[0].Name; !yield(records, nil) {
+					return
+				}
+			}
+			if len(names) < page.Limit {
+				return
+			}
+		}
+	}
+}
+
+// Releases returns every release.
+func (c *Catalog) Releases() ([]index.Release, error) {
+	releases, err := c.opts.Index.Releases()
+	return releases, c.heal(err)
+}
+
+// Assets returns the distinct asset names of a source.
+func (c *Catalog) Assets(src string) ([]string, error) {
+	assets, err := c.opts.Index.Assets(src)
+	return assets, c.heal(err)
+}
+
+// Tags returns the tags under which a source has an asset, oldest first.
+func (c *Catalog) Tags(src, asset string) ([]string, error) {
+	tags, err := c.opts.Index.Tags(src, asset)
+	slices.SortFunc(tags, source.CompareTags)
+	return tags, c.heal(err)
+}

@@ -1,0 +1,59 @@
+// Package derive makes, off the request path, what can be computed from stored
+// content: zstd, deltas and lists of linked Go modules.
+package derive
+
+import (
+	"context"
+	"log/slog"
+	"runtime"
+	"strings"
+
+	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/blobs"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/catalog"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/metrics"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/work"
+)
+
+// Deriver owns the workers that need a core each. There is one for every two
+// cores, so downloads always have the rest.
+type Deriver struct {
+	Options
+	queue *work.Queue
+}
+
+// Options configure a Deriver.
+type Options struct {
+	Blobs   *blobs.Blobs
+	Catalog *catalog.Catalog
+	Group   *work.Group
+	Metrics *metrics.Metrics
+	Log     *slog.Logger
+}
+
+// New starts the workers.
+func New(opts Options) *Deriver {
+	d := &Deriver{Options: opts}
+	d.queue = work.NewQueue(opts.Group, min(max(runtime.GOMAXPROCS(0)/2, 1), 4), func(key string, err error) {
+		job, _, _ := strings.Cut(key, " ")
+		if d.Metrics.ObserveJob(job, err); err != nil {
+			d.Log.Warn("a background job failed", "job", key, "error", err)
+		}
+	})
+	return d
+}
+
+// Pending returns the number of jobs waiting or running.
+func (d *Deriver) Pending() int { return d.queue.Len() }
+
+// Committed queues the work that follows a commit.
+func (d *Deriver) Committed(r artifact.Record) {
+	if r.Name.Compressed() {
+		d.Zstd(r.Content, false)
+	}
+}
+
+// Zstd queues the encoding of content. The channel is closed when that has been tried.
+func (d *Deriver) Zstd(content artifact.Blob, urgent bool) <-chan struct{} {
+	return d.queue.Add("zstd "+content.Digest.Hex(), urgent, func(ctx context.Context) error { return d.Blobs.MakeZstd(ctx, content) })
+}

@@ -1,0 +1,97 @@
+package filecache
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"os"
+	"time"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+	"golang.org/x/sync/singleflight"
+
+	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/verify"
+)
+
+// File is an open file whose bytes are known to be Blob.
+type File struct {
+	*os.File
+	Blob    artifact.Blob
+	release func()
+}
+
+// Close closes the file and lets it be evicted.
+func (f *File) Close() error {
+	err := f.File.Close()
+	if f.release != nil {
+		f.release()
+		f.release = nil
+	}
+	return err
+}
+
+// Checker hashes a file before its first use, and again whenever its size or
+// time has changed. In between it can leave by sendfile, unread.
+type Checker struct {
+	good   *lru.Cache[string, stamp]
+	flight singleflight.Group
+}
+
+type stamp struct {
+	size, modified int64
+	checked        time.Time
+}
+
+// NewChecker returns a Checker that knows no file.
+func NewChecker() *Checker {
+	good, _ := lru.New[string, stamp](1 << 16) // fails only for a size below one
+	return &Checker{good: good}
+}
+
+// Open opens path if it holds want.
+func (c *Checker) Open(path string, want artifact.Blob) (*File, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	info, err := f.Stat()
+	if err == nil {
+		now := stamp{size: info.Size(), modified: info.ModTime().UnixNano()}
+		if known, ok := c.good.Get(path); !ok || known.size != want.Size || known.size != now.size || known.modified != now.modified {
+			_, err, _ = c.flight.Do(fmt.Sprint(path, now), func() (any, error) { return nil, c.check(f, now, want) })
+		}
+	}
+	if err != nil {
+		f.Close()
+		return nil, err
+	}
+	return &File{File: f, Blob: want}, nil
+}
+
+func (c *Checker) check(f *os.File, now stamp, want artifact.Blob) error {
+	got, err := verify.Stream(io.NewSectionReader(f, 0, now.size))
+	if err = cmp.Or(err, verify.Match(got, want)); err == nil {
+		now.checked = time.Now()
+		c.good.Add(f.Name(), now)
+	}
+	return err
+}
+
+func (c *Checker) trust(path string) {
+	if info, err := os.Stat(path); err == nil {
+		c.good.Add(path, stamp{size: info.Size(), modified: info.ModTime().UnixNano()})
+	}
+}
+
+// Doubt has a file hashed again at its next use, because a client got wrong
+// bytes from it. It reports false if that was done in the last few seconds, so
+// that complaints cannot keep the server hashing.
+func (c *Checker) Doubt(f *File) bool {
+	known, _ := c.good.Peek(f.Name())
+	if time.Since(known.checked) < 10*time.Second {
+		return false
+	}
+	c.good.Remove(f.Name())
+	return true
+}

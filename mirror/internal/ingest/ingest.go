@@ -1,0 +1,205 @@
+package ingest
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+	"golang.org/x/sync/semaphore"
+
+	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/fault"
+	"github.com/planton-mirror/planton-mirror/internal/origin"
+	"github.com/planton-mirror/planton-mirror/internal/verify"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/activity"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/blobs"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/catalog"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/filecache"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/metrics"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/policy"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/work"
+)
+
+const (
+	// absentFor is how long a 404 is believed. Releases fill gradually.
+	absentFor = 5 * time.Second
+	// goneFor is how long a failure to get an original back is believed.
+	goneFor = time.Minute
+
+	maxDownloads = 32
+	maxFills     = 4096 // downloading or waiting to
+)
+
+// Options configure an Ingest.
+type Options struct {
+	Catalog  *catalog.Catalog
+	Blobs    *blobs.Blobs
+	Policy   *policy.Policy
+	Origins  *origin.Origins
+	Group    *work.Group
+	Metrics  *metrics.Metrics
+	Activity *activity.Log
+	Log      *slog.Logger
+	Limits   verify.Limits
+	Offline  bool
+	// Committed hears of each commit. It must not block.
+	Committed func(artifact.Record)
+}
+
+// Ingest brings assets into the store.
+type Ingest struct {
+	Options
+	downloads *semaphore.Weighted
+	failures  *lru.Cache[fillKey, failure]
+	latest    *lru.Cache[string, latestAnswer]
+	health    atomic.Pointer[OriginHealth]
+
+	mu    sync.Mutex
+	fills map[fillKey]*Fill
+}
+
+type failure struct {
+	err   error
+	until time.Time
+}
+
+// OriginHealth is how the last fill went.
+type OriginHealth struct {
+	Time time.Time
+	// Err is nil if the origin gave a usable answer, which a 404 is.
+	Err error
+}
+
+// New returns an Ingest with no fills.
+func New(opts Options) *Ingest {
+	// lru.New fails only for a size below one.
+	failures, _ := lru.New[fillKey, failure](1 << 14)
+	latest, _ := lru.New[string, latestAnswer](1 << 10)
+	in := &Ingest{Options: opts, downloads: semaphore.NewWeighted(maxDownloads), failures: failures, latest: latest, fills: map[fillKey]*Fill{}}
+	in.health.Store(&OriginHealth{})
+	return in
+}
+
+// Health returns how the last fill went. Its time is zero if there has been none.
+func (in *Ingest) Health() OriginHealth { return *in.health.Load() }
+
+// Filling returns the number of fills in progress.
+func (in *Ingest) Filling() int {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	return len(in.fills)
+}
+
+// Find returns a name's record if the mirror holds it, and otherwise the fill that is fetching it.
+func (in *Ingest) Find(ctx context.Context, name artifact.Name) (artifact.Record, *Fill, error) {
+	r, err := in.Catalog.Lookup(ctx, name)
+	if err == nil {
+		in.Metrics.Hits.Add(1)
+	}
+	if !errors.Is(err, artifact.ErrAbsent) {
+		return r, nil, err
+	}
+	in.Metrics.Misses.Add(1)
+	fill, err := in.start(fillKey{name: name}, artifact.Digest{})
+	return r, fill, err
+}
+
+// Resolve returns a name's record, fetching the asset if need be.
+func (in *Ingest) Resolve(ctx context.Context, name artifact.Name) (artifact.Record, error) {
+	r, fill, err := in.Find(ctx, name)
+	if fill != nil {
+		return fill.Wait(ctx)
+	}
+	return r, err
+}
+
+// Refetch downloads a name even if it is held, and returns a record of what
+// the origin has now. expect, unless zero, is the digest that the origin lists.
+func (in *Ingest) Refetch(ctx context.Context, name artifact.Name, expect artifact.Digest) (artifact.Record, error) {
+	fill, err := in.start(fillKey{name: name, again: true}, expect)
+	if err == nil {
+		_, err = fill.Wait(ctx)
+	}
+	if err != nil {
+		return artifact.Record{}, err
+	}
+	return fill.fetched, nil
+}
+
+// Restore fetches a record's bytes again, after they were collected, dropped or damaged.
+// It succeeds only if the origin still has the same content.
+func (in *Ingest) Restore(ctx context.Context, r artifact.Record) error {
+	key := fillKey{name: r.Name, restoring: r.Original.Digest}
+	if err := in.recentFailure(key); err != nil {
+		return err
+	}
+	now, err := in.Refetch(ctx, r.Name, artifact.Digest{})
+	if err == nil && now.Original == r.Original {
+		return nil
+	} else if err == nil && now.Content != r.Content {
+		err = fault.Corrupt("the origin now has other bytes under %s; an operator can approve %s", r.Name, now.Content.Digest)
+	}
+	if ctx.Err() == nil {
+		// Also when only the gzip differs: asking again would not bring the original back.
+		in.failures.Add(key, failure{cmp.Or(err, fault.Absent("the origin no longer has the original of %s", r.Name)), time.Now().Add(goneFor)})
+	}
+	return err
+}
+
+func (in *Ingest) recentFailure(key fillKey) error {
+	if f, ok := in.failures.Peek(key); ok && time.Now().Before(f.until) {
+		return f.err
+	}
+	return nil
+}
+
+// OpenContent returns a record's content, restoring it if the store has lost it.
+func (in *Ingest) OpenContent(ctx context.Context, r artifact.Record) (*filecache.File, error) {
+	if !r.Name.Compressed() {
+		f, _, err := in.OpenOriginal(ctx, r)
+		return f, err
+	}
+	f, err := in.Blobs.OpenContent(ctx, r.Content)
+	if !blobs.Lost(err) {
+		return f, err
+	}
+	if restoreErr := in.Restore(ctx, r); restoreErr != nil {
+		return nil, unrestored(r, err, restoreErr)
+	}
+	return in.Blobs.OpenContent(ctx, r.Content)
+}
+
+// OpenOriginal returns a record's bytes as published. If only its content is
+// left and the origin cannot help, it returns a fresh gzip of that, and says so.
+func (in *Ingest) OpenOriginal(ctx context.Context, r artifact.Record) (f *filecache.File, recompressed bool, err error) {
+	if f, err = in.Blobs.OpenOriginal(ctx, r); !blobs.Lost(err) {
+		return f, false, err
+	}
+	lost := err
+	if err = in.Restore(ctx, r); err == nil {
+		if f, err = in.Blobs.OpenOriginal(ctx, r); !blobs.Lost(err) {
+			return f, false, err
+		}
+	}
+	if r.Name.Compressed() {
+		if f, err := in.Blobs.Regzip(ctx, r.Content); !blobs.Lost(err) {
+			return f, true, err
+		}
+	}
+	return nil, false, unrestored(r, lost, err)
+}
+
+// unrestored explains a loss that the origin could not make good. Damage stays
+// damage, whatever the origin said.
+func unrestored(r artifact.Record, lost, restoreErr error) error {
+	if errors.Is(lost, artifact.ErrCorrupt) {
+		return fault.Corrupt("%w, and it cannot be fetched again: %w", lost, restoreErr)
+	}
+	return fmt.Errorf("the mirror no longer holds %s, and cannot fetch it again: %w", r.Name, restoreErr)
+}

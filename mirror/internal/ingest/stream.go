@@ -1,0 +1,89 @@
+package ingest
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"os"
+
+	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/fault"
+)
+
+// holdBack is how much of an asset a client gets only after the commit. Without
+// its last bytes no download can be taken for a success.
+const holdBack = 4 << 10
+
+// Stream reads an asset while it fills.
+type Stream struct {
+	// Size is the exact length.
+	Size int64
+	// Private is what the record will say.
+	Private bool
+
+	fill *Fill
+	file *os.File
+}
+
+// Stream waits until the asset can be sent. It returns nil if the fill or ctx
+// ended first, or the origin named no length; Wait then has the result.
+func (f *Fill) Stream(ctx context.Context) *Stream {
+	for {
+		p, moved := f.watch()
+		if p.path != "" {
+			// The file is gone if the fill is ending.
+			if file, err := os.Open(p.path); err == nil {
+				return &Stream{Size: p.size, Private: p.private, fill: f, file: file}
+			}
+		}
+		select {
+		case <-moved:
+		case <-f.done:
+			return nil
+		case <-ctx.Done():
+			return nil
+		}
+	}
+}
+
+// Close releases the stream.
+func (s *Stream) Close() error { return s.file.Close() }
+
+var errRestarted = fault.Unavailable("the download from the origin failed or began again")
+
+// Send writes the asset to w as it arrives, calling flush after each part. The
+// last bytes follow only if it was committed as the name's bytes and accept agrees.
+// After an error the response must be broken off.
+func (s *Stream) Send(ctx context.Context, w io.Writer, flush func() error, accept func(artifact.Record) error) error {
+	var sent int64
+	for ended := false; !ended; {
+		p, moved := s.fill.watch()
+		if p.path != s.file.Name() {
+			return errRestarted
+		}
+		if ready := min(p.written, s.Size-holdBack); ready > sent {
+			if _, err := io.CopyN(w, s.file, ready-sent); err != nil {
+				return err
+			}
+			if err := flush(); err != nil {
+				return err
+			}
+			sent = ready
+		}
+		select {
+		case <-moved:
+		case <-s.fill.done:
+			ended = true
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	if p, _ := s.fill.watch(); s.fill.err != nil || p.path != s.file.Name() || s.fill.winner.Original != s.fill.fetched.Original {
+		return cmp.Or(s.fill.err, errRestarted)
+	}
+	if err := accept(s.fill.winner); err != nil {
+		return err
+	}
+	_, err := io.CopyN(w, s.file, s.Size-sent)
+	return err
+}

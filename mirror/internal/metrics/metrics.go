@@ -1,0 +1,108 @@
+// Package metrics counts what the mirror does, for Prometheus and for the web page.
+package metrics
+
+import (
+	"errors"
+	"net/http"
+	"strconv"
+	"sync/atomic"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/store"
+)
+
+// Metrics is one server's counters.
+type Metrics struct {
+	factory  promauto.Factory
+	registry *prometheus.Registry
+
+	// The totals that the web page also draws.
+	Hits, Misses, Served, Saved, OriginBytes atomic.Int64
+
+	Requests     *prometheus.CounterVec
+	OriginErrors *prometheus.CounterVec
+	OriginQuota  *prometheus.GaugeVec
+	StoreLatency *prometheus.HistogramVec
+	StoreErrors  *prometheus.CounterVec
+	Jobs         *prometheus.CounterVec
+	Changed      prometheus.Counter
+	Damaged      prometheus.Counter
+}
+
+const namespace = "planton_mirror"
+
+// New returns counters in a registry of their own.
+func New() *Metrics {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	f := promauto.With(registry)
+	counter := func(name, help string) prometheus.CounterOpts {
+		return prometheus.CounterOpts{Namespace: namespace, Name: name + "_total", Help: help}
+	}
+	m := &Metrics{
+		factory: f, registry: registry,
+		Requests:     f.NewCounterVec(counter("requests", "Requests answered."), []string{"route", "status"}),
+		OriginErrors: f.NewCounterVec(counter("origin_errors", "Fills that failed, by error code."), []string{"code"}),
+		StoreErrors:  f.NewCounterVec(counter("store_errors", "Store calls that failed."), []string{"op"}),
+		Jobs:         f.NewCounterVec(counter("jobs", "Background jobs finished."), []string{"job", "result"}),
+		Changed:      f.NewCounter(counter("changed_assets", "Times that an origin offered other bytes under a held name.")),
+		Damaged:      f.NewCounter(counter("damaged_objects", "Stored objects found not to match their digest.")),
+		OriginQuota: f.NewGaugeVec(prometheus.GaugeOpts{Namespace: namespace, Name: "origin_quota_remaining",
+			Help: "API requests left in the origin's current window."}, []string{"host"}),
+		StoreLatency: f.NewHistogramVec(prometheus.HistogramOpts{Namespace: namespace, Name: "store_seconds",
+			Help: "Time taken by store calls.", Buckets: prometheus.ExponentialBuckets(0.001, 4, 9)}, []string{"op"}),
+	}
+	for opts, total := range map[*prometheus.CounterOpts]*atomic.Int64{
+		new(counter("hits", "Look-ups of a name that the mirror held.")):                &m.Hits,
+		new(counter("misses", "Look-ups of a name that the mirror did not hold.")):      &m.Misses,
+		new(counter("served_bytes", "Bytes of artifacts sent to clients.")):             &m.Served,
+		new(counter("saved_bytes", "Bytes that zstd and deltas saved over originals.")): &m.Saved,
+		new(counter("origin_bytes", "Bytes downloaded from origins.")):                  &m.OriginBytes,
+	} {
+		f.NewCounterFunc(*opts, func() float64 { return float64(total.Load()) })
+	}
+	return m
+}
+
+// Gauge reports a value that its owner keeps.
+func (m *Metrics) Gauge(name, help string, read func() int64) {
+	m.factory.NewGaugeFunc(prometheus.GaugeOpts{Namespace: namespace, Name: name, Help: help}, func() float64 { return float64(read()) })
+}
+
+// Handler serves the Prometheus text format.
+func (m *Metrics) Handler() http.Handler {
+	return promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{})
+}
+
+// ObserveStore is for [store.Intercept].
+func (m *Metrics) ObserveStore(call store.Call, do func() error) error {
+	began := time.Now()
+	err := do()
+	m.StoreLatency.WithLabelValues(call.Op).Observe(time.Since(began).Seconds())
+	if errors.Is(err, artifact.ErrUnavailable) {
+		m.StoreErrors.WithLabelValues(call.Op).Inc()
+	}
+	return err
+}
+
+// ObserveOrigin notes the quota that a response reports.
+func (m *Metrics) ObserveOrigin(resp *http.Response) {
+	if left, err := strconv.ParseFloat(resp.Header.Get("X-Ratelimit-Remaining"), 64); err == nil {
+		m.OriginQuota.WithLabelValues(resp.Request.URL.Host).Set(left)
+	}
+}
+
+// ObserveJob counts a finished job.
+func (m *Metrics) ObserveJob(job string, err error) {
+	result := "ok"
+	if err != nil {
+		result = "error"
+	}
+	m.Jobs.WithLabelValues(job, result).Inc()
+}

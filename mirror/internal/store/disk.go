@@ -1,0 +1,138 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"iter"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+
+	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/atomicfile"
+	"github.com/planton-mirror/planton-mirror/internal/fault"
+)
+
+// Disk is a Store in a local folder, for one process at a time.
+type Disk struct {
+	root string
+	// tree keeps Delete from pruning a folder that a Put is about to use.
+	tree sync.RWMutex
+}
+
+// NewDisk opens or creates the store at root, and clears what a crash left unfinished.
+func NewDisk(root string) (*Disk, error) {
+	d := &Disk{root: root}
+	return d, diskError(errors.Join(os.RemoveAll(d.tempDir()), os.MkdirAll(d.tempDir(), 0o700)))
+}
+
+func (d *Disk) tempDir() string { return filepath.Join(d.root, ".tmp") }
+
+// Path returns the file that holds an object, for sendfile.
+func (d *Disk) Path(key string) string { return filepath.Join(d.root, filepath.FromSlash(key)) }
+
+func diskError(err error) error {
+	switch {
+	case err == nil || fault.Known(err):
+		return err
+	case errors.Is(err, syscall.ENOSPC):
+		return fault.Unavailable("the store's disk is full: free some space, or run planton-mirror gc")
+	}
+	return fault.Unavailable("the store's disk: %w", err)
+}
+
+// Put implements Store.
+func (d *Disk) Put(_ context.Context, key string, data io.ReaderAt, size int64) error {
+	f, err := atomicfile.New(d.tempDir())
+	if err != nil {
+		return diskError(err)
+	}
+	defer f.Discard()
+	if _, err := io.CopyN(f, io.NewSectionReader(data, 0, size), size); err != nil {
+		return diskError(err)
+	}
+	d.tree.RLock()
+	defer d.tree.RUnlock()
+	return diskError(f.Commit(d.Path(key), 0o600))
+}
+
+// missing tells an absent object from an absent store, such as a lost mount.
+func (d *Disk) missing(key string, err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		if _, err = os.Stat(d.tempDir()); err == nil {
+			return fault.Absent("the store has no %s", key)
+		}
+	}
+	return diskError(err)
+}
+
+// Get implements Store.
+func (d *Disk) Get(_ context.Context, key string) (io.ReadCloser, error) {
+	f, err := os.Open(d.Path(key))
+	if err != nil {
+		return nil, d.missing(key, err)
+	}
+	return f, nil
+}
+
+// Stat implements Store.
+func (d *Disk) Stat(_ context.Context, key string) (Object, error) {
+	info, err := os.Stat(d.Path(key))
+	if err != nil {
+		return Object{}, d.missing(key, err)
+	}
+	return Object{key, info.Size(), info.ModTime()}, nil
+}
+
+// List implements Store.
+func (d *Disk) List(ctx context.Context, prefix, after string) iter.Seq2[Object, error] {
+	return func(yield func(Object, error) bool) { d.walk(ctx, prefix, after, yield) }
+}
+
+func (d *Disk) walk(ctx context.Context, dir, after string, yield func(Object, error) bool) bool {
+	entries, err := os.ReadDir(d.Path(dir))
+	if err = cmp.Or(ctx.Err(), d.missing(dir, err)); err != nil {
+		return errors.Is(err, artifact.ErrAbsent) || yield(Object{}, err)
+	}
+	var keys []string
+	for _, entry := range entries {
+		if entry.IsDir() {
+			keys = append(keys, dir+entry.Name()+"/")
+		} else if !strings.HasPrefix(entry.Name(), ".") { // such as a desktop's .DS_Store
+			keys = append(keys, dir+entry.Name())
+		}
+	}
+	slices.Sort(keys) // with their slashes, folders sort as their keys do
+	for _, key := range keys {
+		if strings.HasSuffix(key, "/") {
+			if (key > after || strings.HasPrefix(after, key)) && !d.walk(ctx, key, after, yield) {
+				return false
+			}
+		} else if key > after {
+			if object, err := d.Stat(ctx, key); !errors.Is(err, artifact.ErrAbsent) && !yield(object, err) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// Delete implements Store.
+func (d *Disk) Delete(_ context.Context, key string) error {
+	if err := os.Remove(d.Path(key)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return diskError(err)
+	}
+	d.tree.Lock()
+	defer d.tree.Unlock()
+	if dir := path.Dir(key); dir != "." {
+		os.Remove(d.Path(dir)) // succeeds only when it is empty
+	}
+	return nil
+}

@@ -1,0 +1,185 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"iter"
+	"net/http"
+	"net/url"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/minio/minio-go/v7"
+	"github.com/minio/minio-go/v7/pkg/credentials"
+
+	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/fault"
+	"github.com/planton-mirror/planton-mirror/internal/verify"
+)
+
+// S3Config locates a bucket.
+type S3Config struct {
+	// URL is s3://BUCKET/PREFIX.
+	URL string
+	// Endpoint defaults to AWS.
+	Endpoint string
+	Region   string
+	// Credentials default to the usual chain: AWS_* variables, the shared file, then the role.
+	Credentials *credentials.Credentials
+	Transport   *http.Transport
+}
+
+// S3 is a Store in an S3-compatible bucket.
+type S3 struct {
+	core           *minio.Core
+	bucket, prefix string
+	transport      *http.Transport
+}
+
+// s3Silence is how long S3 may say nothing before a request is given up.
+const s3Silence = 20 * time.Second
+
+// NewS3 makes a client. It does not contact the store: see [Prepare].
+func NewS3(cfg S3Config) (*S3, error) {
+	rest, ok := strings.CutPrefix(cfg.URL, "s3://")
+	bucket, prefix, _ := strings.Cut(rest, "/")
+	if !ok || bucket == "" {
+		return nil, fault.Invalid("the store must be s3://BUCKET/PREFIX, or be left out for local disk")
+	}
+	if prefix = strings.Trim(prefix, "/"); prefix != "" {
+		prefix += "/"
+	}
+	endpoint, err := url.Parse(cmp.Or(cfg.Endpoint, os.Getenv("AWS_ENDPOINT_URL_S3"), os.Getenv("AWS_ENDPOINT_URL"), "https://s3.amazonaws.com"))
+	if err != nil || endpoint.Host == "" || strings.Trim(endpoint.Path, "/") != "" {
+		return nil, fault.Invalid("the S3 endpoint must be a URL with no path, such as https://s3.example.com:9000")
+	}
+	options := &minio.Options{
+		Creds: cfg.Credentials, Secure: endpoint.Scheme != "http", MaxRetries: 4,
+		Region: cmp.Or(cfg.Region, os.Getenv("AWS_REGION"), os.Getenv("AWS_DEFAULT_REGION")),
+	}
+	if options.Creds == nil {
+		options.Creds = credentials.NewChainCredentials([]credentials.Provider{
+			&credentials.EnvAWS{}, &credentials.FileAWSCredentials{}, &credentials.IAM{Client: &http.Client{Timeout: 5 * time.Second}},
+		})
+	}
+	transport := cfg.Transport.Clone()
+	transport.ResponseHeaderTimeout = s3Silence
+	options.Transport = transport
+	core, err := minio.NewCore(endpoint.Host, options)
+	if err != nil {
+		return nil, fault.Invalid("the S3 endpoint: %w", err)
+	}
+	return &S3{core, bucket, prefix, transport}, nil
+}
+
+// Close drops idle connections.
+func (s *S3) Close() { s.transport.CloseIdleConnections() }
+
+func (s *S3) failure(key string, err error) error {
+	if err == nil {
+		return nil
+	}
+	switch response := minio.ToErrorResponse(err); {
+	case response.Code == minio.NoSuchKey:
+		return fault.Absent("the store has no %s", key)
+	case response.Code == minio.NoSuchBucket:
+		return fault.Unavailable("the bucket %s does not exist: create it, or correct --store and --s3-endpoint", s.bucket)
+	case response.StatusCode == http.StatusForbidden:
+		return fault.Unavailable("S3 denied access to the bucket %s (%s): check the AWS_* credentials, and that they may list, get, put and delete", s.bucket, response.Code)
+	}
+	//nolint:errorlint // the cause may be io.EOF, which must not pass for a clean end
+	return fault.Unavailable("the S3 store: %v", err)
+}
+
+// Put implements Store. It is always one request: assets are far below the
+// 5 GiB that one can carry, and nothing is left behind when it fails.
+func (s *S3) Put(ctx context.Context, key string, data io.ReaderAt, size int64) error {
+	// The store checks the sum, so bytes damaged on the way are never kept.
+	blob, err := verify.Stream(io.NewSectionReader(data, 0, size))
+	if err != nil {
+		return s.failure(key, err)
+	}
+	ctx, cancel := context.WithTimeout(ctx, 5*s3Silence+time.Duration(size>>18)*time.Second) // 256 KiB/s
+	defer cancel()
+	_, err = s.core.PutObject(ctx, s.bucket, s.prefix+key, io.NewSectionReader(data, 0, size), size, "", blob.Digest.Hex(),
+		minio.PutObjectOptions{ContentType: "application/octet-stream", DisableContentSha256: true})
+	return s.failure(key, err)
+}
+
+// Get implements Store.
+func (s *S3) Get(ctx context.Context, key string) (io.ReadCloser, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	body, _, _, err := s.core.GetObject(ctx, s.bucket, s.prefix+key, minio.GetObjectOptions{})
+	if err != nil {
+		cancel()
+		return nil, s.failure(key, err)
+	}
+	return &s3Body{body, cancel}, nil
+}
+
+type s3Body struct {
+	io.ReadCloser
+	cancel context.CancelFunc
+}
+
+func (b *s3Body) Read(p []byte) (int, error) {
+	defer time.AfterFunc(s3Silence, b.cancel).Stop()
+	n, err := b.ReadCloser.Read(p)
+	if err != nil && !errors.Is(err, io.EOF) {
+		err = fault.Unavailable("the S3 store broke off: %w", err)
+	}
+	return n, err
+}
+
+func (b *s3Body) Close() error {
+	defer b.cancel()
+	return b.ReadCloser.Close()
+}
+
+// Stat implements Store.
+func (s *S3) Stat(ctx context.Context, key string) (Object, error) {
+	info, err := s.core.StatObject(ctx, s.bucket, s.prefix+key, minio.StatObjectOptions{})
+	return Object{key, info.Size, info.LastModified}, s.failure(key, err)
+}
+
+// List implements Store.
+func (s *S3) List(ctx context.Context, prefix, after string) iter.Seq2[Object, error] {
+	options := minio.ListObjectsOptions{Prefix: s.prefix + prefix, Recursive: true}
+	if after != "" {
+		options.StartAfter = s.prefix + after
+	}
+	return func(yield func(Object, error) bool) {
+		for info := range s.core.ListObjectsIter(ctx, s.bucket, options) {
+			if strings.HasSuffix(info.Key, "/") {
+				continue // a folder marker, made by a console or a copying tool
+			}
+			if !yield(Object{strings.TrimPrefix(info.Key, s.prefix), info.Size, info.LastModified}, s.failure(prefix, info.Err)) || info.Err != nil {
+				return
+			}
+		}
+		// minio-go ends a cancelled listing silently, and a short listing must never pass for a whole one.
+		if err := ctx.Err(); err != nil {
+			yield(Object{}, err)
+		}
+	}
+}
+
+// Delete implements Store.
+func (s *S3) Delete(ctx context.Context, key string) error {
+	if err := s.failure(key, s.core.RemoveObject(ctx, s.bucket, s.prefix+key, minio.RemoveObjectOptions{})); !errors.Is(err, artifact.ErrAbsent) {
+		return err
+	}
+	return nil
+}
+
+// Presign returns a URL from which anyone can get the object for a while.
+func (s *S3) Presign(ctx context.Context, key string, lifetime time.Duration) (string, error) {
+	u, err := s.core.PresignedGetObject(ctx, s.bucket, s.prefix+key, lifetime, nil)
+	if err != nil {
+		return "", s.failure(key, err)
+	}
+	return u.String(), nil
+}
