@@ -1,0 +1,99 @@
+package schema
+
+import (
+	"slices"
+	"strconv"
+
+	"google.golang.org/protobuf/encoding/protowire"
+	"google.golang.org/protobuf/reflect/protoreflect"
+	"google.golang.org/protobuf/types/descriptorpb"
+
+	"github.com/planton-mirror/planton-mirror/internal/fault"
+)
+
+// The numbers of upstream's field options, the same in every generation.
+const (
+	optionDefault     = 60001
+	optionRecommended = 60002
+)
+
+// stringOption reads an option that is not compiled into this program, from the options' unknown fields.
+func stringOption(f protoreflect.FieldDescriptor, option protowire.Number) (value string, ok bool) {
+	options, _ := f.Options().(*descriptorpb.FieldOptions)
+	if options == nil {
+		return "", false
+	}
+	for raw := options.ProtoReflect().GetUnknown(); len(raw) > 0; {
+		number, kind, size := protowire.ConsumeField(raw)
+		if size < 0 {
+			break
+		}
+		if number == option && kind == protowire.BytesType {
+			value, _ = protowire.ConsumeString(raw[protowire.SizeTag(number):])
+			ok = true
+		}
+		raw = raw[size:]
+	}
+	return value, ok
+}
+
+// ApplyDefaults completes the manifest exactly as upstream's CLI does, because
+// any difference would show as a change on an existing stack. Lists and maps are
+// not entered, and a field without presence counts as unset at zero. With
+// createParents, a missing message is created if there is a default below it.
+func (d *Document) ApplyDefaults(createParents bool) error {
+	return applyDefaults(d.target(), createParents, nil)
+}
+
+func applyDefaults(m protoreflect.Message, createParents bool, above []protoreflect.FullName) error {
+	above = append(above, m.Descriptor().FullName())
+	for f := range fieldsOf(m.Descriptor()) {
+		switch text, _ := stringOption(f, optionDefault); {
+		case f.IsList() || f.IsMap():
+		case f.Message() != nil:
+			if m.Has(f) || createParents && hasDefaults(f.Message(), above) {
+				if err := applyDefaults(m.Mutable(f).Message(), createParents, above); err != nil {
+					return err
+				}
+			}
+		case text != "" && !m.Has(f):
+			value, err := defaultValue(f, text)
+			if err != nil {
+				return fault.Corrupt("the component's default %q for %s does not fit its type", text, f.FullName())
+			}
+			m.Set(f, value)
+		}
+	}
+	return nil
+}
+
+// hasDefaults does not enter a message that contains itself, which could be created without end.
+func hasDefaults(m protoreflect.MessageDescriptor, above []protoreflect.FullName) bool {
+	if slices.Contains(above, m.FullName()) {
+		return false
+	}
+	for f := range fieldsOf(m) {
+		if f.IsList() || f.IsMap() {
+			continue
+		}
+		if _, ok := stringOption(f, optionDefault); f.Message() == nil && ok || f.Message() != nil && hasDefaults(f.Message(), append(above, m.FullName())) {
+			return true
+		}
+	}
+	return false
+}
+
+func defaultValue(f protoreflect.FieldDescriptor, text string) (protoreflect.Value, error) {
+	switch f.Kind() {
+	case protoreflect.StringKind:
+		return protoreflect.ValueOfString(text), nil
+	case protoreflect.BoolKind:
+		value, err := strconv.ParseBool(text)
+		return protoreflect.ValueOfBool(value), err
+	case protoreflect.EnumKind:
+		if value := f.Enum().Values().ByName(protoreflect.Name(text)); value != nil {
+			return protoreflect.ValueOfEnum(value.Number()), nil
+		}
+	}
+	return number(f.Kind(), text)
+}
