@@ -1,0 +1,64 @@
+// Package client downloads Planton components into a local cache, verified.
+// It is what "planton fetch" runs.
+package client
+
+import (
+	"context"
+
+	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/download"
+	"github.com/planton-mirror/planton-mirror/internal/project"
+	"github.com/planton-mirror/planton-mirror/internal/settings"
+	"github.com/planton-mirror/planton-mirror/internal/source"
+)
+
+// Config adjusts a Client. Whatever it leaves out comes from where the planton
+// command finds it: PLANTON_* variables, then planton.yaml in the home folder.
+type Config struct {
+	// Settings are keyed and written as planton's flags are, such as "mirror",
+	// "home", "source" or "module-version". "token" is accepted too.
+	Settings map[string]string
+	// Notice, if set, receives lines meant for the user.
+	Notice func(message string)
+	// Progress, if set, hears how far a download is. It has ended when done is not below total.
+	Progress func(what string, done, total int64)
+}
+
+// Client is safe for concurrent use, and its cache is safe to share between processes.
+type Client download.Downloader
+
+// New reads the settings. It makes no request.
+func New(cfg Config) (*Client, error) {
+	s, err := settings.Load(cfg.Settings)
+	if err != nil {
+		return nil, err
+	}
+	d, err := download.New(s, cfg.Notice, cfg.Progress)
+	return (*Client)(d), err
+}
+
+// File is a cached executable that has just been hashed.
+type File struct {
+	Path   string
+	Record artifact.Record
+}
+
+// Fetch returns the binary of a kind, such as "KubernetesNamespace". platform is
+// OS/ARCH, or empty for this machine. A lock file at or above the current folder
+// is obeyed. Failures are of the four kinds in package artifact.
+func (c *Client) Fetch(ctx context.Context, kind, platform string) (File, error) {
+	on, err := source.ParsePlatform(platform)
+	if err != nil {
+		return File{}, err
+	}
+	p, err := project.Open((*download.Downloader)(c), "")
+	if err != nil {
+		return File{}, err
+	}
+	ref, err := p.Choose(ctx, kind, "")
+	if err != nil {
+		return File{}, err
+	}
+	f, err := p.Fetch(ctx, ref, on)
+	return File{f.Path, f.Record}, err
+}

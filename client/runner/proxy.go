@@ -1,0 +1,61 @@
+package runner
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/subtle"
+	"net"
+	"net/http"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/download"
+	"github.com/planton-mirror/planton-mirror/internal/project"
+	"github.com/planton-mirror/planton-mirror/internal/source"
+	"github.com/planton-mirror/planton-mirror/internal/wire"
+)
+
+// pluginProxy is where Pulumi downloads plugins during a run. Pulumi checks no
+// checksum and prints URL passwords in its errors, so it never sees the mirror:
+// the proxy holds the token, and hands over only archives that it has verified.
+type pluginProxy struct {
+	url   string
+	close func()
+}
+
+func startPluginProxy(ctx context.Context, p *project.Project) (*pluginProxy, error) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return nil, err
+	}
+	// Other local users can reach the port, but cannot guess the path.
+	secret := "/" + rand.Text()
+	var reported sync.Map
+	server := &http.Server{ReadHeaderTimeout: 10 * time.Second, BaseContext: func(net.Listener) context.Context { return ctx }}
+	server.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		prefix, rest, _ := strings.Cut(r.URL.Path, "/plugins/")
+		if subtle.ConstantTimeCompare([]byte(prefix), []byte(secret)) != 1 {
+			http.NotFound(w, r)
+			return
+		}
+		plugin, platform, err := source.ParsePluginPath(rest)
+		var f download.File
+		if err == nil {
+			f, err = p.FetchPlugin(r.Context(), plugin, platform, artifact.Digest{})
+		}
+		if err == nil {
+			http.ServeFile(w, r, f.Path)
+			return
+		}
+		// Pulumi shows only the status, and tries five times.
+		if _, seen := reported.LoadOrStore(err.Error(), true); !seen {
+			p.Noticef("Cannot get the plugin %s: %v", plugin, err)
+		}
+		status, _ := wire.NewError(err)
+		w.WriteHeader(status)
+	})
+	go func() { _ = server.Serve(listener) }() // it ends with Close
+	return &pluginProxy{"http://" + listener.Addr().String() + secret, func() { server.Close() }}, nil
+}

@@ -1,0 +1,110 @@
+package runner
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/planton-mirror/planton-mirror/internal/settings"
+)
+
+// withheld are the variables that Pulumi, its providers and the program do not
+// get: the mirror's credentials, and an input that would replace the manifest.
+var withheld = []string{"PLANTON_TOKEN", "PLANTON_ID_TOKEN", "PLANTON_GITHUB_TOKEN", "STACK_INPUT_YAML"}
+
+// findPulumi chooses the CLI and its environment.
+func (d *deployment) findPulumi(ctx context.Context) (err error) {
+	if d.pulumi, err = d.Pulumi(ctx); err != nil {
+		return err
+	}
+	d.env = slices.DeleteFunc(os.Environ(), func(pair string) bool {
+		name, _, _ := strings.Cut(pair, "=")
+		return slices.Contains(withheld, strings.ToUpper(name))
+	})
+	d.env = append(d.env, "PULUMI_BACKEND_URL="+d.backend, "PULUMI_HOME="+settings.PulumiHome(), "PULUMI_SKIP_UPDATE_CHECK=true", "PYTHONDONTWRITEBYTECODE=1")
+	if d.LockPath != "" {
+		d.env = append(d.env, "PULUMI_IGNORE_AMBIENT_PLUGINS=true") // one on PATH would win over the locked one
+	}
+	// Pulumi runs in the workspace, where a relative path would mean something else.
+	for _, name := range []string{"KUBECONFIG", "PULUMI_CONFIG_PASSPHRASE_FILE", "GOOGLE_APPLICATION_CREDENTIALS", "AWS_SHARED_CREDENTIALS_FILE", "AWS_CONFIG_FILE"} {
+		paths := filepath.SplitList(os.Getenv(name))
+		for i, path := range paths {
+			if _, err := os.Stat(path); err == nil {
+				paths[i], _ = filepath.Abs(path)
+			}
+		}
+		if len(paths) > 0 {
+			d.env = append(d.env, name+"="+strings.Join(paths, string(os.PathListSeparator)))
+		}
+	}
+	return nil
+}
+
+// quietly runs Pulumi and returns what it printed. With Confirm it may still ask for a passphrase.
+func (d *deployment) quietly(ctx context.Context, dir string, args ...string) (string, error) {
+	var out bytes.Buffer
+	cmd := exec.Command(d.pulumi.Path, args...)
+	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = dir, d.env, &out, &out
+	if d.job.Confirm && args[1] == "init" {
+		cmd.Stdin, cmd.Stdout, cmd.Stderr = d.job.Stdin, d.job.Stdout, d.job.Stderr
+	}
+	err := supervise(ctx, cmd)
+	return strings.TrimSpace(out.String()), err
+}
+
+// visibly runs Pulumi on the job's own streams.
+func (d *deployment) visibly(ctx context.Context, dir string, args ...string) error {
+	cmd := exec.Command(d.pulumi.Path, args...)
+	cmd.Dir, cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = dir, d.env, d.job.Stdin, d.job.Stdout, d.job.Stderr
+	return supervise(ctx, cmd)
+}
+
+// supervise runs Pulumi so that it hears of each interrupt exactly once. It
+// takes the first as "stop safely", and a second as "stop now, whatever is lost".
+func supervise(ctx context.Context, cmd *exec.Cmd) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	signals := make(chan os.Signal, 4)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer signal.Stop(signals)
+	// On a terminal Pulumi shares our process group, which it needs to read the
+	// keyboard, and so gets Ctrl-C by itself. Anywhere else it hears only from us.
+	shared := inForeground()
+	if !shared {
+		isolate(cmd)
+	}
+	if err := cmd.Start(); err != nil {
+		return fmt.Errorf("start Pulumi: %w", err)
+	}
+	exited := make(chan error, 1)
+	go func() { exited <- cmd.Wait() }()
+
+	// A signal usually ends ctx as well, and the two come in either order.
+	cancelled, signalled := ctx.Done(), false
+	var unexplained <-chan time.Time
+	for {
+		select {
+		case err := <-exited:
+			return err
+		case s := <-signals:
+			if signalled = true; !shared || s != os.Interrupt {
+				interrupt(cmd.Process)
+			}
+		case <-cancelled:
+			cancelled, unexplained = nil, time.After(100*time.Millisecond)
+		case <-unexplained:
+			if !signalled {
+				interrupt(cmd.Process)
+			}
+		}
+	}
+}

@@ -1,0 +1,123 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"github.com/planton-mirror/planton-mirror/internal/fault"
+	"github.com/planton-mirror/planton-mirror/internal/httpget"
+	"github.com/planton-mirror/planton-mirror/internal/manifest"
+	"github.com/planton-mirror/planton-mirror/internal/project"
+	"github.com/planton-mirror/planton-mirror/internal/yamldoc"
+)
+
+// stack is a validated stack name. org is empty when Pulumi's default is meant.
+type stack struct{ org, project, name string }
+
+func (s stack) String() string {
+	if s.org == "" {
+		return s.name
+	}
+	return s.org + "/" + s.project + "/" + s.name
+}
+
+// selfManagedOrg is the only organisation that a self-managed backend has.
+const selfManagedOrg = "organization"
+
+var stackPart = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_.-]{0,99}$`)
+
+// chooseStack reads the stack from the labels and the flag.
+func (d *deployment) chooseStack() error {
+	label, err := d.labels().Stack()
+	if flag := d.job.Stack; errors.Is(err, manifest.ErrPartialStack) && flag != "" {
+		d.Noticef("Using --stack, because %v", err)
+	} else if err != nil {
+		return err
+	} else if label != "" && flag != "" && flag != label && flag != path.Base(label) {
+		return fault.Invalid("--stack says %s, but the manifest's label says %s: drop the flag, or change the label", flag, label)
+	}
+	text := cmp.Or(label, d.job.Stack)
+	if text == "" {
+		return fault.Invalid("name the stack with --stack ORG/PROJECT/STACK, or with the label pulumi.%s/stack.fqdn", cmp.Or(d.ref.Source.Domain, "project-planton.org"))
+	}
+	parts := strings.Split(text, "/")
+	if len(parts) > 3 || slices.ContainsFunc(parts, func(part string) bool { return !stackPart.MatchString(part) }) {
+		return fault.Invalid("%q is not a stack: write ORG/PROJECT/STACK, each with letters, digits and . _ -", text)
+	}
+	d.stack = stack{project: d.defaultProject(), name: parts[len(parts)-1]}
+	if len(parts) > 1 {
+		d.stack.org = parts[0]
+	}
+	if len(parts) > 2 {
+		d.stack.project = parts[1]
+	}
+	if !stackPart.MatchString(d.stack.project) {
+		return fault.Invalid("%q is not a project name: use letters, digits and . _ -", d.stack.project)
+	}
+	if project.SelfManaged(d.backend) && d.stack.org != "" && d.stack.org != selfManagedOrg {
+		return fault.Invalid("the backend %s is self-managed, and has only the organisation %q: change the stack from %s to %s",
+			httpget.Redact(d.backend), selfManagedOrg, d.stack, stack{selfManagedOrg, d.stack.project, d.stack.name})
+	}
+	return nil
+}
+
+// defaultProject names the project of a stack given by its name alone.
+func (d *deployment) defaultProject() string {
+	if d.job.ModuleDir != "" {
+		if doc, err := yamldoc.ReadFile(filepath.Join(d.job.ModuleDir, projectFile)); err == nil && doc.Get("name").Text != "" {
+			return doc.Get("name").Text
+		}
+	}
+	return d.ref.Component
+}
+
+// secretsProvider picks out of Pulumi's arguments the one that matters when a stack is created.
+func secretsProvider(args []string) []string {
+	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
+	flags.ParseErrorsAllowlist.UnknownFlags = true
+	flags.SetOutput(io.Discard)
+	if provider := flags.String("secrets-provider", "", ""); flags.Parse(args) == nil && *provider != "" {
+		return []string{"--secrets-provider", *provider}
+	}
+	return nil
+}
+
+// ensureStack checks that the stack exists, and with create makes it if not.
+func (d *deployment) ensureStack(ctx context.Context, w *workspace, create bool, initArgs ...string) (created bool, err error) {
+	if dir, ok := project.StateDir(d.backend); ok {
+		if _, err := os.Stat(dir); errors.Is(err, fs.ErrNotExist) && create {
+			if err := os.MkdirAll(dir, 0o700); err != nil {
+				return false, err
+			}
+			d.Noticef("Created %s for Pulumi's state", dir)
+		}
+	}
+	out, err := d.quietly(ctx, w.dir, "stack", "select", "--stack", d.stack.String())
+	if missing := err != nil && strings.Contains(out, "no stack named"); missing && !create {
+		return false, fault.Absent("there is no stack %s in %s; plan, apply or init would create it", d.stack, httpget.Redact(d.backend))
+	} else if missing {
+		// Another machine may create it at the same moment.
+		if out, err = d.quietly(ctx, w.dir, append([]string{"stack", "init", "--stack", d.stack.String()}, initArgs...)...); err == nil {
+			d.Noticef("Created the stack %s in %s", d.stack, httpget.Redact(d.backend))
+		} else if strings.Contains(out, "already exists") {
+			err = nil
+		}
+		created = true
+	}
+	if err != nil {
+		return false, fmt.Errorf("pulumi cannot open the stack %s: %s", d.stack, cmp.Or(out, err.Error()))
+	}
+	return created, w.setKnown(true)
+}

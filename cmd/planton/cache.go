@@ -1,0 +1,67 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+
+	"github.com/planton-mirror/planton-mirror/internal/cli"
+	"github.com/planton-mirror/planton-mirror/internal/config"
+	"github.com/planton-mirror/planton-mirror/internal/download"
+	"github.com/planton-mirror/planton-mirror/internal/fault"
+)
+
+func (a app) cacheCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "cache", Short: "List, check and prune downloaded components and archives"}
+	asJSON := cmd.PersistentFlags().Bool("json", false, "Print one JSON object a line.")
+	show := func(files []download.File) error {
+		var views []fileView
+		for _, f := range files {
+			views = append(views, viewOf(f))
+		}
+		return cli.Table(*asJSON, "SOURCE\tTAG\tASSET\tSIZE\tUSED\tDIGEST", views, func(v fileView) []string {
+			return []string{v.Source, v.Tag, v.Asset, cli.Bytes(v.Size), humanize.Time(v.Used), v.Digest.Hex()[:12]}
+		})
+	}
+	ls := &cobra.Command{Use: "ls", Aliases: []string{"list"}, Short: "List the cache", Example: "planton cache ls", Args: cobra.NoArgs,
+		RunE: a.withDownloader(func(_ context.Context, d *download.Downloader, _ []string) error { return show(d.Cached()) })}
+
+	check := &cobra.Command{Use: "verify", Short: "Hash every cached file", Example: "planton cache verify", Args: cobra.NoArgs,
+		RunE: a.withDownloader(func(ctx context.Context, d *download.Downloader, _ []string) (err error) {
+			var sound []download.File
+			for _, f := range d.Cached() {
+				if damage := cmp.Or(ctx.Err(), f.Check()); damage != nil {
+					err = errors.Join(err, damage)
+				} else {
+					sound = append(sound, f)
+				}
+			}
+			if err != nil {
+				err = fmt.Errorf("%w\nA damaged file is fetched again when it is next needed", err)
+			}
+			return errors.Join(show(sound), err)
+		})}
+
+	prune := &cobra.Command{Use: "prune", Short: "Remove what has not been used lately, and is not running", Args: cobra.NoArgs,
+		Example: "planton cache prune --older-than 7d\nplanton cache prune --all"}
+	olderThan := prune.Flags().String("older-than", "30d", "Remove what has not been used for this long.")
+	all := prune.Flags().Bool("all", false, "Remove everything that is not running.")
+	prune.RunE = a.withDownloader(func(_ context.Context, d *download.Downloader, _ []string) error {
+		var age config.Duration
+		if err := age.UnmarshalText([]byte(*olderThan)); err != nil {
+			return fault.Invalid("--older-than: %w", err)
+		}
+		if *all {
+			age = 0
+		}
+		removed, err := d.Prune(time.Now().Add(-age.Value()))
+		return errors.Join(err, show(removed))
+	})
+	cmd.AddCommand(ls, check, prune)
+	return cmd
+}

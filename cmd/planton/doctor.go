@@ -1,0 +1,37 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/planton-mirror/planton-mirror/internal/cli"
+	"github.com/planton-mirror/planton-mirror/internal/doctor"
+	"github.com/planton-mirror/planton-mirror/internal/download"
+	"github.com/planton-mirror/planton-mirror/internal/settings"
+)
+
+func (a app) doctorCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "doctor", Short: "Show the settings in effect, and check that a deploy could work", Example: "planton doctor", Args: cobra.NoArgs,
+		RunE: a.withDownloader(func(ctx context.Context, d *download.Downloader, _ []string) error {
+			err := cli.Table(false, "SETTING\tVALUE\tFROM", d.Settings().Effective(), func(e settings.Effective) []string { return []string{e.Key, e.Value, e.From} })
+			fmt.Println()
+			failed := 0
+			for _, check := range doctor.Checks {
+				if found, err := check.Run(ctx, d); err != nil {
+					failed++
+					fmt.Printf("FAIL  %-9s %s\n", check.Name, strings.ReplaceAll(cli.Printable(err.Error()), "\n", "\n                "))
+				} else {
+					fmt.Printf("ok    %-9s %s\n", check.Name, cli.Printable(found))
+				}
+			}
+			if failed > 0 {
+				return fmt.Errorf("%d of %d checks failed", failed, len(doctor.Checks))
+			}
+			return err
+		}),
+	}
+}

@@ -1,0 +1,62 @@
+// Command planton deploys Planton manifests with pre-built, verified components.
+package main
+
+import (
+	"context"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/planton-mirror/planton-mirror/client"
+	"github.com/planton-mirror/planton-mirror/internal/cli"
+	"github.com/planton-mirror/planton-mirror/internal/config"
+	"github.com/planton-mirror/planton-mirror/internal/download"
+	"github.com/planton-mirror/planton-mirror/internal/project"
+	"github.com/planton-mirror/planton-mirror/internal/settings"
+)
+
+func main() { os.Exit(cli.Main(newRoot())) }
+
+// app is what every command starts from: the settings given as flags.
+type app struct{ flags func() map[string]string }
+
+func newRoot() *cobra.Command {
+	root := cli.Root("planton", "Deploy Planton manifests with pre-built, verified Pulumi components",
+		`planton downloads a component, verifies it and runs it with Pulumi. It needs no Go toolchain.
+
+Each global flag is also a variable, such as PLANTON_MIRROR, and a key of
+planton.yaml in the home folder. The mirror's token is PLANTON_TOKEN.
+When Pulumi fails, planton exits with Pulumi's own code.`)
+	a := app{cli.SettingFlags(root.PersistentFlags(), config.Describe[settings.Values]())}
+	root.AddCommand(a.deployCommands()...)
+	root.AddCommand(a.validateCommand(), a.loadCommand(), a.explainCommand(), a.schemaCommand(),
+		a.fetchCommand(), a.lockCommand(), a.cacheCommand(), a.pluginCommand(), a.envCommand(), a.doctorCommand())
+	return root
+}
+
+func (a app) client() (*client.Client, error) {
+	status := cli.NewStatus()
+	return client.New(client.Config{Settings: a.flags(), Notice: status.Notice, Progress: status.Progress})
+}
+
+// withDownloader adapts a command that works below the public client.
+func (a app) withDownloader(run func(ctx context.Context, d *download.Downloader, args []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		c, err := a.client()
+		if err != nil {
+			return err
+		}
+		return run(cmd.Context(), (*download.Downloader)(c), args)
+	}
+}
+
+// withProject adapts a command that obeys the lock at or above the current folder.
+func (a app) withProject(run func(ctx context.Context, p *project.Project, args []string) error) func(*cobra.Command, []string) error {
+	return a.withDownloader(func(ctx context.Context, d *download.Downloader, args []string) error {
+		p, err := project.Open(d, "")
+		if err != nil {
+			return err
+		}
+		return run(ctx, p, args)
+	})
+}

@@ -1,0 +1,176 @@
+// Package download brings assets into planton's local cache, verified, from a
+// mirror or straight from their origin.
+package download
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/atomicfile"
+	"github.com/planton-mirror/planton-mirror/internal/httpget"
+	"github.com/planton-mirror/planton-mirror/internal/origin"
+	"github.com/planton-mirror/planton-mirror/internal/remote"
+	"github.com/planton-mirror/planton-mirror/internal/settings"
+	"github.com/planton-mirror/planton-mirror/internal/source"
+	"github.com/planton-mirror/planton-mirror/internal/verify"
+	"github.com/planton-mirror/planton-mirror/internal/wire"
+)
+
+// Downloader is planton's way to the outside.
+type Downloader struct {
+	settings *settings.Settings
+	http     *httpget.Client
+	mirror   *remote.Mirror // nil when there is none
+	origins  *origin.Origins
+	notice   func(string)
+	progress func(what string, done, total int64)
+
+	// silent is set once the mirror has let a quick question time out, so that a run waits for it only once.
+	silent  atomic.Bool
+	sources func() source.Set
+	learned sync.Map // name → source.Source
+}
+
+// quickly is how long planton waits for an answer that it can do without.
+const quickly = time.Second
+
+// New returns a Downloader. notice and progress may be nil.
+func New(s *settings.Settings, notice func(string), progress func(what string, done, total int64)) (*Downloader, error) {
+	transport, err := httpget.NewTransport(httpget.TLSFiles{CA: s.CAFile, Cert: s.ClientCert, Key: s.ClientKey})
+	if err != nil {
+		return nil, err
+	}
+	d := &Downloader{settings: s, http: &httpget.Client{Transport: transport}, notice: notice, progress: progress}
+	if notice == nil {
+		d.notice = func(string) {}
+	}
+	if progress == nil {
+		d.progress = func(string, int64, int64) {}
+	}
+	d.origins = &origin.Origins{HTTP: d.http, GitHubURL: string(s.GitHubURL), GitHubAPIURL: string(s.GitHubAPIURL), GitHubToken: s.GitHubToken,
+		RedirectHosts: []string{httpget.AnyHost}}
+	d.sources = sync.OnceValue(d.loadSources)
+	d.mirror, err = remote.Connect(s, d.http, d.notice)
+	return d, err
+}
+
+// Settings returns the settings in use.
+func (d *Downloader) Settings() *settings.Settings { return d.settings }
+
+// Mirror returns the mirror, or nil.
+func (d *Downloader) Mirror() *remote.Mirror { return d.mirror }
+
+// Origins returns the way to sources' origins, which goes round any mirror.
+func (d *Downloader) Origins() *origin.Origins { return d.origins }
+
+// Noticef tells the user something.
+func (d *Downloader) Noticef(format string, args ...any) { d.notice(fmt.Sprintf(format, args...)) }
+
+// ask runs a question to the mirror that must not hold up a run.
+func (d *Downloader) ask(ctx context.Context, question func(context.Context) error) error {
+	if d.mirror == nil || d.silent.Load() {
+		return artifact.ErrUnavailable
+	}
+	ctx, cancel := context.WithTimeout(ctx, quickly)
+	defer cancel()
+	err := question(ctx)
+	if ctx.Err() != nil {
+		d.silent.Store(true)
+	}
+	return err
+}
+
+// Sources returns the local definitions, then the mirror's, then the built-in ones.
+func (d *Downloader) Sources() source.Set {
+	set := slices.Clip(d.sources())
+	for _, s := range d.learned.Range {
+		set = append(set, s.(source.Source))
+	}
+	return set
+}
+
+// Learn adds a source for the life of this Downloader.
+func (d *Downloader) Learn(s source.Source) { d.learned.Store(s.Name, s) }
+
+// SourcesFile keeps the mirror's last list, or a bundle's, for when there is no answer.
+func (d *Downloader) SourcesFile() string {
+	return d.settings.Path("sources", verify.Bytes([]byte(strings.Join(d.settings.Mirror, ","))).Digest.Hex()[:16]+".json")
+}
+
+func (d *Downloader) loadSources() source.Set {
+	var known wire.Sources
+	kept, _ := os.ReadFile(d.SourcesFile())
+	question := func(ctx context.Context) (err error) {
+		known, err = remote.Peek[wire.Sources](ctx, d.mirror, "/v1/sources")
+		return err
+	}
+	var err error
+	if kept == nil && d.mirror != nil {
+		// With nothing to fall back on, a slow answer beats a guess at the source.
+		ctx, cancel := context.WithTimeout(context.Background(), 10*quickly)
+		defer cancel()
+		err = question(ctx)
+	} else {
+		err = d.ask(context.Background(), question)
+	}
+	if err != nil {
+		_ = json.Unmarshal(kept, &known) // without a copy, the built-in sources remain
+	} else if fresh, _ := json.Marshal(known); !bytes.Equal(fresh, kept) {
+		_ = atomicfile.WriteBytes(d.SourcesFile(), 0o644, fresh) // the home may be read-only
+	}
+	known.Sources = slices.DeleteFunc(known.Sources, func(s source.Source) bool { return s.Validate() != nil })
+	return source.NewSet(slices.Concat(d.settings.Sources, known.Sources)...)
+}
+
+// goesRound reports whether, after err from the mirror, the origin may be asked.
+func (d *Downloader) goesRound(err error) bool {
+	if !d.settings.DirectFallback || !remote.Away(err) {
+		return false
+	}
+	d.Noticef("Going round the mirror, as direct-fallback allows: %v", err)
+	return true
+}
+
+// Latest returns the tag of a source's newest full release.
+func (d *Downloader) Latest(ctx context.Context, src string) (string, error) {
+	if d.mirror != nil {
+		if tag, err := d.mirror.Latest(ctx, src); !d.goesRound(err) {
+			return tag, err
+		}
+	}
+	return d.origins.Latest(ctx, d.Sources().Get(src))
+}
+
+// Assets lists a release's assets as far as that can be done quickly, to suggest spellings.
+func (d *Downloader) Assets(ctx context.Context, src, tag string) (assets []string) {
+	ctx, cancel := context.WithTimeout(ctx, 3*quickly)
+	defer cancel()
+	if d.mirror != nil {
+		listed, _ := remote.Peek[wire.Assets](ctx, d.mirror, "/v1/assets/"+src+"/"+source.Escape(tag))
+		assets = listed.Assets
+	} else if def := d.Sources().Get(src); slices.Contains(def.Places(), source.GitHub) {
+		listed, _ := d.origins.Assets(ctx, def, tag)
+		for _, asset := range listed {
+			assets = append(assets, asset.Name)
+		}
+	}
+	for _, f := range d.Cached() {
+		assets = append(assets, f.Name.Asset())
+	}
+	return assets
+}
+
+// OpenURL starts the download of a URL that the user typed.
+func (d *Downloader) OpenURL(ctx context.Context, rawURL string) (io.ReadCloser, error) {
+	return d.http.Open(ctx, httpget.Request{URL: rawURL, RedirectHosts: []string{httpget.AnyHost}})
+}

@@ -1,0 +1,178 @@
+package download
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"time"
+
+	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/cli"
+	"github.com/planton-mirror/planton-mirror/internal/fault"
+	"github.com/planton-mirror/planton-mirror/internal/httpget"
+	"github.com/planton-mirror/planton-mirror/internal/remote"
+	"github.com/planton-mirror/planton-mirror/internal/source"
+	"github.com/planton-mirror/planton-mirror/internal/verify"
+)
+
+// transfer is one asset's way into the cache. Its caller holds the name's lock.
+type transfer struct {
+	*Downloader
+	name    artifact.Name
+	want    artifact.Digest
+	partial partial
+
+	received int64  // bytes on the wire
+	how      string // for the summary
+}
+
+func (t *transfer) summary(r artifact.Record) string {
+	text := cli.Bytes(t.received) + t.how
+	if saved := r.Original.Size - t.received; t.how != "" && saved > 0 {
+		text += fmt.Sprintf(", saving %s of %s (%.1f%%)", cli.Bytes(saved), cli.Bytes(r.Original.Size), math.Floor(1000*float64(saved)/float64(r.Original.Size))/10)
+	}
+	return text
+}
+
+// accept refuses content that is not the wanted one.
+func (t *transfer) accept(r artifact.Record) error {
+	if !t.want.IsZero() && r.Content.Digest != t.want {
+		return fault.Corrupt("%s is %s, but the lock or checksum requires %s; if the change is expected, update that", t.name, r.Content.Digest, t.want)
+	}
+	return nil
+}
+
+// open starts a request where an earlier process left off.
+func (t *transfer) open(ctx context.Context, r httpget.Request) (*httpget.Body, error) {
+	offset, etag := t.partial.state()
+	return t.http.Resume(ctx, r, offset, etag)
+}
+
+// read passes consume all of a response's bytes, the kept ones first.
+func (t *transfer) read(body *httpget.Body, consume func(io.Reader) error) error {
+	defer body.Close()
+	defer t.progress(t.name.Asset(), 0, 0)
+	whole, done, err := t.partial.join(body, &meter{body, t})
+	if err != nil {
+		return err
+	}
+	err = consume(whole)
+	if done(); errors.Is(err, artifact.ErrCorrupt) || errors.Is(err, httpget.ErrChanged) {
+		t.partial.forget()
+	}
+	return err
+}
+
+type meter struct {
+	body *httpget.Body
+	t    *transfer
+}
+
+func (m *meter) Read(p []byte) (int, error) {
+	n, err := m.body.Read(p)
+	m.t.received += int64(n)
+	m.t.progress(m.t.name.Asset(), m.body.Offset, m.body.Size)
+	return n, err
+}
+
+// readAsset writes the content of an asset that arrives as published, and describes both.
+func (t *transfer) readAsset(w io.Writer, body *httpget.Body) (r artifact.Record, err error) {
+	r.Name = t.name
+	err = t.read(body, func(in io.Reader) (err error) {
+		if !t.name.Compressed() {
+			in = io.TeeReader(in, w)
+		}
+		if err = verify.DefaultLimits.CheckSize(body.Size); err == nil {
+			r.Original, r.Content, err = verify.Asset(t.name, in, w, verify.DefaultLimits)
+		}
+		return err
+	})
+	return r, err
+}
+
+func (t *transfer) fromOrigin(ctx context.Context) (f File, err error) {
+	for range 3 {
+		resumed, _ := t.partial.state()
+		f, err = t.Install(t.name, func(w io.Writer) (artifact.Record, error) {
+			d, err := t.origins.Open(ctx, t.Sources().Get(t.name.Source()), t.name, t.open)
+			if err != nil {
+				return artifact.Record{}, err
+			}
+			r, err := t.readAsset(w, d.Body)
+			if err = cmp.Or(err, d.Check(r.Original.Digest, artifact.Digest{})); err != nil {
+				return r, fmt.Errorf("download %s: %w", d.From, err)
+			}
+			r.FirstSeen, r.From, r.Private = time.Now().UTC(), d.From, d.Private
+			return r, t.accept(r)
+		})
+		// The kept part may have been the damaged one.
+		if !errors.Is(err, httpget.ErrChanged) && (resumed == 0 || !errors.Is(err, artifact.ErrCorrupt)) {
+			break
+		}
+		t.partial.forget()
+	}
+	return f, err
+}
+
+func (t *transfer) fromMirror(ctx context.Context) (File, error) {
+	r, err := t.mirror.Resolve(ctx, t.name, true)
+	if errors.Is(err, remote.ErrStreaming) {
+		if f, err := t.whileFilling(ctx); err == nil {
+			return f, nil
+		}
+		// A cut stream has no status. Resolving gives the reason, or the record if the mirror has recovered.
+		r, err = t.mirror.Resolve(ctx, t.name, false)
+	}
+	if err = cmp.Or(err, t.accept(r)); err != nil {
+		return File{}, err
+	}
+	var f File
+	for attempt := range 3 {
+		if f, err = t.whole(ctx, r, attempt); !errors.Is(err, artifact.ErrCorrupt) && !errors.Is(err, httpget.ErrChanged) {
+			return f, err
+		}
+	}
+	return f, fmt.Errorf("the mirror sent wrong bytes for %s; its operator can run 'planton-mirror verify --repair': %w", t.name, err)
+}
+
+// whileFilling downloads an asset as the mirror does, and then checks it against the record.
+func (t *transfer) whileFilling(ctx context.Context) (f File, err error) {
+	err = t.mirror.Try(ctx, source.DownloadPath(t.name), true, func(req httpget.Request) error {
+		body, err := t.http.Open(ctx, req)
+		if err != nil {
+			return err
+		}
+		defer body.Close()
+		f, err = t.Install(t.name, func(w io.Writer) (artifact.Record, error) {
+			got, err := t.readAsset(w, body)
+			if err != nil {
+				return got, err
+			}
+			r, err := t.mirror.Resolve(ctx, t.name, false)
+			return r, cmp.Or(err, verify.Match(got.Content, r.Content), t.accept(r))
+		})
+		return err
+	})
+	return f, err
+}
+
+func (t *transfer) whole(ctx context.Context, r artifact.Record, attempt int) (f File, err error) {
+	err = t.mirror.Try(ctx, remote.ContentPath(r, ""), false, func(req httpget.Request) error {
+		body, err := t.open(ctx, remote.AskContent(req, attempt))
+		if err != nil {
+			return err
+		}
+		defer body.Close()
+		if t.how = ""; body.Header.Get("Content-Encoding") == "zstd" {
+			t.how = " as zstd"
+		}
+		f, err = t.Install(t.name, func(w io.Writer) (artifact.Record, error) {
+			return r, t.read(body, func(in io.Reader) error { return remote.DecodeContent(w, in, body.Header, r.Content) })
+		})
+		return err
+	})
+	return f, err
+}

@@ -1,0 +1,51 @@
+package project
+
+import (
+	"cmp"
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/planton-mirror/planton-mirror/internal/fault"
+	"github.com/planton-mirror/planton-mirror/internal/settings"
+)
+
+// Backend returns where Pulumi keeps state, and what said so. It never falls
+// back on local files: state that nobody asked for is state that gets lost.
+func Backend(s *settings.Settings) (backend, from string, err error) {
+	backend, from = s.BackendURL, s.From["backend-url"]
+	if value := os.Getenv("PULUMI_BACKEND_URL"); value != "" && from != settings.FromFlag && from != settings.EnvName("backend-url") {
+		backend, from = value, "PULUMI_BACKEND_URL"
+	}
+	if backend == "" {
+		var login struct {
+			Current string `json:"current"`
+		}
+		data, _ := os.ReadFile(filepath.Join(cmp.Or(os.Getenv("PULUMI_CREDENTIALS_PATH"), settings.PulumiHome()), "credentials.json"))
+		_ = json.Unmarshal(data, &login) // no login
+		backend, from = login.Current, "pulumi login"
+	}
+	if backend == "" && os.Getenv("PULUMI_ACCESS_TOKEN") != "" {
+		backend, from = cmp.Or(os.Getenv("PULUMI_API"), "https://api.pulumi.com"), "PULUMI_ACCESS_TOKEN"
+	}
+	if backend == "" {
+		return "", "", fault.Invalid("Pulumi has no backend to keep state in: run 'pulumi login', set PULUMI_BACKEND_URL, or pass --backend-url, such as s3://BUCKET or file://./state")
+	}
+	// Pulumi runs in the workspace, where a relative path would mean something else.
+	if dir, ok := StateDir(backend); ok && !filepath.IsAbs(dir) {
+		abs, err := filepath.Abs(dir)
+		return strings.Replace(backend, "file://"+dir, "file://"+filepath.ToSlash(abs), 1), from, err
+	}
+	return backend, from, nil
+}
+
+// StateDir returns the folder of a file:// backend, other than one below ~, which Pulumi expands.
+func StateDir(backend string) (string, bool) {
+	dir, ok := strings.CutPrefix(backend, "file://")
+	dir, _, _ = strings.Cut(dir, "?")
+	return dir, ok && !strings.HasPrefix(dir, "~")
+}
+
+// SelfManaged reports whether a backend is files or a bucket, and not Pulumi Cloud.
+func SelfManaged(backend string) bool { return !strings.HasPrefix(backend, "http") }

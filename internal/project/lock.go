@@ -1,0 +1,208 @@
+package project
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/download"
+	"github.com/planton-mirror/planton-mirror/internal/fault"
+	"github.com/planton-mirror/planton-mirror/internal/lockfile"
+	"github.com/planton-mirror/planton-mirror/internal/source"
+)
+
+// LockOptions adjust WriteLock.
+type LockOptions struct {
+	// Platforms default to those in the lock, or else this machine's.
+	Platforms []source.Platform
+	// Update accepts other bytes under a name that is already locked.
+	Update bool
+	// Prune drops the components that are not asked for.
+	Prune    bool
+	NoPulumi bool
+}
+
+// OpenToLock is Open for a lock that may not exist yet. It is then in the current folder.
+func OpenToLock(d *download.Downloader, dir string) (*Project, error) {
+	d.Settings().Locked = false
+	p, err := Open(d, dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		p.Lock, err = &lockfile.Lock{}, nil
+	}
+	p.LockPath = cmp.Or(p.LockPath, lockfile.FileName)
+	return p, err
+}
+
+// WriteLock pins the given components, their plugins and the Pulumi CLI.
+// Nothing is written unless all of it can be had.
+func (p *Project) WriteLock(ctx context.Context, refs []Ref, opts LockOptions) (*lockfile.Lock, error) {
+	l := locker{Project: &Project{Downloader: p.Downloader, Lock: &lockfile.Lock{}}, platforms: opts.Platforms, before: map[artifact.Name]artifact.Digest{}}
+	for _, pin := range p.Lock.Pins(nil) {
+		if !opts.Update {
+			l.before[pin.Name] = pin.Digest
+		}
+	}
+	for _, e := range p.Lock.Components {
+		if !opts.Prune && !slices.ContainsFunc(refs, func(r Ref) bool { return r.Component == e.Name && r.Source.Name == e.Source }) {
+			refs = append(refs, Ref{Component: e.Name, Source: p.Sources().Get(e.Source), Tag: e.Tag})
+		}
+		for _, f := range e.Files {
+			if on, _ := source.ParsePlatform(f.Platform); len(opts.Platforms) == 0 && !slices.Contains(l.platforms, on) {
+				l.platforms = append(l.platforms, on)
+			}
+		}
+	}
+	if len(l.platforms) == 0 {
+		l.platforms = []source.Platform{source.Host()}
+	}
+	next := &lockfile.Lock{}
+	for _, ref := range refs {
+		if !slices.ContainsFunc(next.Components, func(e lockfile.Entry) bool { return e.Name == ref.Component && e.Source == ref.Source.Name }) {
+			if err := l.addComponent(ctx, next, ref); err != nil {
+				return nil, err
+			}
+		}
+	}
+	if !opts.NoPulumi {
+		if err := l.addPulumi(ctx, next, p.wantedPulumi()); err != nil {
+			return nil, fmt.Errorf("lock the Pulumi CLI (--no-pulumi leaves it out): %w", err)
+		}
+	}
+	return next, next.Write(p.LockPath)
+}
+
+// locker is a Project under no lock, which remembers the digests of the one before.
+type locker struct {
+	*Project
+	platforms []source.Platform
+	before    map[artifact.Name]artifact.Digest
+}
+
+// entry resolves something on every platform at once.
+func (l locker) entry(ctx context.Context, name string, resolve func(context.Context, source.Platform) (artifact.Record, error)) (lockfile.Entry, error) {
+	records := make([]artifact.Record, len(l.platforms))
+	group, ctx := errgroup.WithContext(ctx)
+	for i, on := range l.platforms {
+		group.Go(func() (err error) {
+			records[i], err = resolve(ctx, on)
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return lockfile.Entry{}, err
+	}
+	e := lockfile.Entry{Name: name, Source: records[0].Name.Source(), Tag: records[0].Name.Tag()}
+	for i, r := range records {
+		if old, ok := l.before[r.Name]; ok && old != r.Content.Digest {
+			return e, fault.Corrupt("%s is now %s, but was locked as %s; if the change is expected, pass --update", r.Name, r.Content.Digest, old)
+		}
+		e.Files = append(e.Files, lockfile.File{Platform: l.platforms[i].String(), Asset: r.Name.Asset(), Digest: r.Content.Digest})
+	}
+	return e, nil
+}
+
+func (l locker) addComponent(ctx context.Context, next *lockfile.Lock, ref Ref) error {
+	var binary string
+	e, err := l.entry(ctx, ref.Component, func(ctx context.Context, on source.Platform) (artifact.Record, error) {
+		// Every platform is downloaded, so that the lock holds digests that were checked here.
+		f, err := l.Fetch(ctx, ref, on)
+		if on == l.platforms[0] {
+			binary = f.Path
+		}
+		return f.Record, err
+	})
+	if err != nil {
+		return err
+	}
+	next.Components = append(next.Components, e)
+	plugins, err := l.Plugins(ref, binary)
+	for _, plugin := range plugins {
+		if slices.ContainsFunc(next.Plugins, func(e lockfile.Entry) bool { return e.Name == plugin.String() }) {
+			continue
+		}
+		e, err := l.entry(ctx, plugin.String(), func(ctx context.Context, on source.Platform) (artifact.Record, error) {
+			name, err := l.PluginName(plugin, on)
+			if err != nil {
+				return artifact.Record{}, err
+			}
+			return l.Resolve(ctx, name)
+		})
+		if err != nil {
+			return fmt.Errorf("lock the plugin %s, which %s links (a plugins rule in planton.yaml can correct or exclude it): %w", plugin, ref.Component, err)
+		}
+		e.Server = plugin.Server
+		next.Plugins = append(next.Plugins, e)
+	}
+	return err
+}
+
+func (l locker) addPulumi(ctx context.Context, next *lockfile.Lock, version string) (err error) {
+	if version == "" {
+		if version, err = l.availablePulumi(ctx); err != nil {
+			return err
+		}
+	}
+	if err := checkPulumiVersion(version, ""); err != nil {
+		return err
+	}
+	e, err := l.entry(ctx, "pulumi", func(ctx context.Context, on source.Platform) (artifact.Record, error) {
+		pin, err := l.pulumiPin(ctx, version, on)
+		if err != nil {
+			return artifact.Record{}, err
+		}
+		r, err := l.Resolve(ctx, pin.Name)
+		if err == nil && r.Content.Digest != pin.Digest {
+			err = fault.Corrupt("%s is %s, but the release's checksums file says %s", pin.Name, r.Content.Digest, pin.Digest)
+		}
+		return r, err
+	})
+	if err != nil {
+		return err
+	}
+	_, checksums, _ := source.CLINames(version, source.Host())
+	r, err := l.Resolve(ctx, checksums)
+	e.Files = append(e.Files, lockfile.File{Platform: lockfile.AnyPlatform, Asset: checksums.Asset(), Digest: r.Content.Digest})
+	next.Pulumi = []lockfile.Entry{e}
+	return err
+}
+
+// FetchLock downloads all that the lock names for a platform. For this
+// machine's, it also installs the plugins and the CLI.
+func (p *Project) FetchLock(ctx context.Context, on source.Platform) ([]download.File, error) {
+	if p.LockPath == "" {
+		return nil, fault.Invalid("there is no %s here or above: run 'planton lock -f MANIFEST'", lockfile.FileName)
+	}
+	if err := p.Lock.Covers(on.String()); err != nil {
+		return nil, err
+	}
+	for _, plugin := range p.LockedPlugins() {
+		if _, err := p.pluginPin(plugin, on); err != nil {
+			return nil, err
+		}
+	}
+	pins := p.Lock.Pins([]string{on.String()})
+	files := make([]download.File, len(pins))
+	group, fetching := errgroup.WithContext(ctx)
+	group.SetLimit(4)
+	for i, pin := range pins {
+		group.Go(func() (err error) {
+			files[i], err = p.Downloader.Fetch(fetching, pin.Digest, pin.Name)
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil || on != source.Host() {
+		return files, err
+	}
+	if len(p.Lock.Pulumi) > 0 {
+		if _, err := p.Pulumi(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return files, p.InstallPlugins(ctx, p.LockedPlugins())
+}

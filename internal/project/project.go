@@ -1,0 +1,180 @@
+// Package project decides which bytes a deploy runs, from the settings and the
+// lock file: the component, its schema, its plugins and the Pulumi CLI.
+package project
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/download"
+	"github.com/planton-mirror/planton-mirror/internal/fault"
+	"github.com/planton-mirror/planton-mirror/internal/lockfile"
+	"github.com/planton-mirror/planton-mirror/internal/settings"
+	"github.com/planton-mirror/planton-mirror/internal/source"
+)
+
+// moduleVersion can be stamped at build time, to give planton a default release:
+//
+//	-ldflags "-X github.com/planton-mirror/planton-mirror/internal/project.moduleVersion=v0.3.26"
+var moduleVersion string
+
+// Project is a Downloader under a lock.
+type Project struct {
+	*download.Downloader
+	// Lock is empty, and LockPath too, when there is no lock file.
+	Lock     *lockfile.Lock
+	LockPath string
+}
+
+// Open finds the lock: the one named, else the nearest at or above dir, else at or above the current folder.
+func Open(d *download.Downloader, dir string) (*Project, error) {
+	p := &Project{Downloader: d, Lock: &lockfile.Lock{}, LockPath: d.Settings().LockFile}
+	for _, start := range []string{dir, "."} {
+		if p.LockPath == "" && start != "" {
+			p.LockPath, _ = lockfile.Find(start)
+		}
+	}
+	var err error
+	if p.LockPath != "" {
+		p.Lock, err = lockfile.Read(p.LockPath)
+	} else if d.Settings().Locked {
+		err = fault.Refused("--locked needs a %s, and there is none here or above: run 'planton lock -f MANIFEST'", lockfile.FileName)
+	}
+	return p, err
+}
+
+// unlocked is what happens to something that the lock lacks: nothing, or with --locked a refusal.
+func (p *Project) unlocked(what string) error {
+	if p.Settings().Locked {
+		return fault.Refused("%s is not in %s, and --locked is set: run 'planton lock' to add it", what, p.LockPath)
+	}
+	return nil
+}
+
+// Ref is a component at a release.
+type Ref struct {
+	Kind      string // as typed
+	Component string
+	Source    source.Source
+	// Tag is empty when nothing names a version.
+	Tag string
+}
+
+func (p *Project) entry(ref Ref) (lockfile.Entry, bool) {
+	i := slices.IndexFunc(p.Lock.Components, func(e lockfile.Entry) bool { return e.Name == ref.Component && e.Source == ref.Source.Name })
+	if i < 0 {
+		return lockfile.Entry{}, false
+	}
+	return p.Lock.Components[i], true
+}
+
+// Choose picks the source and version for a kind. apiVersion may be empty.
+func (p *Project) Choose(ctx context.Context, kind, apiVersion string) (ref Ref, err error) {
+	s := p.Settings()
+	if ref.Component, err = source.Component(kind); err != nil {
+		return ref, err
+	}
+	name := s.Source
+	if i := slices.IndexFunc(p.Lock.Components, func(e lockfile.Entry) bool { return e.Name == ref.Component }); i >= 0 && name == "" && apiVersion == "" {
+		name = p.Lock.Components[i].Source
+	}
+	if ref.Source, err = p.Sources().Choose(name, apiVersion); err != nil {
+		return ref, err
+	}
+	locked, _ := p.entry(ref)
+	if s.From["module-version"] == settings.FromFlag {
+		ref.Tag = s.ModuleVersion
+	}
+	ref.Kind, ref.Tag = kind, cmp.Or(ref.Tag, locked.Tag, s.ModuleVersion, ref.Source.DefaultVersion, moduleVersion)
+	if ref.Tag == "latest" {
+		if ref.Tag, err = p.Latest(ctx, ref.Source.Name); err != nil {
+			return ref, err
+		}
+		p.Noticef("The latest release of %s is %s", ref.Source.Name, ref.Tag)
+	}
+	if _, err := artifact.NewName(ref.Source.Name, cmp.Or(ref.Tag, "v0"), "x"); err != nil {
+		return ref, fault.Invalid("the module version: %w", err)
+	}
+	return ref, nil
+}
+
+const chooseVersion = "pass --module-version TAG (or latest), set PLANTON_MODULE_VERSION, or run 'planton lock'"
+
+// names returns what to ask for, and the digest that the lock requires.
+func (p *Project) names(ref Ref, on source.Platform) ([]artifact.Name, artifact.Digest, error) {
+	if ref.Tag == "" {
+		return nil, artifact.Digest{}, fault.Invalid("no version of %s is chosen: %s", ref.Source.Name, chooseVersion)
+	}
+	if e, ok := p.entry(ref); ok && e.Tag == ref.Tag {
+		if pin, ok := e.On(on.String()); ok {
+			return []artifact.Name{pin.Name}, pin.Digest, nil
+		}
+	}
+	what := fmt.Sprintf("%s %s of %s for %s", ref.Component, ref.Tag, ref.Source.Name, on)
+	if err := p.unlocked(what); err != nil {
+		return nil, artifact.Digest{}, err
+	}
+	if p.LockPath != "" {
+		p.Noticef("%s is not pinned by %s", what, p.LockPath)
+	}
+	names, err := source.ComponentNames(ref.Source.Name, ref.Tag, ref.Component, on)
+	return names, artifact.Digest{}, err
+}
+
+// Fetch returns a component's published binary.
+func (p *Project) Fetch(ctx context.Context, ref Ref, on source.Platform) (download.File, error) {
+	f, release, err := p.hold(ctx, ref, on)
+	release()
+	return f, err
+}
+
+// hold is Fetch that keeps the file from being pruned until release, which is never nil, is called.
+func (p *Project) hold(ctx context.Context, ref Ref, on source.Platform) (f download.File, release func(), err error) {
+	names, want, err := p.names(ref, on)
+	var holds []func()
+	for _, name := range names {
+		holds = append(holds, p.Hold(ctx, name))
+	}
+	if err == nil {
+		f, err = p.Downloader.Fetch(ctx, want, names...)
+	}
+	return f, func() {
+		for _, release := range holds {
+			release()
+		}
+	}, err
+}
+
+// FetchKinds fetches several components at once, and with plugins all that they
+// link. A file that failed has no path; the others are still fetched.
+func (p *Project) FetchKinds(ctx context.Context, kinds []string, on source.Platform, plugins bool) ([]download.File, error) {
+	files, errs := make([]download.File, len(kinds)), make([]error, len(kinds))
+	refs := make([]Ref, len(kinds))
+	for i, kind := range kinds {
+		var err error
+		if refs[i], err = p.Choose(ctx, kind, ""); err != nil {
+			return nil, err
+		}
+	}
+	var group errgroup.Group
+	group.SetLimit(4)
+	for i, ref := range refs {
+		group.Go(func() error {
+			f, err := p.Fetch(ctx, ref, on)
+			if err == nil && plugins {
+				err = p.fetchPluginsOf(ctx, ref, f, on)
+			}
+			if errs[i] = err; err == nil {
+				files[i] = f
+			}
+			return nil
+		})
+	}
+	return files, errors.Join(append(errs, group.Wait())...)
+}

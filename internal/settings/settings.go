@@ -1,0 +1,161 @@
+// Package settings holds planton's settings, and remembers where each came from.
+package settings
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/planton-mirror/planton-mirror/internal/config"
+	"github.com/planton-mirror/planton-mirror/internal/fault"
+	"github.com/planton-mirror/planton-mirror/internal/httpget"
+	"github.com/planton-mirror/planton-mirror/internal/source"
+	"github.com/planton-mirror/planton-mirror/internal/yamldoc"
+)
+
+// Values are the settings. Each is a flag, a PLANTON_* variable and a key of
+// planton.yaml in the home folder, in that order of precedence.
+type Values struct {
+	Home           string   `yaml:"home" doc:"The folder for caches and workspaces. The default is ~/.project-planton."`
+	Mirror         []string `yaml:"mirror" doc:"The mirror's URL. Several are tried in turn. With none, planton goes to GitHub."`
+	Token          string   `yaml:"token" secret:"true" doc:"A token for the mirror."`
+	IDToken        string   `yaml:"id-token" secret:"true" doc:"An OIDC ID token for the mirror, used when there is no token."`
+	IDTokenFile    string   `yaml:"id-token-file" doc:"A file that holds one. The default is /var/run/secrets/planton/token, if it exists."`
+	CAFile         string   `yaml:"ca-file" doc:"PEM certificates to trust beside the system's."`
+	ClientCert     string   `yaml:"client-cert" doc:"A PEM client certificate for the mirror."`
+	ClientKey      string   `yaml:"client-key" doc:"Its PEM private key."`
+	DirectFallback bool     `yaml:"direct-fallback" doc:"Go round the mirror, to the origin, when it cannot be reached."`
+
+	GitHubURL    config.URL `yaml:"github-url" doc:"GitHub, when there is no mirror. The default is https://github.com."`
+	GitHubAPIURL config.URL `yaml:"github-api-url" doc:"Its API."`
+	GitHubToken  string     `yaml:"github-token" secret:"true" doc:"A token for private repositories. GITHUB_TOKEN also sets it."`
+
+	Source         string `yaml:"source" doc:"Where components come from, in place of the source that the manifest's apiVersion picks."`
+	ModuleVersion  string `yaml:"module-version" doc:"The release to use: a tag, or latest."`
+	SourceFallback bool   `yaml:"source-fallback" doc:"Build from git when a release lacks the binary. The default is on with no mirror, and off with one."`
+	Defaults       string `yaml:"defaults" default:"auto" doc:"How field defaults are applied: standard, create-parents (as project-planton v0.3.19 to v0.3.29), or auto for what the release's own CLI did."`
+	LockFile       string `yaml:"lock-file" doc:"The lock file. The default is the nearest planton.lock at or above the manifest, then the current folder."`
+	Locked         bool   `yaml:"locked" doc:"Fail on anything that the lock file lacks."`
+	PulumiVersion  string `yaml:"pulumi-version" doc:"Install and use this Pulumi CLI, in place of the one on PATH."`
+	BackendURL     string `yaml:"backend-url" doc:"Where Pulumi keeps state. The default is PULUMI_BACKEND_URL, then Pulumi's current login."`
+
+	Sources []source.Source `yaml:"sources" doc:"Sources of your own, for use without a mirror."`
+	Plugins []source.Rule   `yaml:"plugins" doc:"Corrections to the plugins derived from any component."`
+}
+
+// Settings are Values and their provenance.
+type Settings struct {
+	Values
+	// From says, by key, what set a value: [FromFlag], a variable's name or the file's path.
+	From map[string]string
+}
+
+// FromFlag marks a value that the caller passed.
+const FromFlag = "flag"
+
+// EnvName returns the environment variable for a key.
+func EnvName(key string) string {
+	return "PLANTON_" + strings.ToUpper(strings.ReplaceAll(key, "-", "_"))
+}
+
+// Load reads the settings. flags are by key.
+func Load(flags map[string]string) (*Settings, error) {
+	s := &Settings{Values: *config.Defaults[Values](), From: map[string]string{}}
+	home := cmp.Or(flags["home"], os.Getenv(EnvName("home")))
+	if home == "" {
+		user, err := os.UserHomeDir()
+		if err != nil {
+			return nil, fault.Invalid("there is no home folder to keep the cache in: set PLANTON_HOME")
+		}
+		home = filepath.Join(user, ".project-planton")
+	}
+	file := filepath.Join(home, "planton.yaml")
+	doc, err := yamldoc.ReadFile(file)
+	if errors.Is(err, fs.ErrNotExist) {
+		doc = &yamldoc.Node{}
+	} else if err != nil {
+		return nil, err
+	}
+	if err := yamldoc.Decode(doc, &s.Values); err != nil {
+		return nil, err
+	}
+	if s.Home != "" {
+		return nil, fault.Invalid("%s: home cannot be set from inside the home folder; use PLANTON_HOME", file)
+	}
+	overrides := map[string]string{}
+	if token := os.Getenv("GITHUB_TOKEN"); token != "" {
+		overrides["github-token"], s.From["github-token"] = token, "GITHUB_TOKEN"
+	}
+	for _, setting := range config.Describe[Values]() {
+		key := setting.Key
+		if value := os.Getenv(EnvName(key)); value != "" {
+			overrides[key], s.From[key] = value, EnvName(key)
+		} else if slices.ContainsFunc(doc.Fields, func(f yamldoc.Field) bool { return source.Fold(f.Key) == source.Fold(key) }) {
+			delete(overrides, key)
+			s.From[key] = file
+		}
+	}
+	for key, value := range flags {
+		overrides[key], s.From[key] = value, FromFlag
+	}
+	if err := config.Apply(&s.Values, overrides); err != nil {
+		return nil, err
+	}
+	if s.Home, err = filepath.Abs(home); err != nil {
+		return nil, err
+	}
+	if s.From["source-fallback"] == "" {
+		s.SourceFallback = len(s.Mirror) == 0
+	}
+	if !slices.Contains([]string{"auto", "standard", "create-parents"}, s.Defaults) {
+		return nil, fault.Invalid("defaults: write auto, standard or create-parents")
+	}
+	return s, nil
+}
+
+// Path returns a path below the home's pulumi folder, which upstream's CLI also uses.
+func (s *Settings) Path(elements ...string) string {
+	return filepath.Join(append([]string{s.Home, "pulumi"}, elements...)...)
+}
+
+// PulumiHome returns Pulumi's own home folder.
+func PulumiHome() string {
+	user, _ := os.UserHomeDir() // with none, Pulumi itself reports the problem
+	home, _ := filepath.Abs(cmp.Or(os.Getenv("PULUMI_HOME"), filepath.Join(user, ".pulumi")))
+	return home
+}
+
+// Effective is one setting as it stands, fit to be shown.
+type Effective struct{ Key, Value, From string }
+
+// Effective lists every setting. Secrets and URL passwords are left out.
+func (s *Settings) Effective() (all []Effective) {
+	for i, setting := range config.Describe[Values]() {
+		var words []string
+		switch field := reflect.ValueOf(s.Values).Field(i); {
+		case field.IsZero() && setting.Type != "boolean":
+			words = []string{"-"}
+		case setting.Secret:
+			words = []string{"(set)"}
+		case setting.Fields != nil:
+			words = []string{fmt.Sprintf("%d defined", field.Len())}
+		case setting.Repeated:
+			words = slices.Clone(field.Interface().([]string))
+		default:
+			words = []string{fmt.Sprint(field)}
+		}
+		for i, word := range words {
+			if strings.Contains(word, "://") {
+				words[i] = httpget.Redact(word)
+			}
+		}
+		all = append(all, Effective{setting.Key, strings.Join(words, ","), cmp.Or(s.From[setting.Key], "default")})
+	}
+	return all
+}
