@@ -1,0 +1,37 @@
+# Pulumi is the one on PATH, or else the pinned one, built once into .cache.
+TOOLS := $(CURDIR)/.cache/tools
+export PATH := $(PATH):$(TOOLS)
+PULUMI_VERSION := $(shell awk '$$1 == "github.com/pulumi/pulumi/pkg/v3" { print $$2 }' tools/go.mod)
+PULUMI := $(if $(shell command -v pulumi),,$(TOOLS)/pulumi)
+
+.PHONY: build demo test lint bench clean
+
+build: ## Build both programs into bin/
+	CGO_ENABLED=0 go build -ldflags '-s -w' -o bin/ ./cmd/...
+
+demo: build $(PULUMI) ## Deploy the example component through a mirror
+	CGO_ENABLED=0 go build -ldflags '-s -w' -o bin/ ./examples/localsite ./examples/files ./examples/demo
+	bin/demo
+
+test: $(PULUMI) ## Run the tests; TESTFLAGS=-race adds the race detector
+	go test -timeout 25m $(TESTFLAGS) ./...
+
+lint: $(TOOLS)/golangci-lint ## Type-check and lint all code
+	go build ./...
+	go vet ./...
+	$(TOOLS)/golangci-lint run ./...
+	cd tools && go vet ./... && $(TOOLS)/golangci-lint run ./...
+
+BENCH ?= .
+bench: $(PULUMI) ## Compare with other tools; CORPUS is a folder laid out as TAG/ASSET.gz
+	CORPUS='$(abspath $(CORPUS))' go test -timeout 2h -run '^$$' -bench '$(BENCH)' -benchtime 1x ./bench
+
+$(TOOLS)/pulumi: tools/go.mod
+	@echo 'pulumi is not on PATH: building $(PULUMI_VERSION) once, which takes several minutes.'
+	CGO_ENABLED=0 go build -C tools -o $@ -ldflags '-s -w -X github.com/pulumi/pulumi/sdk/v3/go/common/version.Version=$(PULUMI_VERSION)' github.com/pulumi/pulumi/pkg/v3/cmd/pulumi
+
+$(TOOLS)/golangci-lint: tools/lint/go.mod
+	CGO_ENABLED=0 go build -C tools/lint -o $@ github.com/golangci/golangci-lint/v2/cmd/golangci-lint
+
+clean:
+	rm -rf bin dist .cache
