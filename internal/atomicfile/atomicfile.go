@@ -51,6 +51,9 @@ func (f *File) Write(p []byte) (int, error) {
 	return n, err
 }
 
+// WriteAt overwrites what was written before.
+func (f *File) WriteAt(p []byte, offset int64) (int, error) { return f.file.WriteAt(p, offset) }
+
 // Commit makes the bytes durable under path.
 func (f *File) Commit(path string, perm fs.FileMode) error {
 	if err := errors.Join(f.file.Chmod(perm), f.file.Sync(), f.file.Close()); err != nil {

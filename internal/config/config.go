@@ -36,11 +36,15 @@ type Config struct {
 	StallTimeout      Duration `yaml:"stall-timeout" default:"30s" doc:"How long an origin may send nothing before the download is resumed."`
 	MaxAssetSize      Size     `yaml:"max-asset-size" default:"2GiB" doc:"The largest asset, as published."`
 	MaxContentSize    Size     `yaml:"max-content-size" default:"4GiB" doc:"The most that an asset may decompress to."`
+	Parent            []string `yaml:"parent" doc:"The URL of a mirror to fill from, in place of every origin."`
+	ParentToken       string   `yaml:"parent-token" secret:"true" doc:"A token for that mirror."`
 	Offline           bool     `yaml:"offline" doc:"Open no connection except to the store."`
 
-	Allow   []string        `yaml:"allow" default:"plantonhq/*,pulumi/*,pulumiverse/*" doc:"An OWNER/REPO pattern that may be served. Defined sources always may."`
-	Sources []source.Source `yaml:"sources" doc:"Sources of your own, and changes to the built-in ones."`
-	Rules   []Rule          `yaml:"rules" doc:"Allow and deny rules within the allow-list. The first that matches decides."`
+	Allow     []string        `yaml:"allow" default:"plantonhq/*,pulumi/*,pulumiverse/*" doc:"An OWNER/REPO pattern that may be served. Defined sources always may."`
+	Sources   []source.Source `yaml:"sources" doc:"Sources of your own, and changes to the built-in ones."`
+	Hosted    []string        `yaml:"hosted" doc:"An OWNER/REPO that assets can be published to. Short for a source with the origin hosted."`
+	TrustKeys []string        `yaml:"trust-key" doc:"A public key file whose bundles may be imported."`
+	Rules     []Rule          `yaml:"rules" doc:"Allow and deny rules within the allow-list. The first that matches decides."`
 
 	AdminToken     string   `yaml:"admin-token" secret:"true" doc:"The first admin token."`
 	TLSCert        string   `yaml:"tls-cert" doc:"A PEM certificate chain, which turns on HTTPS. It is reloaded when the file changes."`
@@ -53,6 +57,21 @@ type Config struct {
 	PolicyRefresh  Duration `yaml:"policy-refresh" default:"5s" doc:"How often decisions and other replicas' records are read from the store."`
 	PolicyMaxStale Duration `yaml:"policy-max-stale" default:"15m" doc:"How long the mirror goes on serving while it cannot read its store."`
 	DrainTimeout   Duration `yaml:"drain-timeout" default:"1m" doc:"How long a shutdown waits for downloads in progress."`
+
+	RedirectDownloads bool `yaml:"redirect-downloads" doc:"Send clients to presigned S3 URLs, so that bandwidth scales with the store."`
+	DeltaCacheSize    Size `yaml:"delta-cache-size" default:"2GiB" doc:"The bound on deltas kept in the data directory."`
+	LinkSpeed         Size `yaml:"link-speed" default:"6MB" doc:"The bytes a second that a client is assumed to get. It waits no longer for a delta than the whole file would take."`
+
+	Sync            []wire.Selection `yaml:"sync" doc:"What sync warms."`
+	SyncInterval    Duration         `yaml:"sync-interval" default:"15m" doc:"How often sync runs, if it has anything to warm. 0s is never."`
+	CompactInterval Duration         `yaml:"compact-interval" doc:"How often compact runs. The default is never."`
+	CompactMinAge   Duration         `yaml:"compact-min-age" doc:"How long content stays whole before compact may keep it as a delta."`
+	DropOriginals   bool             `yaml:"drop-originals" doc:"Let compact remove the published bytes of .gz executables."`
+	GCInterval      Duration         `yaml:"gc-interval" doc:"How often gc runs. The default is never."`
+	KeepLast        int              `yaml:"keep-last" default:"10" doc:"How many of each source's newest releases gc keeps."`
+	KeepUsed        Duration         `yaml:"keep-used" default:"30d" doc:"How long gc keeps anything after its last use."`
+	Grace           Duration         `yaml:"grace" default:"1h" doc:"How long an object stays marked before gc or compact removes it."`
+	VerifyInterval  Duration         `yaml:"verify-interval" doc:"How often a tenth of the store is rehashed and repaired. The default is never."`
 }
 
 // Rule allows or denies the names that match all its patterns.
@@ -89,6 +108,8 @@ func (i Issuer) Validate() error {
 		return errors.New("an issuer needs issuer and audience")
 	case len(i.Claims) == 0:
 		return errors.New("an issuer needs at least one claim rule: anyone on GitHub or GitLab can get a token for any audience")
+	case i.Scope == string(wire.Admin) && len(i.Sources) > 0:
+		return errors.New("the admin scope cannot be limited by source")
 	case i.Scope != "" && !wire.Scope(i.Scope).Allows(wire.Read):
 		return errors.New("the scope must be read, publish or admin")
 	}
@@ -112,11 +133,18 @@ func (c *Config) validate() error {
 			return fault.Invalid("allow: %q is not OWNER/REPO; for all of an owner's repositories write OWNER/*", pattern)
 		}
 	}
+	for _, s := range c.Sources {
+		if err := s.Validate(); err != nil {
+			return err
+		}
+	}
 	switch {
 	case c.Store != "" && !strings.HasPrefix(c.Store, "s3://"):
 		return fault.Invalid("store: write s3://BUCKET/PREFIX; for local disk leave it out and set data-dir")
 	case c.Store == "" && c.S3Endpoint != "":
 		return fault.Invalid("s3-endpoint is set but store is not: add --store s3://BUCKET/PREFIX")
+	case c.Store == "" && c.RedirectDownloads:
+		return fault.Invalid("redirect-downloads needs an S3 store")
 	case (c.TLSCert == "") != (c.TLSKey == ""), c.TLSClientCA != "" && c.TLSCert == "":
 		return fault.Invalid("HTTPS needs both tls-cert and tls-key")
 	case c.LogFormat != "text" && c.LogFormat != "json":

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/planton-mirror/planton-mirror/internal/fault"
+	"github.com/planton-mirror/planton-mirror/internal/source"
 	"github.com/planton-mirror/planton-mirror/internal/yamldoc"
 )
 
@@ -74,6 +75,9 @@ func Load(file string, overrides map[string]string) (*Config, error) {
 			return nil, fault.Invalid("there is no home folder to keep data in: set --data-dir")
 		}
 		c.DataDir = filepath.Join(home, ".planton-mirror")
+	}
+	for _, name := range c.Hosted {
+		c.Sources = append(c.Sources, source.Source{Name: name, Origins: []string{source.Hosted}})
 	}
 	// Owners and repositories have no case.
 	lower := func(patterns []string) {

@@ -10,6 +10,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/fault"
@@ -27,10 +28,11 @@ type release struct {
 
 // Asset is an entry in a GitHub release.
 type Asset struct {
-	ID    int64  `json:"id"`
-	Name  string `json:"name"`
-	Size  int64  `json:"size"`
-	State string `json:"state"`
+	ID      int64     `json:"id"`
+	Name    string    `json:"name"`
+	Size    int64     `json:"size"`
+	State   string    `json:"state"`
+	Updated time.Time `json:"updated_at"`
 	// Digest is zero for assets uploaded before GitHub began to hash them.
 	Digest artifact.Digest `json:"digest"`
 }

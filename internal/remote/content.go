@@ -1,12 +1,19 @@
 package remote
 
 import (
+	"cmp"
+	"context"
 	"io"
 	"net/http"
 	"net/url"
+	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/delta"
+	"github.com/planton-mirror/planton-mirror/internal/fault"
 	"github.com/planton-mirror/planton-mirror/internal/frames"
 	"github.com/planton-mirror/planton-mirror/internal/httpget"
 	"github.com/planton-mirror/planton-mirror/internal/verify"
@@ -42,4 +49,57 @@ func DecodeContent(w io.Writer, body io.Reader, header http.Header, want artifac
 	}
 	_, err := io.CopyBuffer(w, verify.Reader(body, want), make([]byte, 256<<10))
 	return err
+}
+
+// Delta returns the smallest delta that the mirror has, or can make in time, to
+// a record's content from one of bases. It is nil if there is none. With
+// patient, which needs the admin scope, the mirror takes as long as it needs.
+func (m *Mirror) Delta(ctx context.Context, r artifact.Record, bases []artifact.Record, patient bool) (data []byte, base artifact.Record, err error) {
+	path := ContentPath(r, "/delta") + "&patient=" + strconv.FormatBool(patient)
+	for _, b := range bases {
+		path += "&base=" + b.Content.Digest.String()
+	}
+	err = m.Try(ctx, path, !patient, func(req httpget.Request) error {
+		if patient {
+			req.Patience = fillPatience
+		}
+		body, err := m.http.Open(ctx, req)
+		if err != nil {
+			return err
+		}
+		defer body.Close()
+		if body.Status == http.StatusNoContent {
+			return nil
+		}
+		var h delta.Header
+		if data, h, err = delta.Read(body, r.Content); err != nil {
+			return err
+		}
+		i := slices.IndexFunc(bases, func(b artifact.Record) bool { return b.Content == h.Base })
+		if i < 0 || !MatchesETag(body.Header, verify.Bytes(data)) {
+			return fault.Corrupt("the mirror sent a damaged delta, or one from another base")
+		}
+		base = bases[i]
+		return nil
+	})
+	return data, base, err
+}
+
+// MatchesETag reports whether a response's bytes are those that the mirror meant to send.
+func MatchesETag(header http.Header, got artifact.Blob) bool {
+	return strings.TrimPrefix(header.Get("ETag"), "W/") == `"`+got.Digest.String()+`"`
+}
+
+// Stream passes use the answer at path, which may take long to begin.
+func (m *Mirror) Stream(ctx context.Context, path, encodings string, use func(*httpget.Body) error) error {
+	return m.Try(ctx, path, false, func(req httpget.Request) error {
+		req.Patience = fillPatience
+		req.Header.Set("Accept-Encoding", cmp.Or(encodings, "identity"))
+		body, err := m.http.Open(ctx, req)
+		if err != nil {
+			return err
+		}
+		defer body.Close()
+		return use(body)
+	})
 }

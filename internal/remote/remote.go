@@ -24,6 +24,9 @@ import (
 
 // Mirror reaches one mirror, at any of its addresses.
 type Mirror struct {
+	// RedirectHosts are where presigned URLs may lead. The default is anywhere, since what they yield is verified.
+	RedirectHosts []string
+
 	urls      []string
 	http      *httpget.Client
 	token     func(context.Context) string
@@ -32,7 +35,7 @@ type Mirror struct {
 
 // New returns a client for the mirror at urls. token may return nothing.
 func New(urls []string, client *httpget.Client, token func(context.Context) string) (*Mirror, error) {
-	m := &Mirror{http: client, token: token}
+	m := &Mirror{RedirectHosts: []string{httpget.AnyHost}, http: client, token: token}
 	for _, raw := range urls {
 		u, err := url.Parse(raw)
 		if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" || u.RawQuery != "" {
@@ -82,7 +85,7 @@ func (m *Mirror) Try(ctx context.Context, path string, once bool, fn func(httpge
 		for i := range m.urls {
 			at := (first + i) % len(m.urls)
 			err = fn(httpget.Request{URL: m.urls[at] + path, Token: m.token(ctx), Header: http.Header{}, Once: once || several, Explain: explain,
-				RedirectHosts: []string{httpget.AnyHost}}) // a presigned URL; what it yields is verified
+				RedirectHosts: m.RedirectHosts})
 			if !Away(err) {
 				m.preferred.Store(int64(at))
 				return err

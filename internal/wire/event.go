@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"regexp"
 	"time"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
@@ -19,7 +20,6 @@ const (
 	Token    EventKind = "token"    // the token's id
 	Define   EventKind = "source"   // a source's name
 	Newest   EventKind = "latest"   // a source's name; Value is the tag
-	Imported EventKind = "imported" // a bundle's id
 	Baseline EventKind = "baseline" // a source's name; Digests are kept as bases for the next bundle
 )
 
@@ -53,4 +53,22 @@ type Grant struct {
 // BlockError is the refusal that a block causes.
 func (e Event) BlockError() error {
 	return fault.New(fault.ErrBlocked, "%s is blocked: %s", e.Subject, e.Reason)
+}
+
+var eventID = regexp.MustCompile(`^[\w][\w.-]{0,99}$`)
+
+// Portable reports whether an event may travel in a bundle, and is well formed.
+func (e Event) Portable() bool {
+	if e.Kind == Define {
+		return eventID.MatchString(e.ID) && e.Source != nil && e.Source.Name == e.Subject && e.Source.Validate() == nil
+	}
+	return eventID.MatchString(e.ID) && (e.Kind == Block || e.Kind == Approve || e.Kind == Newest)
+}
+
+// Stamp formats a time so that ids and keys sort by it.
+func Stamp(t time.Time) string { return t.UTC().Format("20060102T150405.000000000Z") }
+
+// Subjects returns the ways in which a block can name a record.
+func Subjects(r artifact.Record) []string {
+	return []string{r.Name.String(), r.Content.Digest.String(), r.Original.Digest.String()}
 }

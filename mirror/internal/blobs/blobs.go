@@ -20,7 +20,9 @@ import (
 type Blobs struct {
 	Store store.Store
 	// Path is set when the store is on local disk; its files are then served in place.
-	Path    func(key string) string
+	Path func(key string) string
+	// Presign is set when clients are to be sent to the store.
+	Presign func(ctx context.Context, key, encoding string) (string, error)
 	Cache   *filecache.Cache
 	Checker *filecache.Checker
 	Group   *work.Group

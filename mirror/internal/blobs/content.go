@@ -2,6 +2,7 @@ package blobs
 
 import (
 	"context"
+	"errors"
 	"io"
 	"slices"
 	"strconv"
@@ -9,6 +10,7 @@ import (
 	"github.com/klauspost/compress/gzip"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/delta"
 	"github.com/planton-mirror/planton-mirror/internal/fault"
 	"github.com/planton-mirror/planton-mirror/internal/frames"
 	"github.com/planton-mirror/planton-mirror/internal/verify"
@@ -59,10 +61,49 @@ func (b *Blobs) decode(ctx context.Context, w io.Writer, o Object, content artif
 		return err
 	}
 	defer f.Close()
-	if o.Kind == Zstd {
+	switch o.Kind {
+	case Zstd:
 		return frames.Decode(w, f, content)
+	case Original:
+		return verify.GunzipContent(w, f, content)
 	}
-	return verify.GunzipContent(w, f, content)
+	data, header, err := delta.Read(f, content)
+	if err != nil {
+		return err
+	}
+	base, err := b.openContent(ctx, header.Base, depth+1)
+	if errors.Is(err, artifact.ErrAbsent) {
+		return fault.Corrupt("the base of %s is missing: %w", content.Digest, err)
+	} else if err != nil {
+		return err
+	}
+	defer base.Close()
+	return delta.ApplyFile(w, base.File, data, content)
+}
+
+// Prove decodes one object, and fails unless it yields content.
+func (b *Blobs) Prove(ctx context.Context, o Object, content artifact.Blob) error {
+	return b.decode(ctx, io.Discard, o, content, 0)
+}
+
+// EncodeDelta returns a proven delta between two stored contents.
+func (b *Blobs) EncodeDelta(ctx context.Context, h delta.Header) ([]byte, error) {
+	base, err := b.OpenContent(ctx, h.Base)
+	if err != nil {
+		return nil, err
+	}
+	defer base.Close()
+	target, err := b.OpenContent(ctx, h.Target)
+	if err != nil {
+		return nil, err
+	}
+	defer target.Close()
+	return delta.EncodeFiles(ctx, h, base.File, target.File)
+}
+
+// StoreZstd writes content to the store as zstd, whatever else is there.
+func (b *Blobs) StoreZstd(ctx context.Context, content artifact.Blob) (Object, error) {
+	return b.makeZstd(ctx, content, true)
 }
 
 // EncodeZstd writes content as zstd into a temporary file, and proves that it decodes.
@@ -92,29 +133,34 @@ func (b *Blobs) MakeZstd(ctx context.Context, content artifact.Blob) error {
 			}
 			return err
 		}
-		plain, err := b.OpenContent(ctx, content)
-		if err != nil {
-			return err
-		}
-		defer plain.Close()
-		o, t, err := b.EncodeZstd(ctx, content, plain)
-		if err != nil {
-			return err
-		}
-		defer t.Discard()
-		objects, err := b.Objects(ctx, content.Digest)
-		if err != nil {
-			return err
-		}
-		if len(objects) == 0 || slices.ContainsFunc(objects, func(o Object) bool { return o.Kind == Delta }) {
-			return t.Keep(o.cacheKey(), o.Blob)
-		}
-		if err := b.Put(ctx, o, t); err != nil {
-			return err
-		}
-		b.Warm(o, t)
-		return nil
+		_, err := b.makeZstd(ctx, content, false)
+		return err
 	})
+}
+
+func (b *Blobs) makeZstd(ctx context.Context, content artifact.Blob, always bool) (Object, error) {
+	plain, err := b.OpenContent(ctx, content)
+	if err != nil {
+		return Object{}, err
+	}
+	defer plain.Close()
+	o, t, err := b.EncodeZstd(ctx, content, plain)
+	if err != nil {
+		return o, err
+	}
+	defer t.Discard()
+	objects, err := b.Objects(ctx, content.Digest)
+	if err != nil {
+		return o, err
+	}
+	if !always && (len(objects) == 0 || slices.ContainsFunc(objects, func(o Object) bool { return o.Kind == Delta })) {
+		return o, t.Keep(o.cacheKey(), o.Blob)
+	}
+	if err := b.Put(ctx, o, t); err != nil {
+		return o, err
+	}
+	b.Warm(o, t)
+	return o, nil
 }
 
 // Regzip returns a fresh gzip of content, to stand in for an original that is gone.

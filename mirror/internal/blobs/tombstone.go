@@ -25,9 +25,22 @@ func tombstoneKey(key string) string {
 	return tombstonePrefix + strings.TrimPrefix(key, contentPrefix)
 }
 
-// Mark announces that an object will be deleted.
-func (b *Blobs) Mark(ctx context.Context, o Object) error {
-	return store.PutJSON(ctx, b.Store, tombstoneKey(o.Key()), struct{}{})
+type tombstone struct {
+	Job string `json:"job"`
+}
+
+// Mark announces that a job will delete an object.
+func (b *Blobs) Mark(ctx context.Context, o Object, job string) error {
+	return store.PutJSON(ctx, b.Store, tombstoneKey(o.Key()), tombstone{job})
+}
+
+// Withdraw removes a mark if the given job made it.
+func (b *Blobs) Withdraw(ctx context.Context, key, job string) error {
+	mark, err := store.GetJSON[tombstone](ctx, b.Store, tombstoneKey(key))
+	if errors.Is(err, artifact.ErrAbsent) || err == nil && mark.Job != job {
+		return nil
+	}
+	return b.Unmark(ctx, key)
 }
 
 // Tombstones returns the time of each mark, by the key of its object.

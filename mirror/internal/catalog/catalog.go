@@ -73,7 +73,7 @@ func nameFolder(n artifact.Name) string {
 // recordKey holds the time as well as the digest, so that a second writer adds
 // a record and cannot change when the name was first seen.
 func recordKey(r artifact.Record) string {
-	return nameFolder(r.Name) + store.Stamp(r.FirstSeen) + "-" + r.Original.Digest.Hex() + ".json"
+	return nameFolder(r.Name) + wire.Stamp(r.FirstSeen) + "-" + r.Original.Digest.Hex() + ".json"
 }
 
 // heal replaces an index that has shown damage.

@@ -46,7 +46,7 @@ func (d *Decisions) Blocked(r artifact.Record) error {
 	if len(d.latest[wire.Block]) == 0 {
 		return nil
 	}
-	for _, subject := range []string{r.Name.String(), r.Content.Digest.String(), r.Original.Digest.String()} {
+	for _, subject := range wire.Subjects(r) {
 		if e, ok := d.Get(wire.Block, subject); ok {
 			return e.BlockError()
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/fault"
 	"github.com/planton-mirror/planton-mirror/internal/httpget"
+	"github.com/planton-mirror/planton-mirror/internal/wire"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/store"
 )
 
@@ -83,7 +84,7 @@ func (c *Catalog) CatchUp(ctx context.Context, maxAge time.Duration) error {
 		return nil
 	}
 	began, resets := time.Now(), c.resets.Load()
-	keys, err := store.Keys(ctx, c.opts.Store, JournalPrefix, JournalPrefix+store.Stamp(j.readAt.Add(-maxSkew)))
+	keys, err := store.Keys(ctx, c.opts.Store, JournalPrefix, JournalPrefix+wire.Stamp(j.readAt.Add(-maxSkew)))
 	if err != nil {
 		return err
 	}

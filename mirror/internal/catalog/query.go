@@ -7,6 +7,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/index"
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/source"
+	"github.com/planton-mirror/planton-mirror/internal/wire"
 )
 
 // Complete reports whether listings and look-ups by digest see everything.
@@ -72,4 +73,19 @@ func (c *Catalog) Tags(src, asset string) ([]string, error) {
 	tags, err := c.opts.Index.Tags(src, asset)
 	slices.SortFunc(tags, source.CompareTags)
 	return tags, c.heal(err)
+}
+
+// Undecided reports whether a name has bytes held aside that arrived after its last approval.
+func (c *Catalog) Undecided(records []artifact.Record) bool {
+	approval, _ := c.decisions.Load().Get(wire.Approve, records[0].Name.String())
+	winner := c.Winner(records)
+	return slices.ContainsFunc(records, func(r artifact.Record) bool {
+		return r.Content != winner.Content && r.FirstSeen.After(winner.FirstSeen) && r.FirstSeen.After(approval.Time)
+	})
+}
+
+// Indexed reports whether the index has a name, without asking the store.
+func (c *Catalog) Indexed(name artifact.Name) bool {
+	records, _ := c.opts.Index.Records(name)
+	return len(records) > 0
 }

@@ -7,10 +7,16 @@ import (
 	"log/slog"
 	"runtime"
 	"strings"
+	"time"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+	"golang.org/x/time/rate"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/gobin"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/blobs"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/catalog"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/filecache"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/metrics"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/work"
 )
@@ -20,11 +26,16 @@ import (
 type Deriver struct {
 	Options
 	queue *work.Queue
+	// onDemand bounds the encodings that clients can cause, whatever bases they name.
+	onDemand *rate.Limiter
+	useless  *lru.Cache[string, struct{}]
+	modules  *lru.Cache[artifact.Digest, gobin.Info]
 }
 
 // Options configure a Deriver.
 type Options struct {
 	Blobs   *blobs.Blobs
+	Deltas  *filecache.Cache
 	Catalog *catalog.Catalog
 	Group   *work.Group
 	Metrics *metrics.Metrics
@@ -33,7 +44,10 @@ type Options struct {
 
 // New starts the workers.
 func New(opts Options) *Deriver {
-	d := &Deriver{Options: opts}
+	d := &Deriver{Options: opts, onDemand: rate.NewLimiter(rate.Every(4*time.Second), 30)}
+	// lru.New fails only for a size below one.
+	d.useless, _ = lru.New[string, struct{}](1 << 14)
+	d.modules, _ = lru.New[artifact.Digest, gobin.Info](512)
 	d.queue = work.NewQueue(opts.Group, min(max(runtime.GOMAXPROCS(0)/2, 1), 4), func(key string, err error) {
 		job, _, _ := strings.Cut(key, " ")
 		if d.Metrics.ObserveJob(job, err); err != nil {
@@ -50,6 +64,11 @@ func (d *Deriver) Pending() int { return d.queue.Len() }
 func (d *Deriver) Committed(r artifact.Record) {
 	if r.Name.Compressed() {
 		d.Zstd(r.Content, false)
+		d.queue.Add("inspect "+r.Name.String(), false, func(ctx context.Context) error {
+			d.ahead(ctx, r)
+			_, err := d.Modules(ctx, r)
+			return err
+		})
 	}
 }
 

@@ -99,20 +99,20 @@ func (in *Ingest) StageContent(ctx context.Context, r artifact.Record, fill func
 }
 
 // Store writes staged bytes to the store, where they stay invisible until Record.
-func (in *Ingest) Store(ctx context.Context, s *Staged) (blobs.Object, error) {
+func (in *Ingest) Store(ctx context.Context, s *Staged) error {
 	if err := in.Blobs.Put(ctx, s.object, s.data); err != nil {
-		return s.object, err
+		return err
 	}
 	if s.plain != nil {
 		in.Blobs.WarmContent(s.Record.Content, s.plain)
 	}
-	return s.object, nil
+	return nil
 }
 
 // Commit stores and records staged bytes, and returns the record that the name
 // now stands for. That is an earlier one if the name was held with other bytes.
 func (in *Ingest) Commit(ctx context.Context, s *Staged, actor string) (artifact.Record, error) {
-	if _, err := in.Store(ctx, s); err != nil {
+	if err := in.Store(ctx, s); err != nil {
 		return artifact.Record{}, err
 	}
 	return in.record(ctx, s.Record, actor, func() error {

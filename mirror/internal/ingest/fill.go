@@ -11,6 +11,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/fault"
 	"github.com/planton-mirror/planton-mirror/internal/httpget"
+	"github.com/planton-mirror/planton-mirror/internal/origin"
 	"github.com/planton-mirror/planton-mirror/internal/source"
 	"github.com/planton-mirror/planton-mirror/internal/wire"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/policy"
@@ -29,6 +30,9 @@ type fillKey struct {
 // Fill is one download from an origin, shared by all who want the name. It
 // belongs to the server, so no client's leaving ends it.
 type Fill struct {
+	// original says that the first to ask wanted the published bytes, and not only the content.
+	original bool
+
 	done            chan struct{}
 	winner, fetched artifact.Record // set before done is closed
 	err             error
@@ -73,7 +77,7 @@ func (f *Fill) Wait(ctx context.Context) (artifact.Record, error) {
 }
 
 // start joins the fill for key, or begins it.
-func (in *Ingest) start(key fillKey, expect artifact.Digest) (*Fill, error) {
+func (in *Ingest) start(key fillKey, expect artifact.Digest, original bool) (*Fill, error) {
 	if in.Offline {
 		if !key.again {
 			in.Activity.Want(key.name)
@@ -91,7 +95,7 @@ func (in *Ingest) start(key fillKey, expect artifact.Digest) (*Fill, error) {
 	if len(in.fills) >= maxFills {
 		return nil, fault.New(fault.ErrThrottled, "the mirror has %d downloads waiting; try again", maxFills)
 	}
-	fill := &Fill{done: make(chan struct{}), moved: make(chan struct{})}
+	fill := &Fill{original: original, done: make(chan struct{}), moved: make(chan struct{})}
 	started := in.Group.Go(func(ctx context.Context) {
 		fill.err = in.run(ctx, key, expect, fill)
 		if errors.Is(fill.err, artifact.ErrAbsent) && !key.again {
@@ -162,11 +166,19 @@ func (in *Ingest) noteOutcome(name artifact.Name, err error) error {
 }
 
 func (in *Ingest) download(ctx context.Context, src source.Source, key fillKey, expect artifact.Digest, fill *Fill) (*Staged, error) {
+	if in.Parent != nil && !src.IsHosted() {
+		return in.fromParent(ctx, key.name, fill)
+	}
 	d, err := in.Origins.Open(ctx, src, key.name, in.Origins.HTTP.Open)
 	if err != nil {
 		return nil, err
 	}
 	defer d.Close()
+	return in.receive(key.name, d, expect, fill)
+}
+
+// receive stages a download, and lets the fill's clients read along.
+func (in *Ingest) receive(name artifact.Name, d *origin.Download, expect artifact.Digest, fill *Fill) (*Staged, error) {
 	if err := in.Limits.CheckSize(d.Size); err != nil {
 		return nil, err
 	}
@@ -175,7 +187,7 @@ func (in *Ingest) download(ctx context.Context, src source.Source, key fillKey, 
 		return nil, err
 	}
 	feed := &feed{Reader: tee{d, spool}, fill: fill, progress: progress{path: spool.Path(), size: d.Size, private: d.Private}}
-	staged, err := in.stage(key.name, feed, spool)
+	staged, err := in.stage(name, feed, spool)
 	in.Metrics.OriginBytes.Add(feed.written)
 	if err == nil {
 		staged.Record.From, staged.Record.Private = d.From, d.Private

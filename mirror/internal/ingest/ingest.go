@@ -16,6 +16,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/fault"
 	"github.com/planton-mirror/planton-mirror/internal/origin"
+	"github.com/planton-mirror/planton-mirror/internal/remote"
 	"github.com/planton-mirror/planton-mirror/internal/verify"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/activity"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/blobs"
@@ -38,16 +39,20 @@ const (
 
 // Options configure an Ingest.
 type Options struct {
-	Catalog  *catalog.Catalog
-	Blobs    *blobs.Blobs
-	Policy   *policy.Policy
-	Origins  *origin.Origins
-	Group    *work.Group
-	Metrics  *metrics.Metrics
-	Activity *activity.Log
-	Log      *slog.Logger
-	Limits   verify.Limits
-	Offline  bool
+	Catalog *catalog.Catalog
+	Blobs   *blobs.Blobs
+	Policy  *policy.Policy
+	Origins *origin.Origins
+	// Parent, if set, takes the place of every origin.
+	Parent *remote.Mirror
+	// Neighbours finds the same asset in other releases, as bases for the parent's deltas.
+	Neighbours func(context.Context, artifact.Name) (before, after []artifact.Record)
+	Group      *work.Group
+	Metrics    *metrics.Metrics
+	Activity   *activity.Log
+	Log        *slog.Logger
+	Limits     verify.Limits
+	Offline    bool
 	// Committed hears of each commit. It must not block.
 	Committed func(artifact.Record)
 }
@@ -97,7 +102,8 @@ func (in *Ingest) Filling() int {
 }
 
 // Find returns a name's record if the mirror holds it, and otherwise the fill that is fetching it.
-func (in *Ingest) Find(ctx context.Context, name artifact.Name) (artifact.Record, *Fill, error) {
+// original says that the caller needs the published bytes.
+func (in *Ingest) Find(ctx context.Context, name artifact.Name, original bool) (artifact.Record, *Fill, error) {
 	r, err := in.Catalog.Lookup(ctx, name)
 	if err == nil {
 		in.Metrics.Hits.Add(1)
@@ -106,13 +112,13 @@ func (in *Ingest) Find(ctx context.Context, name artifact.Name) (artifact.Record
 		return r, nil, err
 	}
 	in.Metrics.Misses.Add(1)
-	fill, err := in.start(fillKey{name: name}, artifact.Digest{})
+	fill, err := in.start(fillKey{name: name}, artifact.Digest{}, original)
 	return r, fill, err
 }
 
 // Resolve returns a name's record, fetching the asset if need be.
 func (in *Ingest) Resolve(ctx context.Context, name artifact.Name) (artifact.Record, error) {
-	r, fill, err := in.Find(ctx, name)
+	r, fill, err := in.Find(ctx, name, false)
 	if fill != nil {
 		return fill.Wait(ctx)
 	}
@@ -122,7 +128,7 @@ func (in *Ingest) Resolve(ctx context.Context, name artifact.Name) (artifact.Rec
 // Refetch downloads a name even if it is held, and returns a record of what
 // the origin has now. expect, unless zero, is the digest that the origin lists.
 func (in *Ingest) Refetch(ctx context.Context, name artifact.Name, expect artifact.Digest) (artifact.Record, error) {
-	fill, err := in.start(fillKey{name: name, again: true}, expect)
+	fill, err := in.start(fillKey{name: name, again: true}, expect, true)
 	if err == nil {
 		_, err = fill.Wait(ctx)
 	}

@@ -23,7 +23,7 @@ type latestAnswer struct {
 }
 
 // Latest returns the tag of a source's newest full release. When the origin
-// cannot be asked, it gives the last known answer, or else the newest release held.
+// cannot be asked, it gives the last known answer, or a newer release that it holds.
 func (in *Ingest) Latest(ctx context.Context, src string) (string, error) {
 	asked := latestAnswer{err: fault.New(fault.ErrOffline, "the mirror is offline and knows no release of %s", src)}
 	if !in.Offline {
@@ -44,9 +44,7 @@ func (in *Ingest) Latest(ctx context.Context, src string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if known, ok := d.Get(wire.Newest, src); ok {
-		return known.Value, nil
-	}
+	known, _ := d.Get(wire.Newest, src)
 	releases, err := in.Catalog.Releases()
 	var tags []string
 	for _, release := range releases {
@@ -54,8 +52,10 @@ func (in *Ingest) Latest(ctx context.Context, src string) (string, error) {
 			tags = append(tags, release.Tag)
 		}
 	}
-	if tags = source.FullReleases(tags); len(tags) > 0 {
+	if tags = source.FullReleases(tags); len(tags) > 0 && (known.Value == "" || source.CompareTags(tags[0], known.Value) > 0) {
 		return tags[0], nil
+	} else if known.Value != "" {
+		return known.Value, nil
 	}
 	return "", cmp.Or(err, asked.err, fault.Unavailable("the latest release of %s is not known; try again", src))
 }
@@ -64,7 +64,9 @@ func (in *Ingest) Latest(ctx context.Context, src string) (string, error) {
 func (in *Ingest) askLatest(ctx context.Context, src string) latestAnswer {
 	sources, err := in.Policy.Sources()
 	var tag string
-	if err == nil {
+	if err == nil && in.Parent != nil && !sources.Get(src).IsHosted() {
+		tag, err = in.Parent.Latest(ctx, src)
+	} else if err == nil {
 		tag, err = in.Origins.Latest(ctx, sources.Get(src))
 	}
 	if err == nil {

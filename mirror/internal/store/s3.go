@@ -175,9 +175,14 @@ func (s *S3) Delete(ctx context.Context, key string) error {
 	return nil
 }
 
-// Presign returns a URL from which anyone can get the object for a while.
-func (s *S3) Presign(ctx context.Context, key string, lifetime time.Duration) (string, error) {
-	u, err := s.core.PresignedGetObject(ctx, s.bucket, s.prefix+key, lifetime, nil)
+// Presign returns a URL from which anyone can get the object for five
+// minutes, with the given Content-Encoding if that is not empty.
+func (s *S3) Presign(ctx context.Context, key, encoding string) (string, error) {
+	params := url.Values{}
+	if encoding != "" {
+		params.Set("response-content-encoding", encoding)
+	}
+	u, err := s.core.PresignedGetObject(ctx, s.bucket, s.prefix+key, 5*time.Minute, params)
 	if err != nil {
 		return "", s.failure(key, err)
 	}

@@ -16,6 +16,7 @@ import (
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/fault"
+	"github.com/planton-mirror/planton-mirror/internal/wire"
 )
 
 // Store is the mirror's truth. A key is a slash-separated path. A missing key
@@ -42,11 +43,10 @@ type Object struct {
 	Modified time.Time
 }
 
-// Stamp formats a time for a key, so that keys sort by time.
-func Stamp(t time.Time) string { return t.UTC().Format("20060102T150405.000000000Z") }
-
 // TimedKey returns a key below prefix that sorts by t and that no other writer picks.
-func TimedKey(prefix string, t time.Time) string { return prefix + Stamp(t) + "-" + rand.Text()[:10] }
+func TimedKey(prefix string, t time.Time) string {
+	return prefix + wire.Stamp(t) + "-" + rand.Text()[:10]
+}
 
 // PutJSON stores v.
 func PutJSON[T any](ctx context.Context, s Store, key string, v T) error {

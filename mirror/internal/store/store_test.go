@@ -1,0 +1,86 @@
+package store
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"testing"
+
+	"github.com/minio/minio-go/v7/pkg/credentials"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/planton-mirror/planton-mirror/index/artifact"
+	tk "github.com/planton-mirror/planton-mirror/internal/testkit"
+	"github.com/planton-mirror/planton-mirror/internal/verify"
+)
+
+func newS3(t *testing.T, endpoint, bucket, secret string) Store {
+	s := tk.Must(NewS3(S3Config{URL: "s3://" + bucket + "/some/prefix", Endpoint: endpoint, Region: "us-east-1",
+		Credentials: credentials.NewStaticV4(tk.AccessKey, secret, ""), Transport: &http.Transport{}}))
+	t.Cleanup(s.Close)
+	return s
+}
+
+func TestDisk(t *testing.T) { conform(t, tk.Must(NewDisk(t.TempDir()))) }
+
+func TestInProcessS3(t *testing.T) {
+	server := httptest.NewServer(tk.FakeS3(t))
+	t.Cleanup(server.Close)
+	conform(t, newS3(t, server.URL, tk.Bucket, tk.SecretKey))
+}
+
+func TestMinIO(t *testing.T) {
+	endpoint := tk.MinIO(t)
+	conform(t, newS3(t, endpoint, tk.Bucket, tk.SecretKey))
+	_, err := Prepare(t.Context(), newS3(t, endpoint, tk.Bucket, "wrong"))
+	tk.Is(t, err, artifact.ErrUnavailable, "AWS_*")
+	_, err = Prepare(t.Context(), newS3(t, endpoint, "nowhere", tk.SecretKey))
+	tk.Is(t, err, artifact.ErrUnavailable, "does not exist")
+}
+
+// conform is the contract of Store.
+func conform(t *testing.T, s Store) {
+	ctx := t.Context()
+	_, err := s.Get(ctx, "no/such")
+	tk.Is(t, err, artifact.ErrAbsent)
+	_, err = s.Stat(ctx, "no/such")
+	tk.Is(t, err, artifact.ErrAbsent)
+	tk.OK(t, s.Delete(ctx, "no/such"))
+
+	data := tk.Data(1, 17<<20) // past the size at which clients turn to multipart
+	var writers errgroup.Group
+	for range 3 {
+		writers.Go(func() error { return s.Put(ctx, "big/object", bytes.NewReader(data), int64(len(data))) })
+	}
+	tk.OK(t, writers.Wait())
+	body := tk.Must(s.Get(ctx, "big/object"))
+	tk.Equal(t, "bytes", tk.Must(verify.Stream(body)), verify.Bytes(data))
+	tk.OK(t, body.Close())
+	tk.Equal(t, "size", tk.Must(s.Stat(ctx, "big/object")).Size, int64(len(data)))
+	if s.Put(ctx, "short/object", bytes.NewReader(data[:10]), 20) == nil {
+		t.Error("a short Put succeeded")
+	}
+	tk.Equal(t, "objects after a short Put", len(tk.Must(Keys(ctx, s, "short/", ""))), 0)
+
+	keys := []string{"l/a+b~c@d/x", "l/a-b/x", "l/a.b", "l/a/x", "l/a/y/z", "l/b"}
+	for _, key := range append([]string{"l2/other"}, keys...) {
+		tk.OK(t, PutJSON(ctx, s, key, key))
+	}
+	for i, after := range append([]string{""}, keys...) {
+		tk.Equal(t, "keys after "+after, fmt.Sprint(tk.Must(Keys(ctx, s, "l/", after))), fmt.Sprint(keys[i:]))
+	}
+	tk.OK(t, s.Delete(ctx, keys[0]))
+	tk.Equal(t, "keys after a delete", len(tk.Must(Keys(ctx, s, "l/", ""))), len(keys)-1)
+	cancelled, cancel := context.WithCancel(ctx)
+	cancel()
+	if _, err := Keys(cancelled, s, "l/", ""); err == nil {
+		t.Error("a cancelled listing passed for a whole one")
+	}
+
+	tk.Equal(t, "the store's id", tk.Must(Prepare(ctx, s)), tk.Must(Prepare(ctx, s)))
+	tk.OK(t, PutJSON(ctx, s, "format.json", format{formatVersion + 1}))
+	_, err = Prepare(ctx, s)
+	tk.Is(t, err, artifact.ErrRefused, "upgrade")
+}
