@@ -5,11 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
+	"github.com/planton-mirror/planton-mirror/internal/bundle"
 	"github.com/planton-mirror/planton-mirror/internal/cli"
 	"github.com/planton-mirror/planton-mirror/internal/config"
 	"github.com/planton-mirror/planton-mirror/internal/download"
@@ -25,7 +28,7 @@ func (a app) cacheCommand() *cobra.Command {
 			views = append(views, viewOf(f))
 		}
 		return cli.Table(*asJSON, "SOURCE\tTAG\tASSET\tSIZE\tUSED\tDIGEST", views, func(v fileView) []string {
-			return []string{v.Source, v.Tag, v.Asset, cli.Bytes(v.Size), humanize.Time(v.Used), v.Digest.Hex()[:12]}
+			return []string{v.Source, v.Tag, v.Asset, cli.Bytes(v.Size), humanize.Time(cmp.Or(v.Used, time.Now())), v.Digest.Hex()[:12]}
 		})
 	}
 	ls := &cobra.Command{Use: "ls", Aliases: []string{"list"}, Short: "List the cache", Example: "planton cache ls", Args: cobra.NoArgs,
@@ -62,6 +65,25 @@ func (a app) cacheCommand() *cobra.Command {
 		removed, err := d.Prune(time.Now().Add(-age.Value()))
 		return errors.Join(err, show(removed))
 	})
-	cmd.AddCommand(ls, check, prune)
+	load := &cobra.Command{Use: "import BUNDLE", Short: "Verify a signed bundle and put it into the cache", Args: cobra.ExactArgs(1),
+		Example: "planton cache import week1.bundle --trust-key site.pub"}
+	keyFiles := load.Flags().StringSlice("trust-key", strings.FieldsFunc(os.Getenv("PLANTON_TRUST_KEY"), func(r rune) bool { return r == ',' }), "A public key file to trust. PLANTON_TRUST_KEY also sets it.")
+	load.RunE = a.withDownloader(func(ctx context.Context, d *download.Downloader, args []string) error {
+		keys, err := bundle.LoadKeys(*keyFiles)
+		if err != nil {
+			return err
+		}
+		file, err := bundle.OpenFile(args[0])
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		added, err := d.Import(ctx, file, keys)
+		if err != nil {
+			return err
+		}
+		return show(added)
+	})
+	cmd.AddCommand(ls, check, prune, load)
 	return cmd
 }

@@ -102,14 +102,14 @@ func (d *Downloader) Sources() source.Set {
 // Learn adds a source for the life of this Downloader.
 func (d *Downloader) Learn(s source.Source) { d.learned.Store(s.Name, s) }
 
-// SourcesFile keeps the mirror's last list, or a bundle's, for when there is no answer.
-func (d *Downloader) SourcesFile() string {
+// sourcesFile keeps the mirror's last list, for when there is no answer.
+func (d *Downloader) sourcesFile() string {
 	return d.settings.Path("sources", verify.Bytes([]byte(strings.Join(d.settings.Mirror, ","))).Digest.Hex()[:16]+".json")
 }
 
 func (d *Downloader) loadSources() source.Set {
 	var known wire.Sources
-	kept, _ := os.ReadFile(d.SourcesFile())
+	kept, _ := os.ReadFile(d.sourcesFile())
 	question := func(ctx context.Context) (err error) {
 		known, err = remote.Peek[wire.Sources](ctx, d.mirror, "/v1/sources")
 		return err
@@ -126,7 +126,12 @@ func (d *Downloader) loadSources() source.Set {
 	if err != nil {
 		_ = json.Unmarshal(kept, &known) // without a copy, the built-in sources remain
 	} else if fresh, _ := json.Marshal(known); !bytes.Equal(fresh, kept) {
-		_ = atomicfile.WriteBytes(d.SourcesFile(), 0o644, fresh) // the home may be read-only
+		_ = atomicfile.WriteBytes(d.sourcesFile(), 0o644, fresh) // the home may be read-only
+	}
+	for _, e := range d.decisions(nil) {
+		if e.Kind == wire.Define && e.Source != nil {
+			known.Sources = append(known.Sources, *e.Source)
+		}
 	}
 	known.Sources = slices.DeleteFunc(known.Sources, func(s source.Source) bool { return s.Validate() != nil })
 	return source.NewSet(slices.Concat(d.settings.Sources, known.Sources)...)
@@ -147,6 +152,9 @@ func (d *Downloader) Latest(ctx context.Context, src string) (string, error) {
 		if tag, err := d.mirror.Latest(ctx, src); !d.goesRound(err) {
 			return tag, err
 		}
+	}
+	if tag, ok := d.importedLatest(src); ok {
+		return tag, nil
 	}
 	return d.origins.Latest(ctx, d.Sources().Get(src))
 }

@@ -45,6 +45,9 @@ func (d *Downloader) fetch(ctx context.Context, name artifact.Name, want artifac
 			return held, err
 		}
 	}
+	if d.mirror == nil && blocks(d.decisions(nil), artifact.Record{Name: name, Content: artifact.Blob{Digest: want}}) {
+		return File{}, fault.New(fault.ErrBlocked, "%s is blocked by a bundle that was imported here", name)
+	}
 	unlock, err := filelock.Lock(ctx, d.scratch("locks", name, ".lock"), nil)
 	if err != nil {
 		return File{}, fmt.Errorf("lock the cache: %w", diskError(err))

@@ -7,10 +7,13 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"os"
+	"slices"
 	"time"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/cli"
+	"github.com/planton-mirror/planton-mirror/internal/delta"
 	"github.com/planton-mirror/planton-mirror/internal/fault"
 	"github.com/planton-mirror/planton-mirror/internal/httpget"
 	"github.com/planton-mirror/planton-mirror/internal/remote"
@@ -118,7 +121,14 @@ func (t *transfer) fromOrigin(ctx context.Context) (f File, err error) {
 }
 
 func (t *transfer) fromMirror(ctx context.Context) (File, error) {
-	r, err := t.mirror.Resolve(ctx, t.name, true)
+	var held []artifact.Record
+	for _, f := range t.Cached() {
+		if f.Name != t.name { // that one is being replaced, or is damaged
+			held = append(held, f.Record)
+		}
+	}
+	// With a base at hand, waiting for the mirror's fill leads to a far smaller download.
+	r, err := t.mirror.Resolve(ctx, t.name, len(source.RankBases(t.name, 0, held)) == 0)
 	if errors.Is(err, remote.ErrStreaming) {
 		if f, err := t.whileFilling(ctx); err == nil {
 			return f, nil
@@ -129,13 +139,48 @@ func (t *transfer) fromMirror(ctx context.Context) (File, error) {
 	if err = cmp.Or(err, t.accept(r)); err != nil {
 		return File{}, err
 	}
-	var f File
+	f, err := t.fromBase(ctx, r, source.RankBases(t.name, r.Content.Size, held))
+	if err == nil {
+		return f, nil
+	} else if errors.Is(err, artifact.ErrCorrupt) {
+		t.Noticef("Fetching the whole file, because %v", err)
+	}
 	for attempt := range 3 {
 		if f, err = t.whole(ctx, r, attempt); !errors.Is(err, artifact.ErrCorrupt) && !errors.Is(err, httpget.ErrChanged) {
 			return f, err
 		}
 	}
 	return f, fmt.Errorf("the mirror sent wrong bytes for %s; its operator can run 'planton-mirror verify --repair': %w", t.name, err)
+}
+
+// fromBase builds the content from a cached file and a delta. It is absent if there is no such way.
+func (t *transfer) fromBase(ctx context.Context, r artifact.Record, bases []artifact.Record) (File, error) {
+	if len(bases) == 0 {
+		return File{}, artifact.ErrAbsent
+	}
+	var data []byte
+	var base artifact.Record
+	if i := slices.IndexFunc(bases, func(b artifact.Record) bool { return b.Content == r.Content }); i >= 0 {
+		base = bases[i]
+	} else {
+		var err error
+		if data, base, err = t.mirror.Delta(ctx, r, bases, false); err != nil || data == nil {
+			return File{}, cmp.Or(err, artifact.ErrAbsent)
+		}
+	}
+	from, err := os.Open(t.path(base.Name))
+	if err != nil {
+		return File{}, err
+	}
+	defer from.Close()
+	t.received, t.how = int64(len(data)), fmt.Sprintf(" as a delta from %s %s", base.Name.Asset(), base.Name.Tag())
+	return t.Install(t.name, func(w io.Writer) (artifact.Record, error) {
+		if data == nil {
+			_, err := io.Copy(w, verify.Reader(from, r.Content))
+			return r, err
+		}
+		return r, delta.ApplyFile(w, from, data, r.Content)
+	})
 }
 
 // whileFilling downloads an asset as the mirror does, and then checks it against the record.
