@@ -11,9 +11,11 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/planton-mirror/planton-mirror/index"
+	"github.com/planton-mirror/planton-mirror/internal/bundle"
 	"github.com/planton-mirror/planton-mirror/internal/fault"
 	"github.com/planton-mirror/planton-mirror/internal/httpget"
 	"github.com/planton-mirror/planton-mirror/internal/origin"
+	"github.com/planton-mirror/planton-mirror/internal/remote"
 	"github.com/planton-mirror/planton-mirror/internal/verify"
 	"github.com/planton-mirror/planton-mirror/internal/wire"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/activity"
@@ -27,6 +29,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/mirror/internal/metrics"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/policy"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/store"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/upkeep"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/work"
 )
 
@@ -84,21 +87,39 @@ func (s *Server) assemble(ctx context.Context, intercept func(store.Call, func()
 	if err != nil {
 		return err
 	}
-	deriver := derive.New(derive.Options{Blobs: content, Catalog: cat, Group: group, Metrics: counters, Log: s.log})
+	keys, err := bundle.LoadKeys(cfg.TrustKeys)
+	if err != nil {
+		return err
+	}
+	deltas, err := filecache.Open(filepath.Join(cfg.DataDir, "deltas"), int64(cfg.DeltaCacheSize), content.Checker)
+	if err != nil {
+		return err
+	}
+	origins := s.origins(transport, counters)
+	var parent *remote.Mirror
+	if len(cfg.Parent) > 0 {
+		if parent, err = remote.New(cfg.Parent, origins.HTTP, func(context.Context) string { return cfg.ParentToken }); err != nil {
+			return err
+		}
+		parent.RedirectHosts = cfg.RedirectHosts
+	}
+	deriver := derive.New(derive.Options{Blobs: content, Deltas: deltas, Catalog: cat, Group: group, Metrics: counters, Log: s.log})
 	in := ingest.New(ingest.Options{
 		Catalog: cat, Blobs: content, Policy: rules, Group: group, Metrics: counters, Activity: journal, Log: s.log,
-		Origins: s.origins(transport, counters), Offline: cfg.Offline, Committed: deriver.Committed,
+		Origins: origins, Parent: parent, Neighbours: deriver.Neighbours, Offline: cfg.Offline, Committed: deriver.Committed,
 		Limits: verify.Limits{Asset: int64(cfg.MaxAssetSize), Content: int64(cfg.MaxContentSize)},
 	})
+	jobs := &upkeep.Upkeep{Config: cfg, Ingest: in, Derive: deriver}
 	s.handler = (&api.API{
 		Config: cfg, Catalog: cat, Blobs: content, Ingest: in, Derive: deriver, Policy: rules, Auth: callers,
-		Activity: journal, Metrics: counters, Log: s.log, Draining: &s.draining,
+		Upkeep: jobs, Keys: keys, Activity: journal, Metrics: counters, Log: s.log, Draining: &s.draining,
 	}).Handler()
 
 	counters.Gauge("cache_bytes", "Local disk taken by hot objects and temporary files.", content.Cache.Used)
 	counters.Gauge("fills", "Downloads from origins in progress.", func() int64 { return int64(in.Filling()) })
 	counters.Gauge("jobs_pending", "Background jobs waiting or running.", func() int64 { return int64(deriver.Pending()) })
 	cat.Follow(cfg.PolicyRefresh.Value())
+	jobs.Schedule()
 	group.Every(activity.FlushInterval, func(ctx context.Context) {
 		if err := journal.Flush(ctx); err != nil && ctx.Err() == nil {
 			s.log.Warn("cannot save usage and audit; they are kept for the next try", "error", err)
@@ -140,7 +161,9 @@ func (s *Server) openStore(content *blobs.Blobs, transport *http.Transport) erro
 		return err
 	}
 	s.onClose(bucket.Close)
-	content.Store = bucket
+	if content.Store = bucket; cfg.RedirectDownloads {
+		content.Presign = bucket.Presign
+	}
 	return nil
 }
 

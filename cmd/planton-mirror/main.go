@@ -3,6 +3,7 @@ package main
 
 import (
 	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -17,6 +18,8 @@ func newRoot() *cobra.Command {
 
 Every command but serve, config, keygen and inspect reaches a running server
 through PLANTON_MIRROR and PLANTON_TOKEN.`)
-	root.AddCommand(serveCommand(), configCommand())
+	root.AddCommand(serveCommand(), configCommand(), publishCommand(), listCommand(), sbomCommand(), auditCommand(), tokenCommand(),
+		keygenCommand(), exportCommand(), inspectCommand(), importCommand(), inventoryCommand(), wantsCommand())
+	root.AddCommand(slices.Concat(decisionCommands(), jobCommands())...)
 	return root
 }

@@ -136,7 +136,7 @@ func batches[T any](ctx context.Context, l *Log, prefix string, since time.Time)
 		err := l.Flush(ctx)
 		var keys []string
 		if err == nil {
-			keys, err = store.Keys(ctx, l.store, prefix, prefix+store.Stamp(since))
+			keys, err = store.Keys(ctx, l.store, prefix, prefix+wire.Stamp(since))
 		}
 		if err != nil {
 			yield(nil, err)

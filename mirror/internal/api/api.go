@@ -9,9 +9,12 @@ import (
 	"net/http"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"github.com/labstack/echo/v4"
 
+	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/bundle"
 	"github.com/planton-mirror/planton-mirror/internal/config"
 	"github.com/planton-mirror/planton-mirror/internal/fault"
 	"github.com/planton-mirror/planton-mirror/internal/wire"
@@ -23,6 +26,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/mirror/internal/ingest"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/metrics"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/policy"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/upkeep"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/work"
 )
 
@@ -33,6 +37,8 @@ type API struct {
 	Blobs    *blobs.Blobs
 	Ingest   *ingest.Ingest
 	Derive   *derive.Deriver
+	Upkeep   *upkeep.Upkeep
+	Keys     bundle.Keys
 	Policy   *policy.Policy
 	Auth     *auth.Authenticator
 	Activity *activity.Log
@@ -41,9 +47,11 @@ type API struct {
 	// Draining is set when the server is shutting down.
 	Draining *atomic.Bool
 
-	limiter  *auth.Limiter
-	instance string
-	requests atomic.Uint64
+	limiter     *auth.Limiter
+	listings    *memo[string, []string]
+	presignable *memo[artifact.Digest, []blobs.Object]
+	instance    string
+	requests    atomic.Uint64
 }
 
 // open is the scope of routes that need no credentials, whatever the configuration.
@@ -56,14 +64,18 @@ type route struct {
 }
 
 func (a *API) routes() []route {
-	const get = http.MethodGet
-	return []route{
+	const get, post = http.MethodGet, http.MethodPost
+	routes := []route{
 		{get, "/healthz", open, a.healthz},
 		{get, "/readyz", open, a.readyz},
 		{get, "/metrics", open, a.metrics},
 
 		{get, "/:owner/:repo/releases/download/*", wire.Read, a.download},
 		{get, "/plugins/*", wire.Read, a.plugin},
+		{get, "/repos/:owner/:repo/releases/latest", wire.Read, a.githubLatest},
+		{get, "/repos/:owner/:repo/releases/tags/:tag", wire.Read, a.githubRelease},
+		{get, "/api/v4/projects/:project/releases/permalink/latest", wire.Read, a.gitlabLatest},
+		{get, "/api/v4/projects/:project/releases/:tag/downloads/:asset", wire.Read, a.gitlabDownload},
 
 		{get, "/v1/whoami", wire.Read, a.whoami},
 		{get, "/v1/sources", wire.Read, a.sources},
@@ -71,12 +83,31 @@ func (a *API) routes() []route {
 		{get, "/v1/resolve/:owner/:repo/:tag/:asset", wire.Read, a.resolve},
 		{get, "/v1/records/:owner/:repo/:tag/:asset", wire.Read, a.record},
 		{get, "/v1/content/:digest", wire.Read, a.content},
+		{get, "/v1/content/:digest/delta", wire.Read, a.delta},
+		{get, "/v1/content/:digest/modules", wire.Read, a.modules},
+		{get, "/v1/content/:digest/sbom", wire.Read, a.sbom},
+		{get, "/v1/assets/:owner/:repo/:tag", wire.Read, a.assets},
+		{get, "/v1/records", wire.Read, a.records},
+		{http.MethodPut, "/v1/records/:owner/:repo/:tag/:asset", wire.Publish, a.publish},
+
+		{get, "/v1/admin/decisions", wire.Admin, a.decisions},
+		{post, "/v1/admin/decisions", wire.Admin, a.decide},
+		{post, "/v1/admin/tokens", wire.Admin, a.issueToken},
+		{get, "/v1/admin/audit", wire.Admin, a.audit},
+		{get, "/v1/admin/wants", wire.Admin, a.wants},
+		{post, "/v1/admin/inventory", wire.Admin, a.inventory},
+		{post, "/v1/admin/import", wire.Admin, a.importBundle},
 	}
+	for _, job := range upkeep.Jobs {
+		routes = append(routes, route{post, "/v1/admin/" + job, wire.Admin, a.job(job)})
+	}
+	return routes
 }
 
 // Handler returns the routes.
 func (a *API) Handler() http.Handler {
 	a.limiter, a.instance = auth.NewLimiter(a.Config.RateLimit, a.Config.MaxInFlight), strings.ToLower(rand.Text()[:8])
+	a.listings, a.presignable = newMemo[string, []string](5*time.Minute), newMemo[artifact.Digest, []blobs.Object](10*time.Second)
 	e := echo.New()
 	for _, r := range a.routes() {
 		handler := a.wrap(r)

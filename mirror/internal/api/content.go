@@ -1,12 +1,18 @@
 package api
 
 import (
+	"encoding/json"
 	"errors"
+	"net/http"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/fault"
+	"github.com/planton-mirror/planton-mirror/internal/sbom"
+	"github.com/planton-mirror/planton-mirror/internal/source"
+	"github.com/planton-mirror/planton-mirror/internal/wire"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/blobs"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/filecache"
 )
@@ -53,6 +59,10 @@ func (a *API) content(r *request) error {
 	if err != nil {
 		return err
 	}
+	if r.accepts("zstd") && a.redirect(r, record, "zstd", func(o blobs.Object) bool { return o.Kind == blobs.Zstd }) ||
+		a.redirect(r, record, "", func(o blobs.Object) bool { return o.Blob == record.Content }) {
+		return nil
+	}
 	header := r.w.Header()
 	header.Set("Cache-Control", a.visibility(record)+"max-age=31536000, immutable")
 	header.Set("Vary", "Accept-Encoding")
@@ -88,7 +98,8 @@ func (a *API) openEncoded(r *request, record artifact.Record) (f *filecache.File
 	if err == nil && zstd {
 		select {
 		case <-a.Derive.Zstd(record.Content, true):
-		case <-time.After(zstdPatience):
+		case <-time.After(r.patience(zstdPatience)):
+		case <-ctx.Done():
 		}
 		if f, err := a.Blobs.OpenZstd(ctx, record.Content.Digest); err == nil {
 			plain.Close()
@@ -96,4 +107,77 @@ func (a *API) openEncoded(r *request, record artifact.Record) (f *filecache.File
 		}
 	}
 	return plain, "", err
+}
+
+// patient reports whether an administrator, such as an export, would rather wait than get a larger answer.
+func (r *request) patient() bool {
+	return r.query("patient") == "true" && r.caller.Scope.Allows(wire.Admin)
+}
+
+func (r *request) patience(usual time.Duration) time.Duration {
+	if r.patient() {
+		return 10 * time.Minute
+	}
+	return usual
+}
+
+// delta serves the smallest delta from the contents that the client holds, or 204 if there is none in time.
+func (a *API) delta(r *request) error {
+	record, err := a.byDigest(r)
+	if err != nil {
+		return err
+	}
+	named := r.echo.QueryParams()["base"]
+	if len(named) > source.MaxBases {
+		return fault.Invalid("name at most %d bases", source.MaxBases)
+	}
+	var bases []artifact.Record
+	for _, text := range named {
+		digest, err := artifact.ParseDigest(text)
+		if err != nil {
+			return invalid(err)
+		}
+		// A delta tells much about its base, so that must be the caller's to read too.
+		if base, err := a.Policy.ByDigest(r.caller, digest); err == nil {
+			bases = append(bases, base)
+		}
+	}
+	whole := 500*time.Millisecond + time.Duration(float64(record.Original.Size)/float64(a.Config.LinkSpeed)*float64(time.Second))
+	r.w.Header()["Cache-Control"] = noStore
+	f := a.Derive.Delta(r.Context(), record, bases, r.patience(min(whole, 20*time.Second)), r.patient())
+	if f == nil {
+		r.w.WriteHeader(http.StatusNoContent)
+		return nil
+	}
+	r.Header.Del("Cache-Control") // serve must not close f to open it again
+	return a.serve(r, record, func() (*filecache.File, error) { return f, nil })
+}
+
+func (a *API) linked(r *request) (sbom.Item, error) {
+	record, err := a.byDigest(r)
+	if err != nil {
+		return sbom.Item{}, err
+	}
+	info, err := a.Derive.Modules(r.Context(), record)
+	return sbom.Item{Record: record, Info: info}, err
+}
+
+func (a *API) modules(r *request) error {
+	item, err := a.linked(r)
+	if err != nil {
+		return err
+	}
+	return reply(r, http.StatusOK, item.Info)
+}
+
+func (a *API) sbom(r *request) error {
+	item, err := a.linked(r)
+	if err != nil {
+		return err
+	}
+	document, err := sbom.Encode([]sbom.Item{item})
+	if err != nil {
+		return err
+	}
+	return reply(r, http.StatusOK, json.RawMessage(document))
 }

@@ -2,11 +2,13 @@ package api
 
 import (
 	"net/http"
+	"slices"
 	"strconv"
 	"time"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/wire"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/blobs"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/filecache"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/ingest"
 )
@@ -22,7 +24,7 @@ func (a *API) download(r *request) error {
 
 // serveName sends an asset as published. On a miss it holds the request open.
 func (a *API) serveName(r *request, name artifact.Name) error {
-	record, fill, err := a.find(r, name)
+	record, fill, err := a.find(r, name, true)
 	if err != nil {
 		return err
 	}
@@ -42,6 +44,9 @@ func (a *API) serveName(r *request, name artifact.Name) error {
 	if err := a.Policy.Check(r.caller, record); err != nil {
 		return err
 	}
+	if a.redirect(r, record, "", func(o blobs.Object) bool { return o.Blob == record.Original }) {
+		return nil
+	}
 	header := r.w.Header()
 	header.Set("Cache-Control", a.visibility(record)+"no-cache")
 	return a.serve(r, record, func() (*filecache.File, error) {
@@ -53,11 +58,34 @@ func (a *API) serveName(r *request, name artifact.Name) error {
 	})
 }
 
-func (a *API) find(r *request, name artifact.Name) (artifact.Record, *ingest.Fill, error) {
+// redirect sends the client to the store for an object that matches, if that is
+// configured and there is one. A client that got wrong bytes is served from here.
+func (a *API) redirect(r *request, record artifact.Record, encoding string, match func(blobs.Object) bool) bool {
+	if a.Blobs.Presign == nil || r.Method != http.MethodGet || r.Header.Get("Cache-Control") != "" || r.query("patient") == "true" {
+		return false
+	}
+	objects := a.presignable.get(record.Content.Digest, func() []blobs.Object {
+		objects, _ := a.Blobs.Objects(r.Context(), record.Content.Digest) // with the store away, the cache serves
+		return objects
+	})
+	i := slices.IndexFunc(objects, match)
+	if i < 0 {
+		return false
+	}
+	location, err := a.Blobs.Presign(r.Context(), objects[i].Key(), encoding)
+	if err == nil {
+		a.fetched(r, record)
+		r.w.Header()["Location"], r.w.Header()["Cache-Control"] = []string{location}, noStore
+		r.w.WriteHeader(http.StatusFound)
+	}
+	return err == nil
+}
+
+func (a *API) find(r *request, name artifact.Name, original bool) (artifact.Record, *ingest.Fill, error) {
 	if err := a.Policy.CheckName(r.caller, name); err != nil {
 		return artifact.Record{}, nil, err
 	}
-	return a.Ingest.Find(r.Context(), name)
+	return a.Ingest.Find(r.Context(), name, original)
 }
 
 func (a *API) stream(r *request, name artifact.Name, stream *ingest.Stream) error {

@@ -22,7 +22,7 @@ func (a *API) resolve(r *request) error {
 	if err != nil {
 		return err
 	}
-	record, fill, err := a.find(r, name)
+	record, fill, err := a.find(r, name, false)
 	if err != nil {
 		return err
 	}

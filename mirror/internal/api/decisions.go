@@ -1,0 +1,142 @@
+package api
+
+import (
+	"cmp"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/config"
+	"github.com/planton-mirror/planton-mirror/internal/fault"
+	"github.com/planton-mirror/planton-mirror/internal/wire"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/auth"
+)
+
+// decisions lists the last word on every subject, withdrawals included, so that they can travel.
+func (a *API) decisions(r *request) error {
+	d, err := a.Catalog.FreshDecisions(r.Context())
+	if err != nil {
+		return err
+	}
+	events := []wire.Event{}
+	for _, kind := range []wire.EventKind{wire.Block, wire.Approve, wire.Pin, wire.Token, wire.Define, wire.Newest} {
+		for _, e := range d.History(kind) {
+			if e.Grant != nil {
+				e.Grant = &wire.Grant{Caller: e.Grant.Caller, Expires: e.Grant.Expires}
+			}
+			if cmp.Or(r.query("kind"), string(kind)) == string(kind) {
+				events = append(events, e)
+			}
+		}
+	}
+	return reply(r, http.StatusOK, events)
+}
+
+// subjectOf returns a digest, a name or, if release is allowed, OWNER/REPO/TAG, in its one spelling.
+func subjectOf(text string, release bool) (string, error) {
+	if digest, err := artifact.ParseDigest(text); err == nil {
+		return digest.String(), nil
+	}
+	if name, err := artifact.ParseName(text + "/x"); err == nil && release && strings.Count(text, "/") == 2 {
+		return name.Source() + "/" + name.Tag(), nil
+	}
+	name, err := artifact.ParseName(text)
+	if err != nil {
+		return "", fault.Invalid("%.100q is neither a digest nor OWNER/REPO/TAG/ASSET", text)
+	}
+	return name.String(), nil
+}
+
+func (a *API) decide(r *request) error {
+	asked, err := decode[wire.Event](r)
+	if err != nil {
+		return err
+	}
+	d, err := a.Catalog.FreshDecisions(r.Context())
+	if err != nil {
+		return err
+	}
+	e := wire.Event{Kind: asked.Kind, Subject: asked.Subject, Lifted: asked.Lifted, Reason: asked.Reason, Actor: r.caller.Name}
+	switch {
+	case e.Kind == wire.Block && !e.Lifted && strings.TrimSpace(e.Reason) == "":
+		err = fault.Invalid("a block needs a reason, which clients will show: pass --reason")
+	case e.Kind == wire.Block || e.Kind == wire.Pin:
+		e.Subject, err = subjectOf(e.Subject, e.Kind == wire.Pin)
+	case e.Kind == wire.Approve && !e.Lifted:
+		e.Subject, e.Value, err = a.approval(r, e.Subject, asked.Value)
+	case e.Kind != wire.Token || !e.Lifted:
+		err = fault.Invalid("a decision is a block, a pin, an approval, or the lifting of a block, a pin or a token")
+	}
+	if _, inForce := d.Get(e.Kind, e.Subject); err == nil && e.Lifted && !inForce {
+		err = fault.Absent("no %s is in force for %s", e.Kind, e.Subject)
+	}
+	if err == nil {
+		e, err = a.commit(r, e)
+	}
+	return answer(r, e, err)
+}
+
+// approval checks that a name has been seen with the content. With none given, it means the one that is held aside.
+func (a *API) approval(r *request, subject, value string) (name, content string, err error) {
+	parsed, err := artifact.ParseName(subject)
+	var digest artifact.Digest
+	if err = cmp.Or(err, digest.UnmarshalText([]byte(value))); err != nil {
+		return "", "", invalid(err)
+	}
+	records, err := a.Catalog.Reload(r.Context(), parsed)
+	var matching []string
+	for _, record := range records {
+		seen := record.Content.Digest.String()
+		named := record.Content.Digest == digest || record.Original.Digest == digest
+		if (named || digest.IsZero() && record.Content != a.Catalog.Winner(records).Content) && !slices.Contains(matching, seen) {
+			matching = append(matching, seen)
+		}
+	}
+	if len(matching) > 1 {
+		return "", "", fault.Invalid("%s has several candidates; name one of %s", parsed, strings.Join(matching, ", "))
+	} else if len(matching) == 0 {
+		return "", "", cmp.Or(err, fault.Absent("no such bytes are held aside for %s; 'planton-mirror ls --changed' lists what is", parsed))
+	}
+	return parsed.String(), matching[0], nil
+}
+
+// commit records a decision, and audits it.
+func (a *API) commit(r *request, e wire.Event) (wire.Event, error) {
+	e, err := a.Catalog.Decide(r.Context(), e)
+	if err != nil {
+		return e, err
+	}
+	entry := wire.Entry{Actor: e.Actor, Address: r.address, Action: string(e.Kind), Subject: e.Subject, Detail: strings.TrimSpace(e.Value + " " + e.Reason)}
+	if e.Lifted {
+		entry.Action = "lift-" + entry.Action
+	}
+	a.Activity.Add(entry)
+	_ = a.Activity.Flush(r.Context()) // the event itself names its actor, and a failed flush is tried again
+	return e, nil
+}
+
+var tokenName = regexp.MustCompile(`^[\w.@-]{1,64}$`)
+
+func (a *API) issueToken(r *request) error {
+	grant, err := decode[wire.Grant](r)
+	for i := range grant.Sources {
+		grant.Sources[i] = strings.ToLower(grant.Sources[i])
+	}
+	switch {
+	case err != nil:
+		return err
+	case !tokenName.MatchString(grant.Name) || !grant.Scope.Allows(wire.Read):
+		return fault.Invalid("a token needs a name of letters, digits and . _ - @, and the scope read, publish or admin")
+	case grant.Scope == wire.Admin && len(grant.Sources) > 0:
+		return fault.Invalid("an admin token cannot be limited by source, since it can issue others")
+	}
+	if err := config.CheckPatterns(grant.Sources); err != nil {
+		return err
+	}
+	token, e := auth.Issue(grant)
+	e.Actor, e.Reason = r.caller.Name, grant.Name
+	_, err = a.commit(r, e)
+	return answer(r, wire.NewToken{ID: e.Subject, Token: token}, err)
+}

@@ -1,0 +1,131 @@
+package api
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/planton-mirror/planton-mirror/index"
+	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/fault"
+	"github.com/planton-mirror/planton-mirror/internal/gobin"
+	"github.com/planton-mirror/planton-mirror/internal/httpget"
+	"github.com/planton-mirror/planton-mirror/internal/source"
+	"github.com/planton-mirror/planton-mirror/internal/wire"
+)
+
+const (
+	maxPage = 1000
+	// maxScan bounds the names that one request looks at, so a filtered page can be short and still have a next.
+	maxScan = 20_000
+)
+
+// sees reports whether a record may appear in the caller's listings. Those who may read it see it; an administrator sees refused ones on request.
+func (a *API) sees(r *request, record artifact.Record) bool {
+	return a.Policy.Check(r.caller, record) == nil || r.query("refused") == "true" && r.caller.Scope.Allows(wire.Admin)
+}
+
+func (a *API) records(r *request) error {
+	page := index.Page{Source: strings.ToLower(r.query("source")), Tag: r.query("tag"), Disputed: r.query("changed") == "true"}
+	limit, err := strconv.Atoi(cmp.Or(r.query("limit"), strconv.Itoa(maxPage)))
+	if err != nil || limit < 1 || limit > maxPage {
+		return fault.Invalid("limit must be from 1 to %d", maxPage)
+	}
+	if err := page.After.UnmarshalText([]byte(r.query("after"))); err != nil {
+		return invalid(err)
+	}
+	if err := a.current(r); err != nil {
+		return err
+	}
+	module, version, _ := strings.Cut(r.query("module"), "@")
+	answer, scanned, deadline := wire.Records{Records: []artifact.Record{}}, 0, time.Now().Add(10*time.Second)
+	for records, err := range a.Catalog.Scan(page) {
+		if err != nil {
+			return err
+		}
+		record := a.Catalog.Winner(records)
+		wanted := a.sees(r, record) && (page.Tag == "" || record.Name.Tag() == page.Tag)
+		if wanted && module != "" {
+			info, err := a.Derive.Modules(r.Context(), record)
+			if err != nil && !errors.Is(err, artifact.ErrAbsent) {
+				return err
+			}
+			wanted = slices.ContainsFunc(info.Modules, func(m gobin.Module) bool { return m.Path == module && cmp.Or(version, m.Version) == m.Version })
+		}
+		if wanted && page.Disputed {
+			// Only those that no operator has ruled on since they changed, with all their candidates.
+			if a.Catalog.Undecided(records) {
+				answer.Records = append(answer.Records, records...)
+			}
+		} else if wanted {
+			answer.Records = append(answer.Records, record)
+		}
+		// The cursor is a name, so it must be one that the caller may see.
+		if scanned++; len(answer.Records) >= limit || (scanned >= maxScan || time.Now().After(deadline)) && a.sees(r, record) {
+			answer.Next = record.Name.String()
+			break
+		}
+	}
+	return reply(r, http.StatusOK, answer)
+}
+
+// current makes sure that a listing will be whole.
+func (a *API) current(r *request) error {
+	if _, err := a.Catalog.Decisions(); err != nil {
+		return err
+	}
+	for range 40 { // a small index is rebuilt in moments
+		if a.Catalog.Complete() {
+			return a.Catalog.CatchUp(r.Context(), 100*time.Millisecond)
+		}
+		if err := httpget.Sleep(r.Context(), 50*time.Millisecond); err != nil {
+			return err
+		}
+	}
+	return fault.Unavailable("the index is being rebuilt, so a listing would be incomplete; try again")
+}
+
+func (a *API) assets(r *request) error {
+	_, _, assets, err := a.listRelease(r, true)
+	if err != nil {
+		return err
+	}
+	return reply(r, http.StatusOK, wire.Assets{Assets: slices.Compact(slices.Sorted(slices.Values(assets)))})
+}
+
+// listRelease returns the assets held in a release and, with ask, those that the origin will quickly list.
+func (a *API) listRelease(r *request, ask bool) (src, tag string, assets []string, err error) {
+	probe, err := artifact.NewName(r.param("owner")+"/"+r.param("repo"), r.param("tag"), "x")
+	if err != nil {
+		return "", "", nil, invalid(err)
+	}
+	src, tag = probe.Source(), probe.Tag()
+	d, err := a.Policy.CheckSource(r.caller, src)
+	if err != nil {
+		return "", "", nil, err
+	}
+	for records, err := range a.Catalog.Scan(index.Page{Source: src, Tag: tag}) {
+		if err == nil && a.sees(r, a.Catalog.Winner(records)) {
+			assets = append(assets, records[0].Name.Asset())
+		}
+	}
+	// With a token, the origin's list could be a private repository's.
+	def := source.NewSet(a.Policy.Defined(d)...).Get(src)
+	if ask && (r.caller.Name != wire.Anonymous || def.Anonymous || a.Config.GitHubToken+def.TokenEnv+a.Config.ParentToken == "") {
+		assets = append(assets, a.listings.get(src+"/"+tag, func() (names []string) {
+			ctx, cancel := context.WithTimeout(context.WithoutCancel(r.Context()), 20*time.Second)
+			defer cancel()
+			listed, _ := a.Ingest.Listing(ctx, def, tag) // what is held will have to do
+			for _, asset := range listed {
+				names = append(names, asset.Name)
+			}
+			return names
+		})...)
+	}
+	return src, tag, assets, nil
+}

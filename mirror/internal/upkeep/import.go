@@ -1,0 +1,188 @@
+package upkeep
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+
+	"github.com/planton-mirror/planton-mirror/index"
+	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/bundle"
+	"github.com/planton-mirror/planton-mirror/internal/fault"
+	"github.com/planton-mirror/planton-mirror/internal/verify"
+	"github.com/planton-mirror/planton-mirror/internal/wire"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/blobs"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/filecache"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/ingest"
+)
+
+// Import reads a bundle into the store. Content is stored as it is verified, but
+// gets its names only once the whole bundle has been: until then nothing can be
+// seen, and a second try finds the work of the first.
+func (u *Upkeep) Import(ctx context.Context, body io.Reader, keys bundle.Keys, actor string) (report wire.Report, err error) {
+	in := u.Ingest
+	b, err := bundle.Open(body, keys)
+	if err != nil {
+		return report, err
+	}
+	report = wire.Report{Bundle: b.ID, Totals: map[string]wire.Tally{}}
+	fresh, err := u.checkImport(ctx, b.Inventory)
+	if err != nil {
+		return report, err
+	}
+	named := map[artifact.Digest][]artifact.Record{}
+	for _, r := range b.Records {
+		named[r.Content.Digest] = append(named[r.Content.Digest], r)
+	}
+	err = b.Each(func(o bundle.Object, body io.Reader) error {
+		stored, err := u.importObject(ctx, o, named[o.Content.Digest], body)
+		if stored {
+			report.Add("stored", o.Size)
+		}
+		return err
+	})
+	if err != nil {
+		return report, err
+	}
+
+	// Decisions go first, so that nothing blocked is ever served.
+	for _, e := range slices.Concat(b.Events, baselines(b.Inventory)) {
+		if isNew, err := in.Catalog.Replay(ctx, e); err != nil {
+			return report, err
+		} else if isNew && e.Kind != wire.Baseline {
+			report.Add("decided", 0)
+		}
+	}
+	for _, r := range b.Records {
+		objects, err := in.Blobs.Objects(ctx, r.Content.Digest)
+		if err == nil && len(objects) == 0 {
+			err = fault.Unavailable("%s was collected during the import; run it again", r.Name)
+		}
+		if r.From, r.Irreplaceable = "import", true; err == nil && fresh[r.Name] {
+			_, err = in.Record(ctx, r, actor, objects)
+			report.Add("added", r.Original.Size)
+		} else {
+			report.Add("held", r.Original.Size)
+		}
+		if err != nil {
+			return report, err
+		}
+	}
+	if len(fresh) > 0 || report.Totals["decided"].Count > 0 {
+		in.Activity.Add(wire.Entry{Actor: actor, Action: "import", Subject: b.ID})
+	}
+	return report, nil
+}
+
+// checkImport finds what would stop an import before any of it is read, and returns the names that are new.
+func (u *Upkeep) checkImport(ctx context.Context, inv *bundle.Inventory) (fresh map[artifact.Name]bool, err error) {
+	in := u.Ingest
+	for _, h := range inv.Earlier {
+		if !h.Required {
+			continue
+		}
+		records, err := in.Catalog.Records(ctx, h.Name)
+		objects, listErr := in.Blobs.Objects(ctx, h.Content.Digest)
+		if err = cmp.Or(err, listErr); err != nil || len(objects) == 0 || len(records) == 0 {
+			return nil, cmp.Or(err, h.Missing())
+		}
+	}
+	fresh = map[artifact.Name]bool{}
+	var lasting, largest int64
+	for _, r := range inv.Records {
+		records, err := in.Catalog.Reload(ctx, r.Name)
+		if err != nil {
+			return nil, err
+		}
+		if slices.ContainsFunc(records, func(held artifact.Record) bool { return held.Content == r.Content }) {
+			continue
+		}
+		if len(records) > 0 {
+			if err := inv.CheckConflict(in.Catalog.Winner(records), r); err != nil {
+				return nil, err
+			}
+		}
+		fresh[r.Name], lasting, largest = true, lasting+r.Original.Size, max(largest, 2*r.Content.Size+r.Original.Size)
+	}
+	if in.Blobs.Path == nil {
+		lasting = 0 // it goes to the bucket
+	}
+	return fresh, bundle.CheckSpace(u.Config.DataDir, lasting+largest)
+}
+
+// importObject stores an object's content, unless the store has it sound already.
+func (u *Upkeep) importObject(ctx context.Context, o bundle.Object, records []artifact.Record, body io.Reader) (stored bool, err error) {
+	in := u.Ingest
+	objects, err := in.Blobs.Objects(ctx, o.Content.Digest)
+	if err != nil {
+		return false, err
+	}
+	for _, held := range objects {
+		serves := o.Encoding != bundle.Original || held.Kind == blobs.Original && held.Blob == o.Blob
+		if serves && in.Blobs.Check(ctx, held) == nil && (held.Kind != blobs.Delta || in.Blobs.Prove(ctx, held, o.Content) == nil) {
+			return false, nil
+		}
+	}
+	var staged *ingest.Staged
+	if i := slices.IndexFunc(records, func(r artifact.Record) bool { return r.Original == o.Blob }); o.Encoding == bundle.Original && i >= 0 {
+		if staged, err = in.Stage(records[i].Name, body); err == nil {
+			err = verify.Match(staged.Record.Content, o.Content)
+		}
+	} else {
+		var base *filecache.File
+		staged, err = in.StageContent(ctx, records[0], func(w io.Writer) error {
+			return o.Decode(w, body, func() (_ *os.File, err error) {
+				if base, err = in.Blobs.OpenContent(ctx, o.Base); err != nil {
+					return nil, err
+				}
+				return base.File, nil
+			})
+		})
+		if base != nil {
+			base.Close()
+		}
+	}
+	defer staged.Discard()
+	if err == nil {
+		err = in.Store(ctx, staged)
+	}
+	return err == nil, err
+}
+
+// baselines returns the decisions that keep from collection what the next bundle will build on.
+func baselines(inv *bundle.Inventory) (events []wire.Event) {
+	for _, h := range bundle.Newest(inv.All()) { // in order of source
+		if n := len(events); n == 0 || events[n-1].Subject != h.Name.Source() {
+			events = append(events, wire.Event{ID: fmt.Sprintf("%s-baseline%d", wire.Stamp(inv.Created), n), Time: inv.Created, Kind: wire.Baseline, Subject: h.Name.Source()})
+		}
+		last := &events[len(events)-1]
+		last.Digests = append(last.Digests, h.Content.Digest)
+	}
+	return events
+}
+
+// Inventory lists what the mirror holds, for an export outside to leave out. It keeps the likely bases from collection.
+func (u *Upkeep) Inventory(ctx context.Context) (*bundle.Inventory, error) {
+	s, err := (&run{Ingest: u.Ingest}).survey(ctx)
+	if err != nil {
+		return nil, err
+	}
+	inv := bundle.NewInventory()
+	for records, err := range u.Ingest.Catalog.Scan(index.Page{}) {
+		if err != nil {
+			return nil, err
+		}
+		if r := u.Ingest.Catalog.Winner(records); len(s.objects[r.Content.Digest]) > 0 {
+			inv.Earlier = append(inv.Earlier, bundle.Held{Record: r})
+		}
+	}
+	for _, e := range baselines(inv) {
+		if _, err := u.Ingest.Catalog.Replay(ctx, e); err != nil {
+			return nil, err
+		}
+	}
+	return inv, nil
+}
