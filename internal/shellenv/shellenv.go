@@ -39,7 +39,7 @@ func Format(shell string, variables []Variable) (string, error) {
 	for _, v := range variables {
 		switch shell {
 		case "sh", "bash", "zsh":
-			fmt.Fprintf(&out, "export %s='%s'\n", v.Name, strings.ReplaceAll(v.Value, "'", `'\''`))
+			fmt.Fprintf(&out, "export %s=%s\n", v.Name, Quote(v.Value))
 		case "powershell", "pwsh":
 			fmt.Fprintf(&out, "$env:%s = '%s'\n", v.Name, strings.ReplaceAll(v.Value, "'", "''"))
 		case "github":
@@ -50,3 +50,6 @@ func Format(shell string, variables []Variable) (string, error) {
 	}
 	return out.String(), nil
 }
+
+// Quote makes s one word for sh.
+func Quote(s string) string { return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'" }

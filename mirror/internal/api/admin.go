@@ -2,12 +2,10 @@ package api
 
 import (
 	"cmp"
-	"context"
 	"encoding/json"
 	"errors"
 	"io"
 	"net/http"
-	"slices"
 	"strconv"
 	"time"
 
@@ -92,14 +90,8 @@ func (a *API) inventory(r *request) error {
 	return answer(r, inv, err)
 }
 
-// wanted returns the want-list without what has arrived since.
-func (a *API) wanted(ctx context.Context) ([]wire.Want, error) {
-	wants, err := a.Activity.Wants(ctx)
-	return slices.DeleteFunc(append([]wire.Want{}, wants...), func(w wire.Want) bool { return a.Catalog.Indexed(w.Name) }), err
-}
-
 func (a *API) wants(r *request) error {
-	wants, err := a.wanted(r.Context())
+	wants, err := a.Ingest.Wanted(r.Context())
 	return answer(r, wants, err)
 }
 

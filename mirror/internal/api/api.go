@@ -27,6 +27,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/mirror/internal/metrics"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/policy"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/upkeep"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/web"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/work"
 )
 
@@ -65,7 +66,15 @@ type route struct {
 
 func (a *API) routes() []route {
 	const get, post = http.MethodGet, http.MethodPost
+	const typeHTML = "text/html; charset=utf-8"
+	site := web.New(a.Ingest, a.Derive)
 	routes := []route{
+		{get, "/", wire.Read, a.page(typeHTML, site.Overview)},
+		{get, "/browse", wire.Read, a.page(typeHTML, site.Browse)},
+		{get, "/component", wire.Read, a.page(typeHTML, site.Component)},
+		{get, "/connect", wire.Read, a.page(typeHTML, site.Connect)},
+		{get, "/login", wire.Read, a.login},
+		{get, "/static/:file", open, a.static},
 		{get, "/healthz", open, a.healthz},
 		{get, "/readyz", open, a.readyz},
 		{get, "/metrics", open, a.metrics},
@@ -77,6 +86,8 @@ func (a *API) routes() []route {
 		{get, "/api/v4/projects/:project/releases/permalink/latest", wire.Read, a.gitlabLatest},
 		{get, "/api/v4/projects/:project/releases/:tag/downloads/:asset", wire.Read, a.gitlabDownload},
 
+		{get, "/v1/openapi.yaml", open, a.openAPI},
+		{get, "/v1/catalog-info.yaml", wire.Read, a.backstage(site)},
 		{get, "/v1/whoami", wire.Read, a.whoami},
 		{get, "/v1/sources", wire.Read, a.sources},
 		{get, "/v1/latest/:owner/:repo", wire.Read, a.latest},

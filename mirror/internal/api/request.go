@@ -81,6 +81,10 @@ func (a *API) handle(rt route, r *request) (err error) {
 	if rt.scope == open {
 		return rt.handle(r)
 	}
+	// A browser that has signed in sends its token by itself, also when another site tells it to.
+	if err := new(http.CrossOriginProtection).Check(r.Request); err != nil {
+		return fault.Refused("%w", err)
+	}
 	if r.caller, err = a.Auth.Identify(r.Request); err != nil {
 		return err
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -18,6 +19,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/origin"
 	"github.com/planton-mirror/planton-mirror/internal/remote"
 	"github.com/planton-mirror/planton-mirror/internal/verify"
+	"github.com/planton-mirror/planton-mirror/internal/wire"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/activity"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/blobs"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/catalog"
@@ -208,4 +210,10 @@ func unrestored(r artifact.Record, lost, restoreErr error) error {
 		return fault.Corrupt("%w, and it cannot be fetched again: %w", lost, restoreErr)
 	}
 	return fmt.Errorf("the mirror no longer holds %s, and cannot fetch it again: %w", r.Name, restoreErr)
+}
+
+// Wanted returns the want-list without what has arrived since.
+func (in *Ingest) Wanted(ctx context.Context) ([]wire.Want, error) {
+	wants, err := in.Activity.Wants(ctx)
+	return slices.DeleteFunc(append([]wire.Want{}, wants...), func(w wire.Want) bool { return in.Catalog.Indexed(w.Name) }), err
 }

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"net/http"
 	"strconv"
+	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -24,6 +26,11 @@ type Metrics struct {
 
 	// The totals that the web page also draws.
 	Hits, Misses, Served, Saved, OriginBytes atomic.Int64
+	// StoreBytes is counted from a listing now and then, and from this replica's writes in between.
+	StoreBytes atomic.Int64
+
+	historyMu sync.Mutex
+	history   []Sample
 
 	Requests     *prometheus.CounterVec
 	OriginErrors *prometheus.CounterVec
@@ -50,7 +57,7 @@ func New() *Metrics {
 		Requests:     f.NewCounterVec(counter("requests", "Requests answered."), []string{"route", "status"}),
 		OriginErrors: f.NewCounterVec(counter("origin_errors", "Fills that failed, by error code."), []string{"code"}),
 		StoreErrors:  f.NewCounterVec(counter("store_errors", "Store calls that failed."), []string{"op"}),
-		Jobs:         f.NewCounterVec(counter("jobs", "Background jobs finished."), []string{"job", "result"}),
+		Jobs:         f.NewCounterVec(counter("jobs", "Background jobs finished."), []string{"task", "result"}),
 		Changed:      f.NewCounter(counter("changed_assets", "Times that an origin offered other bytes under a held name.")),
 		Damaged:      f.NewCounter(counter("damaged_objects", "Stored objects found not to match their digest.")),
 		OriginQuota: f.NewGaugeVec(prometheus.GaugeOpts{Namespace: namespace, Name: "origin_quota_remaining",
@@ -87,6 +94,8 @@ func (m *Metrics) ObserveStore(call store.Call, do func() error) error {
 	m.StoreLatency.WithLabelValues(call.Op).Observe(time.Since(began).Seconds())
 	if errors.Is(err, artifact.ErrUnavailable) {
 		m.StoreErrors.WithLabelValues(call.Op).Inc()
+	} else if err == nil && strings.HasPrefix(call.Key, "content/") {
+		m.StoreBytes.Add(call.Size)
 	}
 	return err
 }

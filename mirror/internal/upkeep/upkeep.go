@@ -70,6 +70,8 @@ func (u *Upkeep) Schedule() {
 	if len(u.Config.Sync) > 0 && !u.Config.Offline {
 		intervals["sync"] = u.Config.SyncInterval
 	}
+	u.Ingest.Group.Go(u.measure)
+	u.Ingest.Group.Every(6*time.Hour, u.measure)
 	for name, interval := range intervals {
 		job := func(ctx context.Context) {
 			report, err := u.Run(ctx, name, wire.Job{Fraction: 0.1, Repair: true}, policy.Operator.Name)
@@ -82,6 +84,18 @@ func (u *Upkeep) Schedule() {
 		}
 		u.Ingest.Group.Every(interval.Value(), job)
 	}
+}
+
+// measure counts the bytes of content in the store.
+func (u *Upkeep) measure(ctx context.Context) {
+	var total int64
+	for o, err := range u.Ingest.Blobs.All(ctx) {
+		if err != nil {
+			return // the old figure stands
+		}
+		total += o.Blob.Size
+	}
+	u.Ingest.Metrics.StoreBytes.Store(total)
 }
 
 // survey is the store at one moment.
@@ -180,6 +194,7 @@ func (r *run) sweep(ctx context.Context, s *survey, condemn func(context.Context
 		if err := r.Blobs.Delete(ctx, o); err != nil {
 			return err
 		}
+		r.Metrics.StoreBytes.Add(-o.Blob.Size)
 		r.report.Add("removed", o.Blob.Size)
 	}
 	return nil

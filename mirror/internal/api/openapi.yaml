@@ -1,0 +1,218 @@
+openapi: 3.0.3
+info:
+  title: planton-mirror
+  version: "1"
+  description: |
+    Reads are anonymous unless the mirror is configured otherwise. Every GET also answers HEAD.
+    A tag's slashes are written %2F. Routes under /v1/admin need the admin scope.
+security: [{}, {bearer: []}, {basic: []}]
+paths:
+  /v1/openapi.yaml:
+    get: {summary: This document, responses: {"200": {$ref: "#/components/responses/YAML"}}}
+  /v1/catalog-info.yaml:
+    get:
+      summary: The mirrored components, as Backstage entities
+      parameters: [{name: owner, in: query, schema: {type: string, default: "group:default/platform"}}]
+      responses: {"200": {$ref: "#/components/responses/YAML"}, default: &error {$ref: "#/components/responses/Error"}}
+  /v1/whoami:
+    get:
+      summary: Who the mirror takes the caller to be
+      responses: {"200": {description: The caller, content: {application/json: {schema: {$ref: "#/components/schemas/Caller"}}}}, default: *error}
+  /v1/sources:
+    get:
+      summary: The defined sources
+      responses:
+        "200":
+          description: The sources that the caller may use
+          content: {application/json: {schema: {type: object, required: [sources], properties: {sources: {type: array, items: {$ref: "#/components/schemas/Source"}}}}}}
+        default: *error
+  /v1/latest/{owner}/{repo}:
+    parameters:
+      - &owner {name: owner, in: path, required: true, schema: {type: string}}
+      - &repo {name: repo, in: path, required: true, schema: {type: string}}
+    get:
+      summary: A source's newest full release, or the last known when the origin cannot be asked
+      responses: {"200": {description: The tag, content: {application/json: {schema: {type: object, required: [tag], properties: {tag: {type: string}}}}}}, default: *error}
+  /v1/assets/{owner}/{repo}/{tag}:
+    parameters: [*owner, *repo, &tag {name: tag, in: path, required: true, schema: {type: string}}]
+    get:
+      summary: A release's assets, held or listed by the origin
+      responses: {"200": {description: Their names, content: {application/json: {schema: {type: object, properties: {assets: {type: array, nullable: true, items: {type: string}}}}}}}, default: *error}
+  /v1/resolve/{owner}/{repo}/{tag}/{asset}:
+    parameters: [*owner, *repo, *tag, &asset {name: asset, in: path, required: true, schema: {type: string}}]
+    get:
+      summary: A name's record, fetching the asset on a miss
+      parameters:
+        - {name: wait, in: query, description: How long to hold the request before answering 202, schema: {type: string, default: 1h}}
+        - {name: stream, in: query, description: Answer 202 as soon as the download route would stream, schema: {type: boolean}}
+      responses:
+        "200": &record {description: The record, content: {application/json: {schema: {$ref: "#/components/schemas/Record"}}}}
+        "202": {description: Still being fetched, content: {application/json: {schema: {type: object, properties: {streaming: {type: boolean}}}}}}
+        default: *error
+  /v1/records:
+    get:
+      summary: A page of names
+      parameters:
+        - {name: source, in: query, schema: {type: string}}
+        - {name: tag, in: query, schema: {type: string}}
+        - {name: module, in: query, description: Only binaries that link PATH or PATH@VERSION, schema: {type: string}}
+        - {name: changed, in: query, description: "Only names with bytes held aside, with all their records", schema: {type: boolean}}
+        - {name: refused, in: query, description: "For an administrator, also what is blocked or denied", schema: {type: boolean}}
+        - {name: after, in: query, description: The previous page's next, schema: {type: string}}
+        - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 1000}}
+      responses:
+        "200":
+          description: A page. It can be short and still have a next.
+          content: {application/json: {schema: {type: object, required: [records], properties: {records: {type: array, items: {$ref: "#/components/schemas/Record"}}, next: {type: string}}}}}
+        default: *error
+  /v1/records/{owner}/{repo}/{tag}/{asset}:
+    parameters: [*owner, *repo, *tag, *asset]
+    get:
+      summary: A name's record, never fetching
+      parameters: [{name: holding, in: query, description: "The digest of the caller's copy, which is refused if it is blocked", schema: {$ref: "#/components/schemas/Digest"}}]
+      responses: {"200": *record, default: *error}
+    put:
+      summary: Publish an asset to a hosted source; needs the publish scope
+      parameters:
+        - {name: digest, in: query, description: "The body's digest, checked with size", schema: {$ref: "#/components/schemas/Digest"}}
+        - {name: size, in: query, schema: {type: integer}}
+      requestBody: &upload {required: true, content: &bytes {application/octet-stream: {schema: {type: string, format: binary}}}}
+      responses: {"200": *record, default: *error}
+  /v1/content/{digest}:
+    parameters: &content
+      - {name: digest, in: path, required: true, schema: {$ref: "#/components/schemas/Digest"}}
+      - {name: name, in: query, description: "A name that has this content, which works while the index is rebuilt", schema: {type: string}}
+      - {name: patient, in: query, description: "For an administrator, wait for the encoding however long it takes", schema: {type: boolean}}
+    get:
+      summary: Content by digest; Accept-Encoding may ask for zstd or gzip, and Range works
+      responses: {"200": {description: The content, content: *bytes}, "206": {description: A range, content: *bytes}, "302": {description: A presigned URL}, default: *error}
+  /v1/content/{digest}/delta:
+    parameters: *content
+    get:
+      summary: The smallest delta from content that the caller holds
+      parameters: [{name: base, in: query, schema: {type: array, maxItems: 8, items: {$ref: "#/components/schemas/Digest"}}}]
+      responses: {"200": {description: "A delta, whose header names its base", content: *bytes}, "204": {description: There is none in time; fetch the whole}, default: *error}
+  /v1/content/{digest}/modules:
+    parameters: *content
+    get:
+      summary: The Go modules that a binary links
+      responses: {"200": &object {description: A JSON document, content: {application/json: {schema: {type: object}}}}, default: *error}
+  /v1/content/{digest}/sbom:
+    parameters: *content
+    get: {summary: The same as CycloneDX, responses: {"200": *object, default: *error}}
+  /v1/admin/decisions:
+    get:
+      summary: The last decision on each subject, lifted ones included
+      parameters: [{name: kind, in: query, schema: {type: string}}]
+      responses: {"200": {description: The decisions, content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/Decision"}}}}}, default: *error}
+    post:
+      summary: Block, approve or pin; with lifted, unblock, unpin or revoke a token
+      requestBody: {required: true, content: &decision {application/json: {schema: {$ref: "#/components/schemas/Decision"}}}}
+      responses: {"200": {description: The decision as recorded, content: *decision}, default: *error}
+  /v1/admin/tokens:
+    post:
+      summary: Issue a token
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Caller"}}}}
+      responses: {"200": {description: "The token, shown once", content: {application/json: {schema: {type: object, properties: {id: {type: string}, token: {type: string}}}}}}, default: *error}
+  /v1/admin/audit:
+    get:
+      summary: The audit log, newest first
+      parameters:
+        - {name: since, in: query, schema: {type: string, default: 7d}}
+        - {name: digest, in: query, schema: {$ref: "#/components/schemas/Digest"}}
+        - {name: subject, in: query, schema: {type: string}}
+        - {name: actor, in: query, schema: {type: string}}
+        - {name: action, in: query, schema: {type: string}}
+        - {name: limit, in: query, schema: {type: integer, default: 1000}}
+      responses: {"200": &objects {description: A list, content: {application/json: {schema: {type: array, items: {type: object}}}}}, default: *error}
+  /v1/admin/wants:
+    get: {summary: What an offline mirror lacked, responses: {"200": *objects, default: *error}}
+  /v1/admin/inventory:
+    post: {summary: "List what is held, and keep the next bundle's bases from gc", responses: {"200": *object, default: *error}}
+  /v1/admin/import:
+    post:
+      summary: Import a bundle
+      requestBody: *upload
+      responses: &report {"200": {description: What was done, content: {application/json: {schema: {$ref: "#/components/schemas/Report"}}}}, default: *error}
+  /v1/admin/sync:
+    post: {summary: Warm releases, requestBody: &job {content: {application/json: {schema: {$ref: "#/components/schemas/Job"}}}}, responses: *report}
+  /v1/admin/compact:
+    post: {summary: Keep content as deltas, requestBody: *job, responses: *report}
+  /v1/admin/gc:
+    post: {summary: Remove what nothing keeps, requestBody: *job, responses: *report}
+  /v1/admin/verify:
+    post: {summary: Rehash and repair the store, requestBody: *job, responses: *report}
+components:
+  securitySchemes:
+    bearer: {type: http, scheme: bearer}
+    basic: {type: http, scheme: basic, description: The token is the password.}
+  responses:
+    YAML: {description: A YAML document, content: {text/yaml: {schema: {type: string}}}}
+    Error: {description: A failure. An outage is never a 404 or a 403., content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}}
+  schemas:
+    Digest: {type: string, pattern: "^sha256:[0-9a-f]{64}$"}
+    Blob: {type: object, required: [digest, size], properties: {digest: {$ref: "#/components/schemas/Digest"}, size: {type: integer}}}
+    Error:
+      type: object
+      required: [code, message]
+      properties:
+        code: {type: string, enum: [invalid, unauthenticated, blocked, conflict, refused, offline, throttled, origin, corrupt, unavailable, absent]}
+        message: {type: string}
+        requestId: {type: string}
+    Record:
+      type: object
+      required: [name, content, original, firstSeen, from]
+      properties:
+        name: {type: string, description: OWNER/REPO/TAG/ASSET}
+        content: {$ref: "#/components/schemas/Blob"}
+        original: {$ref: "#/components/schemas/Blob"}
+        firstSeen: &time {type: string, format: date-time}
+        from: {type: string}
+        private: {type: boolean}
+        irreplaceable: {type: boolean}
+    Source:
+      type: object
+      required: [name]
+      properties:
+        name: {type: string}
+        origins: &strings {type: array, items: {type: string}}
+        domain: {type: string}
+        defaultVersion: {type: string}
+        git: {type: string}
+        apiRoot: {type: string}
+        plugins: {type: array, items: {type: object}}
+    Caller:
+      type: object
+      required: [name, scope]
+      properties: {name: {type: string}, scope: {type: string, enum: [read, publish, admin]}, sources: *strings, expires: *time}
+    Decision:
+      type: object
+      required: [kind, subject]
+      properties:
+        kind: {type: string, enum: [block, approve, pin, token, source, latest]}
+        subject: {type: string, description: "A digest, a name, a release, a token's id or a source"}
+        lifted: {type: boolean}
+        reason: {type: string}
+        value: {type: string, description: "The approved digest, or the latest tag"}
+        id: {type: string}
+        time: *time
+        actor: {type: string}
+    Job:
+      type: object
+      properties:
+        dryRun: {type: boolean}
+        settings: {type: object, description: "Configuration keys for this run, such as keep-last", additionalProperties: {type: string}}
+        irreplaceable: {type: boolean}
+        fraction: {type: number}
+        repair: {type: boolean}
+        select:
+          type: array
+          items: {type: object, properties: {source: {type: string}, tags: *strings, last: {type: integer}, components: *strings, platforms: *strings, noPlugins: {type: boolean}}}
+    Report:
+      type: object
+      required: [totals]
+      properties:
+        dryRun: {type: boolean}
+        bundle: {type: string}
+        totals: {type: object, additionalProperties: {type: object, properties: {count: {type: integer}, bytes: {type: integer}}}}
+        problems: {type: array, items: {$ref: "#/components/schemas/Error"}}
