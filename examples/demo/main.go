@@ -64,7 +64,7 @@ func run(bin string) error {
 		fmt.Printf("\n== planton apply -f examples/localsite.yaml --module-version v1.0.0   (%s, with no Go on PATH)\n", state)
 		apply := exec.Command(exe("planton"), "apply", "-f", "examples/localsite.yaml", "--module-version", "v1.0.0", "--yes", "--set", "spec.directory="+site)
 		apply.Stdout, apply.Stderr = os.Stdout, os.Stderr
-		apply.Env = []string{"PATH=" + onlyPulumi(dir, pulumi), "HOME=" + dir, "USER=demo", "PLANTON_MIRROR=" + front.URL,
+		apply.Env = []string{"PATH=" + onlyPulumi(dir, pulumi), "HOME=" + dir, "USER=demo", "PULUMI_HOME=" + filepath.Join(dir, "pulumi-home"), "PLANTON_MIRROR=" + front.URL,
 			"PULUMI_BACKEND_URL=file://" + filepath.ToSlash(dir) + "/state", "PULUMI_CONFIG_PASSPHRASE=demo", "TERM=" + os.Getenv("TERM")}
 		began := time.Now()
 		if err := apply.Run(); err != nil {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	osuser "os/user"
 	"path/filepath"
 	"reflect"
 	"slices"
@@ -126,8 +127,12 @@ func (s *Settings) Path(elements ...string) string {
 
 // PulumiHome returns Pulumi's own home folder.
 func PulumiHome() string {
-	user, _ := os.UserHomeDir() // with none, Pulumi itself reports the problem
-	home, _ := filepath.Abs(cmp.Or(os.Getenv("PULUMI_HOME"), filepath.Join(user, ".pulumi")))
+	// Pulumi goes by the account's home and not by $HOME, and in CI containers the two differ.
+	own, _ := os.UserHomeDir()
+	if account, err := osuser.Current(); err == nil && account.HomeDir != "" {
+		own = account.HomeDir
+	}
+	home, _ := filepath.Abs(cmp.Or(os.Getenv("PULUMI_HOME"), filepath.Join(own, ".pulumi")))
 	return home
 }
 
