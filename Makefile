@@ -4,7 +4,7 @@ export PATH := $(PATH):$(TOOLS)
 PULUMI_VERSION := $(shell awk '$$1 == "github.com/pulumi/pulumi/pkg/v3" { print $$2 }' tools/go.mod)
 PULUMI := $(if $(shell command -v pulumi),,$(TOOLS)/pulumi)
 
-.PHONY: build demo test lint bench clean
+.PHONY: build demo test lint docs dist soak bench clean
 
 build: ## Build both programs into bin/
 	CGO_ENABLED=0 go build -ldflags '-s -w' -o bin/ ./cmd/...
@@ -21,6 +21,18 @@ lint: $(TOOLS)/golangci-lint ## Type-check and lint all code
 	go vet ./...
 	$(TOOLS)/golangci-lint run ./...
 	cd tools && go vet ./... && $(TOOLS)/golangci-lint run ./...
+
+docs: ## Rewrite the generated reference pages and listings
+	UPDATE=1 go test -count 1 -run TestManual ./cmd/... ./internal/manual ./mirror/internal/api
+
+dist: ## Build release archives and packages into dist/
+	deploy/dist.sh
+
+FUZZTIME ?= 3m
+soak: ## Kill replicas 200 times under load, then fuzz each parser
+	PLANTON_TEST_ROUNDS=200 go test -count 1 -timeout 2h -v -run TestReplicasUnderFire ./e2e
+	set -e; for target in $$(git grep -o '^func Fuzz[A-Za-z]*' -- '*_test.go' | sed 's|/[^/]*:func |:|'); do \
+		go test -run '^$$' -fuzz "$${target#*:}" -fuzztime $(FUZZTIME) "./$${target%:*}"; done
 
 BENCH ?= .
 bench: $(PULUMI) ## Compare with other tools; CORPUS is a folder laid out as TAG/ASSET.gz

@@ -1,0 +1,67 @@
+{{- $scheme := hasKey .Values.config "tls-cert" | ternary "HTTPS" "HTTP" -}}
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  {{- include "mirror.metadata" . | nindent 2 }}
+spec:
+  replicas: {{ .Values.replicas }}
+  strategy:
+    rollingUpdate: {maxUnavailable: 0}
+  selector:
+    matchLabels:
+      {{- include "mirror.selector" . | nindent 6 }}
+  template:
+    metadata:
+      labels:
+        {{- include "mirror.selector" . | nindent 8 }}
+      annotations:
+        checksum/config: {{ toYaml .Values.config | sha256sum | quote }}
+    spec:
+      serviceAccountName: {{ include "mirror.name" . }}
+      automountServiceAccountToken: false
+      enableServiceLinks: false
+      imagePullSecrets: {{ toJson .Values.image.pullSecrets }}
+      terminationGracePeriodSeconds: 80  # preStop, drain-timeout, and the last flush
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 65532
+        fsGroup: 65532
+        seccompProfile: {type: RuntimeDefault}
+      topologySpreadConstraints:
+        - maxSkew: 1
+          topologyKey: kubernetes.io/hostname
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels:
+              {{- include "mirror.selector" . | nindent 14 }}
+      containers:
+        - name: mirror
+          image: {{ printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion | toString) | quote }}
+          args: [serve, --config=/etc/planton-mirror/config.yaml, "--listen=:8080", --data-dir=/data]
+          ports: [{name: http, containerPort: 8080}]
+          envFrom:
+            {{- range .Values.envSecrets }}
+            - secretRef: {name: {{ quote . }}}
+            {{- end }}
+          startupProbe: {httpGet: {path: /healthz, port: http, scheme: {{ $scheme }}}, periodSeconds: 2, failureThreshold: 60}
+          livenessProbe: {httpGet: {path: /healthz, port: http, scheme: {{ $scheme }}}, timeoutSeconds: 5}
+          readinessProbe: {httpGet: {path: /readyz, port: http, scheme: {{ $scheme }}}, periodSeconds: 5, timeoutSeconds: 5}
+          lifecycle:
+            preStop: {sleep: {seconds: 5}}  # until the Service has stopped sending requests
+          resources: {{ toJson .Values.resources }}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+          volumeMounts:
+            - {name: config, mountPath: /etc/planton-mirror, readOnly: true}
+            - {name: data, mountPath: /data}
+            {{- range $i, $name := .Values.fileSecrets }}
+            - {name: secret-{{ $i }}, mountPath: {{ printf "/etc/planton-mirror-secrets/%s" $name | quote }}, readOnly: true}
+            {{- end }}
+      volumes:
+        - {name: config, configMap: {name: {{ include "mirror.name" . }}}}
+        - {name: data, emptyDir: {sizeLimit: {{ quote .Values.dataSizeLimit }}}}
+        {{- range $i, $name := .Values.fileSecrets }}
+        - {name: secret-{{ $i }}, secret: {secretName: {{ quote $name }}}}
+        {{- end }}

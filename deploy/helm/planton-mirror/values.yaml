@@ -1,0 +1,40 @@
+image:
+  # Build deploy/Dockerfile and push it to your registry.
+  repository: planton-mirror
+  tag: ""  # the chart's appVersion
+  pullSecrets: []
+
+replicas: 2
+
+# The configuration file. Replicas share nothing but the bucket, so store is required.
+config:
+  store: ""  # s3://BUCKET/PREFIX
+  log-format: json
+  cache-size: 10GiB
+  delta-cache-size: 2GiB
+
+# Room for both caches and the index.
+dataSizeLimit: 16Gi
+
+# Secrets whose keys become variables: AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY,
+# PLANTON_MIRROR_ADMIN_TOKEN, PLANTON_MIRROR_GITHUB_TOKEN.
+envSecrets: []
+
+# Secrets to mount at /etc/planton-mirror-secrets/NAME, for trust-key, ca-file and tls-cert.
+fileSecrets: []
+
+serviceAccount:
+  # For a cloud role, such as eks.amazonaws.com/role-arn.
+  annotations: {}
+
+resources:
+  requests: {cpu: "1", memory: 512Mi}
+  limits: {memory: 2Gi}
+
+ingress:
+  enabled: false
+  className: ""
+  host: ""
+  tlsSecret: ""
+  # Turn off buffering and body limits, and allow long requests: a miss is held open, and imports are large.
+  annotations: {}
