@@ -1,0 +1,133 @@
+//go:build linux
+
+package bench
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"fmt"
+	"io"
+	"io/fs"
+	"log"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/klauspost/compress/gzip"
+
+	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/delta"
+	"github.com/planton-mirror/planton-mirror/internal/source"
+	tk "github.com/planton-mirror/planton-mirror/internal/testkit"
+	"github.com/planton-mirror/planton-mirror/internal/verify"
+)
+
+// BenchmarkCodec takes the usual component from each earlier release to the newest, and then to a sibling.
+func BenchmarkCodec(b *testing.B) {
+	c := load(b)
+	dir := b.TempDir()
+	var pairs [][2]artifact.Name
+	for _, name := range c.names {
+		if name.Asset() == c.usual.Asset() && name != c.usual {
+			pairs = append(pairs, [2]artifact.Name{name, c.usual})
+		}
+	}
+	if others := slices.DeleteFunc(c.release(c.usual.Tag()), func(n artifact.Name) bool { return n == c.usual }); len(others) > 0 {
+		pairs = append(pairs, [2]artifact.Name{c.usual, others[0]})
+	}
+	for _, pair := range pairs {
+		var content [2][]byte
+		for i, name := range pair {
+			content[i] = tk.Must(io.ReadAll(tk.Must(gzip.NewReader(bytes.NewReader(tk.Must(os.ReadFile(c.files[name])))))))
+		}
+		from, to, out := tk.WriteFile(b, dir+"/from", content[0]), tk.WriteFile(b, dir+"/to", content[1]), dir+"/out"
+		fmt.Printf("%s %s to %s %s: gzip %d", pair[0].Asset(), pair[0].Tag(), pair[1].Asset(), pair[1].Tag(), size(c.files[pair[1]]))
+		for _, peer := range [][]string{{"bsdiff", from, to, out}, {"xdelta3", "-f", "-9", "-B", "268435456", "-s", from, to, out}, {"zstd", "-qf", "-19", "--patch-from", from, to, "-o", out}} {
+			took, _, _ := run(b, nil, peer[0], peer[1:]...)
+			fmt.Printf("; %s %d in %.1f s", peer[0], size(out), took.Seconds())
+		}
+		took, peak, _ := run(b, []string{encodeVariable + "=" + dir}, tk.Must(os.Executable()))
+		data, want := tk.Must(os.ReadFile(out)), verify.Bytes(content[1])
+		apply := median(9, func() time.Duration {
+			began := time.Now()
+			tk.OK(b, delta.Apply(io.Discard, content[0], data, want))
+			return time.Since(began)
+		})
+		run(b, nil, "zstd", "-qf", "-9", to, "-o", out)
+		unzstd := median(9, func() time.Duration { took, _, _ := run(b, nil, "zstd", "-qt", out); return took })
+		fmt.Printf("; ours %d in %.2f s with %.1f times the target in memory; apply and hash %s, zstd -d %s\n", len(data), took.Seconds(), float64(peak)*1e6/float64(want.Size), apply, unzstd)
+	}
+}
+
+const encodeVariable = "BENCH_ENCODE_IN"
+
+// TestMain can act as an encoder, so that its time and memory are measured as the other tools' are.
+func TestMain(m *testing.M) {
+	dir := os.Getenv(encodeVariable)
+	if dir == "" {
+		os.Exit(m.Run())
+	}
+	h := delta.Header{Base: tk.Must(verify.File(dir + "/from")), Target: tk.Must(verify.File(dir + "/to"))}
+	data := tk.Must(delta.EncodeFiles(context.Background(), h, tk.Must(os.Open(dir+"/from")), tk.Must(os.Open(dir+"/to"))))
+	if err := os.WriteFile(dir+"/out", data, 0o644); err != nil {
+		log.Fatal(err)
+	}
+}
+
+// BenchmarkStoreAndBundles adds one release at a time, exports it and compacts.
+func BenchmarkStoreAndBundles(b *testing.B) {
+	c := load(b)
+	dir := b.TempDir()
+	run(b, nil, "planton-mirror", "keygen", "-o", dir+"/k")
+	s, inside := c.mirror("--drop-originals", "--grace=0s"), c.mirror("--offline", "--trust-key", dir+"/k.pub")
+	var stored int64
+	var since []string
+	for _, first := range slices.CompactFunc(slices.Clone(c.names), func(x, y artifact.Name) bool { return x.Tag() == y.Tag() }) {
+		var published, now int64
+		began := time.Now()
+		for _, name := range c.release(first.Tag()) {
+			_, length := get(s.url + source.DownloadPath(name))
+			published += length
+		}
+		ingest := time.Since(began)
+		s.idle()
+		file := filepath.Join(dir, first.Tag())
+		_, exporter, _ := s.admin(b, append([]string{"export", "--tag", first.Tag(), "--key", dir + "/k.key", "-o", file}, since...)...)
+		_, importer, _ := inside.admin(b, "import", file)
+		s.admin(b, "compact")
+		tk.OK(b, filepath.WalkDir(s.dir+"/store", func(path string, entry fs.DirEntry, err error) error {
+			if err == nil && !entry.IsDir() {
+				now += size(path)
+			}
+			return err
+		}))
+		_, outer := s.usage()
+		_, inner := inside.usage()
+		percent := func(n int64) float64 { return 100 * float64(n) / float64(published) }
+		fmt.Printf("%s: published %d, ingested at %.0f MB/s; store %d (+%.2f%%); bundle %d (%.2f%%); peaks in MB: export %d, its server %d, import %d, its server %d\n",
+			first.Tag(), published, float64(published)/1e6/ingest.Seconds(), now, percent(now-stored), size(file), percent(size(file)), exporter, outer, importer, inner)
+		stored, since = now, []string{"--since", file}
+	}
+}
+
+func BenchmarkLargeBundle(b *testing.B) {
+	c := load(b)
+	dir, data := b.TempDir(), make([]byte, 500e6)
+	run(b, nil, "planton-mirror", "keygen", "-o", dir+"/k")
+	s, inside := c.mirror("--hosted", "acme/large"), c.mirror("--offline", "--trust-key", dir+"/k.pub")
+	tk.Must(rand.Read(data))
+	for n := range 10 {
+		data[1000] = byte(n)
+		file := tk.WriteFile(b, fmt.Sprintf("%s/%d.bin", dir, n), data)
+		s.admin(b, "publish", "--source=acme/large", "--tag=large", file)
+		os.Remove(file)
+	}
+	_, exporter, _ := s.admin(b, "export", "--tag=large", "--split=4GB", "--key", dir+"/k.key", "-o", dir+"/bundle")
+	_, importer, _ := inside.admin(b, "import", dir+"/bundle")
+	_, outer := s.usage()
+	_, inner := inside.usage()
+	fmt.Printf("a 5 GB bundle: peaks in MB: export %d, its server %d, import %d, its server %d\n", exporter, outer, importer, inner)
+}

@@ -1,0 +1,134 @@
+//go:build linux
+
+package bench
+
+import (
+	"cmp"
+	"crypto/rand"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/fakehub"
+	"github.com/planton-mirror/planton-mirror/internal/remote"
+	"github.com/planton-mirror/planton-mirror/internal/source"
+	tk "github.com/planton-mirror/planton-mirror/internal/testkit"
+	"github.com/planton-mirror/planton-mirror/internal/verify"
+	"github.com/planton-mirror/planton-mirror/internal/wire"
+)
+
+func BenchmarkHits(b *testing.B) {
+	c := load(b)
+	servers, route := []server{c.nginx(), c.varnish(), c.mirror()}, source.DownloadPath(c.usual)
+	get(servers[2].url + route)
+	servers[2].idle()
+	var large, small [3][]wrkResult
+	for range 3 { // in turns, so that drift touches all alike
+		for i, s := range servers {
+			large[i] = append(large[i], s.wrk(b, route, 16))
+			small[i] = append(small[i], s.wrk(b, []string{"/small", "/small", "/v1/resolve/" + remote.NamePath(c.usual)}[i], 64))
+		}
+	}
+	middle := func(results []wrkResult) wrkResult {
+		return slices.SortedFunc(slices.Values(results), func(x, y wrkResult) int { return cmp.Compare(x.perSecond, y.perSecond) })[1]
+	}
+	for i, name := range []string{"nginx", "Varnish", "planton-mirror"} {
+		l, s := middle(large[i]), middle(small[i])
+		servers[i].wrk(b, route, 1000)
+		_, peak := servers[i].usage()
+		fmt.Printf("%-15s %.2f GB/s (%.2f of nginx), %.3f CPU s/GB; small %.0f/s (%.2f of nginx), p99 %s; peak with 1,000 clients %d MB\n", name,
+			l.perSecond*float64(size(c.files[c.usual]))/1e9, l.perSecond/middle(large[0]).perSecond, l.cpu.Seconds()/l.gigabytes,
+			s.perSecond, s.perSecond/middle(small[0]).perSecond, s.p99, peak)
+	}
+}
+
+func BenchmarkStampede(b *testing.B) {
+	c := load(b)
+	c.hub.Intercept(fakehub.Slowly(8 * time.Second))
+	for name, s := range map[string]server{"nginx": c.nginx(), "planton-mirror": c.mirror()} {
+		before, firsts := c.hub.Downloads(c.usual), make([]time.Duration, 100)
+		var clients sync.WaitGroup
+		for i := range firsts {
+			clients.Go(func() { firsts[i], _ = get(s.url + source.DownloadPath(c.usual)) })
+		}
+		clients.Wait()
+		slices.Sort(firsts)
+		_, peak := s.usage()
+		fmt.Printf("%-15s 100 cold clients: %d downloads, median first byte %s, peak %d MB\n", name, c.hub.Downloads(c.usual)-before, firsts[50].Round(time.Millisecond), peak)
+	}
+}
+
+func BenchmarkLargePlugin(b *testing.B) {
+	c := load(b)
+	data := make([]byte, 500e6)
+	tk.Must(rand.Read(data))
+	c.hub.PutPlugin(fakehub.ExamplePlugin, fakehub.PluginArchive(fakehub.ExamplePlugin, data))
+	s := c.mirror()
+	took, client, _ := run(b, []string{"PLANTON_MIRROR=" + s.url, "PLANTON_HOME=" + b.TempDir(), "PULUMI_HOME=" + b.TempDir()}, "planton", "plugin", "install", "resource", "files", "1.0.0")
+	_, peak := s.usage()
+	fmt.Printf("a 500 MB plugin: %s; peak %d MB in the server, %d MB in the client\n", took.Round(time.Millisecond), peak, client)
+}
+
+// BenchmarkScale writes records straight into a disk store, in its documented format.
+func BenchmarkScale(b *testing.B) {
+	c := load(b)
+	nginx, dir, written := c.nginx(), b.TempDir(), 0
+	for _, total := range []int{100_000, 1_000_000} {
+		var r artifact.Record
+		for ; written < total; written++ {
+			blob := verify.Bytes([]byte(strconv.Itoa(written)))
+			r = artifact.Record{Name: tk.Name(fmt.Sprintf("%s/v1.0.%d/pulumi-c%d_linux_amd64.gz", source.Default, written/1600, written%1600)), Content: blob, Original: blob, FirstSeen: time.Now()}
+			tk.WriteFile(b, filepath.Join(dir, "store/records", r.Name.String(), wire.Stamp(r.FirstSeen)+"-"+blob.Digest.Hex()+".json"), tk.Must(json.Marshal(r)))
+		}
+		os.Remove(filepath.Join(dir, "index.db"))
+		route := "/v1/resolve/" + remote.NamePath(r.Name)
+		for _, index := range []string{"empty", "whole"} {
+			began := time.Now()
+			s := c.mirror("--data-dir", dir)
+			get(s.url + route)
+			fmt.Printf("%d records, %s index: first answer after %s", total, index, time.Since(began).Round(time.Millisecond))
+			for rebuilding := true; rebuilding; {
+				resp := tk.Must(http.Get(s.url + "/v1/records?limit=1"))
+				rebuilding = resp.Body.Close() != nil || resp.StatusCode != http.StatusOK
+			}
+			if fmt.Printf(", listings after %s", time.Since(began).Round(time.Second)); index == "whole" {
+				fmt.Printf(", resolve at %.2f of nginx", s.wrk(b, route, 64).perSecond/nginx.wrk(b, "/small", 64).perSecond)
+				for _, page := range []string{"/", "/browse?q=c15", "/v1/records?tag=v1.0.7&source=" + source.Default} {
+					fmt.Printf(", %.12s %s", page, median(3, func() time.Duration { first, _ := get(s.url + page); return first }))
+				}
+			}
+			fmt.Println()
+			tk.OK(b, s.cmd.Process.Signal(os.Interrupt))
+			tk.Eventually(b, "the mirror has stopped", func() bool { return s.cmd.Process.Signal(syscall.Signal(0)) != nil })
+		}
+	}
+}
+
+func BenchmarkS3Requests(b *testing.B) {
+	c, s3 := load(b), tk.FakeS3(b)
+	var requests atomic.Int64
+	counted := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { requests.Add(1); s3.ServeHTTP(w, r) }))
+	defer counted.Close()
+	s := c.mirror("--store", "s3://"+tk.Bucket, "--s3-endpoint", counted.URL, "--policy-refresh", "7m")
+	count := func(what string, do func()) {
+		before := requests.Load()
+		do()
+		fmt.Printf("S3 requests for %s: %d\n", what, requests.Load()-before)
+	}
+	s.admin(b, "ls")
+	count("an ingest, with its zstd and module list", func() { get(s.url + source.DownloadPath(c.usual)); s.idle() })
+	count("a hit", func() { get(s.url + source.DownloadPath(c.usual)) })
+	count("a gc that removes nothing", func() { s.admin(b, "gc") })
+	count("a gc that removes two objects", func() { s.admin(b, "gc", "--keep-last=0", "--keep-used=0s", "--grace=0s") })
+}
