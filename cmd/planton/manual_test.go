@@ -1,0 +1,11 @@
+package main
+
+import (
+	"testing"
+
+	"github.com/planton-mirror/planton-mirror/internal/manual"
+)
+
+func TestManualIsCurrent(t *testing.T) {
+	manual.Check(t, "docs/planton.md", manual.Commands(newRoot()))
+}

@@ -1,0 +1,184 @@
+//go:build unix
+
+package e2e
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"net/http"
+	"os"
+	"os/exec"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/fakehub"
+	"github.com/planton-mirror/planton-mirror/internal/source"
+	tk "github.com/planton-mirror/planton-mirror/internal/testkit"
+	"github.com/planton-mirror/planton-mirror/internal/verify"
+)
+
+func TestFetch(t *testing.T) {
+	t.Parallel()
+	u, content, other := newUser(t), tk.Data(1, 500_000), tk.Data(2, 1000)
+	name := u.small("v0.3.26", "awsvpc", content)
+	u.hub.Put(tk.Name("plantonhq/other/v0.3.26/"+name.Asset()), fakehub.Gzip(other))
+	u.hub.Put(tk.Name(source.Default+"/v0.3.2/pulumi-awsvpc.gz"), fakehub.Gzip(other))
+	u.hub.Put(tk.Name(source.Default+"/v0.3.3+cli.1/pulumi-awsvpc_windows_amd64.exe.gz"), fakehub.Gzip(other))
+	u.another().fetch("aws-vpc --module-version v0.3.26", content) // with no mirror
+	server := u.serve()
+
+	var runs sync.WaitGroup
+	for range 4 {
+		runs.Go(func() {
+			tk.Equal(t, "a fetch beside others", u.command("planton fetch AwsVpc --module-version v0.3.26").Run(), nil)
+		})
+	}
+	runs.Wait()
+	path, _ := u.fetch("AwsVpc --module-version latest", content)
+	tk.Contains(t, path, "/.project-planton/pulumi/binaries/v0.3.26/")
+	u.fetch("AwsVpc --module-version v0.3.26 --source plantonhq/other", other)
+	u.fetch("AwsVpc --module-version v0.3.2 --platform linux/amd64", other)
+	u.fetch("AwsVpc --module-version v0.3.3+cli.1 --platform windows/amd64", other)
+	u.exits(66, "planton fetch AwsVpc --module-version v0.3.2 --platform darwin/arm64", "has no asset")
+	u.exits(77, "planton fetch AwsVpc --module-version v1 --source other/repo", "allow-list")
+	u.exits(2, "planton fetch AwsVpc --module-version ../x", "not a tag")
+	u.exits(2, "planton fetch AwsVpc", "--module-version")
+
+	flipByte(t, path, 9)
+	u.exits(65, "planton cache verify", "damaged")
+	_, notices := u.fetch("AwsVpc --module-version v0.3.26", content)
+	tk.Contains(t, notices, "Fetching again")
+
+	u.ok("planton-mirror block --token "+adminToken+" --reason bites plantonhq/other/v0.3.26/"+name.Asset(), "Done")
+	u.exits(77, "planton fetch AwsVpc --module-version v0.3.26 --source plantonhq/other", "bites")
+
+	tk.OK(t, server.Process.Kill())
+	u.fetch("AwsVpc --module-version v0.3.26", content)
+	downloads := u.hub.Downloads(name)
+	u.ok("planton cache prune --all", name.Asset())
+	u.exits(69, "planton fetch AwsVpc --module-version v0.3.26", "cannot reach")
+	tk.Equal(t, "downloads round the mirror", u.hub.Downloads(name), downloads)
+	u.fetch("AwsVpc --module-version v0.3.26 --direct-fallback", content)
+}
+
+func TestAKilledFetchIsResumed(t *testing.T) {
+	t.Parallel()
+	u, content := newUser(t), tk.Data(1, 2<<20)
+	u.small("v1", "a", content)
+	var resumed atomic.Bool
+	u.hub.Intercept(func(w http.ResponseWriter, r *http.Request, _ artifact.Name, data []byte) bool {
+		if resumed.Store(r.Header.Get("Range") != ""); !resumed.Load() {
+			w.Header().Set("Content-Length", strconv.Itoa(len(data)))
+			_, _ = w.Write(data[:len(data)/2])
+			<-r.Context().Done()
+		}
+		return !resumed.Load()
+	})
+	cmd := u.command("planton fetch a --module-version v1")
+	tk.OK(t, cmd.Start())
+	tk.Eventually(t, "a part is kept", func() bool {
+		parts := u.glob(".project-planton/pulumi/incoming/*/data")
+		return len(parts) == 1 && tk.Must(os.Stat(parts[0])).Size() > 0
+	})
+	tk.OK(t, cmd.Process.Kill())
+	_ = cmd.Wait()
+	tk.Equal(t, "binaries after the kill", len(u.glob(".project-planton/pulumi/binaries/*")), 0)
+	u.fetch("a --module-version v1", content)
+	tk.Equal(t, "resumed", resumed.Load(), true)
+}
+
+func TestDeltasOnTheWire(t *testing.T) {
+	t.Parallel()
+	u, first := newUser(t), tk.Data(1, 500_000)
+	second, sibling := tk.Edited(first, 1), append(tk.Edited(first, 2), tk.Data(3, 50_000)...)
+	u.small("v1.0.0", "a", first)
+	u.small("v1.0.1", "a", second)
+	u.small("v1.0.0", "b", sibling)
+	u.serve("--link-speed=1KB") // so that a busy machine still gets its delta
+	base, _ := u.fetch("a --module-version v1.0.0", first)
+	_, notices := u.fetch("b --module-version v1.0.0", sibling)
+	tk.Contains(t, notices, "as a delta from pulumi-a_", "saving")
+	next, notices := u.fetch("a --module-version v1.0.1", second)
+	tk.Contains(t, notices, "as a delta from pulumi-a_", "(99.")
+
+	tk.OK(t, os.Remove(next))
+	flipByte(t, base, 1000)
+	_, notices = u.fetch("a --module-version v1.0.1", second)
+	tk.Contains(t, notices, "Fetching the whole file")
+}
+
+// TestReplicasUnderFire has every fetch succeed with the right bytes, while upkeep runs and replicas are killed in turn.
+func TestReplicasUnderFire(t *testing.T) {
+	rounds, _ := strconv.Atoi(cmp.Or(os.Getenv("PLANTON_TEST_ROUNDS"), "6"))
+	u, contents := newUser(t), map[string][]byte{}
+	for c, component := range []string{"a", "b", "c"} {
+		content := tk.Data(uint64(c), 1<<20)
+		for v := range 5 {
+			content = tk.Edited(content, uint64(v))
+			contents[fmt.Sprintf("%s --module-version v1.0.%d", component, v)] = content
+			u.small(fmt.Sprintf("v1.0.%d", v), component, content)
+		}
+	}
+	flags := " --store s3://" + tk.Bucket + "/m --cache-size 20MB --s3-endpoint " + tk.MinIO(t)
+	var lines, urls [3]string
+	var replicas [3]*exec.Cmd
+	launch := func(i int) {
+		replicas[i] = u.command(lines[i])
+		tk.Start(t, replicas[i], strings.TrimPrefix(urls[i], "http://"))
+	}
+	for i := range replicas {
+		address := tk.FreeAddress()
+		urls[i], lines[i] = "http://"+address, fmt.Sprintf("planton-mirror serve --listen %s --data-dir %s --redirect-downloads=%t%s", address, t.TempDir(), i == 2, flags)
+		launch(i)
+	}
+	u.set("PLANTON_TOKEN=" + adminToken)
+
+	var stop atomic.Bool
+	var load sync.WaitGroup
+	var fetches, jobs atomic.Int64
+	for worker := range 3 {
+		fleet := u.another()
+		fleet.set("PLANTON_MIRROR=" + strings.Join(append(slices.Clone(urls[worker:]), urls[:worker]...), ","))
+		load.Go(func() {
+			for !stop.Load() {
+				for args, content := range contents {
+					out, err := fleet.command("planton fetch " + args).CombinedOutput()
+					if got, _ := verify.File(strings.TrimSpace(string(out[bytes.LastIndex(out, []byte("\n/"))+1:]))); err != nil || got != verify.Bytes(content) || bytes.Contains(out, []byte("damaged")) {
+						t.Errorf("fetch %s: %v\n%s", args, err, out)
+					}
+					if fetches.Add(1)%4 == 0 {
+						os.RemoveAll(fleet.path(".project-planton"))
+					}
+				}
+			}
+		})
+		load.Go(func() {
+			for !stop.Load() {
+				job := []string{"sync --last 5", "compact --drop-originals --grace 1s", "gc --keep-last 1 --keep-used 0s --grace 1s"}[worker]
+				if fleet.command("planton-mirror "+job).Run() == nil { // one whose replica is killed fails
+					jobs.Add(1)
+				}
+				time.Sleep(200 * time.Millisecond)
+			}
+		})
+	}
+	for round := range rounds {
+		seen := fetches.Load()
+		tk.Eventually(t, "the fleet has fetched more", func() bool { return fetches.Load() > seen+15 })
+		tk.OK(t, replicas[round%3].Process.Kill())
+		tk.Eventually(t, "the fleet has done without it", func() bool { return fetches.Load() > seen+20 })
+		launch(round % 3)
+	}
+	stop.Store(true)
+	load.Wait()
+	u.ok("planton-mirror verify --mirror "+urls[0], "checked")
+	tk.Equal(t, "upkeep ran", jobs.Load() > 3, true)
+	t.Logf("%d fetches, %d jobs, %d kills", fetches.Load(), jobs.Load(), rounds)
+}
