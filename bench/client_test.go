@@ -102,7 +102,7 @@ func BenchmarkOverhead(b *testing.B) {
 		manifest = "../examples/kubernetes-namespace.yaml"
 	}
 	apply := func() time.Duration {
-		took, _, _ := run(b, []string{"PLANTON_MIRROR=" + s.url, "PLANTON_HOME=" + dir, "PULUMI_BACKEND_URL=file://" + dir, "PATH=" + dir}, "planton", "apply", "-f", manifest, "--module-version", c.usual.Tag())
+		took, _, _ := run(b, []string{"PLANTON_MIRROR=" + s.url, "PLANTON_HOME=" + dir + "/home", "PULUMI_BACKEND_URL=file://" + dir, "PATH=" + dir}, "planton", "apply", "-f", manifest, "--module-version", c.usual.Tag())
 		return took
 	}
 	apply()

@@ -112,6 +112,7 @@ func TestWhatIsRefusedBeforePulumiStarts(t *testing.T) {
 	u.set("PULUMI_BACKEND_URL=")
 	u.exits(2, "planton apply -f site.yaml", "no backend")
 	u.exits(1, "planton doctor", "PLANTON_MIRROR", "ok    mirror", "FAIL  backend", "FAIL  pulumi")
+	u.another().exits(69, "planton validate --source-fallback --module-version= --mirror http://"+tk.FreeAddress()+" "+u.path("site.yaml"), "default versions")
 	u.set("PULUMI_PLUGIN_DOWNLOAD_URL_OVERRIDES=a=b,")
 	u.exits(2, "planton apply -f site.yaml", "is malformed")
 }
@@ -171,8 +172,13 @@ func TestSourceMode(t *testing.T) {
 	tk.Equal(t, "fell back on corruption", strings.Contains(u.exits(65, "planton plan -f site.yaml --module-version v3.0.0 --source-fallback"), "source"), false)
 
 	u.otherRuntime("other")
+	u.write("other/Pulumi.yaml", u.read("other/Pulumi.yaml")+"backend: {url: 'file://../own-state'}\n")
+	u.write("other/Pulumi.dev.yaml", "config: {'other:country': &c NO, 'other:again': *c, 'other:version': 1.10}")
+	u.set("PULUMI_BACKEND_URL=")
 	u.ok("planton apply --module-dir other -f "+u.write("o.yaml", "kind: LocalSite\nspec: {directory: "+u.path("o")+"}")+" --stack dev", "passes through", "2 created")
-	tk.Equal(t, "files in the module", len(u.glob("other/*")), 2)
+	tk.Equal(t, "files in the module", len(u.glob("other/*")), 3)
+	tk.Equal(t, "state in the module's own backend", len(u.glob("own-state/.pulumi/stacks/other/dev.json")), 1)
+	tk.Contains(t, string(tk.Must(os.ReadFile(u.glob(".project-planton/pulumi/workspaces/*/other/*/Pulumi.dev.yaml")[0]))), "NO", "1.10", "encryptionsalt")
 }
 
 // otherRuntime makes a Pulumi project that is not a Go one.

@@ -59,6 +59,9 @@ func TestFetch(t *testing.T) {
 	u.ok("planton-mirror block --token "+adminToken+" --reason bites plantonhq/other/v0.3.26/"+name.Asset(), "Done")
 	u.exits(77, "planton fetch AwsVpc --module-version v0.3.26 --source plantonhq/other", "bites")
 
+	u.ok("planton-mirror block --token " + adminToken + " --reason early " + source.Default + "/v0.3.2/pulumi-awsvpc.gz")
+	u.another().exits(77, "planton fetch AwsVpc --module-version v0.3.2 --platform linux/amd64", "early")
+
 	tk.OK(t, server.Process.Kill())
 	u.fetch("AwsVpc --module-version v0.3.26", content)
 	downloads := u.hub.Downloads(name)

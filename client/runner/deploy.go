@@ -57,7 +57,7 @@ func (d *deployment) deploy(ctx context.Context, op Operation) (err error) {
 	if err := d.addInputEnv(w); err != nil {
 		return err
 	}
-	if d.Mirror() != nil || d.LockPath != "" {
+	if d.Mirror() != nil || d.LockPath != "" || d.HasImported() {
 		proxy, err := startPluginProxy(ctx, d.Project)
 		if err != nil {
 			return err

@@ -92,7 +92,7 @@ func Run(ctx context.Context, c *client.Client, op Operation, job Job) error {
 	if err := d.labels().CheckProvisioner(); err != nil {
 		return err
 	}
-	if d.backend, _, err = project.Backend(d.Settings()); err != nil {
+	if d.backend, _, err = project.Backend(d.Settings(), job.ModuleDir); err != nil {
 		return err
 	}
 	switch op {

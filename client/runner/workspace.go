@@ -4,17 +4,20 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"go.yaml.in/yaml/v3"
+
 	"github.com/planton-mirror/planton-mirror/internal/atomicfile"
+	"github.com/planton-mirror/planton-mirror/internal/fault"
 	"github.com/planton-mirror/planton-mirror/internal/filelock"
 	"github.com/planton-mirror/planton-mirror/internal/httpget"
 	"github.com/planton-mirror/planton-mirror/internal/project"
@@ -61,13 +64,14 @@ func (d *deployment) openWorkspace(ctx context.Context) (*workspace, error) {
 	return w, nil
 }
 
-// endpointOf returns the one part of a backend's query that says which backend it is.
+// endpointOf returns the parts of a backend's query that say which backend it is.
 func endpointOf(backend string) string {
 	u, err := url.Parse(backend)
 	if err != nil {
 		return backend
 	}
-	return u.Query().Get("endpoint")
+	query := u.Query()
+	return strings.Join([]string{"", query.Get("endpoint"), query.Get("storage_account"), query.Get("domain"), query.Get("profile")}, "\n")
 }
 
 func (w *workspace) inputPath() string { return filepath.Join(w.dir, inputFile) }
@@ -84,32 +88,71 @@ func (w *workspace) setKnown(known bool) error {
 	return os.RemoveAll(filepath.Join(w.dir, knownFile))
 }
 
+type goRuntime struct {
+	Name    string            `yaml:"name"`
+	Options map[string]string `yaml:"options"`
+}
+
+// document is one of Pulumi's files, with each value exactly as it was written.
+type document map[string]yaml.Node
+
+// readDocument returns an empty document for a missing file.
+func readDocument(path string) (document, error) {
+	var root yaml.Node
+	text, err := os.ReadFile(path)
+	if err = cmp.Or(err, yaml.Unmarshal(text, &root)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, fault.Invalid("%s: %w", path, err)
+	}
+	// Keys are written in another order, so an alias could come before its anchor.
+	var inline func(*yaml.Node)
+	inline = func(n *yaml.Node) {
+		if n.Kind == yaml.AliasNode {
+			*n = *n.Alias
+		}
+		n.Anchor = ""
+		for _, child := range n.Content {
+			inline(child)
+		}
+	}
+	doc := document{}
+	if len(root.Content) == 0 {
+		return doc, nil
+	} else if _, err := yamldoc.ReadFile(path); err != nil { // its limits make inlining safe
+		return nil, err
+	}
+	inline(&root)
+	return doc, root.Decode(&doc)
+}
+
+func setKey[T any](doc document, key string, value T) error {
+	var node yaml.Node
+	err := node.Encode(value)
+	doc[key] = node
+	return err
+}
+
 // writeProject writes Pulumi.yaml: the module's own if it has one, under the
 // stack's project name, and naming the binary so that plain pulumi works here too.
 func (d *deployment) writeProject(dir string) error {
-	doc := map[string]json.RawMessage{}
 	if err := d.linkModule(dir); err != nil {
 		return err
 	}
+	doc := document{}
 	if d.program.Dir != "" {
-		if own, err := yamldoc.ReadFile(filepath.Join(d.program.Dir, projectFile)); err == nil {
-			for _, f := range own.Fields {
-				doc[f.Key] = f.Value.AppendJSON(nil)
-			}
+		var err error
+		if doc, err = readDocument(filepath.Join(d.program.Dir, projectFile)); err != nil {
+			return err
 		}
 	}
-	doc["name"], _ = json.Marshal(d.stack.project) // strings always encode
+	err := setKey(doc, "name", d.stack.project)
 	if binary := d.program.Binary.Path; binary != "" {
-		quoted, _ := json.Marshal(binary)
-		doc["runtime"] = fmt.Appendf(nil, `{"name":"go","options":{"binary":%s}}`, quoted)
 		delete(doc, "main")
+		err = cmp.Or(err, setKey(doc, "runtime", goRuntime{"go", map[string]string{"binary": binary}}))
 	} else if d.program.Dir == "" {
-		doc["runtime"] = json.RawMessage(`"go"`) // for operations that run no program
+		err = cmp.Or(err, setKey(doc, "runtime", "go")) // for operations that run no program
 	}
-	text, err := json.Marshal(doc)
-	if err == nil {
-		text, err = yamldoc.FromJSON(text)
-	}
+	text, marshalErr := yaml.Marshal(doc)
+	err = cmp.Or(err, marshalErr)
 	if old, _ := os.ReadFile(filepath.Join(dir, projectFile)); err != nil || bytes.Equal(old, text) {
 		return err
 	}
@@ -145,16 +188,19 @@ func (d *deployment) linkModule(dir string) error {
 // mergeStackConfig copies the user's stack configuration, keeping the secrets
 // settings that Pulumi added to the workspace's copy unless the user has their own.
 func mergeStackConfig(from, to string) error {
-	own, err := yamldoc.ReadFile(from)
+	own, ownErr := readDocument(from)
+	kept, keptErr := readDocument(to)
+	if err := cmp.Or(ownErr, keptErr); err != nil {
+		return err
+	}
+	secrets := []string{"secretsprovider", "encryptedkey", "encryptionsalt"}
+	if !slices.ContainsFunc(secrets, func(key string) bool { return own[key].Kind != 0 }) {
+		maps.DeleteFunc(kept, func(key string, _ yaml.Node) bool { return !slices.Contains(secrets, key) })
+		maps.Copy(own, kept)
+	}
+	text, err := yaml.Marshal(own)
 	if err != nil {
 		return err
 	}
-	if kept, err := yamldoc.ReadFile(to); err == nil {
-		secret := func(f yamldoc.Field) bool { return strings.HasPrefix(f.Key, "encrypt") || f.Key == "secretsprovider" }
-		if !slices.ContainsFunc(own.Fields, secret) {
-			own.Kind, own.Fields = yamldoc.Map, append(own.Fields, slices.DeleteFunc(kept.Fields, func(f yamldoc.Field) bool { return !secret(f) })...)
-		}
-	}
-	text, err := yamldoc.FromJSON(own.AppendJSON(nil))
-	return cmp.Or(err, atomicfile.WriteBytes(to, 0o600, text))
+	return atomicfile.WriteBytes(to, 0o600, text)
 }

@@ -83,9 +83,9 @@ func (a app) lockCommand() *cobra.Command {
 	}
 	var opts project.LockOptions
 	paths := cmd.Flags().StringArrayP("manifest", "f", nil, "A manifest, or a folder to search for them. Repeatable.")
-	platforms := cmd.Flags().StringSlice("platform", nil, "OS/ARCH. The default is those in the lock, or else this machine's.")
+	platforms := cmd.Flags().StringSlice("platform", nil, "An OS/ARCH to add to those in the lock. A new lock has this machine's by default.")
 	cmd.Flags().BoolVar(&opts.Update, "update", false, "Accept other bytes under a name that is already locked.")
-	cmd.Flags().BoolVar(&opts.Prune, "prune", false, "Drop the components that these manifests do not use.")
+	cmd.Flags().BoolVar(&opts.Prune, "prune", false, "Drop the components that these manifests do not use, and the platforms that --platform leaves out.")
 	cmd.Flags().BoolVar(&opts.NoPulumi, "no-pulumi", false, "Leave the Pulumi CLI out, so that the one on PATH is used.")
 	cmd.RunE = a.withDownloader(func(ctx context.Context, d *download.Downloader, args []string) error {
 		for _, text := range slices.Compact(slices.Sorted(slices.Values(*platforms))) {

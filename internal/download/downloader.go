@@ -37,7 +37,7 @@ type Downloader struct {
 
 	// silent is set once the mirror has let a quick question time out, so that a run waits for it only once.
 	silent  atomic.Bool
-	sources func() source.Set
+	sources func() (source.Set, error)
 	learned sync.Map // name → source.Source
 }
 
@@ -59,7 +59,7 @@ func New(s *settings.Settings, notice func(string), progress func(what string, d
 	}
 	d.origins = &origin.Origins{HTTP: d.http, GitHubURL: string(s.GitHubURL), GitHubAPIURL: string(s.GitHubAPIURL), GitHubToken: s.GitHubToken,
 		RedirectHosts: []string{httpget.AnyHost}}
-	d.sources = sync.OnceValue(d.loadSources)
+	d.sources = sync.OnceValues(d.loadSources)
 	d.mirror, err = remote.Connect(s, d.http, d.notice)
 	return d, err
 }
@@ -92,11 +92,18 @@ func (d *Downloader) ask(ctx context.Context, question func(context.Context) err
 
 // Sources returns the local definitions, then the mirror's, then the built-in ones.
 func (d *Downloader) Sources() source.Set {
-	set := slices.Clip(d.sources())
+	set, _ := d.sources()
+	set = slices.Clip(set)
 	for _, s := range d.learned.Range {
 		set = append(set, s.(source.Source))
 	}
 	return set
+}
+
+// SourcesUnknown returns why the mirror's sources are missing from Sources, if they are.
+func (d *Downloader) SourcesUnknown() error {
+	_, err := d.sources()
+	return err
 }
 
 // Learn adds a source for the life of this Downloader.
@@ -107,7 +114,7 @@ func (d *Downloader) sourcesFile() string {
 	return d.settings.Path("sources", verify.Bytes([]byte(strings.Join(d.settings.Mirror, ","))).Digest.Hex()[:16]+".json")
 }
 
-func (d *Downloader) loadSources() source.Set {
+func (d *Downloader) loadSources() (set source.Set, unknown error) {
 	var known wire.Sources
 	kept, _ := os.ReadFile(d.sourcesFile())
 	question := func(ctx context.Context) (err error) {
@@ -124,7 +131,9 @@ func (d *Downloader) loadSources() source.Set {
 		err = d.ask(context.Background(), question)
 	}
 	if err != nil {
-		_ = json.Unmarshal(kept, &known) // without a copy, the built-in sources remain
+		if json.Unmarshal(kept, &known) != nil && d.mirror != nil {
+			unknown = err // the built-in sources remain
+		}
 	} else if fresh, _ := json.Marshal(known); !bytes.Equal(fresh, kept) {
 		_ = atomicfile.WriteBytes(d.sourcesFile(), 0o644, fresh) // the home may be read-only
 	}
@@ -134,7 +143,7 @@ func (d *Downloader) loadSources() source.Set {
 		}
 	}
 	known.Sources = slices.DeleteFunc(known.Sources, func(s source.Source) bool { return s.Validate() != nil })
-	return source.NewSet(slices.Concat(d.settings.Sources, known.Sources)...)
+	return source.NewSet(slices.Concat(d.settings.Sources, known.Sources)...), unknown
 }
 
 // goesRound reports whether, after err from the mirror, the origin may be asked.

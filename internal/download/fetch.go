@@ -31,7 +31,7 @@ func (d *Downloader) Fetch(ctx context.Context, want artifact.Digest, names ...a
 			break
 		}
 		// A rule that allows only the usual names says nothing against the absent one.
-		if f, err = d.fetch(ctx, name, want); errors.Is(err, artifact.ErrAbsent) || errors.Is(err, fault.ErrBlocked) {
+		if f, err = d.fetch(ctx, name, want); errors.Is(err, artifact.ErrAbsent) || errors.Is(err, fault.ErrDenied) {
 			err = firstErr
 		}
 	}
@@ -45,8 +45,8 @@ func (d *Downloader) fetch(ctx context.Context, name artifact.Name, want artifac
 			return held, err
 		}
 	}
-	if d.mirror == nil && blocks(d.decisions(nil), artifact.Record{Name: name, Content: artifact.Blob{Digest: want}}) {
-		return File{}, fault.New(fault.ErrBlocked, "%s is blocked by a bundle that was imported here", name)
+	if err := d.blockedHere(artifact.Record{Name: name, Content: artifact.Blob{Digest: want}}); err != nil {
+		return File{}, err
 	}
 	unlock, err := filelock.Lock(ctx, d.scratch("locks", name, ".lock"), nil)
 	if err != nil {

@@ -13,6 +13,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/atomicfile"
 	"github.com/planton-mirror/planton-mirror/internal/bundle"
+	"github.com/planton-mirror/planton-mirror/internal/fault"
 	"github.com/planton-mirror/planton-mirror/internal/filelock"
 	"github.com/planton-mirror/planton-mirror/internal/source"
 	"github.com/planton-mirror/planton-mirror/internal/verify"
@@ -169,3 +170,14 @@ func (d *Downloader) importedLatest(src string) (string, bool) {
 	tags = append(source.FullReleases(tags), "")
 	return tags[0], tags[0] != ""
 }
+
+// blockedHere applies the blocks that bundles brought, where there is no mirror to do it.
+func (d *Downloader) blockedHere(r artifact.Record) error {
+	if d.mirror == nil && blocks(d.decisions(nil), r) {
+		return fault.New(fault.ErrBlocked, "%s is blocked by a bundle that was imported here", r.Name)
+	}
+	return nil
+}
+
+// HasImported reports whether the cache was ever filled from a bundle.
+func (d *Downloader) HasImported() bool { return len(d.decisions(nil)) > 0 }

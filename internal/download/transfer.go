@@ -42,6 +42,9 @@ func (t *transfer) summary(r artifact.Record) string {
 
 // accept refuses content that is not the wanted one.
 func (t *transfer) accept(r artifact.Record) error {
+	if err := t.blockedHere(r); err != nil {
+		return err
+	}
 	if !t.want.IsZero() && r.Content.Digest != t.want {
 		return fault.Corrupt("%s is %s, but the lock or checksum requires %s; if the change is expected, update that", t.name, r.Content.Digest, t.want)
 	}

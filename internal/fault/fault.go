@@ -18,6 +18,7 @@ var (
 	ErrOrigin          = fmt.Errorf("origin: %w", artifact.ErrUnavailable)
 	ErrUnauthenticated = fmt.Errorf("unauthenticated: %w", artifact.ErrRefused)
 	ErrBlocked         = fmt.Errorf("blocked: %w", artifact.ErrRefused)
+	ErrDenied          = fmt.Errorf("by a rule: %w", ErrBlocked)
 	ErrConflict        = fmt.Errorf("conflict: %w", artifact.ErrRefused)
 	ErrThrottled       = fmt.Errorf("throttled: %w", artifact.ErrUnavailable)
 )

@@ -32,8 +32,11 @@ type built struct {
 	Blob   artifact.Blob `json:"blob"`
 }
 
+// fixedRef matches a release's tag or a commit. Anything else may be a branch, which moves.
+var fixedRef = regexp.MustCompile(`^(v\d+\.\d+\.\d+.*|[0-9a-f]{40})$`)
+
 // Git builds a component from its source's repository, at tag or else at the
-// default branch. A tag is built once, and then needs no network.
+// default branch. A release is built once, and then needs no network.
 func (b Builder) Git(ctx context.Context, repository string, src source.Source, tag, component string) (download.File, error) {
 	ref := cmp.Or(tag, "HEAD")
 	stage := b.Settings.Path("staging-workspaces", strings.Replace(src.Name, "/", "+", 1), strings.ReplaceAll(ref, "/", "~"))
@@ -50,7 +53,7 @@ func (b Builder) Git(ctx context.Context, repository string, src source.Source, 
 	}
 	f := download.File{Record: artifact.Record{Content: last.Blob}, Path: b.Settings.Path("builds", last.File)}
 	usable := last.File != "" && f.Check() == nil
-	if usable && tag != "" {
+	if usable && fixedRef.MatchString(tag) {
 		return f, nil
 	}
 

@@ -9,14 +9,22 @@ import (
 
 	"github.com/planton-mirror/planton-mirror/internal/fault"
 	"github.com/planton-mirror/planton-mirror/internal/settings"
+	"github.com/planton-mirror/planton-mirror/internal/yamldoc"
 )
 
 // Backend returns where Pulumi keeps state, and what said so. It never falls
 // back on local files: state that nobody asked for is state that gets lost.
-func Backend(s *settings.Settings) (backend, from string, err error) {
+// moduleDir, unless empty, is a project that may name a backend of its own.
+func Backend(s *settings.Settings, moduleDir string) (backend, from string, err error) {
 	backend, from = s.BackendURL, s.From["backend-url"]
 	if value := os.Getenv("PULUMI_BACKEND_URL"); value != "" && from != settings.FromFlag && from != settings.EnvName("backend-url") {
 		backend, from = value, "PULUMI_BACKEND_URL"
+	}
+	relativeTo := ""
+	if file := filepath.Join(moduleDir, "Pulumi.yaml"); backend == "" && moduleDir != "" {
+		if doc, err := yamldoc.ReadFile(file); err == nil && doc.Get("backend").Get("url").Text != "" {
+			backend, from, relativeTo = doc.Get("backend").Get("url").Text, file, moduleDir
+		}
 	}
 	if backend == "" {
 		var login struct {
@@ -34,7 +42,7 @@ func Backend(s *settings.Settings) (backend, from string, err error) {
 	}
 	// Pulumi runs in the workspace, where a relative path would mean something else.
 	if dir, ok := StateDir(backend); ok && !filepath.IsAbs(dir) {
-		abs, err := filepath.Abs(dir)
+		abs, err := filepath.Abs(filepath.Join(relativeTo, dir))
 		return strings.Replace(backend, "file://"+dir, "file://"+filepath.ToSlash(abs), 1), from, err
 	}
 	return backend, from, nil

@@ -19,11 +19,11 @@ import (
 
 // LockOptions adjust WriteLock.
 type LockOptions struct {
-	// Platforms default to those in the lock, or else this machine's.
+	// Platforms are added to those in the lock. With none in either, this machine's is used.
 	Platforms []source.Platform
 	// Update accepts other bytes under a name that is already locked.
 	Update bool
-	// Prune drops the components that are not asked for.
+	// Prune drops the components and platforms that are not asked for.
 	Prune    bool
 	NoPulumi bool
 }
@@ -53,7 +53,7 @@ func (p *Project) WriteLock(ctx context.Context, refs []Ref, opts LockOptions) (
 			refs = append(refs, Ref{Component: e.Name, Source: p.Sources().Get(e.Source), Tag: e.Tag})
 		}
 		for _, f := range e.Files {
-			if on, _ := source.ParsePlatform(f.Platform); len(opts.Platforms) == 0 && !slices.Contains(l.platforms, on) {
+			if on, _ := source.ParsePlatform(f.Platform); (!opts.Prune || len(opts.Platforms) == 0) && !slices.Contains(l.platforms, on) {
 				l.platforms = append(l.platforms, on)
 			}
 		}

@@ -85,13 +85,18 @@ func (p *Project) Choose(ctx context.Context, kind, apiVersion string) (ref Ref,
 		name = p.Lock.Components[i].Source
 	}
 	if ref.Source, err = p.Sources().Choose(name, apiVersion); err != nil {
-		return ref, err
+		return ref, cmp.Or(p.SourcesUnknown(), err)
 	}
 	locked, _ := p.entry(ref)
 	if s.From["module-version"] == settings.FromFlag {
 		ref.Tag = s.ModuleVersion
 	}
 	ref.Kind, ref.Tag = kind, cmp.Or(ref.Tag, locked.Tag, s.ModuleVersion, ref.Source.DefaultVersion, moduleVersion)
+	// A mirror that cannot be asked might have named another source, or a version. Guessing would run other code.
+	_, known := p.Sources().ByAPIVersion(apiVersion)
+	if guessed := ref.Tag == "" || name == "" && apiVersion != "" && !known && locked.Tag == ""; guessed && p.SourcesUnknown() != nil {
+		return ref, fmt.Errorf("ask the mirror for its sources and default versions: %w", p.SourcesUnknown())
+	}
 	if ref.Tag == "latest" {
 		if ref.Tag, err = p.Latest(ctx, ref.Source.Name); err != nil {
 			return ref, err

@@ -35,6 +35,7 @@ var errorKinds = []struct {
 }{
 	{fault.ErrInvalid, "invalid", http.StatusBadRequest},
 	{fault.ErrUnauthenticated, "unauthenticated", http.StatusUnauthorized},
+	{fault.ErrDenied, "denied", http.StatusForbidden},
 	{fault.ErrBlocked, "blocked", http.StatusForbidden},
 	{fault.ErrConflict, "conflict", http.StatusConflict},
 	{artifact.ErrRefused, "refused", http.StatusForbidden},

@@ -156,7 +156,7 @@ components:
       type: object
       required: [code, message]
       properties:
-        code: {type: string, enum: [invalid, unauthenticated, blocked, conflict, refused, offline, throttled, origin, corrupt, unavailable, absent]}
+        code: {type: string, enum: [invalid, unauthenticated, denied, blocked, conflict, refused, offline, throttled, origin, corrupt, unavailable, absent]}
         message: {type: string}
         requestId: {type: string}
     Record:

@@ -90,7 +90,7 @@ func (p *Policy) Check(caller wire.Caller, r artifact.Record) error {
 	for _, rule := range p.Config.Rules {
 		if matches(rule.Source, r.Name.Source()) && matches(rule.Tag, r.Name.Tag()) && matches(rule.Asset, r.Name.Asset()) {
 			if rule.Action == "deny" {
-				return fault.New(fault.ErrBlocked, "%s is denied by the rule %q", r.Name, rule.Name)
+				return fault.New(fault.ErrDenied, "%s is denied by the rule %q", r.Name, rule.Name)
 			}
 			break
 		}
