@@ -4,6 +4,7 @@ package main
 import (
 	"context"
 	"os"
+	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
@@ -15,7 +16,13 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/settings"
 )
 
-func main() { os.Exit(cli.Main(newRoot())) }
+func main() {
+	// The live heap is a few buffers, so at the default pace a download would spend a tenth of its time collecting.
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(800)
+	}
+	os.Exit(cli.Main(newRoot()))
+}
 
 // app is what every command starts from: the settings given as flags.
 type app struct{ flags func() map[string]string }

@@ -62,13 +62,12 @@ func Apply(w io.Writer, base, delta []byte, want artifact.Blob) error {
 		})
 	}
 	seen := verify.NewHasher()
-	out := io.MultiWriter(seen, w)
 	for i := range blocks {
 		data := <-lanes[i%workers]
 		if data == nil {
 			return errDamaged
 		}
-		if _, err := out.Write(data); err != nil {
+		if err := seen.WriteBeside(w, data); err != nil {
 			return err
 		}
 	}

@@ -96,13 +96,12 @@ func Decode(w io.Writer, r io.Reader, want artifact.Blob) error {
 	}()
 
 	seen, left := verify.NewHasher(), want.Size
-	out := io.MultiWriter(w, seen)
 	for f := range queued {
 		if err = cmp.Or(err, <-f.decoded); err == nil {
 			if left -= int64(len(f.plain)); left < 0 {
 				err = fault.Corrupt("the zstd stream holds more than the expected %d bytes", want.Size)
 			} else {
-				_, err = out.Write(f.plain)
+				err = seen.WriteBeside(w, f.plain)
 			}
 		}
 		stop.Store(err != nil)

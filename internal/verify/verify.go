@@ -7,6 +7,7 @@ import (
 	"hash"
 	"io"
 	"os"
+	"sync"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/fault"
@@ -24,6 +25,15 @@ func NewHasher() *Hasher { return &Hasher{sum: sha256.New()} }
 func (h *Hasher) Write(p []byte) (int, error) {
 	h.size += int64(len(p))
 	return h.sum.Write(p)
+}
+
+// WriteBeside hashes p on another core while it writes p to w. Each takes about as long as the other.
+func (h *Hasher) WriteBeside(w io.Writer, p []byte) error {
+	var hashing sync.WaitGroup
+	defer hashing.Wait()
+	hashing.Go(func() { _, _ = h.Write(p) }) // a hash cannot fail
+	_, err := w.Write(p)
+	return err
 }
 
 // Blob describes everything written so far.
