@@ -171,11 +171,18 @@ func TestPrivateRepositories(t *testing.T) {
 	r.hub.MakePrivate("acme/private", "ghp_secret")
 	i, wrong := r.publish("acme/private/v1/pulumi-a.gz", tk.Data(1, 200_000)), r.publish("acme/private/v1/pulumi-b.gz", tk.Data(2, 100))
 	r.hub.PutWithDigest(wrong.Name, wrong.original, i.digest())
+	r.want(401, "/v1/latest/acme/private")
+	r.held("acme/public/v1/pulumi-a.gz", tk.Data(3, 100))
+	before := r.hub.APICalls()
+	for n := range 5 {
+		r.want(404, fmt.Sprintf("/acme/public/releases/download/v1/%d.gz", n))
+	}
+	tk.Equal(t, "API calls for misses in a public repository", r.hub.APICalls()-before, 1)
 	r.want(401, i.download())
 	r.serves(i.download(), i.original, bearer(adminToken)...)
 	r.want(401, i.byDigest())
 	tk.Contains(t, string(r.want(502, wrong.download(), bearer(adminToken)...).body), "the origin lists")
-	tk.Equal(t, "an anonymous listing", strings.TrimSpace(string(r.want(200, "/v1/records").body)), `{"records":[]}`)
+	tk.Equal(t, "in an anonymous listing", bytes.Contains(r.want(200, "/v1/records").body, []byte("acme/private")), false)
 	tk.Equal(t, "a token past the API", r.hub.SawStrayToken(), false)
 	tk.Equal(t, "a secret in the log", strings.Contains(r.log.String()+r.metrics(), "secret"), false)
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"sync"
@@ -86,6 +87,26 @@ func TestGC(t *testing.T) {
 	r.serves(items[1].download(), items[1].original)
 	r.publish("v1.0.2/a", tk.Data(7, 100))
 	tk.Contains(t, string(r.want(502, items[2].download()).body), "other bytes") // the name is remembered
+	tk.Equal(t, "collected content that sync brings back", tk.Must(r.try("sync", wire.Job{Select: []wire.Selection{{Tags: []string{"v1.0.3"}}}})).Totals["fetched"].Count, 1)
+
+	r.publish("v1.0.1/a", tk.Data(8, 100))
+	tk.Must(r.try("sync", wire.Job{Select: []wire.Selection{{Tags: []string{"v1.0.1"}}}}))
+	r.job("gc", "keep-last", "0", "keep-used", "0s")
+	tk.Equal(t, "bytes that the origin has replaced are kept", len(r.objects(items[1], "original")), 1)
+}
+
+func TestADamagedRecordCostsOnlyItsName(t *testing.T) {
+	r := start(t, nil)
+	items := r.releases("a", 2)
+	tk.WriteFile(t, tk.Must(filepath.Glob(r.dir("store", "records", items[0].String(), "*")))[0], "{")
+	tk.OK(t, os.RemoveAll(r.dir("store", "journal")))
+	r.forget("index.db")
+	tk.Contains(t, string(r.want(200, "/v1/records").body), items[1].String())
+	r.want(502, items[0].download())
+	for _, job := range []string{"verify", "gc"} {
+		_, err := r.try(job, wire.Job{})
+		tk.Is(t, err, artifact.ErrCorrupt, "backup")
+	}
 }
 
 func TestAWriterOutlivesACollectorThatHasAlreadyDecided(t *testing.T) {

@@ -53,13 +53,16 @@ func (h *Hub) api() http.Handler {
 		defer h.mu.Unlock()
 		h.apiCalls++
 		w.Header().Set("X-Ratelimit-Remaining", strconv.Itoa(max(5000-h.apiCalls, 1)))
-		repository, rest, _ := strings.Cut(strings.TrimPrefix(r.URL.Path, "/api/v3/repos/"), "/releases")
+		repository, rest, ofReleases := strings.Cut(strings.TrimPrefix(r.URL.Path, "/api/v3/repos/"), "/releases")
 		releases := h.releases(repository)
 		if token := h.tokens[repository]; len(releases) == 0 || token != "" && r.Header.Get("Authorization") != "Bearer "+token {
 			http.NotFound(w, r)
 			return
 		}
-		if rest == "" {
+		if !ofReleases {
+			fmt.Fprintf(w, `{"visibility":%q}`, map[bool]string{true: "public", false: "private"}[h.tokens[repository] == ""])
+			return
+		} else if rest == "" {
 			writePage(w, r, releases)
 			return
 		}

@@ -98,7 +98,7 @@ func (o *Origins) openGitHub(ctx context.Context, src source.Source, name artifa
 	body, err := open(ctx, o.githubRequest(src, from))
 	login := err == nil && strings.HasPrefix(body.Header.Get("Content-Type"), "text/html")
 	hidden := login || errors.Is(err, artifact.ErrAbsent) || isDenied(err) || err != nil && o.web() != PublicGitHub
-	if !hidden || o.token(src) == "" {
+	if !hidden || o.token(src) == "" || errors.Is(err, artifact.ErrAbsent) && o.IsPublic(ctx, src) {
 		return &Download{Body: body, From: httpget.Redact(from)}, err
 	}
 	if login {
@@ -115,6 +115,24 @@ func (o *Origins) openGitHub(ctx context.Context, src source.Source, name artifa
 	// The URL is built here, not taken from the answer, so the token goes nowhere else.
 	body, err = open(ctx, o.apiRequest(src, fmt.Sprintf("/assets/%d", assets[i].ID), "application/octet-stream"))
 	return &Download{Body: body, From: httpget.Redact(from), Digest: assets[i].Digest, Private: true}, err
+}
+
+// IsPublic reports whether GitHub says so of a repository. The answer is kept
+// for ten minutes, so that misses in a public repository cost next to no quota.
+func (o *Origins) IsPublic(ctx context.Context, src source.Source) bool {
+	if until, ok := o.public.Load(src.Name); ok && time.Now().Before(until.(time.Time)) {
+		return true
+	}
+	r := o.githubRequest(src, o.api()+"/repos/"+src.Name)
+	r.Token, r.Once = o.token(src), true
+	var repository struct {
+		Visibility string `json:"visibility"`
+	}
+	if _, err := httpget.JSON(ctx, o.HTTP, r, &repository); err != nil || repository.Visibility != "public" {
+		return false
+	}
+	o.public.Store(src.Name, time.Now().Add(10*time.Minute))
+	return true
 }
 
 // Assets lists the finished uploads of a GitHub release.

@@ -10,6 +10,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/fault"
@@ -33,6 +34,8 @@ type Origins struct {
 	PluginFallbackURL string
 	// RedirectHosts are allowed for every source.
 	RedirectHosts []string
+
+	public sync.Map // repository → the time.Time until which it is known to be public
 }
 
 // Download is an asset on its way.

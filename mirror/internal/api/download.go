@@ -69,7 +69,7 @@ func (a *API) redirect(r *request, record artifact.Record, encoding string, matc
 		return objects
 	})
 	i := slices.IndexFunc(objects, match)
-	if i < 0 {
+	if i < 0 || !a.Blobs.Sound(objects[i]) {
 		return false
 	}
 	location, err := a.Blobs.Presign(r.Context(), objects[i].Key(), encoding)

@@ -116,7 +116,7 @@ func (a *API) listRelease(r *request, ask bool) (src, tag string, assets []strin
 	}
 	// With a token, the origin's list could be a private repository's.
 	def := source.NewSet(a.Policy.Defined(d)...).Get(src)
-	if ask && (r.caller.Name != wire.Anonymous || def.Anonymous || a.Config.GitHubToken+def.TokenEnv+a.Config.ParentToken == "") {
+	if ask && (r.caller.Name != wire.Anonymous || def.Anonymous || !a.asksWithToken(r, d, src)) {
 		assets = append(assets, a.listings.get(src+"/"+tag, func() (names []string) {
 			ctx, cancel := context.WithTimeout(context.WithoutCancel(r.Context()), 20*time.Second)
 			defer cancel()

@@ -7,11 +7,13 @@ import (
 	"slices"
 	"time"
 
+	"github.com/planton-mirror/planton-mirror/index"
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/config"
 	"github.com/planton-mirror/planton-mirror/internal/fault"
 	"github.com/planton-mirror/planton-mirror/internal/source"
 	"github.com/planton-mirror/planton-mirror/internal/wire"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/catalog"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/policy"
 )
 
@@ -115,8 +117,35 @@ func (a *API) latest(r *request) error {
 }
 
 func (a *API) latestOf(r *request, src string) (string, error) {
-	if _, err := a.Policy.CheckSource(r.caller, src); err != nil {
+	d, err := a.Policy.CheckSource(r.caller, src)
+	if err != nil {
 		return "", err
 	}
-	return a.Ingest.Latest(r.Context(), src)
+	tag, err := a.Ingest.Latest(r.Context(), src)
+	if err != nil || r.caller.Name != wire.Anonymous {
+		return tag, err
+	}
+	// Even the tag of a private source is not for everyone. What is held of the source tells which it is.
+	probe := artifact.Record{Private: a.asksWithToken(r, d, src)}
+	if held, _ := a.Catalog.List(index.Page{Source: src, Limit: 1}); len(held) > 0 {
+		probe.Private = held[0][0].Private
+	}
+	if probe.Private && !source.NewSet(a.Policy.Defined(d)...).Get(src).Anonymous {
+		return "", fault.New(fault.ErrUnauthenticated, "%s is private: set PLANTON_TOKEN", src)
+	}
+	return tag, nil
+}
+
+// asksWithToken reports whether the origin's answers about a source may depend on a credential of the mirror's.
+func (a *API) asksWithToken(r *request, d *catalog.Decisions, src string) bool {
+	def := source.NewSet(a.Policy.Defined(d)...).Get(src)
+	switch {
+	case a.Config.Offline || def.IsHosted():
+		return false
+	case len(a.Config.Parent) > 0:
+		return a.Config.ParentToken != ""
+	case !slices.Contains(def.Places(), source.GitHub):
+		return def.TokenEnv != ""
+	}
+	return a.Config.GitHubToken+def.TokenEnv != "" && !a.Ingest.Origins.IsPublic(r.Context(), def)
 }

@@ -40,6 +40,12 @@ func (b *Blobs) Damaged() (objects []Object) {
 	return objects
 }
 
+// Sound reports whether nothing is known against an object.
+func (b *Blobs) Sound(o Object) bool {
+	_, damaged := b.damaged.Load(o.Key())
+	return !damaged
+}
+
 // note records damage, if err is that.
 func (b *Blobs) note(o Object, err error) error {
 	if !errors.Is(err, artifact.ErrCorrupt) {

@@ -48,8 +48,9 @@ type Catalog struct {
 	eventsMu  sync.Mutex // serialises changes to events and decisions
 	events    map[string]wire.Event
 
-	complete  atomic.Bool  // the index has every record up to its checkpoint
-	resets    atomic.Int64 // how often the index was emptied, which voids a scan in progress
+	complete  atomic.Bool             // the index has every record up to its checkpoint
+	resets    atomic.Int64            // how often the index was emptied, which voids a scan in progress
+	damage    atomic.Pointer[[]error] // the records that the last rescan could not read
 	rescanMu  sync.Mutex
 	journalMu sync.Mutex
 	journal   journalState

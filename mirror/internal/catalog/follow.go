@@ -67,6 +67,8 @@ func (c *Catalog) Follow(interval time.Duration) {
 		}
 		return c.CatchUp(ctx, 0)
 	})
+	// A replica that dies between a record and its note leaves the journal one short.
+	c.opts.Group.Every(6*time.Hour, logged("rescan the store", c.Rescan))
 	c.opts.Group.Go(func(ctx context.Context) {
 		for index(ctx); httpget.Sleep(ctx, interval) == nil; {
 			index(ctx)
@@ -127,8 +129,12 @@ func (c *Catalog) Rescan(ctx context.Context) error {
 	defer c.rescanMu.Unlock()
 	began, resets := time.Now(), c.resets.Load()
 	var missing []string
+	var damage []error
 	flush := func() error {
 		records, err := c.readKeys(ctx, missing)
+		if errors.Is(err, artifact.ErrCorrupt) {
+			records, err = c.readAroundDamage(ctx, missing, &damage)
+		}
 		if missing = missing[:0]; err != nil || len(records) == 0 {
 			return err
 		}
@@ -163,6 +169,7 @@ func (c *Catalog) Rescan(ctx context.Context) error {
 	if err := flush(); err != nil {
 		return err
 	}
+	c.damage.Store(&damage)
 	c.journalMu.Lock()
 	defer c.journalMu.Unlock()
 	if resets != c.resets.Load() {
@@ -173,4 +180,31 @@ func (c *Catalog) Rescan(ctx context.Context) error {
 	}
 	c.journal.readAt = began
 	return c.saveCheckpoint()
+}
+
+// readAroundDamage reads keys a name at a time. A name with a damaged record is
+// left out whole, so that asking for it fails and cannot give another winner.
+func (c *Catalog) readAroundDamage(ctx context.Context, keys []string, damage *[]error) (records []artifact.Record, err error) {
+	for len(keys) > 0 {
+		n := 1
+		for n < len(keys) && path.Dir(keys[n]) == path.Dir(keys[0]) {
+			n++
+		}
+		some, err := c.readKeys(ctx, keys[:n])
+		if errors.Is(err, artifact.ErrCorrupt) {
+			*damage = append(*damage, err)
+		} else if err != nil {
+			return nil, err
+		}
+		records, keys = append(records, some...), keys[n:]
+	}
+	return records, nil
+}
+
+// Damage describes the records that the last rescan could not read.
+func (c *Catalog) Damage() []error {
+	if damage := c.damage.Load(); damage != nil {
+		return *damage
+	}
+	return nil
 }

@@ -194,6 +194,8 @@ func (in *Ingest) OpenOriginal(ctx context.Context, r artifact.Record) (f *filec
 		if f, err = in.Blobs.OpenOriginal(ctx, r); !blobs.Lost(err) {
 			return f, false, err
 		}
+		// A parent that has dropped the original can only send the content again.
+		in.failures.Add(fillKey{name: r.Name, restoring: r.Original.Digest}, failure{err, time.Now().Add(goneFor)})
 	}
 	if r.Name.Compressed() {
 		if f, err := in.Blobs.Regzip(ctx, r.Content); !blobs.Lost(err) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"path"
 	"slices"
 	"time"
 
@@ -33,6 +34,9 @@ func (r *run) gc(ctx context.Context) error {
 	if err != nil || r.request.DryRun {
 		return err
 	}
+	if err := r.forgetCollected(ctx, s); err != nil {
+		return err
+	}
 	horizon := catalog.JournalPrefix + wire.Stamp(time.Now().Add(-catalog.JournalLife))
 	for note, err := range r.Blobs.Store.List(ctx, catalog.JournalPrefix, "") {
 		if err != nil || note.Key >= horizon {
@@ -47,6 +51,9 @@ func (r *run) gc(ctx context.Context) error {
 
 // unwanted returns the objects of content that nothing keeps.
 func (r *run) unwanted(ctx context.Context, s *survey) (doomed []blobs.Object, err error) {
+	if damage := r.Catalog.Damage(); len(damage) > 0 {
+		return nil, fmt.Errorf("gc cannot know what a damaged record keeps: %w", damage[0])
+	}
 	since := time.Now().Add(-r.config.KeepUsed.Value())
 	live := map[artifact.Digest]bool{}
 	if r.config.KeepUsed > 0 {
@@ -66,7 +73,7 @@ func (r *run) unwanted(ctx context.Context, s *survey) (doomed []blobs.Object, e
 	for content, objects := range s.objects {
 		keeps := func(record artifact.Record) bool {
 			release := record.Name.Source() + "/" + record.Name.Tag()
-			return recent[release] || record.FirstSeen.After(since) || record.Irreplaceable && !r.request.Irreplaceable ||
+			return recent[release] || record.FirstSeen.After(since) || (record.Irreplaceable || s.replaced[content]) && !r.request.Irreplaceable ||
 				slices.ContainsFunc([]string{release, record.Name.String(), content.String(), record.Original.Digest.String()}, func(subject string) bool {
 					_, pinned := s.decisions.Get(wire.Pin, subject)
 					return pinned
@@ -112,4 +119,18 @@ func (r *run) recentReleases() (map[string]bool, error) {
 		}
 	}
 	return recent, err
+}
+
+// forgetCollected removes the notes of content that has come back, so that losing it would be noticed.
+func (r *run) forgetCollected(ctx context.Context, s *survey) error {
+	for note, err := range r.Blobs.Store.List(ctx, collectedPrefix, "") {
+		content, _ := artifact.ParseDigest(path.Base(note.Key))
+		if err == nil && slices.ContainsFunc(s.objects[content], func(o blobs.Object) bool { return o.Modified.After(note.Modified) }) {
+			err = r.Blobs.Store.Delete(ctx, note.Key)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -64,7 +64,8 @@ func (u *Upkeep) Import(ctx context.Context, body io.Reader, keys bundle.Keys, a
 		if r.From, r.Irreplaceable = "import", true; err == nil && fresh[r.Name] {
 			_, err = in.Record(ctx, r, actor, objects)
 			report.Add("added", r.Original.Size)
-		} else {
+		} else if err == nil {
+			err = u.keep(ctx, r, objects)
 			report.Add("held", r.Original.Size)
 		}
 		if err != nil {
@@ -75,6 +76,21 @@ func (u *Upkeep) Import(ctx context.Context, body io.Reader, keys bundle.Keys, a
 		in.Activity.Add(wire.Entry{Actor: actor, Action: "import", Subject: b.ID})
 	}
 	return report, nil
+}
+
+// keep protects imported content under a name that the mirror once fetched for itself, whose record gc takes for replaceable.
+func (u *Upkeep) keep(ctx context.Context, r artifact.Record, objects []blobs.Object) error {
+	in := u.Ingest
+	held, err := in.Catalog.Lookup(ctx, r.Name)
+	if err == nil && !held.Irreplaceable && held.Content == r.Content {
+		// The id comes from the record, so a second import changes nothing, and an unpin stands.
+		_, err = in.Catalog.Replay(ctx, wire.Event{ID: wire.Stamp(held.FirstSeen) + "-" + r.Content.Digest.Hex()[:16], Time: held.FirstSeen,
+			Kind: wire.Pin, Subject: r.Content.Digest.String(), Actor: "import", Reason: "it came in a bundle"})
+		for _, o := range objects {
+			err = cmp.Or(err, in.Blobs.Confirm(ctx, o, nil))
+		}
+	}
+	return err
 }
 
 // checkImport finds what would stop an import before any of it is read, and returns the names that are new.

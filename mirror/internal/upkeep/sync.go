@@ -147,7 +147,13 @@ func (r *run) warm(ctx context.Context, name artifact.Name, listed origin.Asset)
 	}) {
 		record = r.Catalog.Winner(records)
 		r.Activity.Use(record.Content.Digest) // gc must not undo sync
-		return record, "held", nil
+		objects, err := r.Blobs.Objects(ctx, record.Content.Digest)
+		if err != nil || len(objects) > 0 {
+			return record, "held", err
+		} else if r.request.DryRun {
+			return artifact.Record{}, "fetched", nil
+		}
+		return record, "fetched", r.Restore(ctx, record) // a record outlives its content
 	}
 	switch {
 	case r.request.DryRun:

@@ -100,16 +100,18 @@ func (u *Upkeep) measure(ctx context.Context) {
 
 // survey is the store at one moment.
 type survey struct {
-	records   map[artifact.Digest][]artifact.Record // by content, earliest first
-	objects   map[artifact.Digest][]blobs.Object
-	marks     map[string]time.Time
+	records map[artifact.Digest][]artifact.Record // by content, earliest first
+	objects map[artifact.Digest][]blobs.Object
+	marks   map[string]time.Time
+	// replaced is content that a name stands for, and that its origin no longer has.
+	replaced  map[artifact.Digest]bool
 	decisions *catalog.Decisions
 }
 
 // survey reads marks, then objects, then records: the reverse of the order in
 // which a writer makes them, so no object is seen without a record that preceded the look.
 func (r *run) survey(ctx context.Context) (s *survey, err error) {
-	s = &survey{records: map[artifact.Digest][]artifact.Record{}, objects: map[artifact.Digest][]blobs.Object{}}
+	s = &survey{records: map[artifact.Digest][]artifact.Record{}, objects: map[artifact.Digest][]blobs.Object{}, replaced: map[artifact.Digest]bool{}}
 	if s.marks, err = r.Blobs.Tombstones(ctx); err != nil {
 		return nil, err
 	}
@@ -125,6 +127,11 @@ func (r *run) survey(ctx context.Context) (s *survey, err error) {
 	for records, err := range r.Catalog.Scan(index.Page{}) {
 		if err != nil {
 			return nil, err
+		}
+		if winner := r.Catalog.Winner(records).Content; slices.ContainsFunc(records, func(other artifact.Record) bool {
+			return other.Content != winner && other.FirstSeen.After(r.Catalog.Winner(records).FirstSeen)
+		}) {
+			s.replaced[winner.Digest] = true
 		}
 		for _, record := range records {
 			s.records[record.Content.Digest] = append(s.records[record.Content.Digest], record)

@@ -23,6 +23,12 @@ func (r *run) verify(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	for _, err := range r.Catalog.Damage() {
+		r.report.Fail(err)
+	}
+	if err := r.forgetCollected(ctx, s); err != nil {
+		return err
+	}
 	// In this order a base is mended before the deltas that need it.
 	for _, content := range slices.SortedFunc(maps.Keys(s.records), s.order) {
 		var damaged []blobs.Object

@@ -1,0 +1,101 @@
+package mirror
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"log/slog"
+	"math/rand/v2"
+	"net/http"
+	"net/http/httptest"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/planton-mirror/planton-mirror/internal/atomicfile"
+	tk "github.com/planton-mirror/planton-mirror/internal/testkit"
+	"github.com/planton-mirror/planton-mirror/internal/verify"
+	"github.com/planton-mirror/planton-mirror/internal/wire"
+)
+
+// TestRandomOperationsOnTwoReplicas checks the rules against a model: a name
+// gives its first bytes, or the approved ones, or an error that fits, whatever else happens.
+func TestRandomOperationsOnTwoReplicas(t *testing.T) {
+	for seed := range uint64(3) {
+		settings, random := append(onS3(t), "policy-refresh", "20ms"), rand.New(rand.NewPCG(seed, 0))
+		first := start(t, nil, settings...)
+		replicas := []*rig{first, start(t, first.hub, settings...)}
+		type state struct {
+			atOrigin, meant item
+			blocked         bool
+		}
+		names := make([]state, 4)
+		for n := range names {
+			names[n].atOrigin = first.publish(fmt.Sprintf("v1.0.%d/a", n), tk.Edited(tk.Data(seed, 5000), uint64(n)))
+		}
+		for step := range uint64(60) {
+			r, s := replicas[random.IntN(2)], &names[random.IntN(len(names))]
+			switch op := random.IntN(10); {
+			case op == 0:
+				s.atOrigin = first.publish(s.atOrigin.String(), tk.Edited(s.atOrigin.content, step+10))
+			case op == 1 && s.meant.content != nil && !s.blocked:
+				tk.Must(r.try("sync", wire.Job{Select: []wire.Selection{{Tags: []string{s.atOrigin.Tag()}}}}))
+				r.decide(wire.Event{Kind: wire.Approve, Subject: s.atOrigin.String(), Value: s.atOrigin.digest().String()})
+				s.meant = s.atOrigin
+			case op == 2:
+				r.decide(wire.Event{Kind: wire.Block, Subject: s.atOrigin.String(), Reason: "test", Lifted: s.blocked})
+				s.blocked = !s.blocked
+			case op == 3:
+				r.job("compact", "drop-originals", "true")
+			case op == 4:
+				r.job("gc", "keep-last", "1", "keep-used", "0s")
+			case op == 5:
+				r.forget("index.db")
+			default:
+				r.want(200, "/v1/admin/decisions", bearer(adminToken)...) // stands for the refresh interval
+				r.want(200, "/v1/records")
+				got := r.do("GET", s.atOrigin.download(), nil)
+				if s.meant.content == nil && !s.blocked {
+					s.meant = s.atOrigin
+				}
+				right := got.status == 200 && verify.GunzipContent(io.Discard, bytes.NewReader(got.body), verify.Bytes(s.meant.content)) == nil
+				gone := got.status == 502 && s.meant.digest() != s.atOrigin.digest() // collected, and since replaced at the origin
+				if s.blocked && got.status != 403 || !s.blocked && !right && !gone {
+					t.Fatalf("seed %d, step %d: %s gave %d %.200q", seed, step, s.atOrigin.Name, got.status, got.body)
+				}
+			}
+		}
+		first.job("verify")
+	}
+}
+
+func TestAClientThatBarelyReadsHoldsUpNobody(t *testing.T) {
+	r := start(t, nil)
+	i := r.publish("v1/a", tk.Data(1, 24<<20)) // more than the sockets can buffer
+	slow := tk.Must(plainClient.Get(r.front.URL + i.download()))
+	defer slow.Body.Close()
+	tk.Must(slow.Body.Read(make([]byte, 1)))
+	r.serves(i.download(), i.original)
+	tk.Equal(t, "the slow client's bytes", tk.Must(verify.Stream(slow.Body)), verify.Bytes(i.original[1:]))
+	r.idle()
+	tk.Equal(t, "temporary files left", len(tk.Must(filepath.Glob(r.dir("cache", atomicfile.TempPrefix+"*")))), 0)
+}
+
+func FuzzRoutes(f *testing.F) {
+	server := tk.Must(Open(f.Context(), Config{Logger: slog.New(slog.DiscardHandler), Settings: map[string]string{"data-dir": f.TempDir(), "offline": "true"}}))
+	f.Cleanup(func() { server.Close() })
+	for _, seed := range []string{"/pulumi/b/releases/download/v%2F1/x.gz", "/plugins/url/https/h/pulumi-tool-a-v1.0.0-linux-amd64.tar.gz", "/v1/records?limit=1&after=a/b/c/d",
+		"/v1/content/" + strings.Repeat("a", 64) + "/delta?base=x", "/component?source=a&tag=b&name=c", "/api/v4/projects/h~1/releases/permalink/latest"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, target string) {
+		req, err := http.NewRequest(http.MethodGet, "http://mirror/"+strings.TrimPrefix(target, "/"), nil)
+		if err != nil {
+			return
+		}
+		w := httptest.NewRecorder()
+		if server.ServeHTTP(w, req); w.Code >= 500 && !strings.Contains(w.Body.String(), "offline") && !strings.Contains(w.Body.String(), "rebuilt") {
+			t.Fatalf("%s: %d %s", target, w.Code, w.Body)
+		}
+	})
+}
