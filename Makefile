@@ -29,8 +29,8 @@ dist: ## Build release archives and packages into dist/
 	deploy/dist.sh
 
 FUZZTIME ?= 3m
-soak: ## Kill replicas 200 times under load, then fuzz each parser
-	PLANTON_TEST_ROUNDS=200 go test -count 1 -timeout 2h -v -run TestReplicasUnderFire ./e2e
+soak: ## Kill each program 200 times, then fuzz each parser
+	PLANTON_TEST_ROUNDS=200 go test -count 1 -timeout 2h -v -run 'TestReplicasUnderFire|TestKills' ./e2e
 	set -e; for target in $$(git grep -o '^func Fuzz[A-Za-z]*' -- '*_test.go' | sed 's|/[^/]*:func |:|'); do \
 		go test -run '^$$' -fuzz "$${target#*:}" -fuzztime $(FUZZTIME) "./$${target%:*}"; done
 

@@ -1,0 +1,32 @@
+package lockfile
+
+import (
+	"bytes"
+	"os"
+	"slices"
+	"testing"
+
+	"github.com/planton-mirror/planton-mirror/internal/fault"
+	tk "github.com/planton-mirror/planton-mirror/internal/testkit"
+	"github.com/planton-mirror/planton-mirror/internal/yamldoc"
+)
+
+func FuzzLock(f *testing.F) {
+	f.Add(tk.Must(os.ReadFile("../../testdata/v1/planton.lock")))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		doc, err := yamldoc.Read("lock", bytes.NewReader(data))
+		if err != nil {
+			return
+		}
+		l, err := decode("lock", doc)
+		if err != nil {
+			tk.Is(t, err, fault.ErrInvalid)
+			return
+		}
+		files := 0
+		for _, e := range slices.Concat(l.Components, l.Plugins, l.Pulumi) {
+			files += len(e.Files)
+		}
+		tk.Equal(t, "files that are pinned", len(l.Pins(nil)), files)
+	})
+}
