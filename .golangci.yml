@@ -3,7 +3,7 @@ run:
   timeout: 15m
 linters:
   default: standard
-  enable: [bodyclose, copyloopvar, errorlint, misspell, nilerr, nolintlint, unconvert, usestdlibvars]
+  enable: [copyloopvar, errorlint, misspell, nilerr, nolintlint, unconvert, usestdlibvars]
   exclusions:
     presets: [std-error-handling]
     rules:

@@ -67,8 +67,8 @@ func TestMissesShareOneDownloadAndStream(t *testing.T) {
 	})
 	var bodies []io.ReadCloser
 	for range 20 {
-		resp := tk.Must(plainClient.Get(r.front.URL + i.download())) //nolint:bodyclose // closed below
-		tk.Must(io.ReadFull(resp.Body, make([]byte, 1000)))          // while the origin is held back
+		resp := tk.Must(plainClient.Get(r.front.URL + i.download()))
+		tk.Must(io.ReadFull(resp.Body, make([]byte, 1000))) // while the origin is held back
 		bodies = append(bodies, resp.Body)
 	}
 	bodies[0].Close()

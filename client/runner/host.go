@@ -110,7 +110,7 @@ func (h *host) Run(ctx context.Context, req *pulumirpc.RunRequest) (*pulumirpc.R
 	defer h.running.Store(nil)
 	// Minutes may have passed at a prompt since the binary was last hashed.
 	if err := h.binary.Check(); err != nil {
-		return &pulumirpc.RunResponse{Error: err.Error()}, nil //nolint:nilerr // the protocol carries it in the response
+		return &pulumirpc.RunResponse{Error: err.Error()}, nil // the protocol carries it in the response
 	}
 	engine, err := grpc.NewClient(req.GetArgs()[0], grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithNoProxy())
 	if err != nil {

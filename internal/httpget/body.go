@@ -110,7 +110,7 @@ func (b *Body) reconnect(cause error) error {
 	cause = cmp.Or(context.Cause(b.current.ctx), cause)
 	b.Close()
 	if b.failures++; b.failures >= maxAttempts || b.request.Once {
-		//nolint:errorlint // the cause may be io.EOF, which must not pass for a clean end
+		// Not wrapped: the cause may be io.EOF, which must not pass for a clean end
 		return cmp.Or(b.ctx.Err(), fault.Unavailable("%s broke off after %d bytes: %v", Redact(b.request.URL), b.Offset, cause))
 	}
 	if err := b.client.backoff(b.ctx, b.failures); err != nil {

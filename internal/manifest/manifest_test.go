@@ -63,6 +63,8 @@ func TestProblemsAreAllReportedWithTheirPlace(t *testing.T) {
 		clean + "  max_age: 1":   {":7: spec.maxAge: duplicate key"},
 		"kind: X\nspec:\n\ta: b": {":3: ", "tab"},
 		clean + "---\nkind: X":   {":7: a second document"},
+		"```yaml\n" + clean:      {":1: ", "Markdown fence"},
+		"a:\u00A0b\n" + clean:    {":1: ", "non-breaking space"},
 		"kind: LocalSite":        {"spec.directory", "required"},
 		bomb:                     {"aliases"},
 		"a: " + strings.Repeat("[", 100) + strings.Repeat("]", 100): {"nested deeper"},

@@ -71,6 +71,10 @@ func syntaxError(name string, data []byte, err error) error {
 		near := i+1 >= at && (i+1 <= at+2 || strings.Contains(m[2], "tab"))
 		if near && bytes.HasPrefix(bytes.TrimLeft(line, " -"), []byte("\t")) {
 			return fault.Invalid("%s: this line is indented with a tab; YAML needs spaces", Position{name, i + 1})
+		} else if i+1 <= at+2 && bytes.HasPrefix(line, []byte("```")) {
+			return fault.Invalid("%s: this line is a Markdown fence; remove it", Position{name, i + 1})
+		} else if i+1 <= at+2 && bytes.ContainsRune(line, '\u00A0') {
+			return fault.Invalid("%s: this line has a non-breaking space, as text from a web page may; replace it with a space", Position{name, i + 1})
 		}
 	}
 	return fault.Invalid("%s: this is not valid YAML: %s", Position{name, max(at, 1)}, m[2])

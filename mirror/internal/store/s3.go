@@ -90,7 +90,7 @@ func (s *S3) failure(key string, err error) error {
 	case response.StatusCode == http.StatusForbidden:
 		return fault.Unavailable("S3 denied access to the bucket %s (%s): check the AWS_* credentials, and that they may list, get, put and delete", s.bucket, response.Code)
 	}
-	//nolint:errorlint // the cause may be io.EOF, which must not pass for a clean end
+	// Not wrapped: the cause may be io.EOF, which must not pass for a clean end
 	return fault.Unavailable("the S3 store: %v", err)
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"testing"
 
 	"github.com/minio/minio-go/v7/pkg/credentials"
@@ -16,9 +17,9 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/verify"
 )
 
-func newS3(t *testing.T, endpoint, bucket, secret string) Store {
+func newS3(t *testing.T, endpoint, bucket, key, secret string) Store {
 	s := tk.Must(NewS3(S3Config{URL: "s3://" + bucket + "/some/prefix", Endpoint: endpoint, Region: "us-east-1",
-		Credentials: credentials.NewStaticV4(tk.AccessKey, secret, ""), Transport: &http.Transport{}}))
+		Credentials: credentials.NewStaticV4(key, secret, ""), Transport: &http.Transport{}}))
 	t.Cleanup(s.Close)
 	return s
 }
@@ -28,15 +29,20 @@ func TestDisk(t *testing.T) { conform(t, tk.Must(NewDisk(t.TempDir()))) }
 func TestInProcessS3(t *testing.T) {
 	server := httptest.NewServer(tk.FakeS3(t))
 	t.Cleanup(server.Close)
-	conform(t, newS3(t, server.URL, tk.Bucket, tk.SecretKey))
+	conform(t, newS3(t, server.URL, tk.Bucket, tk.AccessKey, tk.SecretKey))
 }
 
-func TestMinIO(t *testing.T) {
+// TestRealS3 runs on MinIO, or on the server at PLANTON_TEST_S3, with the AWS_* keys and an empty bucket "mirror".
+func TestRealS3(t *testing.T) {
+	if endpoint := os.Getenv("PLANTON_TEST_S3"); endpoint != "" {
+		conform(t, newS3(t, endpoint, tk.Bucket, os.Getenv("AWS_ACCESS_KEY_ID"), os.Getenv("AWS_SECRET_ACCESS_KEY")))
+		return
+	}
 	endpoint := tk.MinIO(t)
-	conform(t, newS3(t, endpoint, tk.Bucket, tk.SecretKey))
-	_, err := Prepare(t.Context(), newS3(t, endpoint, tk.Bucket, "wrong"))
+	conform(t, newS3(t, endpoint, tk.Bucket, tk.AccessKey, tk.SecretKey))
+	_, err := Prepare(t.Context(), newS3(t, endpoint, tk.Bucket, tk.AccessKey, "wrong"))
 	tk.Is(t, err, artifact.ErrUnavailable, "AWS_*")
-	_, err = Prepare(t.Context(), newS3(t, endpoint, "nowhere", tk.SecretKey))
+	_, err = Prepare(t.Context(), newS3(t, endpoint, "nowhere", tk.AccessKey, tk.SecretKey))
 	tk.Is(t, err, artifact.ErrUnavailable, "does not exist")
 }
 
