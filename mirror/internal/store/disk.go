@@ -10,7 +10,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -101,21 +100,12 @@ func (d *Disk) walk(ctx context.Context, dir, after string, yield func(Object, e
 	if err = cmp.Or(ctx.Err(), d.missing(dir, err)); err != nil {
 		return errors.Is(err, artifact.ErrAbsent) || yield(Object{}, err)
 	}
-	var keys []string
 	for _, entry := range entries {
-		if entry.IsDir() {
-			keys = append(keys, dir+entry.Name()+"/")
-		} else if !strings.HasPrefix(entry.Name(), ".") { // such as a desktop's .DS_Store
-			keys = append(keys, dir+entry.Name())
-		}
-	}
-	slices.Sort(keys) // with their slashes, folders sort as their keys do
-	for _, key := range keys {
-		if strings.HasSuffix(key, "/") {
-			if (key > after || strings.HasPrefix(after, key)) && !d.walk(ctx, key, after, yield) {
+		if key := dir + entry.Name(); entry.IsDir() {
+			if !d.walk(ctx, key+"/", after, yield) {
 				return false
 			}
-		} else if key > after {
+		} else if key > after && !strings.HasPrefix(entry.Name(), ".") { // such as a desktop's .DS_Store
 			if object, err := d.Stat(ctx, key); !errors.Is(err, artifact.ErrAbsent) && !yield(object, err) {
 				return false
 			}

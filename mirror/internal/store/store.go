@@ -29,8 +29,10 @@ type Store interface {
 	// Get opens an object. Absence is reported here, not by the first Read.
 	Get(ctx context.Context, key string) (io.ReadCloser, error)
 	Stat(ctx context.Context, key string) (Object, error)
-	// List yields the objects below prefix, which ends in a slash, whose keys
-	// sort after after, in byte order. It sees every Put that has returned.
+	// List yields the objects below prefix, which ends in a slash. It sees every
+	// Put that has returned. The keys of a folder with no folders in it come
+	// together and in byte order, and only such a prefix may be given a key to
+	// start after. Stores differ on the order of folders.
 	List(ctx context.Context, prefix, after string) iter.Seq2[Object, error]
 	// Delete removes an object. Removing one that is absent is no error.
 	Delete(ctx context.Context, key string) error

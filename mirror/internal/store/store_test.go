@@ -7,6 +7,8 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"path"
+	"slices"
 	"testing"
 
 	"github.com/minio/minio-go/v7/pkg/credentials"
@@ -70,7 +72,20 @@ func conform(t *testing.T, s Store) {
 	}
 	tk.Equal(t, "objects after a short Put", len(tk.Must(Keys(ctx, s, "short/", ""))), 0)
 
-	keys := []string{"l/a+b~c@d/x", "l/a-b/x", "l/a.b", "l/a/x", "l/a/y/z", "l/b"}
+	// More than a page, in folders whose names begin alike.
+	var nested []string
+	writers.SetLimit(16)
+	for n := range 1050 {
+		key := fmt.Sprintf("n/%s/%04d", []string{"v1", "v1+b~c@d", "v1-x", "v1.1"}[n%4], n)
+		nested = append(nested, key)
+		writers.Go(func() error { return PutJSON(ctx, s, key, n) })
+	}
+	tk.OK(t, writers.Wait())
+	listed := tk.Must(Keys(ctx, s, "n/", ""))
+	tk.Equal(t, "every key is listed once", slices.Equal(slices.Sorted(slices.Values(listed)), slices.Sorted(slices.Values(nested))), true)
+	tk.Equal(t, "runs of folders", len(slices.CompactFunc(listed, func(a, b string) bool { return path.Dir(a) == path.Dir(b) })), 4)
+
+	keys := []string{"l/a", "l/a+b~c@d", "l/a-b", "l/a.b", "l/b"}
 	for _, key := range append([]string{"l2/other"}, keys...) {
 		tk.OK(t, PutJSON(ctx, s, key, key))
 	}
