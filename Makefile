@@ -40,10 +40,10 @@ bench: $(PULUMI) ## Compare with other tools; CORPUS is a folder laid out as TAG
 
 $(TOOLS)/pulumi: tools/go.mod
 	@echo 'pulumi is not on PATH: building $(PULUMI_VERSION) once, which takes several minutes.'
-	CGO_ENABLED=0 go build -C tools -o $@ -ldflags '-s -w -X github.com/pulumi/pulumi/sdk/v3/go/common/version.Version=$(PULUMI_VERSION)' github.com/pulumi/pulumi/pkg/v3/cmd/pulumi
+	go build -C tools -o $@ -ldflags '-s -w -X github.com/pulumi/pulumi/sdk/v3/go/common/version.Version=$(PULUMI_VERSION)' github.com/pulumi/pulumi/pkg/v3/cmd/pulumi
 
 $(TOOLS)/golangci-lint: tools/lint/go.mod
-	CGO_ENABLED=0 go build -C tools/lint -o $@ github.com/golangci/golangci-lint/v2/cmd/golangci-lint
+	go build -C tools/lint -o $@ github.com/golangci/golangci-lint/v2/cmd/golangci-lint
 
 clean:
 	rm -rf bin dist .cache

@@ -5,8 +5,15 @@ package e2e
 import (
 	"bytes"
 	"cmp"
+	"crypto/tls"
 	"fmt"
+	"io"
+	"log"
+	"net"
 	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"os"
 	"os/exec"
 	"slices"
@@ -14,6 +21,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 
@@ -184,4 +192,61 @@ func TestReplicasUnderFire(t *testing.T) {
 	u.ok("planton-mirror verify --mirror "+urls[0], "checked")
 	tk.Equal(t, "upkeep ran", jobs.Load() > 3, true)
 	t.Logf("%d fetches, %d jobs, %d kills", fetches.Load(), jobs.Load(), rounds)
+}
+
+func TestAnOriginBehindAProxyWithAPrivateCA(t *testing.T) {
+	t.Parallel()
+	u, content := newUser(t), tk.Data(1, 100)
+	u.certify("origin")
+	origin := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(fakehub.Gzip(content)) }))
+	origin.TLS = &tls.Config{Certificates: []tls.Certificate{tk.Must(tls.LoadX509KeyPair(u.path("origin.pem"), u.path("origin.key")))}}
+	origin.StartTLS()
+	defer origin.Close()
+	// The origin's name can never resolve, so only this proxy leads to it.
+	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		near, _, _ := http.NewResponseController(w).Hijack()
+		far := tk.Must(net.Dial("tcp", origin.Listener.Addr().String()))
+		defer near.Close()
+		fmt.Fprint(near, "HTTP/1.1 200 OK\r\n\r\n")
+		go func() { _, _ = io.Copy(far, near); far.Close() }()
+		_, _ = io.Copy(near, far)
+	}))
+	defer proxy.Close()
+	u.set("HTTPS_PROXY=" + proxy.URL)
+	u.serve("--github-url=https://origin.invalid")
+	u.exits(69, "planton fetch a --module-version v1", "--ca-file")
+	u.serve("--github-url=https://origin.invalid", "--ca-file=origin.pem")
+	u.fetch("a --module-version v1", content)
+}
+
+func TestAShutdownDrainsDownloads(t *testing.T) {
+	t.Parallel()
+	u, content := newUser(t), tk.Data(1, 1<<20)
+	name := u.small("v1", "a", content)
+	u.hub.Intercept(fakehub.Slowly(time.Second))
+	server := u.serve()
+	resp := tk.Must(http.Get(u.mirror + source.DownloadPath(name)))
+	defer resp.Body.Close()
+	tk.OK(t, server.Process.Signal(syscall.SIGTERM))
+	tk.OK(t, verify.GunzipContent(io.Discard, resp.Body, verify.Bytes(content)))
+}
+
+func TestFailoverInTheMiddleOfADownload(t *testing.T) {
+	t.Parallel()
+	u, content := newUser(t), tk.Data(1, 2<<20)
+	u.small("v1", "a", content)
+	u.serve()
+	u.ok("planton-mirror export --dry-run --tag v1 --component a --token "+adminToken, "zstd") // so that both addresses offer the same encoding
+	var resumed atomic.Bool
+	front := func(modify func(*http.Response)) string {
+		proxy := httputil.NewSingleHostReverseProxy(tk.Must(url.Parse(u.mirror)))
+		proxy.ErrorLog, proxy.ModifyResponse = log.New(io.Discard, "", 0), func(resp *http.Response) error { modify(resp); return nil }
+		server := httptest.NewServer(proxy)
+		t.Cleanup(server.Close)
+		return server.URL
+	}
+	dying := front(func(resp *http.Response) { resp.Body = http.MaxBytesReader(nil, resp.Body, 300_000) })
+	sound := front(func(resp *http.Response) { resumed.Store(resp.StatusCode == http.StatusPartialContent) })
+	u.fetch("a --module-version v1 --mirror "+dying+","+sound, content)
+	tk.Equal(t, "resumed at the second address", resumed.Load(), true)
 }

@@ -26,6 +26,7 @@ import (
 type user struct {
 	*testing.T
 	home, bin string
+	mirror    string // the URL of the last one started
 	env       []string
 	// prefix runs commands inside a network namespace.
 	prefix []string
@@ -102,7 +103,8 @@ func (u *user) serve(flags ...string) *exec.Cmd {
 	cmd := u.command("planton-mirror serve --listen "+address+" --data-dir "+u.TempDir(), flags...)
 	cmd.Stderr = &tk.Log{}
 	tk.Start(u, cmd, address)
-	u.set("PLANTON_MIRROR=http://" + address)
+	u.mirror = "http://" + address
+	u.set("PLANTON_MIRROR=" + u.mirror)
 	return cmd
 }
 

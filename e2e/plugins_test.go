@@ -122,7 +122,7 @@ func TestPluginCommands(t *testing.T) {
 // certify writes a self-signed certificate for loopback, good for servers and clients.
 func (u *user) certify(name string) {
 	key := tk.Must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))
-	cert := &x509.Certificate{SerialNumber: big.NewInt(1), Subject: pkix.Name{CommonName: name}, NotAfter: time.Now().Add(time.Hour), IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}}
+	cert := &x509.Certificate{SerialNumber: big.NewInt(1), Subject: pkix.Name{CommonName: name}, NotAfter: time.Now().Add(time.Hour), DNSNames: []string{name + ".invalid"}, IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}}
 	u.write(name+".pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: tk.Must(x509.CreateCertificate(rand.Reader, cert, cert, key.Public(), key))})))
 	u.write(name+".key", string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: tk.Must(x509.MarshalPKCS8PrivateKey(key))})))
 }
@@ -148,7 +148,7 @@ func TestStockPulumiNeedsOnlyTheMirror(t *testing.T) {
 		w.WriteHeader(http.StatusForbidden)
 	}))
 	defer trap.Close()
-	u.set(strings.Replace(u.env[len(u.env)-1], "http:", "https:", 1), "SSL_CERT_FILE="+u.path("server.pem"), "HTTPS_PROXY="+trap.URL, "HTTP_PROXY="+trap.URL,
+	u.set("PLANTON_MIRROR="+strings.Replace(u.mirror, "http:", "https:", 1), "SSL_CERT_FILE="+u.path("server.pem"), "HTTPS_PROXY="+trap.URL, "HTTP_PROXY="+trap.URL,
 		"GITHUB_TOKEN=ghp_users", "PULUMI_BACKEND_URL=file://"+u.home, "STACK_INPUT_YAML=target: {spec: {directory: "+u.path("site")+"}}")
 	u.set(strings.Fields(u.ok("planton env --shell github"))...)
 
