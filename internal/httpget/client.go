@@ -1,6 +1,7 @@
 package httpget
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/tls"
@@ -211,19 +212,21 @@ func hostOf(rawURL string) string {
 	return ""
 }
 
-// retryAfter reads Retry-After, or else GitHub's exhausted quota, which comes as a 403 or a 429.
+// retryAfter reads Retry-After, or else GitHub's rate limits, which come as a 403 or a 429.
 func retryAfter(resp *http.Response, now time.Time) (until time.Time, ok bool) {
 	value := resp.Header.Get("Retry-After")
+	limited := resp.StatusCode == http.StatusForbidden || resp.StatusCode == http.StatusTooManyRequests
 	if seconds, err := strconv.ParseUint(value, 10, 31); err == nil {
 		until = now.Add(time.Duration(seconds) * time.Second)
 	} else if date, err := http.ParseTime(value); err == nil {
 		until = date
-	} else if limited := resp.StatusCode == http.StatusForbidden || resp.StatusCode == http.StatusTooManyRequests; limited &&
-		resp.Header.Get("X-Ratelimit-Remaining") == "0" {
+	} else if limited && resp.Header.Get("X-Ratelimit-Remaining") == "0" {
 		until = now.Add(time.Minute)
 		if epoch, err := strconv.ParseInt(resp.Header.Get("X-Ratelimit-Reset"), 10, 64); err == nil {
 			until = time.Unix(epoch, 0)
 		}
+	} else if limited && isSecondaryLimit(resp) {
+		until = now.Add(time.Minute) // as GitHub asks; it may ban those who go on
 	} else {
 		return time.Time{}, false
 	}
@@ -232,4 +235,13 @@ func retryAfter(resp *http.Response, now time.Time) (until time.Time, ok bool) {
 		until = limit
 	}
 	return until, true
+}
+
+// isSecondaryLimit recognises the limits that GitHub names only in its message. It reads the body of GitHub's answers, and of no others.
+func isSecondaryLimit(resp *http.Response) bool {
+	if resp.Header.Get("X-Github-Request-Id") == "" {
+		return false
+	}
+	message, _ := io.ReadAll(io.LimitReader(resp.Body, 4<<10))
+	return resp.StatusCode == http.StatusTooManyRequests || bytes.Contains(message, []byte("secondary rate limit"))
 }

@@ -63,6 +63,8 @@ func NewTransport(files TLSFiles) (*http.Transport, error) {
 		MaxIdleConnsPerHost:   32,
 		DisableCompression:    true,
 		ForceAttemptHTTP2:     true,
+		// Giving up a request leaves its HTTP/2 connection in the pool. Without pings, every retry would use the dead one.
+		HTTP2: &http.HTTP2Config{SendPingTimeout: 10 * time.Second, PingTimeout: 15 * time.Second},
 	}, nil
 }
 
