@@ -159,7 +159,7 @@ func (s *Server) openStore(content *blobs.Blobs, transport *http.Transport) erro
 		content.Store, content.Path = disk, disk.Path
 		return err
 	}
-	bucket, err := store.NewS3(store.S3Config{URL: cfg.Store, Endpoint: string(cfg.S3Endpoint), Region: cfg.S3Region, Transport: transport})
+	bucket, err := store.NewS3(store.S3Config{URL: cfg.Store, Endpoint: string(cfg.S3Endpoint), Region: cfg.S3Region, Transport: transport, Stall: cfg.StallTimeout.Value()})
 	if err != nil {
 		return err
 	}

@@ -10,9 +10,13 @@ import (
 	"net/http/httptest"
 	"path/filepath"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/planton-mirror/planton-mirror/internal/atomicfile"
+	"github.com/planton-mirror/planton-mirror/internal/source"
 	tk "github.com/planton-mirror/planton-mirror/internal/testkit"
 	"github.com/planton-mirror/planton-mirror/internal/verify"
 	"github.com/planton-mirror/planton-mirror/internal/wire"
@@ -98,4 +102,55 @@ func FuzzRoutes(f *testing.F) {
 			t.Fatalf("%s: %d %s", target, w.Code, w.Body)
 		}
 	})
+}
+
+func TestS3SlowAwayAndBack(t *testing.T) {
+	t.Parallel()
+	healthy := tk.FakeS3(t)
+	var state atomic.Pointer[http.HandlerFunc]
+	become := func(handler http.HandlerFunc) { state.Store(&handler) }
+	become(healthy.ServeHTTP)
+	s3 := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) { (*state.Load())(w, req) }))
+	t.Cleanup(s3.Close)
+	r := start(t, nil, "store", "s3://"+tk.Bucket, "s3-endpoint", s3.URL, "stall-timeout", "1s", "policy-refresh", "50ms")
+
+	become(func(w http.ResponseWriter, req *http.Request) {
+		time.Sleep(100 * time.Millisecond)
+		healthy.ServeHTTP(w, req)
+	})
+	cold, hot := r.held("v1/cold", tk.Data(1, 1000)), r.held("v1/hot", tk.Data(2, 1000))
+	r.idle()
+	r.forget()
+	r.serves(hot.download(), hot.original)
+
+	hang := func(req *http.Request) {
+		_, _ = io.Copy(io.Discard, req.Body) // only then does the server notice its client leave
+		<-req.Context().Done()
+	}
+	for name, outage := range map[string]http.HandlerFunc{
+		"failing": func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusServiceUnavailable) },
+		"gone":    func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) },
+		"silent":  func(_ http.ResponseWriter, req *http.Request) { hang(req) },
+		"silent after its headers": func(w http.ResponseWriter, req *http.Request) {
+			w.Header().Set("Last-Modified", time.Now().UTC().Format(http.TimeFormat))
+			_ = http.NewResponseController(w).Flush()
+			hang(req)
+		},
+	} {
+		become(outage)
+		fresh := r.publish("v1/"+source.Fold(name), tk.Data(3, 1000))
+		var asking sync.WaitGroup
+		for _, i := range []item{cold, fresh} {
+			asking.Go(func() { tk.Equal(t, name+": "+i.Asset(), r.do("GET", i.download(), nil).status, 503) })
+		}
+		r.serves(hot.download(), hot.original)
+		r.serves(hot.byDigest(), hot.original, "Accept-Encoding", "zstd, gzip") // the zstd is only in the store
+		asking.Wait()
+
+		become(healthy.ServeHTTP)
+		r.serves(fresh.download(), fresh.original)
+		r.want(200, "/v1/admin/decisions", bearer(adminToken)...)
+	}
+	r.serves(cold.download(), cold.original)
+	r.job("verify")
 }

@@ -33,7 +33,7 @@ type Config struct {
 	PluginFallbackURL URL      `yaml:"plugin-fallback-url" doc:"Where to look for Pulumi's plugins that GitHub lacks. With the public GitHub, the default is get.pulumi.com."`
 	RedirectHosts     []string `yaml:"redirect-host" doc:"A host that any origin may redirect to. *.example.com matches public addresses only."`
 	CAFile            string   `yaml:"ca-file" doc:"PEM certificates to trust for origins, S3 and OIDC issuers, beside the system's."`
-	StallTimeout      Duration `yaml:"stall-timeout" default:"30s" doc:"How long an origin may send nothing before the download is resumed."`
+	StallTimeout      Duration `yaml:"stall-timeout" default:"30s" doc:"How long an origin or S3 may send nothing before the request is given up, and resumed where it can be."`
 	MaxAssetSize      Size     `yaml:"max-asset-size" default:"2GiB" doc:"The largest asset, as published."`
 	MaxContentSize    Size     `yaml:"max-content-size" default:"4GiB" doc:"The most that an asset may decompress to."`
 	Parent            []string `yaml:"parent" doc:"The URL of a mirror to fill from, in place of every origin."`
@@ -145,6 +145,10 @@ func (c *Config) validate() error {
 		return fault.Invalid("s3-endpoint is set but store is not: add --store s3://BUCKET/PREFIX")
 	case c.Store == "" && c.RedirectDownloads:
 		return fault.Invalid("redirect-downloads needs an S3 store")
+	case c.Store != "" && max(c.MaxAssetSize, c.MaxContentSize) > 5<<30:
+		return fault.Invalid("max-asset-size and max-content-size can be at most 5GiB with S3, which takes no more in one request")
+	case c.StallTimeout <= 0:
+		return fault.Invalid("stall-timeout must be above zero")
 	case (c.TLSCert == "") != (c.TLSKey == ""), c.TLSClientCA != "" && c.TLSCert == "":
 		return fault.Invalid("HTTPS needs both tls-cert and tls-key")
 	case c.LogFormat != "text" && c.LogFormat != "json":

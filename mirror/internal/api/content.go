@@ -75,15 +75,19 @@ func (a *API) content(r *request) error {
 	})
 }
 
-// zstdPatience is how long a request waits for zstd when the other choice is
-// plain content, at four times the size.
-const zstdPatience = 3 * time.Second
+const (
+	// zstdPatience is how long a request waits for zstd when the other choice is
+	// plain content, at four times the size.
+	zstdPatience = 3 * time.Second
+	// storePatience is how long it waits for the store to name a better way to send what the cache may hold.
+	storePatience = 2 * time.Second
+)
 
 func (a *API) openEncoded(r *request, record artifact.Record) (f *filecache.File, encoding string, err error) {
 	ctx := r.Context()
 	zstd := record.Name.Compressed() && r.accepts("zstd")
 	if zstd {
-		if f, err = a.Blobs.OpenZstd(ctx, record.Content.Digest); err == nil {
+		if f, err = a.Blobs.OpenZstd(ctx, record.Content.Digest, r.patience(storePatience)); err == nil {
 			return f, "zstd", nil
 		} else if blobs.Lost(err) {
 			a.Derive.Zstd(record.Content, false)
@@ -101,7 +105,7 @@ func (a *API) openEncoded(r *request, record artifact.Record) (f *filecache.File
 		case <-time.After(r.patience(zstdPatience)):
 		case <-ctx.Done():
 		}
-		if f, err := a.Blobs.OpenZstd(ctx, record.Content.Digest); err == nil {
+		if f, err := a.Blobs.OpenZstd(ctx, record.Content.Digest, r.patience(storePatience)); err == nil {
 			plain.Close()
 			return f, "zstd", nil
 		}

@@ -65,7 +65,7 @@ func (a *API) redirect(r *request, record artifact.Record, encoding string, matc
 		return false
 	}
 	objects := a.presignable.get(record.Content.Digest, func() []blobs.Object {
-		objects, _ := a.Blobs.Objects(r.Context(), record.Content.Digest) // with the store away, the cache serves
+		objects, _ := a.Blobs.ObjectsWithin(r.Context(), record.Content.Digest, storePatience) // with the store away, the cache serves
 		return objects
 	})
 	i := slices.IndexFunc(objects, match)

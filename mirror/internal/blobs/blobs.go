@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"sync"
+	"time"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/fault"
@@ -138,9 +139,9 @@ func Lost(err error) bool {
 	return errors.Is(err, artifact.ErrAbsent) || errors.Is(err, artifact.ErrCorrupt)
 }
 
-// openAny opens the first sound object of content that match accepts.
-func (b *Blobs) openAny(ctx context.Context, content artifact.Digest, match func(Object) bool) (*filecache.File, error) {
-	objects, err := b.Objects(ctx, content)
+// openAny opens the first sound object of content that match accepts. The store has patience to say what it holds.
+func (b *Blobs) openAny(ctx context.Context, content artifact.Digest, patience time.Duration, match func(Object) bool) (*filecache.File, error) {
+	objects, err := b.ObjectsWithin(ctx, content, patience)
 	if err != nil {
 		return nil, err
 	}
@@ -161,13 +162,13 @@ func (b *Blobs) OpenOriginal(ctx context.Context, r artifact.Record) (*filecache
 	if f, err := b.Open(ctx, OriginalOf(r)); !Lost(err) {
 		return f, err
 	}
-	return b.openAny(ctx, r.Content.Digest, func(o Object) bool { return o.Kind == Original && o.Blob.Digest == r.Original.Digest })
+	return b.openAny(ctx, r.Content.Digest, time.Hour, func(o Object) bool { return o.Kind == Original && o.Blob.Digest == r.Original.Digest })
 }
 
-// OpenZstd returns content as zstd, if that has been made.
-func (b *Blobs) OpenZstd(ctx context.Context, content artifact.Digest) (*filecache.File, error) {
+// OpenZstd returns content as zstd, if that has been made and the store says so within patience.
+func (b *Blobs) OpenZstd(ctx context.Context, content artifact.Digest, patience time.Duration) (*filecache.File, error) {
 	if f, ok := b.Cache.Get(zstdKey(content)); ok {
 		return f, nil
 	}
-	return b.openAny(ctx, content, func(o Object) bool { return o.Kind == Zstd })
+	return b.openAny(ctx, content, patience, func(o Object) bool { return o.Kind == Zstd })
 }

@@ -6,6 +6,7 @@ import (
 	"io"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/klauspost/compress/gzip"
 
@@ -127,7 +128,7 @@ func (b *Blobs) EncodeZstd(ctx context.Context, content artifact.Blob, plain io.
 // its zstd in the local cache only, or serving it would undo the compaction.
 func (b *Blobs) MakeZstd(ctx context.Context, content artifact.Blob) error {
 	return b.Group.Share(ctx, "zstd "+content.Digest.Hex(), func(ctx context.Context) error {
-		if f, err := b.OpenZstd(ctx, content.Digest); !Lost(err) {
+		if f, err := b.OpenZstd(ctx, content.Digest, time.Hour); !Lost(err) {
 			if err == nil {
 				f.Close()
 			}

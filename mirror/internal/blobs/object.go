@@ -115,3 +115,10 @@ func (b *Blobs) Objects(ctx context.Context, content artifact.Digest) (objects [
 	slices.Reverse(objects) // zstd, original, delta
 	return objects, nil
 }
+
+// ObjectsWithin is Objects for a caller that has another way to answer, and should not wait for a silent store.
+func (b *Blobs) ObjectsWithin(ctx context.Context, content artifact.Digest, patience time.Duration) ([]Object, error) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	return b.Objects(ctx, content)
+}

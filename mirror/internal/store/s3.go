@@ -30,17 +30,16 @@ type S3Config struct {
 	// Credentials default to the usual chain: AWS_* variables, the shared file, then the role.
 	Credentials *credentials.Credentials
 	Transport   *http.Transport
+	// Stall is how long the store may say nothing before a request is given up.
+	Stall time.Duration
 }
 
 // S3 is a Store in an S3-compatible bucket.
 type S3 struct {
 	core           *minio.Core
 	bucket, prefix string
-	transport      *http.Transport
+	transport      watchedTransport
 }
-
-// s3Silence is how long S3 may say nothing before a request is given up.
-const s3Silence = 20 * time.Second
 
 // NewS3 makes a client. It does not contact the store: see [Prepare].
 func NewS3(cfg S3Config) (*S3, error) {
@@ -65,13 +64,14 @@ func NewS3(cfg S3Config) (*S3, error) {
 			&credentials.EnvAWS{}, &credentials.FileAWSCredentials{}, &credentials.IAM{Client: &http.Client{Timeout: 5 * time.Second}},
 		})
 	}
-	transport := cfg.Transport.Clone()
-	transport.ResponseHeaderTimeout = s3Silence
+	transport := watch(cfg.Transport, cfg.Stall)
 	options.Transport = transport
 	core, err := minio.NewCore(endpoint.Host, options)
 	if err != nil {
 		return nil, fault.Invalid("the S3 endpoint: %w", err)
 	}
+	// minio-go prefers AWS's dual-stack names. AWS's own tools do not, so private endpoints and egress rules are made for the plain ones.
+	core.SetS3EnableDualstack(strings.EqualFold(os.Getenv("AWS_USE_DUALSTACK_ENDPOINT"), "true"))
 	return &S3{core, bucket, prefix, transport}, nil
 }
 
@@ -102,7 +102,7 @@ func (s *S3) Put(ctx context.Context, key string, data io.ReaderAt, size int64) 
 	if err != nil {
 		return s.failure(key, err)
 	}
-	ctx, cancel := context.WithTimeout(ctx, 5*s3Silence+time.Duration(size>>18)*time.Second) // 256 KiB/s
+	ctx, cancel := context.WithTimeout(ctx, 5*s.transport.stall+time.Duration(size>>18)*time.Second) // 256 KiB/s
 	defer cancel()
 	_, err = s.core.PutObject(ctx, s.bucket, s.prefix+key, io.NewSectionReader(data, 0, size), size, "", blob.Digest.Hex(),
 		minio.PutObjectOptions{ContentType: "application/octet-stream", DisableContentSha256: true})
@@ -111,32 +111,8 @@ func (s *S3) Put(ctx context.Context, key string, data io.ReaderAt, size int64) 
 
 // Get implements Store.
 func (s *S3) Get(ctx context.Context, key string) (io.ReadCloser, error) {
-	ctx, cancel := context.WithCancel(ctx)
 	body, _, _, err := s.core.GetObject(ctx, s.bucket, s.prefix+key, minio.GetObjectOptions{})
-	if err != nil {
-		cancel()
-		return nil, s.failure(key, err)
-	}
-	return &s3Body{body, cancel}, nil
-}
-
-type s3Body struct {
-	io.ReadCloser
-	cancel context.CancelFunc
-}
-
-func (b *s3Body) Read(p []byte) (int, error) {
-	defer time.AfterFunc(s3Silence, b.cancel).Stop()
-	n, err := b.ReadCloser.Read(p)
-	if err != nil && !errors.Is(err, io.EOF) {
-		err = fault.Unavailable("the S3 store broke off: %w", err)
-	}
-	return n, err
-}
-
-func (b *s3Body) Close() error {
-	defer b.cancel()
-	return b.ReadCloser.Close()
+	return body, s.failure(key, err)
 }
 
 // Stat implements Store.

@@ -10,6 +10,7 @@ import (
 	"path"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/minio/minio-go/v7/pkg/credentials"
 	"golang.org/x/sync/errgroup"
@@ -21,7 +22,7 @@ import (
 
 func newS3(t *testing.T, endpoint, bucket, key, secret string) Store {
 	s := tk.Must(NewS3(S3Config{URL: "s3://" + bucket + "/some/prefix", Endpoint: endpoint, Region: "us-east-1",
-		Credentials: credentials.NewStaticV4(key, secret, ""), Transport: &http.Transport{}}))
+		Credentials: credentials.NewStaticV4(key, secret, ""), Transport: &http.Transport{}, Stall: time.Minute}))
 	t.Cleanup(s.Close)
 	return s
 }
@@ -46,6 +47,15 @@ func TestRealS3(t *testing.T) {
 	tk.Is(t, err, artifact.ErrUnavailable, "AWS_*")
 	_, err = Prepare(t.Context(), newS3(t, endpoint, "nowhere", tk.AccessKey, tk.SecretKey))
 	tk.Is(t, err, artifact.ErrUnavailable, "does not exist")
+}
+
+// Signing a URL shows which host would be called, and calls none.
+func TestAWSIsReachedByItsUsualName(t *testing.T) {
+	for dualStack, host := range map[string]string{"": "mirror.s3.us-east-1.amazonaws.com", "true": "mirror.s3.dualstack.us-east-1.amazonaws.com"} {
+		t.Setenv("AWS_USE_DUALSTACK_ENDPOINT", dualStack)
+		s := newS3(t, "https://s3.amazonaws.com", tk.Bucket, tk.AccessKey, tk.SecretKey).(*S3)
+		tk.Contains(t, tk.Must(s.Presign(t.Context(), "key", "")), "https://"+host+"/")
+	}
 }
 
 // conform is the contract of Store.
