@@ -111,7 +111,9 @@ func TestPluginCommands(t *testing.T) {
 	u.ok("planton-mirror publish --token " + adminToken + " --source acme/pulumi-own --tag v1.0.0 --component Own " + tk.WriteFile(t, u.path("program"), archive))
 	u.fetch("own --source pulumi-own --module-version v1.0.0", archive)
 
-	u.set("PULUMI_SKIP_UPDATE_CHECK=true")
+	// Pulumi hashes a download differently when it ends as HTTP/1.1 bodies do.
+	u.set(strings.Fields(u.ok("planton env --shell github"))...)
+	u.ok("pulumi plugin install tool a-b 1.0.0 --reinstall --checksum " + verify.Bytes(archive).Digest.Hex())
 	u.ok("pulumi plugin ls", "a-b", "own")
 	u.ok("planton plugin rm tool a-b 1.0.0", "Removed")
 	u.ok("planton plugin ls", "1.1.0")

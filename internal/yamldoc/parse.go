@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"slices"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 
@@ -22,6 +23,8 @@ const (
 	maxNodes = 200_000 // with aliases expanded
 	// maxText bounds what aliases of long strings can expand to.
 	maxText = 4 * MaxSize
+	// maxMarks bounds the parser, which builds every value before they can be counted. A mark brings at most two.
+	maxMarks = 2 * maxNodes
 )
 
 // Kind is the shape of a Node.
@@ -104,6 +107,9 @@ func Read(name string, r io.Reader) (*Node, error) {
 	if data, err = normalize(name, data); err != nil {
 		return nil, err
 	}
+	if countMarks(data) > maxMarks {
+		return nil, fault.Invalid("%s: the file is over the limit of %d commas, colons, brackets and list dashes", name, maxMarks)
+	}
 	root := &Node{Position: Position{name, 1}}
 	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {
 		var doc yaml.Node
@@ -122,6 +128,17 @@ func Read(name string, r io.Reader) (*Node, error) {
 			root = n
 		}
 	}
+}
+
+// countMarks counts the characters that can start a value, in strings too.
+func countMarks(data []byte) (n int) {
+	for i, c := range data {
+		// Some of YAML's line breaks are outside ASCII.
+		if bare := i+1 == len(data) || data[i+1] <= ' ' || data[i+1] > '~'; c == '-' && bare || strings.IndexByte(",:[{?", c) >= 0 {
+			n++
+		}
+	}
+	return n
 }
 
 type builder struct {
