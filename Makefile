@@ -29,8 +29,9 @@ dist: ## Build release archives and packages into dist/
 	deploy/dist.sh
 
 FUZZTIME ?= 3m
-soak: ## Kill each program 200 times, then fuzz each parser
+soak: ## Kill each program 200 times, watch for leaks for 20 minutes, then fuzz each parser
 	PLANTON_TEST_ROUNDS=200 go test -count 1 -timeout 2h -v -run 'TestReplicasUnderFire|TestKills' ./e2e
+	PLANTON_TEST_SOAK=20m go test -count 1 -timeout 1h -v -run TestNothingLeaks ./mirror
 	set -e; for target in $$(git grep -o '^func Fuzz[A-Za-z]*' -- '*_test.go' | sed 's|/[^/]*:func |:|'); do \
 		go test -run '^$$' -fuzz "$${target#*:}" -fuzztime $(FUZZTIME) "./$${target%:*}"; done
 

@@ -61,12 +61,17 @@ func New() *Hub {
 	return h
 }
 
+// CloseConnections drops every client.
+func (h *Hub) CloseConnections() {
+	h.web.CloseClientConnections()
+	h.storage.CloseClientConnections()
+}
+
 // Close stops the Hub.
 func (h *Hub) Close() {
-	for _, server := range []*httptest.Server{h.web, h.storage} {
-		server.CloseClientConnections()
-		server.Close()
-	}
+	h.CloseConnections()
+	h.web.Close()
+	h.storage.Close()
 }
 
 // Put uploads an asset, replacing any of the same name as "gh release upload --clobber" does.
