@@ -26,6 +26,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/export"
 	"github.com/planton-mirror/planton-mirror/internal/fault"
 	"github.com/planton-mirror/planton-mirror/internal/remote"
+	"github.com/planton-mirror/planton-mirror/internal/units"
 	"github.com/planton-mirror/planton-mirror/internal/wire"
 )
 
@@ -63,7 +64,7 @@ func (b summary) print(asJSON bool, verb string) error {
 		carried[o.Content] = o
 	}
 	err := cli.Table(false, "NAME\tPUBLISHED\tCARRIED\tAS", b.Records, func(r artifact.Record) []string {
-		return []string{r.Name.String(), cli.Bytes(r.Original.Size), cli.Bytes(carried[r.Content].Size), cmp.Or(carried[r.Content].Encoding, "already there")}
+		return []string{r.Name.String(), units.Bytes(r.Original.Size), units.Bytes(carried[r.Content].Size), cmp.Or(carried[r.Content].Encoding, "already there")}
 	})
 	needs := map[string]bool{}
 	for _, h := range b.Earlier {
@@ -72,7 +73,7 @@ func (b summary) print(asJSON bool, verb string) error {
 			fmt.Println("Builds on the bundle", cli.Printable(h.Bundle))
 		}
 	}
-	fmt.Printf("%s: %d names, %d decisions, %s\n", strings.Join(append([]string{verb, b.ID}, b.Files...), " "), len(b.Records), len(b.Events), cli.Bytes(b.Size))
+	fmt.Printf("%s: %d names, %d decisions, %s\n", strings.Join(append([]string{verb, b.ID}, b.Files...), " "), len(b.Records), len(b.Events), units.Bytes(b.Size))
 	return err
 }
 
@@ -92,7 +93,7 @@ func exportCommand() *cobra.Command {
 	split := flags.String("split", "", "Write numbered parts of at most this size, such as 4GB.")
 	dryRun := flags.Bool("dry-run", false, "Only list what would be carried, and its size.")
 	return connected(cmd, func(s session) (err error) {
-		var partSize config.Size
+		var partSize units.Size
 		if *split != "" && (partSize.UnmarshalText([]byte(*split)) != nil || partSize < bundle.MinPart) {
 			return fault.Invalid("--split takes a size of at least 4KiB, such as 4GB")
 		}

@@ -10,9 +10,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/planton-mirror/planton-mirror/internal/cli"
-	"github.com/planton-mirror/planton-mirror/internal/config"
 	"github.com/planton-mirror/planton-mirror/internal/fault"
 	"github.com/planton-mirror/planton-mirror/internal/remote"
+	"github.com/planton-mirror/planton-mirror/internal/units"
 	"github.com/planton-mirror/planton-mirror/internal/wire"
 )
 
@@ -67,7 +67,7 @@ func tokenCommand() *cobra.Command {
 	expires := create.Flags().String("expires", "90d", "How long it lasts. 0s is for ever.")
 	connected(create, func(s session) error {
 		grant := wire.Grant{Caller: wire.Caller{Name: s.args[0], Scope: wire.Scope(*scope), Sources: *sources}}
-		var life config.Duration
+		var life units.Duration
 		if err := life.UnmarshalText([]byte(*expires)); err != nil {
 			return fault.Invalid("--expires: %w", err)
 		} else if life > 0 {

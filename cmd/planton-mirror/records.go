@@ -13,6 +13,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/cli"
 	"github.com/planton-mirror/planton-mirror/internal/fault"
 	"github.com/planton-mirror/planton-mirror/internal/remote"
+	"github.com/planton-mirror/planton-mirror/internal/units"
 	"github.com/planton-mirror/planton-mirror/internal/wire"
 )
 
@@ -48,7 +49,7 @@ func listCommand() *cobra.Command {
 			records = append(records, r)
 		}
 		return cli.Table(s.json, "NAME\tSIZE\tFIRST SEEN\tDIGEST", records, func(r artifact.Record) []string {
-			return []string{r.Name.String(), cli.Bytes(r.Original.Size), r.FirstSeen.Format(time.DateTime), r.Content.Digest.String()}
+			return []string{r.Name.String(), units.Bytes(r.Original.Size), r.FirstSeen.Format(time.DateTime), r.Content.Digest.String()}
 		})
 	})
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/httpget"
 	"github.com/planton-mirror/planton-mirror/internal/remote"
 	"github.com/planton-mirror/planton-mirror/internal/settings"
+	"github.com/planton-mirror/planton-mirror/internal/units"
 	"github.com/planton-mirror/planton-mirror/internal/wire"
 )
 
@@ -77,7 +78,7 @@ func (s session) report(r wire.Report) error {
 	for _, verb := range slices.Sorted(maps.Keys(r.Totals)) {
 		line := fmt.Sprintf("%-9s %d", verb, r.Totals[verb].Count)
 		if size := r.Totals[verb].Bytes; size > 0 {
-			line += ", " + cli.Bytes(size)
+			line += ", " + units.Bytes(size)
 		}
 		if verb == "marked" {
 			line += " (a run after the grace period removes them)"

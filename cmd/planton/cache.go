@@ -14,9 +14,9 @@ import (
 
 	"github.com/planton-mirror/planton-mirror/internal/bundle"
 	"github.com/planton-mirror/planton-mirror/internal/cli"
-	"github.com/planton-mirror/planton-mirror/internal/config"
 	"github.com/planton-mirror/planton-mirror/internal/download"
 	"github.com/planton-mirror/planton-mirror/internal/fault"
+	"github.com/planton-mirror/planton-mirror/internal/units"
 )
 
 func (a app) cacheCommand() *cobra.Command {
@@ -28,7 +28,7 @@ func (a app) cacheCommand() *cobra.Command {
 			views = append(views, viewOf(f))
 		}
 		return cli.Table(*asJSON, "SOURCE\tTAG\tASSET\tSIZE\tUSED\tDIGEST", views, func(v fileView) []string {
-			return []string{v.Source, v.Tag, v.Asset, cli.Bytes(v.Size), humanize.Time(cmp.Or(v.Used, time.Now())), v.Digest.Hex()[:12]}
+			return []string{v.Source, v.Tag, v.Asset, units.Bytes(v.Size), humanize.Time(cmp.Or(v.Used, time.Now())), v.Digest.Hex()[:12]}
 		})
 	}
 	ls := &cobra.Command{Use: "ls", Aliases: []string{"list"}, Short: "List the cache", Example: "planton cache ls", Args: cobra.NoArgs,
@@ -55,7 +55,7 @@ func (a app) cacheCommand() *cobra.Command {
 	olderThan := prune.Flags().String("older-than", "30d", "Remove what has not been used for this long.")
 	all := prune.Flags().Bool("all", false, "Remove everything that is not running.")
 	prune.RunE = a.withDownloader(func(_ context.Context, d *download.Downloader, _ []string) error {
-		var age config.Duration
+		var age units.Duration
 		if err := age.UnmarshalText([]byte(*olderThan)); err != nil {
 			return fault.Invalid("--older-than: %w", err)
 		}

@@ -16,7 +16,7 @@ func FuzzBundle(f *testing.F) {
 	f.Add(whole)
 	f.Add(inventory)
 	f.Fuzz(func(t *testing.T, data []byte) {
-		if _, err := ParseInventory(data); err != nil && !fault.Known(err) {
+		if _, err := parseInventory(data); err != nil && !fault.Known(err) {
 			t.Fatalf("an error of no kind: %v", err)
 		}
 		b, err := Open(bytes.NewReader(data), keys)

@@ -15,11 +15,11 @@ import (
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/atomicfile"
-	"github.com/planton-mirror/planton-mirror/internal/cli"
 	"github.com/planton-mirror/planton-mirror/internal/delta"
 	"github.com/planton-mirror/planton-mirror/internal/fault"
 	"github.com/planton-mirror/planton-mirror/internal/frames"
 	"github.com/planton-mirror/planton-mirror/internal/source"
+	"github.com/planton-mirror/planton-mirror/internal/units"
 	"github.com/planton-mirror/planton-mirror/internal/verify"
 	"github.com/planton-mirror/planton-mirror/internal/wire"
 )
@@ -83,8 +83,8 @@ func NewInventory() *Inventory {
 
 func idOf(inventory []byte) string { return verify.Bytes(inventory).Digest.Hex()[:16] }
 
-// ParseInventory reads an inventory, and checks that it is consistent.
-func ParseInventory(data []byte) (*Inventory, error) {
+// parseInventory reads an inventory, and checks that it is consistent.
+func parseInventory(data []byte) (*Inventory, error) {
 	var version struct{ Format int }
 	if json.Unmarshal(data, &version) == nil && version.Format > formatVersion {
 		return nil, fault.Refused("the bundle has the newer format %d and this program knows format %d: upgrade it", version.Format, formatVersion)
@@ -184,7 +184,7 @@ func (o Object) Decode(w io.Writer, body io.Reader, base func() (*os.File, error
 // CheckSpace refuses an import that would not fit in dir.
 func CheckSpace(dir string, need int64) error {
 	if free, err := atomicfile.Free(dir); err == nil && free < need {
-		return fault.Refused("the import needs %s in %s, which has %s free: make room first", cli.Bytes(need), dir, cli.Bytes(free))
+		return fault.Refused("the import needs %s in %s, which has %s free: make room first", units.Bytes(need), dir, units.Bytes(free))
 	}
 	return nil
 }

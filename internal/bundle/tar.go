@@ -137,7 +137,7 @@ func Open(r io.Reader, keys Keys) (*Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	inv, err := ParseInventory(data)
+	inv, err := parseInventory(data)
 	return &Reader{inv, in}, err
 }
 
@@ -187,5 +187,5 @@ func ReadInventory(path string) (*Inventory, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	return ParseInventory(data)
+	return parseInventory(data)
 }

@@ -16,7 +16,6 @@ import (
 	"text/tabwriter"
 	"unicode"
 
-	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
@@ -36,9 +35,9 @@ func Version() string {
 	return cmp.Or(version, "dev")
 }
 
-// ExitCodes are from sysexits.h, which keeps them apart from the codes of
+// exitCodes are from sysexits.h, which keeps them apart from the codes of
 // Pulumi's that planton passes through.
-var ExitCodes = []struct {
+var exitCodes = []struct {
 	Kind    error
 	Code    int
 	Meaning string
@@ -74,7 +73,7 @@ func Main(root *cobra.Command) int {
 		err = fault.New(context.Canceled, "interrupted")
 	}
 	fmt.Fprintf(os.Stderr, "%s: %s\n", root.Name(), Printable(err.Error()))
-	for _, exit := range ExitCodes {
+	for _, exit := range exitCodes {
 		if errors.Is(err, exit.Kind) {
 			return exit.Code
 		}
@@ -86,7 +85,7 @@ func Main(root *cobra.Command) int {
 func Root(name, short, long string) *cobra.Command {
 	root := &cobra.Command{Use: name, Short: short, Long: long + "\n\nExit codes:\n    0  success\n    1  any other failure", Version: Version(),
 		SilenceUsage: true, SilenceErrors: true}
-	for _, exit := range ExitCodes {
+	for _, exit := range exitCodes {
 		root.Long += fmt.Sprintf("\n  %3d  %s", exit.Code, exit.Meaning)
 	}
 	root.AddCommand(&cobra.Command{Use: "version", Short: "Print the version", Example: name + " version", Args: cobra.NoArgs,
@@ -154,6 +153,3 @@ func Table[T any](asJSON bool, header string, items []T, row func(T) []string) e
 	}
 	return w.Flush()
 }
-
-// Bytes formats a size for people.
-func Bytes(n int64) string { return humanize.Bytes(uint64(max(n, 0))) }

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/planton-mirror/planton-mirror/internal/units"
 )
 
 // Status writes notices to standard error, and on a terminal one line of progress below them.
@@ -44,7 +46,7 @@ func (s *Status) Progress(what string, done, total int64) {
 	} else if s.terminal && time.Since(s.drawn) > 100*time.Millisecond {
 		const width = 20
 		filled := int(done * width / total)
-		fmt.Fprintf(os.Stderr, "\r\x1b[K%.36s [%s%s] %s of %s", what, strings.Repeat("=", filled), strings.Repeat(" ", width-filled), Bytes(done), Bytes(total))
+		fmt.Fprintf(os.Stderr, "\r\x1b[K%.36s [%s%s] %s of %s", what, strings.Repeat("=", filled), strings.Repeat(" ", width-filled), units.Bytes(done), units.Bytes(total))
 		s.drawn = time.Now()
 	}
 }

@@ -11,34 +11,35 @@ import (
 
 	"github.com/planton-mirror/planton-mirror/internal/fault"
 	"github.com/planton-mirror/planton-mirror/internal/source"
+	"github.com/planton-mirror/planton-mirror/internal/units"
 	"github.com/planton-mirror/planton-mirror/internal/wire"
 )
 
 // Config is everything that can be set on a server.
 type Config struct {
-	Listen    string `yaml:"listen" default:"127.0.0.1:8080" doc:"The address to serve on."`
-	PublicURL URL    `yaml:"public-url" doc:"The URL by which clients reach the mirror, when a proxy stands in front."`
-	DataDir   string `yaml:"data-dir" doc:"The folder for the index, the cache and the disk store. The default is ~/.planton-mirror."`
-	CacheSize Size   `yaml:"cache-size" default:"10GiB" doc:"The bound on hot objects and temporary files in the data directory."`
-	LogFormat string `yaml:"log-format" default:"text" doc:"text or json."`
-	LogLevel  string `yaml:"log-level" default:"info" doc:"debug, info, warn or error."`
+	Listen    string     `yaml:"listen" default:"127.0.0.1:8080" doc:"The address to serve on."`
+	PublicURL URL        `yaml:"public-url" doc:"The URL by which clients reach the mirror, when a proxy stands in front."`
+	DataDir   string     `yaml:"data-dir" doc:"The folder for the index, the cache and the disk store. The default is ~/.planton-mirror."`
+	CacheSize units.Size `yaml:"cache-size" default:"10GiB" doc:"The bound on hot objects and temporary files in the data directory."`
+	LogFormat string     `yaml:"log-format" default:"text" doc:"text or json."`
+	LogLevel  string     `yaml:"log-level" default:"info" doc:"debug, info, warn or error."`
 
 	Store      string `yaml:"store" doc:"s3://BUCKET/PREFIX. The default is a folder in the data directory."`
 	S3Endpoint URL    `yaml:"s3-endpoint" doc:"The S3 server, if it is not AWS."`
 	S3Region   string `yaml:"s3-region" doc:"The bucket's region. The default is AWS_REGION, or else what the store says."`
 
-	GitHubURL         URL      `yaml:"github-url" default:"https://github.com" doc:"GitHub, or a GitHub Enterprise Server."`
-	GitHubAPIURL      URL      `yaml:"github-api-url" doc:"Its API. The default is api.github.com, or /api/v3 on any other GitHub."`
-	GitHubToken       string   `yaml:"github-token" secret:"true" doc:"A token for private repositories and a larger API quota. GITHUB_TOKEN also sets it."`
-	PluginFallbackURL URL      `yaml:"plugin-fallback-url" doc:"Where to look for Pulumi's plugins that GitHub lacks. With the public GitHub, the default is get.pulumi.com."`
-	RedirectHosts     []string `yaml:"redirect-host" doc:"A host that any origin may redirect to. *.example.com matches public addresses only."`
-	CAFile            string   `yaml:"ca-file" doc:"PEM certificates to trust for origins, S3 and OIDC issuers, beside the system's."`
-	StallTimeout      Duration `yaml:"stall-timeout" default:"30s" doc:"How long an origin or S3 may send nothing before the request is given up, and resumed where it can be."`
-	MaxAssetSize      Size     `yaml:"max-asset-size" default:"2GiB" doc:"The largest asset, as published."`
-	MaxContentSize    Size     `yaml:"max-content-size" default:"4GiB" doc:"The most that an asset may decompress to."`
-	Parent            []string `yaml:"parent" doc:"The URL of a mirror to fill from, in place of every origin."`
-	ParentToken       string   `yaml:"parent-token" secret:"true" doc:"A token for that mirror."`
-	Offline           bool     `yaml:"offline" doc:"Open no connection except to the store."`
+	GitHubURL         URL            `yaml:"github-url" default:"https://github.com" doc:"GitHub, or a GitHub Enterprise Server."`
+	GitHubAPIURL      URL            `yaml:"github-api-url" doc:"Its API. The default is api.github.com, or /api/v3 on any other GitHub."`
+	GitHubToken       string         `yaml:"github-token" secret:"true" doc:"A token for private repositories and a larger API quota. GITHUB_TOKEN also sets it."`
+	PluginFallbackURL URL            `yaml:"plugin-fallback-url" doc:"Where to look for Pulumi's plugins that GitHub lacks. With the public GitHub, the default is get.pulumi.com."`
+	RedirectHosts     []string       `yaml:"redirect-host" doc:"A host that any origin may redirect to. *.example.com matches public addresses only."`
+	CAFile            string         `yaml:"ca-file" doc:"PEM certificates to trust for origins, S3 and OIDC issuers, beside the system's."`
+	StallTimeout      units.Duration `yaml:"stall-timeout" default:"30s" doc:"How long an origin or S3 may send nothing before the request is given up, and resumed where it can be."`
+	MaxAssetSize      units.Size     `yaml:"max-asset-size" default:"2GiB" doc:"The largest asset, as published."`
+	MaxContentSize    units.Size     `yaml:"max-content-size" default:"4GiB" doc:"The most that an asset may decompress to."`
+	Parent            []string       `yaml:"parent" doc:"The URL of a mirror to fill from, in place of every origin."`
+	ParentToken       string         `yaml:"parent-token" secret:"true" doc:"A token for that mirror."`
+	Offline           bool           `yaml:"offline" doc:"Open no connection except to the store."`
 
 	Allow     []string        `yaml:"allow" default:"plantonhq/*,pulumi/*,pulumiverse/*" doc:"An OWNER/REPO pattern that may be served. Defined sources always may."`
 	Sources   []source.Source `yaml:"sources" doc:"Sources of your own, and changes to the built-in ones."`
@@ -46,32 +47,32 @@ type Config struct {
 	TrustKeys []string        `yaml:"trust-key" doc:"A public key file whose bundles may be imported."`
 	Rules     []Rule          `yaml:"rules" doc:"Allow and deny rules within the allow-list. The first that matches decides."`
 
-	AdminToken     string   `yaml:"admin-token" secret:"true" doc:"The first admin token."`
-	TLSCert        string   `yaml:"tls-cert" doc:"A PEM certificate chain, which turns on HTTPS. It is reloaded when the file changes."`
-	TLSKey         string   `yaml:"tls-key" doc:"Its PEM private key."`
-	TLSClientCA    string   `yaml:"tls-client-ca" doc:"PEM certificates of the authorities whose client certificates may read."`
-	RequireToken   bool     `yaml:"require-token" doc:"Refuse anonymous reads."`
-	OIDC           []Issuer `yaml:"oidc" doc:"Issuers whose ID tokens are accepted."`
-	RateLimit      int      `yaml:"rate-limit" default:"200000" doc:"Requests a second from one token, or one anonymous address. 0 is no limit."`
-	MaxInFlight    int      `yaml:"max-in-flight" default:"20000" doc:"Simultaneous requests from one token, or one anonymous address. 0 is no limit."`
-	PolicyRefresh  Duration `yaml:"policy-refresh" default:"5s" doc:"How often decisions and other replicas' records are read from the store."`
-	PolicyMaxStale Duration `yaml:"policy-max-stale" default:"15m" doc:"How long the mirror goes on serving while it cannot read its store."`
-	DrainTimeout   Duration `yaml:"drain-timeout" default:"1m" doc:"How long a shutdown waits for downloads in progress."`
+	AdminToken     string         `yaml:"admin-token" secret:"true" doc:"The first admin token."`
+	TLSCert        string         `yaml:"tls-cert" doc:"A PEM certificate chain, which turns on HTTPS. It is reloaded when the file changes."`
+	TLSKey         string         `yaml:"tls-key" doc:"Its PEM private key."`
+	TLSClientCA    string         `yaml:"tls-client-ca" doc:"PEM certificates of the authorities whose client certificates may read."`
+	RequireToken   bool           `yaml:"require-token" doc:"Refuse anonymous reads."`
+	OIDC           []Issuer       `yaml:"oidc" doc:"Issuers whose ID tokens are accepted."`
+	RateLimit      int            `yaml:"rate-limit" default:"200000" doc:"Requests a second from one token, or one anonymous address. 0 is no limit."`
+	MaxInFlight    int            `yaml:"max-in-flight" default:"20000" doc:"Simultaneous requests from one token, or one anonymous address. 0 is no limit."`
+	PolicyRefresh  units.Duration `yaml:"policy-refresh" default:"5s" doc:"How often decisions and other replicas' records are read from the store."`
+	PolicyMaxStale units.Duration `yaml:"policy-max-stale" default:"15m" doc:"How long the mirror goes on serving while it cannot read its store."`
+	DrainTimeout   units.Duration `yaml:"drain-timeout" default:"1m" doc:"How long a shutdown waits for downloads in progress."`
 
-	RedirectDownloads bool `yaml:"redirect-downloads" doc:"Send clients to presigned S3 URLs, so that bandwidth scales with the store."`
-	DeltaCacheSize    Size `yaml:"delta-cache-size" default:"2GiB" doc:"The bound on deltas kept in the data directory."`
-	LinkSpeed         Size `yaml:"link-speed" default:"6MB" doc:"The bytes a second that a client is assumed to get. It waits no longer for a delta than the whole file would take."`
+	RedirectDownloads bool       `yaml:"redirect-downloads" doc:"Send clients to presigned S3 URLs, so that bandwidth scales with the store."`
+	DeltaCacheSize    units.Size `yaml:"delta-cache-size" default:"2GiB" doc:"The bound on deltas kept in the data directory."`
+	LinkSpeed         units.Size `yaml:"link-speed" default:"6MB" doc:"The bytes a second that a client is assumed to get. It waits no longer for a delta than the whole file would take."`
 
 	Sync            []wire.Selection `yaml:"sync" doc:"What sync warms."`
-	SyncInterval    Duration         `yaml:"sync-interval" default:"15m" doc:"How often sync runs, if it has anything to warm. 0s is never."`
-	CompactInterval Duration         `yaml:"compact-interval" doc:"How often compact runs. The default is never."`
-	CompactMinAge   Duration         `yaml:"compact-min-age" doc:"How long content stays whole before compact may keep it as a delta."`
+	SyncInterval    units.Duration   `yaml:"sync-interval" default:"15m" doc:"How often sync runs, if it has anything to warm. 0s is never."`
+	CompactInterval units.Duration   `yaml:"compact-interval" doc:"How often compact runs. The default is never."`
+	CompactMinAge   units.Duration   `yaml:"compact-min-age" doc:"How long content stays whole before compact may keep it as a delta."`
 	DropOriginals   bool             `yaml:"drop-originals" doc:"Let compact remove the published bytes of .gz executables."`
-	GCInterval      Duration         `yaml:"gc-interval" doc:"How often gc runs. The default is never."`
+	GCInterval      units.Duration   `yaml:"gc-interval" doc:"How often gc runs. The default is never."`
 	KeepLast        int              `yaml:"keep-last" default:"10" doc:"How many of each source's newest releases gc keeps."`
-	KeepUsed        Duration         `yaml:"keep-used" default:"30d" doc:"How long gc keeps anything after its last use."`
-	Grace           Duration         `yaml:"grace" default:"1h" doc:"How long an object stays marked before gc or compact removes it."`
-	VerifyInterval  Duration         `yaml:"verify-interval" doc:"How often a tenth of the store is rehashed and repaired. The default is never."`
+	KeepUsed        units.Duration   `yaml:"keep-used" default:"30d" doc:"How long gc keeps anything after its last use."`
+	Grace           units.Duration   `yaml:"grace" default:"1h" doc:"How long an object stays marked before gc or compact removes it."`
+	VerifyInterval  units.Duration   `yaml:"verify-interval" doc:"How often a tenth of the store is rehashed and repaired. The default is never."`
 }
 
 // Rule allows or denies the names that match all its patterns.

@@ -17,7 +17,7 @@ import (
 // Apply writes the target of a delta, and fails unless that is want. The delta is
 // not trusted: output stops at want.Size, and memory stays within a few times that.
 func Apply(w io.Writer, base, delta []byte, want artifact.Blob) error {
-	h, err := ReadHeader(delta)
+	h, err := readHeader(delta)
 	if err != nil {
 		return err
 	}
@@ -25,7 +25,7 @@ func Apply(w io.Writer, base, delta []byte, want artifact.Blob) error {
 		return fault.Corrupt("the delta is from %s to %s, which is not what is needed", h.Base.Digest, h.Target.Digest)
 	}
 	size := int(want.Size)
-	streams, err := readStreams(delta[HeaderSize:], size)
+	streams, err := readStreams(delta[headerSize:], size)
 	if err != nil {
 		return err
 	}
@@ -77,8 +77,8 @@ func Apply(w io.Writer, base, delta []byte, want artifact.Blob) error {
 	return nil
 }
 
-// SizeLimit returns the largest that a delta to a target of this size can be.
-func SizeLimit(target int64) int64 { return 2*target + 1<<16 }
+// sizeLimit returns the largest that a delta to a target of this size can be.
+func sizeLimit(target int64) int64 { return 2*target + 1<<16 }
 
 func readStreams(data []byte, size int) (streams [streamCount][]byte, err error) {
 	decoder, err := zstd.NewReader(nil, zstd.WithDecodeAllCapLimit(true), zstd.WithDecoderMaxMemory(2*MaxSize))
@@ -86,7 +86,7 @@ func readStreams(data []byte, size int) (streams [streamCount][]byte, err error)
 		return streams, err
 	}
 	defer decoder.Close()
-	n, budget := &numbers{data: data}, int(SizeLimit(int64(size)))
+	n, budget := &numbers{data: data}, int(sizeLimit(int64(size)))
 	var group errgroup.Group
 	for i := range streams {
 		plain := n.upTo(budget)

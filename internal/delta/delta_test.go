@@ -74,7 +74,7 @@ func FuzzApply(f *testing.F) {
 		for _, stream := range [][]byte{plan, literals, patches, values} {
 			data = append(appendNumbers(data, len(stream), len(stream)), stream...)
 		}
-		for _, input := range [][]byte{data, append(data[:HeaderSize:HeaderSize], plan...)} {
+		for _, input := range [][]byte{data, append(data[:headerSize:headerSize], plan...)} {
 			var out bytes.Buffer
 			if err := Apply(&out, base, input, want); int64(out.Len()) > want.Size || err == nil && verify.Bytes(out.Bytes()) != want {
 				t.Fatalf("wrote %d wrong bytes, error %v", out.Len(), err)

@@ -43,10 +43,10 @@ func EncodeFiles(ctx context.Context, h Header, base, target *os.File) (delta []
 
 // Read takes a whole delta to want from r.
 func Read(r io.Reader, want artifact.Blob) ([]byte, Header, error) {
-	data, err := io.ReadAll(io.LimitReader(r, SizeLimit(min(want.Size, MaxSize))))
+	data, err := io.ReadAll(io.LimitReader(r, sizeLimit(min(want.Size, MaxSize))))
 	if err != nil {
 		return nil, Header{}, err
 	}
-	h, err := ReadHeader(data)
+	h, err := readHeader(data)
 	return data, h, err
 }

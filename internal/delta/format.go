@@ -23,8 +23,8 @@ const MaxSize = 256 << 20
 const (
 	magic   = "PMDELTA"
 	version = 1
-	// HeaderSize is the length of what ReadHeader reads.
-	HeaderSize = len(magic) + 1 + 2*(sha256.Size+8)
+	// headerSize is the length of what readHeader reads.
+	headerSize = len(magic) + 1 + 2*(sha256.Size+8)
 	// blockSize is how much of the target is rebuilt at a time. Blocks are independent.
 	blockSize = 1 << 19
 	// minSegment bounds the number of segments, and so the decoder's memory.
@@ -56,9 +56,9 @@ func (h Header) appendTo(out []byte) []byte {
 
 var errDamaged = fault.Corrupt("the delta is damaged")
 
-// ReadHeader reads the start of a delta.
-func ReadHeader(data []byte) (h Header, err error) {
-	if len(data) < HeaderSize || string(data[:len(magic)]) != magic {
+// readHeader reads the start of a delta.
+func readHeader(data []byte) (h Header, err error) {
+	if len(data) < headerSize || string(data[:len(magic)]) != magic {
 		return h, errDamaged
 	}
 	if found := data[len(magic)]; found != version {

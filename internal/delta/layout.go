@@ -117,7 +117,7 @@ func readImage(data []byte) (im image) {
 
 // findFunctionTable locates Go's pclntab by its header, which PE gives no section of its own.
 func (im *image) findFunctionTable(data []byte) {
-	const headerSize, firstOffset = 72, 32
+	const tableHeader, firstOffset = 72, 32
 	for i, s := range im.sections {
 		if s.kind != pointerData {
 			continue
@@ -125,10 +125,10 @@ func (im *image) findFunctionTable(data []byte) {
 		body := data[s.offset : s.offset+s.size]
 		for _, quantum := range []byte{1, 4} {
 			at := bytes.Index(body, []byte{0xF1, 0xFF, 0xFF, 0xFF, 0, 0, quantum, 8})
-			if at < 0 || len(body)-at < headerSize {
+			if at < 0 || len(body)-at < tableHeader {
 				continue
 			}
-			for field := at + firstOffset; field < at+headerSize; field += 8 {
+			for field := at + firstOffset; field < at+tableHeader; field += 8 {
 				im.tables = append(im.tables, s.address+at+int(le.Uint64(body[field:])%uint64(len(body)-at)))
 			}
 			if at == 0 {

@@ -14,13 +14,13 @@ import (
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/atomicfile"
-	"github.com/planton-mirror/planton-mirror/internal/cli"
 	"github.com/planton-mirror/planton-mirror/internal/download"
 	"github.com/planton-mirror/planton-mirror/internal/httpget"
 	"github.com/planton-mirror/planton-mirror/internal/lockfile"
 	"github.com/planton-mirror/planton-mirror/internal/project"
 	"github.com/planton-mirror/planton-mirror/internal/remote"
 	"github.com/planton-mirror/planton-mirror/internal/source"
+	"github.com/planton-mirror/planton-mirror/internal/units"
 	"github.com/planton-mirror/planton-mirror/internal/wire"
 )
 
@@ -133,5 +133,5 @@ func cache(_ context.Context, d *download.Downloader) (string, error) {
 		}
 		size += f.Content.Size
 	}
-	return fmt.Sprintf("%d files, %s, all sound, in %s", len(files), cli.Bytes(size), d.Settings().Home), nil
+	return fmt.Sprintf("%d files, %s, all sound, in %s", len(files), units.Bytes(size), d.Settings().Home), nil
 }

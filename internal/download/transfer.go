@@ -12,12 +12,12 @@ import (
 	"time"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
-	"github.com/planton-mirror/planton-mirror/internal/cli"
 	"github.com/planton-mirror/planton-mirror/internal/delta"
 	"github.com/planton-mirror/planton-mirror/internal/fault"
 	"github.com/planton-mirror/planton-mirror/internal/httpget"
 	"github.com/planton-mirror/planton-mirror/internal/remote"
 	"github.com/planton-mirror/planton-mirror/internal/source"
+	"github.com/planton-mirror/planton-mirror/internal/units"
 	"github.com/planton-mirror/planton-mirror/internal/verify"
 )
 
@@ -33,9 +33,9 @@ type transfer struct {
 }
 
 func (t *transfer) summary(r artifact.Record) string {
-	text := cli.Bytes(t.received) + t.how
+	text := units.Bytes(t.received) + t.how
 	if saved := r.Original.Size - t.received; t.how != "" && saved > 0 {
-		text += fmt.Sprintf(", saving %s of %s (%.1f%%)", cli.Bytes(saved), cli.Bytes(r.Original.Size), math.Floor(1000*float64(saved)/float64(r.Original.Size))/10)
+		text += fmt.Sprintf(", saving %s of %s (%.1f%%)", units.Bytes(saved), units.Bytes(r.Original.Size), math.Floor(1000*float64(saved)/float64(r.Original.Size))/10)
 	}
 	return text
 }

@@ -209,8 +209,8 @@ func (p *Plan) keep(o bundle.Object, body io.Reader, check func(artifact.Blob) e
 	return err
 }
 
-// ProgramSource is where planton and planton-mirror themselves appear on the other side.
-const ProgramSource = "planton-mirror/planton-mirror"
+// programSource is where planton and planton-mirror themselves appear on the other side.
+const programSource = "planton-mirror/planton-mirror"
 
 // addProgram adds an executable as it is, so that tar alone can take it out.
 func (p *Plan) addProgram(path string) (item sbom.Item, err error) {
@@ -218,7 +218,7 @@ func (p *Plan) addProgram(path string) (item sbom.Item, err error) {
 	if err != nil {
 		return item, fault.Invalid("%w", err)
 	}
-	name, err := artifact.NewName(ProgramSource, "build-"+blob.Digest.Hex()[:12], filepath.Base(path))
+	name, err := artifact.NewName(programSource, "build-"+blob.Digest.Hex()[:12], filepath.Base(path))
 	member := "programs/" + name.Asset()
 	if err != nil || p.programs[member] != "" {
 		return item, fault.Invalid("%s: each program needs a plain file name of its own", path)

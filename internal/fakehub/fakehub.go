@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
-	"github.com/planton-mirror/planton-mirror/internal/httpget"
+	"github.com/planton-mirror/planton-mirror/internal/pause"
 	"github.com/planton-mirror/planton-mirror/internal/verify"
 )
 
@@ -167,7 +167,7 @@ func Slowly(over time.Duration) Interceptor {
 		const parts = 80
 		w.Header().Set("Content-Length", strconv.Itoa(len(data)))
 		for part := range slices.Chunk(data, len(data)/parts+1) {
-			if _, err := w.Write(part); err != nil || http.NewResponseController(w).Flush() != nil || httpget.Sleep(r.Context(), over/parts) != nil {
+			if _, err := w.Write(part); err != nil || http.NewResponseController(w).Flush() != nil || pause.For(r.Context(), over/parts) != nil {
 				break
 			}
 		}

@@ -1,7 +1,6 @@
 package httpget
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/tls"
@@ -11,26 +10,20 @@ import (
 	"io"
 	"math/rand/v2"
 	"net/http"
-	"net/url"
-	"strconv"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/fault"
+	"github.com/planton-mirror/planton-mirror/internal/pause"
 )
 
 // AnyHost in [Request.RedirectHosts] follows every redirect. It is for a
 // user's own requests; no configuration can spell it.
 const AnyHost = "\x00any"
 
-const (
-	maxAttempts = 5
-	// maxPause is the longest Retry-After that a request sits out. A longer one
-	// fails the request, and every other to that host until it has passed.
-	maxPause = time.Minute
-)
+const maxAttempts = 5
 
 // Client holds the settings of a series of downloads.
 type Client struct {
@@ -121,17 +114,7 @@ func (c *Client) stall() time.Duration { return cmp.Or(c.Stall, 30*time.Second) 
 // backoff sleeps before try number n, counted from 1 for the first retry.
 func (c *Client) backoff(ctx context.Context, n int) error {
 	step := cmp.Or(c.Backoff, 200*time.Millisecond) << (n - 1)
-	return Sleep(ctx, step/2+rand.N(step/2+1))
-}
-
-// Sleep waits for d or for the end of ctx.
-func Sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(d):
-		return nil
-	}
+	return pause.For(ctx, step/2+rand.N(step/2+1))
 }
 
 // do asks until it has a successful response or a reason to stop. Every try
@@ -189,59 +172,4 @@ func (c *Client) try(ctx context.Context, r Request, extra http.Header) (a *atte
 	}
 	passing := throttled || a.StatusCode >= 500 || a.StatusCode == http.StatusRequestTimeout || a.StatusCode == http.StatusTooManyRequests
 	return nil, !passing, &StatusError{Redact(r.URL), a.StatusCode, throttled}
-}
-
-// awaitHost keeps the pause that a host asked for, across all requests to it.
-func (c *Client) awaitHost(ctx context.Context, r Request) error {
-	value, _ := c.quiet.Load(hostOf(r.URL))
-	until, _ := value.(time.Time)
-	switch pause := time.Until(until); {
-	case pause <= 0:
-		return nil
-	case pause > maxPause || r.Once:
-		return fault.Unavailable("%s has a rate limit in force: try again in %s", hostOf(r.URL), pause.Round(time.Second))
-	default:
-		return Sleep(ctx, pause)
-	}
-}
-
-func hostOf(rawURL string) string {
-	if u, err := url.Parse(rawURL); err == nil {
-		return u.Host
-	}
-	return ""
-}
-
-// retryAfter reads Retry-After, or else GitHub's rate limits, which come as a 403 or a 429.
-func retryAfter(resp *http.Response, now time.Time) (until time.Time, ok bool) {
-	value := resp.Header.Get("Retry-After")
-	limited := resp.StatusCode == http.StatusForbidden || resp.StatusCode == http.StatusTooManyRequests
-	if seconds, err := strconv.ParseUint(value, 10, 31); err == nil {
-		until = now.Add(time.Duration(seconds) * time.Second)
-	} else if date, err := http.ParseTime(value); err == nil {
-		until = date
-	} else if limited && resp.Header.Get("X-Ratelimit-Remaining") == "0" {
-		until = now.Add(time.Minute)
-		if epoch, err := strconv.ParseInt(resp.Header.Get("X-Ratelimit-Reset"), 10, 64); err == nil {
-			until = time.Unix(epoch, 0)
-		}
-	} else if limited && isSecondaryLimit(resp) {
-		until = now.Add(time.Minute) // as GitHub asks; it may ban those who go on
-	} else {
-		return time.Time{}, false
-	}
-	// GitHub's quota renews hourly; a wilder value must not silence a host for good.
-	if limit := now.Add(time.Hour); until.After(limit) {
-		until = limit
-	}
-	return until, true
-}
-
-// isSecondaryLimit recognises the limits that GitHub names only in its message. It reads the body of GitHub's answers, and of no others.
-func isSecondaryLimit(resp *http.Response) bool {
-	if resp.Header.Get("X-Github-Request-Id") == "" {
-		return false
-	}
-	message, _ := io.ReadAll(io.LimitReader(resp.Body, 4<<10))
-	return resp.StatusCode == http.StatusTooManyRequests || bytes.Contains(message, []byte("secondary rate limit"))
 }

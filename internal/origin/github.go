@@ -44,13 +44,13 @@ const (
 	maxPages = 10
 )
 
-func (o *Origins) web() string { return strings.TrimSuffix(cmp.Or(o.GitHubURL, PublicGitHub), "/") }
+func (o *Origins) web() string { return strings.TrimSuffix(cmp.Or(o.GitHubURL, publicGitHub), "/") }
 
 func (o *Origins) api() string {
 	switch {
 	case o.GitHubAPIURL != "":
 		return strings.TrimSuffix(o.GitHubAPIURL, "/")
-	case o.web() == PublicGitHub:
+	case o.web() == publicGitHub:
 		return "https://api.github.com"
 	}
 	return o.web() + "/api/v3"
@@ -67,7 +67,7 @@ func (o *Origins) token(src source.Source) string {
 
 func (o *Origins) githubRequest(src source.Source, target string) httpget.Request {
 	r := o.request(src, target)
-	if u, err := url.Parse(o.web()); o.web() == PublicGitHub {
+	if u, err := url.Parse(o.web()); o.web() == publicGitHub {
 		r.RedirectHosts = append(r.RedirectHosts, "objects.githubusercontent.com", "release-assets.githubusercontent.com", "*.githubusercontent.com")
 	} else if err == nil {
 		// GitHub Enterprise Server with subdomain isolation.
@@ -97,7 +97,7 @@ func (o *Origins) openGitHub(ctx context.Context, src source.Source, name artifa
 	from := o.web() + source.DownloadPath(name)
 	body, err := open(ctx, o.githubRequest(src, from))
 	login := err == nil && strings.HasPrefix(body.Header.Get("Content-Type"), "text/html")
-	hidden := login || errors.Is(err, artifact.ErrAbsent) || isDenied(err) || err != nil && o.web() != PublicGitHub
+	hidden := login || errors.Is(err, artifact.ErrAbsent) || isDenied(err) || err != nil && o.web() != publicGitHub
 	if !hidden || o.token(src) == "" || errors.Is(err, artifact.ErrAbsent) && o.IsPublic(ctx, src) {
 		return &Download{Body: body, From: httpget.Redact(from)}, err
 	}

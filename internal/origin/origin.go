@@ -18,13 +18,13 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/source"
 )
 
-// PublicGitHub is the default GitHub.
-const PublicGitHub = "https://github.com"
+// publicGitHub is the default GitHub.
+const publicGitHub = "https://github.com"
 
 // Origins reaches the origins of any source.
 type Origins struct {
 	HTTP *httpget.Client
-	// GitHubURL defaults to [PublicGitHub].
+	// GitHubURL defaults to [publicGitHub].
 	GitHubURL string
 	// GitHubAPIURL defaults to the API that belongs to GitHubURL.
 	GitHubAPIURL string
@@ -69,7 +69,7 @@ func (o *Origins) Open(ctx context.Context, src source.Source, name artifact.Nam
 }
 
 func (o *Origins) fallback() string {
-	if o.PluginFallbackURL == "" && o.web() == PublicGitHub {
+	if o.PluginFallbackURL == "" && o.web() == publicGitHub {
 		return source.PluginFallbackURL + "/{asset}"
 	} else if o.PluginFallbackURL == "" {
 		return ""

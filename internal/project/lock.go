@@ -181,7 +181,7 @@ func (p *Project) FetchLock(ctx context.Context, on source.Platform) ([]download
 	if err := p.Lock.Covers(on.String()); err != nil {
 		return nil, err
 	}
-	for _, plugin := range p.LockedPlugins() {
+	for _, plugin := range p.lockedPlugins() {
 		if _, err := p.pluginPin(plugin, on); err != nil {
 			return nil, err
 		}
@@ -204,5 +204,5 @@ func (p *Project) FetchLock(ctx context.Context, on source.Platform) ([]download
 			return nil, err
 		}
 	}
-	return files, p.InstallPlugins(ctx, p.LockedPlugins())
+	return files, p.installPlugins(ctx, p.lockedPlugins())
 }

@@ -141,8 +141,8 @@ func (p *Project) installWithPulumi(ctx context.Context, plugin source.Plugin, a
 	return nil
 }
 
-// InstallPlugins installs several at once.
-func (p *Project) InstallPlugins(ctx context.Context, plugins []source.Plugin) error {
+// installPlugins installs several at once.
+func (p *Project) installPlugins(ctx context.Context, plugins []source.Plugin) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(4)
 	for _, plugin := range plugins {
@@ -151,8 +151,8 @@ func (p *Project) InstallPlugins(ctx context.Context, plugins []source.Plugin) e
 	return group.Wait()
 }
 
-// LockedPlugins returns the plugins that the lock names.
-func (p *Project) LockedPlugins() (plugins []source.Plugin) {
+// lockedPlugins returns the plugins that the lock names.
+func (p *Project) lockedPlugins() (plugins []source.Plugin) {
 	for _, e := range p.Lock.Plugins {
 		plugin, _ := source.ParsePlugin(e.Name) // checked when the lock was read
 		plugin.Server = e.Server
@@ -169,7 +169,7 @@ func (p *Project) CheckPlugins(ctx context.Context, needed []source.Plugin) erro
 		}
 	}
 	group, ctx := errgroup.WithContext(ctx)
-	for _, plugin := range p.LockedPlugins() {
+	for _, plugin := range p.lockedPlugins() {
 		if plugincache.Default().Has(plugin) {
 			group.Go(func() error { return p.checkInstalled(ctx, plugin) })
 		}
@@ -219,7 +219,7 @@ func (p *Project) listing(pin lockfile.Pin, fetch func() (download.File, error))
 func (p *Project) fetchPluginsOf(ctx context.Context, ref Ref, f download.File, on source.Platform) error {
 	plugins, err := p.Plugins(ref, f.Path)
 	if err != nil || on == source.Host() {
-		return cmp.Or(err, p.InstallPlugins(ctx, plugins))
+		return cmp.Or(err, p.installPlugins(ctx, plugins))
 	}
 	for _, plugin := range plugins {
 		if _, err := p.FetchPlugin(ctx, plugin, on, artifact.Digest{}); err != nil {

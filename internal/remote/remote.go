@@ -18,6 +18,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/fault"
 	"github.com/planton-mirror/planton-mirror/internal/httpget"
+	"github.com/planton-mirror/planton-mirror/internal/pause"
 	"github.com/planton-mirror/planton-mirror/internal/source"
 	"github.com/planton-mirror/planton-mirror/internal/wire"
 )
@@ -79,7 +80,7 @@ func (m *Mirror) Try(ctx context.Context, path string, once bool, fn func(httpge
 	}
 	first := int(m.preferred.Load())
 	for round := range rounds {
-		if round > 0 && httpget.Sleep(ctx, 100*time.Millisecond<<round) != nil {
+		if round > 0 && pause.For(ctx, 100*time.Millisecond<<round) != nil {
 			return ctx.Err()
 		}
 		for i := range m.urls {

@@ -49,10 +49,10 @@ func Asset(name artifact.Name, r io.Reader, unpacked io.Writer, limits Limits) (
 		err = fault.Corrupt("it is an HTML page, perhaps from a proxy or a login screen")
 	case name.Compressed():
 		inner := NewHasher()
-		err = Gunzip(io.MultiWriter(unpacked, inner), in, limits.Content)
+		err = gunzip(io.MultiWriter(unpacked, inner), in, limits.Content)
 		content = inner.Blob()
 	case strings.HasSuffix(asset, ".tar.gz") || strings.HasSuffix(asset, ".tgz"):
-		err = Gunzip(io.Discard, in, limits.Content)
+		err = gunzip(io.Discard, in, limits.Content)
 	case strings.HasSuffix(asset, ".zip"):
 		err = drainZip(in)
 	default:
@@ -85,9 +85,9 @@ func (a *assetReader) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// Gunzip decompresses all of r into w. It refuses more than limit bytes, and
+// gunzip decompresses all of r into w. It refuses more than limit bytes, and
 // reports a cut, damaged or empty stream as corrupt.
-func Gunzip(w io.Writer, r io.Reader, limit int64) error {
+func gunzip(w io.Writer, r io.Reader, limit int64) error {
 	z, err := gzip.NewReader(r)
 	buf := make([]byte, 256<<10)
 	var total int64
@@ -132,7 +132,7 @@ func drainZip(r io.Reader) error {
 // GunzipContent decompresses all of r into w, and fails unless the result is want.
 func GunzipContent(w io.Writer, r io.Reader, want artifact.Blob) error {
 	seen := NewHasher()
-	err := Gunzip(io.MultiWriter(w, seen), bufio.NewReaderSize(r, 256<<10), want.Size)
+	err := gunzip(io.MultiWriter(w, seen), bufio.NewReaderSize(r, 256<<10), want.Size)
 	if errors.Is(err, artifact.ErrRefused) {
 		return fault.Corrupt("it decompresses to more than the expected %d bytes", want.Size)
 	}

@@ -14,7 +14,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/fault"
 	"github.com/planton-mirror/planton-mirror/internal/gobin"
-	"github.com/planton-mirror/planton-mirror/internal/httpget"
+	"github.com/planton-mirror/planton-mirror/internal/pause"
 	"github.com/planton-mirror/planton-mirror/internal/source"
 	"github.com/planton-mirror/planton-mirror/internal/wire"
 )
@@ -83,7 +83,7 @@ func (a *API) current(r *request) error {
 		if a.Catalog.Complete() {
 			return a.Catalog.CatchUp(r.Context(), 100*time.Millisecond)
 		}
-		if err := httpget.Sleep(r.Context(), 50*time.Millisecond); err != nil {
+		if err := pause.For(r.Context(), 50*time.Millisecond); err != nil {
 			return err
 		}
 	}

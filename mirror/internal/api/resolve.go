@@ -9,9 +9,9 @@ import (
 
 	"github.com/planton-mirror/planton-mirror/index"
 	"github.com/planton-mirror/planton-mirror/index/artifact"
-	"github.com/planton-mirror/planton-mirror/internal/config"
 	"github.com/planton-mirror/planton-mirror/internal/fault"
 	"github.com/planton-mirror/planton-mirror/internal/source"
+	"github.com/planton-mirror/planton-mirror/internal/units"
 	"github.com/planton-mirror/planton-mirror/internal/wire"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/catalog"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/policy"
@@ -86,7 +86,7 @@ func (a *API) replyRecord(r *request, record artifact.Record) error {
 }
 
 func (r *request) duration(key string, fallback time.Duration) (time.Duration, error) {
-	d := config.Duration(fallback)
+	d := units.Duration(fallback)
 	if text := r.query(key); text != "" {
 		if err := d.UnmarshalText([]byte(text)); err != nil {
 			return 0, fault.Invalid("%s: %w", key, err)

@@ -40,7 +40,7 @@ func (b *Blobs) Withdraw(ctx context.Context, key, job string) error {
 	if errors.Is(err, artifact.ErrAbsent) || err == nil && mark.Job != job {
 		return nil
 	}
-	return b.Unmark(ctx, key)
+	return b.unmark(ctx, key)
 }
 
 // Tombstones returns the time of each mark, by the key of its object.
@@ -55,8 +55,8 @@ func (b *Blobs) Tombstones(ctx context.Context) (map[string]time.Time, error) {
 	return marks, nil
 }
 
-// Unmark removes the mark on the object with this key.
-func (b *Blobs) Unmark(ctx context.Context, key string) error {
+// unmark removes the mark on the object with this key.
+func (b *Blobs) unmark(ctx context.Context, key string) error {
 	return b.Store.Delete(ctx, tombstoneKey(key))
 }
 
@@ -66,7 +66,7 @@ func (b *Blobs) Delete(ctx context.Context, o Object) error {
 		return err
 	}
 	b.damaged.Delete(o.Key())
-	return b.Unmark(ctx, o.Key())
+	return b.unmark(ctx, o.Key())
 }
 
 // Confirm makes sure that an object outlives any collection that began before

@@ -10,7 +10,7 @@ import (
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/fault"
-	"github.com/planton-mirror/planton-mirror/internal/httpget"
+	"github.com/planton-mirror/planton-mirror/internal/pause"
 	"github.com/planton-mirror/planton-mirror/internal/wire"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/store"
 )
@@ -70,7 +70,7 @@ func (c *Catalog) Follow(interval time.Duration) {
 	// A replica that dies between a record and its note leaves the journal one short.
 	c.opts.Group.Every(6*time.Hour, logged("rescan the store", c.Rescan))
 	c.opts.Group.Go(func(ctx context.Context) {
-		for index(ctx); httpget.Sleep(ctx, interval) == nil; {
+		for index(ctx); pause.For(ctx, interval) == nil; {
 			index(ctx)
 		}
 	})

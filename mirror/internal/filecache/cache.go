@@ -106,15 +106,6 @@ func (c *Cache) Has(key string) bool {
 	return c.entries[key] != nil
 }
 
-// Drop removes key.
-func (c *Cache) Drop(key string) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if element := c.entries[key]; element != nil {
-		c.remove(element)
-	}
-}
-
 // Used returns the bytes held, temporary files included.
 func (c *Cache) Used() int64 {
 	c.mu.Lock()

@@ -6,7 +6,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
@@ -17,40 +16,6 @@ import (
 	"github.com/planton-mirror/planton-mirror/mirror/internal/blobs"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/derive"
 )
-
-// order is the fixed total order of content: by when it was first seen, then by
-// digest. A delta's base always comes earlier, so no race can make a cycle.
-func (s *survey) order(a, b artifact.Digest) int {
-	seen := func(content artifact.Digest) (first time.Time) {
-		if records := s.records[content]; len(records) > 0 {
-			first = records[0].FirstSeen
-		}
-		return first
-	}
-	return cmp.Or(seen(a).Compare(seen(b)), strings.Compare(a.Hex(), b.Hex()))
-}
-
-func (s *survey) find(content artifact.Digest, kind blobs.Kind) (blobs.Object, bool) {
-	for _, o := range s.objects[content] {
-		if o.Kind == kind {
-			return o, true
-		}
-	}
-	return blobs.Object{}, false
-}
-
-// chain returns the objects that rebuild content with no original: its deltas, then one zstd.
-func (s *survey) chain(content artifact.Digest) (chain []blobs.Object, whole bool) {
-	for len(chain) <= blobs.MaxDepth {
-		o, isDelta := s.find(content, blobs.Delta)
-		if !isDelta {
-			o, whole = s.find(content, blobs.Zstd)
-			return append(chain, o), whole
-		}
-		chain, content = append(chain, o), o.Base
-	}
-	return nil, false
-}
 
 func (r *run) compact(ctx context.Context) error {
 	s, err := r.survey(ctx)

@@ -6,18 +6,13 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
-	"slices"
 	"sync"
 	"time"
 
-	"github.com/planton-mirror/planton-mirror/index"
-	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/config"
 	"github.com/planton-mirror/planton-mirror/internal/fault"
+	"github.com/planton-mirror/planton-mirror/internal/units"
 	"github.com/planton-mirror/planton-mirror/internal/wire"
-	"github.com/planton-mirror/planton-mirror/mirror/internal/blobs"
-	"github.com/planton-mirror/planton-mirror/mirror/internal/catalog"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/derive"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/ingest"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/policy"
@@ -66,7 +61,7 @@ func (u *Upkeep) Run(ctx context.Context, name string, request wire.Job, actor s
 
 // Schedule starts the jobs that have an interval.
 func (u *Upkeep) Schedule() {
-	intervals := map[string]config.Duration{"compact": u.Config.CompactInterval, "gc": u.Config.GCInterval, "verify": u.Config.VerifyInterval}
+	intervals := map[string]units.Duration{"compact": u.Config.CompactInterval, "gc": u.Config.GCInterval, "verify": u.Config.VerifyInterval}
 	if len(u.Config.Sync) > 0 && !u.Config.Offline {
 		intervals["sync"] = u.Config.SyncInterval
 	}
@@ -96,113 +91,4 @@ func (u *Upkeep) measure(ctx context.Context) {
 		total += o.Blob.Size
 	}
 	u.Ingest.Metrics.StoreBytes.Store(total)
-}
-
-// survey is the store at one moment.
-type survey struct {
-	records map[artifact.Digest][]artifact.Record // by content, earliest first
-	objects map[artifact.Digest][]blobs.Object
-	marks   map[string]time.Time
-	// replaced is content that a name stands for, and that its origin no longer has.
-	replaced  map[artifact.Digest]bool
-	decisions *catalog.Decisions
-}
-
-// survey reads marks, then objects, then records: the reverse of the order in
-// which a writer makes them, so no object is seen without a record that preceded the look.
-func (r *run) survey(ctx context.Context) (s *survey, err error) {
-	s = &survey{records: map[artifact.Digest][]artifact.Record{}, objects: map[artifact.Digest][]blobs.Object{}, replaced: map[artifact.Digest]bool{}}
-	if s.marks, err = r.Blobs.Tombstones(ctx); err != nil {
-		return nil, err
-	}
-	for o, err := range r.Blobs.All(ctx) {
-		if err != nil {
-			return nil, err
-		}
-		s.objects[o.Content] = append(s.objects[o.Content], o)
-	}
-	if err := cmp.Or(r.Catalog.Rescan(ctx), r.Catalog.RefreshDecisions(ctx)); err != nil {
-		return nil, err
-	}
-	for records, err := range r.Catalog.Scan(index.Page{}) {
-		if err != nil {
-			return nil, err
-		}
-		if winner := r.Catalog.Winner(records).Content; slices.ContainsFunc(records, func(other artifact.Record) bool {
-			return other.Content != winner && other.FirstSeen.After(r.Catalog.Winner(records).FirstSeen)
-		}) {
-			s.replaced[winner.Digest] = true
-		}
-		for _, record := range records {
-			s.records[record.Content.Digest] = append(s.records[record.Content.Digest], record)
-		}
-	}
-	if !r.Catalog.Complete() {
-		return nil, fault.Unavailable("the index was reset during the job; run it again")
-	}
-	for _, records := range s.records {
-		slices.SortFunc(records, func(a, b artifact.Record) int { return a.FirstSeen.Compare(b.FirstSeen) })
-	}
-	s.decisions, err = r.Catalog.Decisions()
-	return s, err
-}
-
-// sweep is deletion in two phases. It marks what condemn names. Of the marks
-// that have outlived the grace period, it deletes those that a second survey
-// still condemns and that lastCheck passes.
-func (r *run) sweep(ctx context.Context, s *survey, condemn func(context.Context, *survey) ([]blobs.Object, error), lastCheck func(context.Context, *survey, blobs.Object) error) error {
-	doomed, err := condemn(ctx, s)
-	if err != nil {
-		return err
-	}
-	grace, due, stale := r.config.Grace.Value(), map[string]bool{}, maps.Clone(s.marks)
-	for _, o := range doomed {
-		marked, ok := s.marks[o.Key()]
-		delete(stale, o.Key())
-		if r.request.DryRun {
-			r.report.Add("removed", o.Blob.Size)
-			continue
-		}
-		if !ok || o.Modified.After(marked) { // one that was written again starts its grace anew
-			if marked, err = time.Now(), r.Blobs.Mark(ctx, o, r.name); err != nil {
-				return err
-			}
-		}
-		if grace == 0 || time.Since(marked) >= grace {
-			due[o.Key()] = true
-		} else {
-			r.report.Add("marked", o.Blob.Size)
-		}
-	}
-	for key := range stale {
-		if !r.request.DryRun {
-			err = cmp.Or(err, r.Blobs.Withdraw(ctx, key, r.name))
-		}
-	}
-	if err != nil || len(due) == 0 {
-		return err
-	}
-	if s, err = r.survey(ctx); err != nil {
-		return err
-	}
-	if doomed, err = condemn(ctx, s); err != nil {
-		return err
-	}
-	for _, o := range doomed {
-		if marked, ok := s.marks[o.Key()]; !ok || !due[o.Key()] || o.Modified.After(marked) {
-			continue
-		}
-		if err := lastCheck(ctx, s, o); blobs.Lost(err) {
-			r.report.Fail(fmt.Errorf("keeping %s: %w", o.Key(), err))
-			continue
-		} else if err != nil {
-			return err
-		}
-		if err := r.Blobs.Delete(ctx, o); err != nil {
-			return err
-		}
-		r.Metrics.StoreBytes.Add(-o.Blob.Size)
-		r.report.Add("removed", o.Blob.Size)
-	}
-	return nil
 }

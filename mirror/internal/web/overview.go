@@ -7,7 +7,7 @@ import (
 
 	"github.com/planton-mirror/planton-mirror/index"
 	"github.com/planton-mirror/planton-mirror/index/artifact"
-	"github.com/planton-mirror/planton-mirror/internal/cli"
+	"github.com/planton-mirror/planton-mirror/internal/units"
 	"github.com/planton-mirror/planton-mirror/internal/wire"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/blobs"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/ingest"
@@ -54,9 +54,9 @@ func (s *Site) Overview(v Visit) ([]byte, error) {
 	now := samples[len(samples)-1]
 	page := overview{Since: samples[0].Time, Origin: s.Health(), Offline: s.Offline, Charts: []chart{
 		{"Hit rate", fmt.Sprintf("%.1f%%", 100*hitRate(now)), plot(samples, hitRate)},
-		{"Served", cli.Bytes(now.Served), plot(samples, func(s metrics.Sample) float64 { return float64(s.Served) })},
-		{"Saved by deltas and zstd", cli.Bytes(now.Saved), plot(samples, func(s metrics.Sample) float64 { return float64(s.Saved) })},
-		{"Store size", cli.Bytes(now.StoreBytes), plot(samples, func(s metrics.Sample) float64 { return float64(s.StoreBytes) })},
+		{"Served", units.Bytes(now.Served), plot(samples, func(s metrics.Sample) float64 { return float64(s.Served) })},
+		{"Saved by deltas and zstd", units.Bytes(now.Saved), plot(samples, func(s metrics.Sample) float64 { return float64(s.Saved) })},
+		{"Store size", units.Bytes(now.StoreBytes), plot(samples, func(s metrics.Sample) float64 { return float64(s.StoreBytes) })},
 	}}
 	if page.Releases, err = s.releases(v, func(index.Release) bool { return true }, 10); err != nil {
 		return nil, err

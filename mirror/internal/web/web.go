@@ -17,9 +17,9 @@ import (
 
 	"github.com/planton-mirror/planton-mirror/index"
 	"github.com/planton-mirror/planton-mirror/index/artifact"
-	"github.com/planton-mirror/planton-mirror/internal/cli"
 	"github.com/planton-mirror/planton-mirror/internal/shellenv"
 	"github.com/planton-mirror/planton-mirror/internal/source"
+	"github.com/planton-mirror/planton-mirror/internal/units"
 	"github.com/planton-mirror/planton-mirror/internal/wire"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/derive"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/ingest"
@@ -48,7 +48,7 @@ type Site struct {
 // New returns a Site.
 func New(in *ingest.Ingest, deriver *derive.Deriver) *Site {
 	fields, _ := lru.New[artifact.Digest, []field](64) // fails only for a size below one
-	funcs := template.FuncMap{"bytes": cli.Bytes, "ago": humanize.Time, "count": humanize.Comma, "join": strings.Join}
+	funcs := template.FuncMap{"bytes": units.Bytes, "ago": humanize.Time, "count": humanize.Comma, "join": strings.Join}
 	return &Site{Ingest: in, derive: deriver, fields: fields, pages: template.Must(template.New("").Funcs(funcs).ParseFS(assets, "assets/*.html"))}
 }
 

@@ -1,11 +1,10 @@
-package config
+// Package units reads and writes sizes and lengths of time as people do.
+package units
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"math"
-	"net/url"
 	"strconv"
 	"strings"
 	"time"
@@ -25,6 +24,9 @@ func (s *Size) UnmarshalText(text []byte) error {
 	*s = Size(n)
 	return nil
 }
+
+// Bytes formats a size for people.
+func Bytes(n int64) string { return humanize.Bytes(uint64(max(n, 0))) }
 
 // Duration is a length of time, written as 30s, 12h or 90d.
 type Duration time.Duration
@@ -46,16 +48,3 @@ func (d *Duration) UnmarshalText(text []byte) error {
 
 // Value returns d as the standard type.
 func (d Duration) Value() time.Duration { return time.Duration(d) }
-
-// URL is an http or https URL.
-type URL string
-
-// UnmarshalText implements [encoding.TextUnmarshaler].
-func (u *URL) UnmarshalText(text []byte) error {
-	parsed, err := url.Parse(string(text))
-	if len(text) > 0 && (err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https") {
-		return errors.New("write a URL that starts with https:// or http://") // the text may hold a password
-	}
-	*u = URL(text)
-	return nil
-}

@@ -1,0 +1,45 @@
+package upkeep
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/planton-mirror/planton-mirror/index"
+	"github.com/planton-mirror/planton-mirror/internal/bundle"
+	"github.com/planton-mirror/planton-mirror/internal/wire"
+)
+
+// baselines returns the decisions that keep from collection what the next bundle will build on.
+func baselines(inv *bundle.Inventory) (events []wire.Event) {
+	for _, h := range bundle.Newest(inv.All()) { // in order of source
+		if n := len(events); n == 0 || events[n-1].Subject != h.Name.Source() {
+			events = append(events, wire.Event{ID: fmt.Sprintf("%s-baseline%d", wire.Stamp(inv.Created), n), Time: inv.Created, Kind: wire.Baseline, Subject: h.Name.Source()})
+		}
+		last := &events[len(events)-1]
+		last.Digests = append(last.Digests, h.Content.Digest)
+	}
+	return events
+}
+
+// Inventory lists what the mirror holds, for an export outside to leave out. It keeps the likely bases from collection.
+func (u *Upkeep) Inventory(ctx context.Context) (*bundle.Inventory, error) {
+	s, err := (&run{Ingest: u.Ingest}).survey(ctx)
+	if err != nil {
+		return nil, err
+	}
+	inv := bundle.NewInventory()
+	for records, err := range u.Ingest.Catalog.Scan(index.Page{}) {
+		if err != nil {
+			return nil, err
+		}
+		if r := u.Ingest.Catalog.Winner(records); len(s.objects[r.Content.Digest]) > 0 {
+			inv.Earlier = append(inv.Earlier, bundle.Held{Record: r})
+		}
+	}
+	for _, e := range baselines(inv) {
+		if _, err := u.Ingest.Catalog.Replay(ctx, e); err != nil {
+			return nil, err
+		}
+	}
+	return inv, nil
+}

@@ -1,0 +1,56 @@
+package mirror
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/planton-mirror/planton-mirror/internal/fault"
+	"github.com/planton-mirror/planton-mirror/internal/httpget"
+)
+
+func (s *Server) tlsConfig() (*tls.Config, error) {
+	cert := &certificate{certFile: s.config.TLSCert, keyFile: s.config.TLSKey, log: s.log}
+	if err := cert.load(); err != nil {
+		return nil, fault.Invalid("load tls-cert and tls-key: %w", err)
+	}
+	cfg := &tls.Config{MinVersion: tls.VersionTLS12, GetCertificate: cert.get}
+	if s.config.TLSClientCA == "" {
+		return cfg, nil
+	}
+	cfg.ClientCAs, cfg.ClientAuth = x509.NewCertPool(), tls.VerifyClientCertIfGiven
+	return cfg, httpget.AddCerts(cfg.ClientCAs, s.config.TLSClientCA)
+}
+
+// certificate follows its files, looking at most once a second.
+type certificate struct {
+	certFile, keyFile string
+	log               *slog.Logger
+
+	mu      sync.Mutex
+	current tls.Certificate
+	loaded  time.Time
+}
+
+func (c *certificate) load() error {
+	c.loaded = time.Now()
+	pair, err := tls.LoadX509KeyPair(c.certFile, c.keyFile)
+	if err == nil {
+		c.current = pair
+	}
+	return err
+}
+
+func (c *certificate) get(*tls.ClientHelloInfo) (*tls.Certificate, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if time.Since(c.loaded) > time.Second {
+		// Between the replacing of one file and the other, they do not match.
+		if err := c.load(); err != nil {
+			c.log.Warn("cannot reload the certificate; keeping the one in use", "error", err)
+		}
+	}
+	return new(c.current), nil
+}
