@@ -17,6 +17,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -90,6 +91,11 @@ func (c *corpus) mirror(flags ...string) server {
 	s.cmd.Env = append(slices.Clone(tk.S3Env), "PLANTON_MIRROR_ADMIN_TOKEN=admin")
 	tk.Start(c, s.cmd, address)
 	return s
+}
+
+func (s server) stop(b *testing.B) {
+	tk.OK(b, s.cmd.Process.Signal(os.Interrupt))
+	tk.Eventually(b, "the server has stopped", func() bool { return s.cmd.Process.Signal(syscall.Signal(0)) != nil })
 }
 
 // public returns a folder that servers which drop root can use.

@@ -15,7 +15,6 @@ import (
 	"strconv"
 	"sync"
 	"sync/atomic"
-	"syscall"
 	"testing"
 	"time"
 
@@ -109,8 +108,7 @@ func BenchmarkScale(b *testing.B) {
 				}
 			}
 			fmt.Println()
-			tk.OK(b, s.cmd.Process.Signal(os.Interrupt))
-			tk.Eventually(b, "the mirror has stopped", func() bool { return s.cmd.Process.Signal(syscall.Signal(0)) != nil })
+			s.stop(b)
 		}
 	}
 }
