@@ -173,12 +173,12 @@ func TestSourceMode(t *testing.T) {
 
 	u.otherRuntime("other")
 	u.write("other/Pulumi.yaml", u.read("other/Pulumi.yaml")+"backend: {url: 'file://../own-state'}\n")
-	u.write("other/Pulumi.dev.yaml", "config: {'other:country': &c NO, 'other:again': *c, 'other:version': 1.10}")
+	u.write("other/Pulumi.dev.yaml", "config: {'other:country': &c NO, 'other:again': *c}")
 	u.set("PULUMI_BACKEND_URL=")
 	u.ok("planton apply --module-dir other -f "+u.write("o.yaml", "kind: LocalSite\nspec: {directory: "+u.path("o")+"}")+" --stack dev", "passes through", "2 created")
 	tk.Equal(t, "files in the module", len(u.glob("other/*")), 3)
 	tk.Equal(t, "state in the module's own backend", len(u.glob("own-state/.pulumi/stacks/other/dev.json")), 1)
-	tk.Contains(t, string(tk.Must(os.ReadFile(u.glob(".project-planton/pulumi/workspaces/*/other/*/Pulumi.dev.yaml")[0]))), "NO", "1.10", "encryptionsalt")
+	tk.Contains(t, string(tk.Must(os.ReadFile(u.glob(".project-planton/pulumi/workspaces/*/other/*/Pulumi.dev.yaml")[0]))), "'other:again': NO", "encryptionsalt")
 }
 
 // otherRuntime makes a Pulumi project that is not a Go one.

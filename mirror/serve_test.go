@@ -169,7 +169,7 @@ func TestAMissIsRememberedOnlyBriefly(t *testing.T) {
 func TestPrivateRepositories(t *testing.T) {
 	r := start(t, nil, "github-token", "ghp_secret", "allow", "acme/*")
 	r.hub.MakePrivate("acme/private", "ghp_secret")
-	i, wrong := r.publish("acme/private/v1/pulumi-a.gz", tk.Data(1, 200_000)), r.publish("acme/private/v1/pulumi-b.gz", tk.Data(2, 100))
+	i, wrong := r.publish("acme/private/v1.0.0/pulumi-a.gz", tk.Data(1, 200_000)), r.publish("acme/private/v1.0.0/pulumi-b.gz", tk.Data(2, 100))
 	r.hub.PutWithDigest(wrong.Name, wrong.original, i.digest())
 	r.want(401, "/v1/latest/acme/private")
 	r.held("acme/public/v1/pulumi-a.gz", tk.Data(3, 100))
