@@ -64,7 +64,7 @@ func (a app) fetchCommand() *cobra.Command {
 			files, err = p.FetchKinds(ctx, args, on, *plugins)
 		}
 		for _, f := range files {
-			if f.Path != "" && *asJSON {
+			if f.Used = (time.Time{}); f.Path != "" && *asJSON { // so that a warm fetch prints what a cold one does
 				err = errors.Join(err, cli.PrintJSON(viewOf(f)))
 			} else if f.Path != "" {
 				fmt.Println(f.Path)
