@@ -10,19 +10,22 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+
+	"golang.org/x/sync/errgroup"
 )
 
 // TempPrefix starts the name of every unpublished file.
 const TempPrefix = ".tmp-"
 
-// writebackStep is how much may be written before the disk is told to start on it.
-const writebackStep = 4 << 20
+// syncStep is how much may be written before the disk is told to start on it.
+const syncStep = 4 << 20
 
 // File is a file that has no final name yet. Defer Discard after creating one.
 type File struct {
-	file             *os.File
-	written, flushed int64
-	published        bool
+	file      *os.File
+	unsynced  int64
+	syncing   errgroup.Group // keeps the error: the kernel reports a lost write only once
+	published bool
 }
 
 // New creates a temporary file in dir, which must be on the same file system
@@ -35,18 +38,19 @@ func New(dir string) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &File{file: f}, nil
+	file := &File{file: f}
+	file.syncing.SetLimit(1)
+	return file, nil
 }
 
 // Name returns the temporary path.
 func (f *File) Name() string { return f.file.Name() }
 
-// Write appends p. The disk starts early, so that Commit has little to wait for.
+// Write appends p. Syncing goes on beside it, so that Commit has little to wait for.
 func (f *File) Write(p []byte) (int, error) {
 	n, err := f.file.Write(p)
-	if f.written += int64(n); f.written-f.flushed >= writebackStep {
-		startWriteback(f.file, f.flushed, f.written-f.flushed)
-		f.flushed = f.written
+	if f.unsynced += int64(n); f.unsynced >= syncStep && f.syncing.TryGo(f.file.Sync) {
+		f.unsynced = 0
 	}
 	return n, err
 }
@@ -56,7 +60,7 @@ func (f *File) WriteAt(p []byte, offset int64) (int, error) { return f.file.Writ
 
 // Commit makes the bytes durable under path.
 func (f *File) Commit(path string, perm fs.FileMode) error {
-	if err := errors.Join(f.file.Chmod(perm), f.file.Sync(), f.file.Close()); err != nil {
+	if err := errors.Join(f.file.Chmod(perm), f.file.Sync(), f.syncing.Wait(), f.file.Close()); err != nil {
 		return err
 	}
 	dir := filepath.Dir(path)
@@ -73,6 +77,7 @@ func (f *File) Commit(path string, perm fs.FileMode) error {
 // Discard removes the file unless it was committed.
 func (f *File) Discard() {
 	if !f.published {
+		_ = f.syncing.Wait() // the bytes are not wanted
 		f.file.Close()
 		os.Remove(f.Name())
 	}
