@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"runtime"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -47,6 +48,9 @@ Secrets have no flag: set PLANTON_MIRROR_ADMIN_TOKEN and PLANTON_MIRROR_GITHUB_T
 	}
 	settings := settingFlags(cmd.Flags())
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		// The live heap is a few megabytes, so small requests would start a collection many times a second.
+		// This counts as live without being resident. A higher GOGC would also multiply the memory of delta work.
+		defer runtime.KeepAlive(make([]byte, 16<<20))
 		server, err := mirror.Open(cmd.Context(), settings())
 		if err != nil {
 			return err

@@ -11,6 +11,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 	"github.com/klauspost/compress/gzip"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/fault"
@@ -89,19 +90,27 @@ func (a *assetReader) Read(p []byte) (int, error) {
 // reports a cut, damaged or empty stream as corrupt.
 func gunzip(w io.Writer, r io.Reader, limit int64) error {
 	z, err := gzip.NewReader(r)
-	buf := make([]byte, 256<<10)
 	var total int64
-	for err == nil {
-		var n int
-		n, err = z.Read(buf)
-		if total += int64(n); total > limit {
-			return fault.Refused("it decompresses to more than the limit of %s", humanize.IBytes(uint64(limit)))
+	// Inflating takes a whole core, so one buffer is written while the other is filled.
+	var writing errgroup.Group
+	for buf, spare := make([]byte, 512<<10), make([]byte, 512<<10); err == nil; buf, spare = spare, buf {
+		full := buf[:0]
+		for n := 0; err == nil && len(full) < len(buf); full = buf[:len(full)+n] {
+			n, err = z.Read(buf[len(full):])
 		}
-		if _, err := w.Write(buf[:n]); err != nil {
+		if total += int64(len(full)); writing.Wait() != nil || total > limit {
+			break
+		}
+		writing.Go(func() error {
+			_, err := w.Write(full)
 			return err
-		}
+		})
 	}
-	switch {
+	switch writeErr := writing.Wait(); {
+	case writeErr != nil:
+		return writeErr
+	case total > limit:
+		return fault.Refused("it decompresses to more than the limit of %s", humanize.IBytes(uint64(limit)))
 	case fault.Known(err):
 		return err
 	case !errors.Is(err, io.EOF):
