@@ -89,6 +89,12 @@ func BenchmarkFetch(b *testing.B) {
 		}
 		fmt.Println()
 	}
+	content := tk.WriteFile(b, b.TempDir()+"/content", c.content(c.usual))
+	fmt.Println("only writing and syncing the file, with dd:", median(7, func() time.Duration {
+		defer os.Remove(content + ".copy")
+		took, _, _ := run(b, nil, "dd", "if="+content, "of="+content+".copy", "bs=2M", "conv=fsync")
+		return took
+	}))
 	fmt.Println("start-up:", median(15, func() time.Duration { took, _, _ := run(b, nil, "planton", "version"); return took }))
 }
 

@@ -3,7 +3,6 @@
 package bench
 
 import (
-	"bytes"
 	"context"
 	"crypto/rand"
 	"fmt"
@@ -15,8 +14,6 @@ import (
 	"slices"
 	"testing"
 	"time"
-
-	"github.com/klauspost/compress/gzip"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/delta"
@@ -39,10 +36,7 @@ func BenchmarkCodec(b *testing.B) {
 		pairs = append(pairs, [2]artifact.Name{c.usual, others[0]})
 	}
 	for _, pair := range pairs {
-		var content [2][]byte
-		for i, name := range pair {
-			content[i] = tk.Must(io.ReadAll(tk.Must(gzip.NewReader(bytes.NewReader(tk.Must(os.ReadFile(c.files[name])))))))
-		}
+		content := [2][]byte{c.content(pair[0]), c.content(pair[1])}
 		from, to, out := tk.WriteFile(b, dir+"/from", content[0]), tk.WriteFile(b, dir+"/to", content[1]), dir+"/out"
 		fmt.Printf("%s %s to %s %s: gzip %d", pair[0].Asset(), pair[0].Tag(), pair[1].Asset(), pair[1].Tag(), size(c.files[pair[1]]))
 		for _, peer := range [][]string{{"bsdiff", from, to, out}, {"xdelta3", "-f", "-9", "-B", "268435456", "-s", from, to, out}, {"zstd", "-qf", "-19", "--patch-from", from, to, "-o", out}} {

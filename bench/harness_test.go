@@ -5,6 +5,8 @@
 package bench
 
 import (
+	"bytes"
+	"compress/gzip"
 	"fmt"
 	"io"
 	"net/http"
@@ -74,6 +76,10 @@ func examples(b *testing.B) string {
 
 func (c *corpus) release(tag string) []artifact.Name {
 	return slices.DeleteFunc(slices.Clone(c.names), func(n artifact.Name) bool { return n.Tag() != tag })
+}
+
+func (c *corpus) content(name artifact.Name) []byte {
+	return tk.Must(io.ReadAll(tk.Must(gzip.NewReader(bytes.NewReader(tk.Must(os.ReadFile(c.files[name])))))))
 }
 
 func size(path string) int64 { return tk.Must(os.Stat(path)).Size() }

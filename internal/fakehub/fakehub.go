@@ -166,8 +166,10 @@ func Slowly(over time.Duration) Interceptor {
 	return func(w http.ResponseWriter, r *http.Request, _ artifact.Name, data []byte) bool {
 		const parts = 80
 		w.Header().Set("Content-Length", strconv.Itoa(len(data)))
+		next := time.Now()
 		for part := range slices.Chunk(data, len(data)/parts+1) {
-			if _, err := w.Write(part); err != nil || http.NewResponseController(w).Flush() != nil || pause.For(r.Context(), over/parts) != nil {
+			next = next.Add(over / parts)
+			if _, err := w.Write(part); err != nil || http.NewResponseController(w).Flush() != nil || pause.For(r.Context(), time.Until(next)) != nil {
 				break
 			}
 		}
