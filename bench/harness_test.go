@@ -229,7 +229,7 @@ type wrkResult struct {
 func (s server) wrk(b *testing.B, route string, connections int) wrkResult {
 	_, length := get(s.url + route)
 	before, _ := s.usage()
-	_, _, out := run(b, nil, "wrk", "-t1", "-c"+strconv.Itoa(connections), "-d4s", "--timeout=30s", "--latency", s.url+route)
+	_, _, out := run(b, nil, "wrk", "-t1", "-c"+strconv.Itoa(connections), "-d2s", "--timeout=30s", "--latency", s.url+route)
 	if strings.Contains(out, "Non-2xx") {
 		b.Fatal(out)
 	}

@@ -33,22 +33,32 @@ func BenchmarkHits(b *testing.B) {
 	get(servers[2].url + route)
 	servers[2].idle()
 	var large, small [3][]wrkResult
-	for range 3 { // in turns, so that drift touches all alike
+	const rounds = 11
+	for range rounds { // in turns, so that drift touches all alike
 		for i, s := range servers {
 			large[i] = append(large[i], s.wrk(b, route, 16))
 			small[i] = append(small[i], s.wrk(b, []string{"/small", "/small", "/v1/resolve/" + remote.NamePath(c.usual)}[i], 64))
 		}
 	}
 	middle := func(results []wrkResult) wrkResult {
-		return slices.SortedFunc(slices.Values(results), func(x, y wrkResult) int { return cmp.Compare(x.perSecond, y.perSecond) })[1]
+		return slices.SortedFunc(slices.Values(results), func(x, y wrkResult) int { return cmp.Compare(x.perSecond, y.perSecond) })[rounds/2]
+	}
+	// A shared machine's speed changes by the second, so each round is held against nginx's in the same turn.
+	ratios := func(results [3][]wrkResult, i int) string {
+		var each []float64
+		for round, r := range results[i] {
+			each = append(each, r.perSecond/results[0][round].perSecond)
+		}
+		slices.Sort(each)
+		return fmt.Sprintf("%.2f of nginx, from %.2f to %.2f", each[rounds/2], each[0], each[rounds-1])
 	}
 	for i, name := range []string{"nginx", "Varnish", "planton-mirror"} {
 		l, s := middle(large[i]), middle(small[i])
 		servers[i].wrk(b, route, 1000)
 		_, peak := servers[i].usage()
-		fmt.Printf("%-15s %.2f GB/s (%.2f of nginx), %.3f CPU s/GB; small %.0f/s (%.2f of nginx), p99 %s; peak with 1,000 clients %d MB\n", name,
-			l.perSecond*float64(size(c.files[c.usual]))/1e9, l.perSecond/middle(large[0]).perSecond, l.cpu.Seconds()/l.gigabytes,
-			s.perSecond, s.perSecond/middle(small[0]).perSecond, s.p99, peak)
+		fmt.Printf("%-15s %.2f GB/s (%s), %.3f CPU s/GB; small %.0f/s (%s), p99 %s; peak with 1,000 clients %d MB\n", name,
+			l.perSecond*float64(size(c.files[c.usual]))/1e9, ratios(large, i), l.cpu.Seconds()/l.gigabytes,
+			s.perSecond, ratios(small, i), s.p99, peak)
 	}
 }
 
