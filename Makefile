@@ -33,7 +33,7 @@ soak: ## Kill each program 200 times, watch for leaks for 20 minutes, then fuzz 
 	PLANTON_TEST_ROUNDS=200 go test -count 1 -timeout 2h -v -run 'TestReplicasUnderFire|TestKills' ./e2e
 	PLANTON_TEST_SOAK=20m go test -count 1 -timeout 1h -v -run TestNothingLeaks ./mirror
 	set -e; for target in $$(git grep -o '^func Fuzz[A-Za-z]*' -- '*_test.go' | sed 's|/[^/]*:func |:|'); do \
-		go test -run '^$$' -fuzz "$${target#*:}" -fuzztime $(FUZZTIME) "./$${target%:*}"; done
+		go test -run '^$$' -fuzz "$${target#*:}" -fuzztime $(FUZZTIME) -fuzzminimizetime 1s "./$${target%:*}"; done
 
 BENCH ?= .
 bench: $(PULUMI) ## Compare with other tools; CORPUS is a folder laid out as TAG/ASSET.gz
