@@ -82,7 +82,8 @@ func TestSetReachesEveryType(t *testing.T) {
 	tk.OK(t, err)
 	tk.Contains(t, got, `"maxAge":5,"indexed":false,"theme":"dark"`, `{"name":"b"}]`, `"title":"a,b=c"`, `"x.y/z":"1.10"`, `"owner":{"value":"me"}`,
 		`"extra":{"list":[1,"two"]}`, `"quotaBytes":"9007199254740993"`, `"sampleRate":0.5`, `"icon":"aGk="`, `"footer":{"text":"no"}`)
-	for flag, word := range map[string]string{"spec.pages[5].name=x": "next index is 1", "spec.titel=x": `"title"`, "spec.maxAge=x": "expected a number", "spec": "PATH=VALUE"} {
+	for flag, word := range map[string]string{"spec.pages[5].name=x": "next index is 1", "spec.titel=x": `"title"`, "spec.maxAge=x": "expected a number", "spec": "PATH=VALUE",
+		"spec.title=caf\xe9": "not UTF-8"} {
 		_, err := build(t, s, clean, false, flag)
 		tk.Is(t, err, fault.ErrInvalid, word)
 	}

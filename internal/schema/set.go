@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"google.golang.org/protobuf/reflect/protoreflect"
 
@@ -27,6 +28,9 @@ var (
 // Set applies one --set flag to a manifest: PATH=VALUE, or several joined by
 // commas. s may be nil, for a program with no schema.
 func Set(s *Schema, manifest *yamldoc.Node, flag string) error {
+	if !utf8.ValidString(flag) {
+		return fault.Invalid("--set: the value is not UTF-8 text; check the terminal's encoding, or use base64 for bytes")
+	}
 	for flag != "" {
 		assignment := flag
 		if at := nextAssignment.FindStringIndex(flag); at != nil {
