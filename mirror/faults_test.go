@@ -8,14 +8,18 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/atomicfile"
+	"github.com/planton-mirror/planton-mirror/internal/remote"
 	"github.com/planton-mirror/planton-mirror/internal/source"
 	tk "github.com/planton-mirror/planton-mirror/internal/testkit"
 	"github.com/planton-mirror/planton-mirror/internal/verify"
@@ -153,4 +157,13 @@ func TestS3SlowAwayAndBack(t *testing.T) {
 	}
 	r.serves(cold.download(), cold.original)
 	r.job("verify")
+}
+
+func TestAnUploadThatIsRefusedEarlyHearsWhy(t *testing.T) {
+	r := start(t, nil)
+	body := slices.Concat(tk.Must(os.ReadFile("../testdata/v1/bundle.tar")), make([]byte, 64<<20))
+	for range 200 { // the answer races with the rest of the upload
+		_, err := remote.Send[wire.Report](t.Context(), r.remote(), http.MethodPost, "/v1/admin/import", io.MultiReader(bytes.NewReader(body)))
+		tk.Is(t, err, artifact.ErrRefused, "unknown key")
+	}
 }

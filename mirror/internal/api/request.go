@@ -28,6 +28,8 @@ type request struct {
 	caller wire.Caller
 	// address is the peer's, without its port.
 	address string
+	// uploading is set once the body has been asked for.
+	uploading bool
 }
 
 var requestID = regexp.MustCompile(`^[\w.-]{1,64}$`)
@@ -122,6 +124,10 @@ func (r *request) fail(err error) {
 		header.Set("WWW-Authenticate", `Basic realm="planton-mirror"`)
 	case status == http.StatusTooManyRequests:
 		header.Set("Retry-After", "1")
+	}
+	if r.uploading && r.ProtoMajor == 1 { // HTTP/2 can end a stream's upload by itself
+		header.Set("Connection", "close")
+		defer r.linger()
 	}
 	_ = reply(r, status, body) // the client has gone
 }
