@@ -68,7 +68,7 @@ func (e Event) Portable() bool {
 // Stamp formats a time so that ids and keys sort by it.
 func Stamp(t time.Time) string { return t.UTC().Format("20060102T150405.000000000Z") }
 
-// Subjects returns the ways in which a block can name a record.
+// Subjects returns the ways in which a block or a pin can name a record.
 func Subjects(r artifact.Record) []string {
 	return []string{r.Name.String(), r.Content.Digest.String(), r.Original.Digest.String()}
 }

@@ -15,7 +15,6 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/fault"
 	"github.com/planton-mirror/planton-mirror/internal/gobin"
 	"github.com/planton-mirror/planton-mirror/internal/pause"
-	"github.com/planton-mirror/planton-mirror/internal/source"
 	"github.com/planton-mirror/planton-mirror/internal/wire"
 )
 
@@ -115,8 +114,8 @@ func (a *API) listRelease(r *request, ask bool) (src, tag string, assets []strin
 		}
 	}
 	// With a token, the origin's list could be a private repository's.
-	def := source.NewSet(a.Policy.Defined(d)...).Get(src)
-	if ask && (r.caller.Name != wire.Anonymous || def.Anonymous || !a.asksWithToken(r, d, src)) {
+	def := a.Policy.SourcesAt(d).Get(src)
+	if ask && (r.caller.Name != wire.Anonymous || def.Anonymous || !a.asksWithToken(r, def)) {
 		assets = append(assets, a.listings.get(src+"/"+tag, func() (names []string) {
 			ctx, cancel := context.WithTimeout(context.WithoutCancel(r.Context()), 20*time.Second)
 			defer cancel()

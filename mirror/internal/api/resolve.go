@@ -13,7 +13,6 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/source"
 	"github.com/planton-mirror/planton-mirror/internal/units"
 	"github.com/planton-mirror/planton-mirror/internal/wire"
-	"github.com/planton-mirror/planton-mirror/mirror/internal/catalog"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/policy"
 )
 
@@ -126,19 +125,19 @@ func (a *API) latestOf(r *request, src string) (string, error) {
 		return tag, err
 	}
 	// Even the tag of a private source is not for everyone. What is held of the source tells which it is.
-	probe := artifact.Record{Private: a.asksWithToken(r, d, src)}
+	def := a.Policy.SourcesAt(d).Get(src)
+	private := a.asksWithToken(r, def)
 	if held, _ := a.Catalog.List(index.Page{Source: src, Limit: 1}); len(held) > 0 {
-		probe.Private = held[0][0].Private
+		private = held[0][0].Private
 	}
-	if probe.Private && !source.NewSet(a.Policy.Defined(d)...).Get(src).Anonymous {
+	if private && !def.Anonymous {
 		return "", fault.New(fault.ErrUnauthenticated, "%s is private: set PLANTON_TOKEN", src)
 	}
 	return tag, nil
 }
 
 // asksWithToken reports whether the origin's answers about a source may depend on a credential of the mirror's.
-func (a *API) asksWithToken(r *request, d *catalog.Decisions, src string) bool {
-	def := source.NewSet(a.Policy.Defined(d)...).Get(src)
+func (a *API) asksWithToken(r *request, def source.Source) bool {
 	switch {
 	case a.Config.Offline || def.IsHosted():
 		return false

@@ -23,13 +23,13 @@ type Policy struct {
 // Operator is the caller for work that the mirror does on its own account.
 var Operator = wire.Caller{Name: "mirror", Scope: wire.Admin}
 
-// Defined returns the sources in the configuration, then those that bundles brought.
-func (p *Policy) Defined(d *catalog.Decisions) []source.Source {
+// SourcesAt returns the sources in the configuration, then those that bundles brought, then the built-in ones.
+func (p *Policy) SourcesAt(d *catalog.Decisions) source.Set {
 	defined := slices.Clone(p.Config.Sources)
 	for _, e := range d.InForce(wire.Define) {
 		defined = append(defined, *e.Source)
 	}
-	return defined
+	return source.NewSet(defined...)
 }
 
 // Sources returns every defined and built-in source.
@@ -38,7 +38,7 @@ func (p *Policy) Sources() (source.Set, error) {
 	if err != nil {
 		return nil, err
 	}
-	return source.NewSet(p.Defined(d)...), nil
+	return p.SourcesAt(d), nil
 }
 
 // Reaches reports whether a caller's token covers a source.

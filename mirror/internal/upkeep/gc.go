@@ -74,7 +74,7 @@ func (r *run) unwanted(ctx context.Context, s *survey) (doomed []blobs.Object, e
 		keeps := func(record artifact.Record) bool {
 			release := record.Name.Source() + "/" + record.Name.Tag()
 			return recent[release] || record.FirstSeen.After(since) || (record.Irreplaceable || s.replaced[content]) && !r.request.Irreplaceable ||
-				slices.ContainsFunc([]string{release, record.Name.String(), content.String(), record.Original.Digest.String()}, func(subject string) bool {
+				slices.ContainsFunc(append(wire.Subjects(record), release), func(subject string) bool {
 					_, pinned := s.decisions.Get(wire.Pin, subject)
 					return pinned
 				})

@@ -44,10 +44,10 @@ func (r *run) survey(ctx context.Context) (s *survey, err error) {
 		if err != nil {
 			return nil, err
 		}
-		if winner := r.Catalog.Winner(records).Content; slices.ContainsFunc(records, func(other artifact.Record) bool {
-			return other.Content != winner && other.FirstSeen.After(r.Catalog.Winner(records).FirstSeen)
+		if winner := r.Catalog.Winner(records); slices.ContainsFunc(records, func(other artifact.Record) bool {
+			return other.Content != winner.Content && other.FirstSeen.After(winner.FirstSeen)
 		}) {
-			s.replaced[winner.Digest] = true
+			s.replaced[winner.Content.Digest] = true
 		}
 		for _, record := range records {
 			s.records[record.Content.Digest] = append(s.records[record.Content.Digest], record)
