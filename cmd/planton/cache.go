@@ -25,7 +25,9 @@ func (a app) cacheCommand() *cobra.Command {
 	show := func(files []download.File) error {
 		var views []fileView
 		for _, f := range files {
-			views = append(views, viewOf(f))
+			view := viewOf(f)
+			view.Used = f.Used
+			views = append(views, view)
 		}
 		return cli.Table(*asJSON, "SOURCE\tTAG\tASSET\tSIZE\tUSED\tDIGEST", views, func(v fileView) []string {
 			return []string{v.Source, v.Tag, v.Asset, units.Bytes(v.Size), humanize.Time(cmp.Or(v.Used, time.Now())), v.Digest.Hex()[:12]}

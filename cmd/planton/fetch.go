@@ -26,11 +26,12 @@ type fileView struct {
 	Source string          `json:"source"`
 	Tag    string          `json:"tag"`
 	Asset  string          `json:"asset"`
-	Used   time.Time       `json:"used,omitzero"`
+	// Used is for the cache's listings only: a warm fetch prints what a cold one does.
+	Used time.Time `json:"used,omitzero"`
 }
 
 func viewOf(f download.File) fileView {
-	return fileView{f.Path, f.Content.Digest, f.Content.Size, f.Name.Source(), f.Name.Tag(), f.Name.Asset(), f.Used}
+	return fileView{Path: f.Path, Digest: f.Content.Digest, Size: f.Content.Size, Source: f.Name.Source(), Tag: f.Name.Tag(), Asset: f.Name.Asset()}
 }
 
 func (a app) fetchCommand() *cobra.Command {
@@ -64,7 +65,7 @@ func (a app) fetchCommand() *cobra.Command {
 			files, err = p.FetchKinds(ctx, args, on, *plugins)
 		}
 		for _, f := range files {
-			if f.Used = (time.Time{}); f.Path != "" && *asJSON { // so that a warm fetch prints what a cold one does
+			if f.Path != "" && *asJSON {
 				err = errors.Join(err, cli.PrintJSON(viewOf(f)))
 			} else if f.Path != "" {
 				fmt.Println(f.Path)

@@ -30,8 +30,6 @@ type Client struct {
 	Transport http.RoundTripper
 	// Stall is how long a connection may stay silent. The default is 30 s.
 	Stall time.Duration
-	// Backoff is the first pause between attempts; it doubles. The default is 200 ms.
-	Backoff time.Duration
 	// Observe, if set, sees every response.
 	Observe func(*http.Response)
 
@@ -113,7 +111,7 @@ func (c *Client) stall() time.Duration { return cmp.Or(c.Stall, 30*time.Second) 
 
 // backoff sleeps before try number n, counted from 1 for the first retry.
 func (c *Client) backoff(ctx context.Context, n int) error {
-	step := cmp.Or(c.Backoff, 200*time.Millisecond) << (n - 1)
+	step := 200 * time.Millisecond << (n - 1)
 	return pause.For(ctx, step/2+rand.N(step/2+1))
 }
 

@@ -46,9 +46,11 @@ func (p Platform) Exe() string {
 
 var componentSyntax = regexp.MustCompile(`^[a-z0-9]{1,100}$`)
 
+var separators = strings.NewReplacer("-", "", "_", "", " ", "")
+
 // Fold returns a kind or field name without its case and separators.
 func Fold(kind string) string {
-	return strings.ToLower(strings.NewReplacer("-", "", "_", "", " ", "").Replace(kind))
+	return strings.ToLower(separators.Replace(kind))
 }
 
 // Component returns the name under which a manifest's kind is published.
