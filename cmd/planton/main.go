@@ -38,6 +38,7 @@ When Pulumi fails, planton exits with Pulumi's own code.`)
 	root.AddCommand(a.deployCommands()...)
 	root.AddCommand(a.validateCommand(), a.loadCommand(), a.explainCommand(), a.schemaCommand(),
 		a.fetchCommand(), a.lockCommand(), a.cacheCommand(), a.pluginCommand(), a.envCommand(), a.doctorCommand())
+	root.AddCommand(kubeCredentialCommand())
 	return root
 }
 
