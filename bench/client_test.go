@@ -102,7 +102,8 @@ func BenchmarkFetch(b *testing.B) {
 func BenchmarkOverhead(b *testing.B) {
 	c := load(b)
 	s, dir := c.mirror(), b.TempDir()
-	tk.WriteFile(b, filepath.Join(dir, "pulumi"), "#!/bin/sh\necho v3.277.0\n")
+	const pulumi = "#!/bin/sh\ncase $2 in export) echo '{}' ;; *) echo v3.277.0 ;; esac\n"
+	tk.WriteFile(b, filepath.Join(dir, "pulumi"), pulumi)
 	manifest := "../examples/localsite.yaml"
 	if strings.Contains(c.usual.Asset(), "kubernetesnamespace") {
 		manifest = "../examples/kubernetes-namespace.yaml"

@@ -3,7 +3,6 @@ package runner
 import (
 	"cmp"
 	"context"
-	"errors"
 	"os"
 	"slices"
 	"strings"
@@ -11,7 +10,6 @@ import (
 	"golang.org/x/mod/semver"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/plugincache"
 	"github.com/planton-mirror/planton-mirror/internal/project"
 	"github.com/planton-mirror/planton-mirror/internal/source"
@@ -72,7 +70,6 @@ func (d *deployment) deploy(ctx context.Context, op Operation) (err error) {
 		// An older CLI installs whatever it is told of, used or not.
 		plugins = slices.DeleteFunc(plugins, func(p source.Plugin) bool { return !plugincache.Default().Has(p) })
 	}
-	contacted := func() bool { return false }
 	if d.program.Binary.Path != "" {
 		runs := creates || slices.ContainsFunc(d.job.Args, func(arg string) bool { return strings.HasPrefix(arg, "--run-program") })
 		host, err := startHost(&host{binary: d.program.Binary, stack: d.stack, plugins: plugins, env: d.env, dir: w.dir, mayRun: runs})
@@ -80,29 +77,18 @@ func (d *deployment) deploy(ctx context.Context, op Operation) (err error) {
 			return err
 		}
 		defer host.close()
-		args, contacted = append(args, "--client="+host.address), host.contacted.Load
+		args = append(args, "--client="+host.address)
 	}
 
-	assumed := w.known()
-	if !assumed {
-		if _, err := d.ensureStack(ctx, w, creates, secretsProvider(d.job.Args)...); err != nil {
-			return err
-		}
+	jobArgs, err := d.openStack(ctx, w, creates)
+	if err != nil {
+		return err
 	}
 	defer d.removeInput(w)
 	if err := os.WriteFile(w.inputPath(), d.effective.Input, 0o600); err != nil {
 		return err
 	}
-	args = append(args, d.job.Args...)
-	if err = d.visibly(ctx, w.dir, args...); err != nil && assumed && !contacted() && ctx.Err() == nil {
-		// The stack may have been removed since it was last seen.
-		if created, lookErr := d.ensureStack(ctx, w, creates, secretsProvider(d.job.Args)...); created {
-			return d.visibly(ctx, w.dir, args...)
-		} else if errors.Is(lookErr, artifact.ErrAbsent) {
-			return errors.Join(lookErr, w.setKnown(false))
-		}
-	}
-	return err
+	return d.visibly(ctx, w.dir, append(args, jobArgs...)...)
 }
 
 func (d *deployment) arguments(op Operation) []string {
@@ -164,6 +150,11 @@ func (d *deployment) manage(ctx context.Context, op Operation) error {
 		if err := d.writeProject(dir); err != nil {
 			return err
 		}
+		if op == Outputs {
+			if err := d.refuseWrongPassphrase(ctx, dir); err != nil {
+				return err
+			}
+		}
 		return d.visibly(ctx, dir, append(args, d.job.Args...)...)
 	}
 	w, err := d.openWorkspace(ctx)
@@ -172,17 +163,13 @@ func (d *deployment) manage(ctx context.Context, op Operation) error {
 	}
 	defer w.close()
 	if op == Init {
-		created, err := d.ensureStack(ctx, w, true, d.job.Args...)
-		if err == nil && !created {
-			d.Noticef("The stack %s already exists", name)
-		}
-		return err
+		return d.initStack(ctx, w)
 	}
 	args := []string{"stack", "rm", "--stack", name}
 	if !d.job.Confirm {
 		args = append(args, "--yes")
 	}
-	if err := w.setKnown(false); err != nil {
+	if err := d.refuseWrongPassphrase(ctx, w.dir); err != nil {
 		return err
 	}
 	return d.visibly(ctx, w.dir, append(args, d.job.Args...)...)

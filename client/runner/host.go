@@ -39,10 +39,9 @@ type host struct {
 	// mayRun is false for operations that work from state alone.
 	mayRun bool
 
-	address   string
-	close     func()
-	contacted atomic.Bool
-	running   atomic.Pointer[context.CancelFunc]
+	address string
+	close   func()
+	running atomic.Pointer[context.CancelFunc]
 }
 
 // startHost listens on a socket in a private folder. The protocol has no
@@ -74,13 +73,11 @@ func startHost(h *host) (*host, error) {
 }
 
 func (h *host) GetPluginInfo(context.Context, *emptypb.Empty) (*pulumirpc.PluginInfo, error) {
-	h.contacted.Store(true)
 	return &pulumirpc.PluginInfo{Version: "1.0.0"}, nil
 }
 
 // GetRequiredPackages gives each provider its version, which some SDKs do not send themselves.
 func (h *host) GetRequiredPackages(context.Context, *pulumirpc.GetRequiredPackagesRequest) (*pulumirpc.GetRequiredPackagesResponse, error) {
-	h.contacted.Store(true)
 	response := &pulumirpc.GetRequiredPackagesResponse{}
 	for _, p := range h.plugins {
 		// The server is left to the SDK. Naming it here would add it to the provider's inputs, and show as a change.
@@ -100,7 +97,6 @@ func (h *host) Cancel(context.Context, *emptypb.Empty) (*emptypb.Empty, error) {
 const exitLogged = 32
 
 func (h *host) Run(ctx context.Context, req *pulumirpc.RunRequest) (*pulumirpc.RunResponse, error) {
-	h.contacted.Store(true)
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	expected := h.mayRun && req.GetProject() == h.stack.project && req.GetStack() == h.stack.name && len(req.GetArgs()) > 0

@@ -13,6 +13,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/planton-mirror/planton-mirror/internal/project"
 	"github.com/planton-mirror/planton-mirror/internal/settings"
 )
 
@@ -32,6 +33,10 @@ func (d *deployment) findPulumi(ctx context.Context) (err error) {
 	d.env = append(d.env, "PULUMI_BACKEND_URL="+d.backend, "PULUMI_HOME="+settings.PulumiHome(), "PULUMI_SKIP_UPDATE_CHECK=true", "PYTHONDONTWRITEBYTECODE=1")
 	if d.LockPath != "" {
 		d.env = append(d.env, "PULUMI_IGNORE_AMBIENT_PLUGINS=true") // one on PATH would win over the locked one
+	}
+	if project.SelfManaged(d.backend) {
+		// For what the stack's file cannot say, such as state that came from Pulumi Cloud.
+		d.env = append(d.env, "PULUMI_FALLBACK_TO_STATE_SECRETS_MANAGER=true")
 	}
 	// Pulumi runs in the workspace, where a relative path would mean something else.
 	for _, name := range []string{"KUBECONFIG", "PULUMI_CONFIG_PASSPHRASE_FILE", "GOOGLE_APPLICATION_CREDENTIALS", "AWS_SHARED_CREDENTIALS_FILE", "AWS_CONFIG_FILE"} {

@@ -2,19 +2,12 @@ package runner
 
 import (
 	"cmp"
-	"context"
 	"errors"
-	"fmt"
-	"io"
-	"io/fs"
-	"os"
 	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/spf13/pflag"
 
 	"github.com/planton-mirror/planton-mirror/internal/fault"
 	"github.com/planton-mirror/planton-mirror/internal/httpget"
@@ -81,43 +74,4 @@ func (d *deployment) defaultProject() string {
 		}
 	}
 	return d.ref.Component
-}
-
-// secretsProvider picks out of Pulumi's arguments the one that matters when a stack is created.
-func secretsProvider(args []string) []string {
-	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
-	flags.ParseErrorsAllowlist.UnknownFlags = true
-	flags.SetOutput(io.Discard)
-	if provider := flags.String("secrets-provider", "", ""); flags.Parse(args) == nil && *provider != "" {
-		return []string{"--secrets-provider", *provider}
-	}
-	return nil
-}
-
-// ensureStack checks that the stack exists, and with create makes it if not.
-func (d *deployment) ensureStack(ctx context.Context, w *workspace, create bool, initArgs ...string) (created bool, err error) {
-	if dir, ok := project.StateDir(d.backend); ok {
-		if _, err := os.Stat(dir); errors.Is(err, fs.ErrNotExist) && create {
-			if err := os.MkdirAll(dir, 0o700); err != nil {
-				return false, err
-			}
-			d.Noticef("Created %s for Pulumi's state", dir)
-		}
-	}
-	out, err := d.quietly(ctx, w.dir, "stack", "select", "--stack", d.stack.String())
-	if missing := err != nil && strings.Contains(out, "no stack named"); missing && !create {
-		return false, fault.Absent("there is no stack %s in %s; plan, apply or init would create it", d.stack, httpget.Redact(d.backend))
-	} else if missing {
-		// Another machine may create it at the same moment.
-		if out, err = d.quietly(ctx, w.dir, append([]string{"stack", "init", "--stack", d.stack.String()}, initArgs...)...); err == nil {
-			d.Noticef("Created the stack %s in %s", d.stack, httpget.Redact(d.backend))
-		} else if strings.Contains(out, "already exists") {
-			err = nil
-		}
-		created = true
-	}
-	if err != nil {
-		return false, fmt.Errorf("pulumi cannot open the stack %s: %s", d.stack, cmp.Or(out, err.Error()))
-	}
-	return created, w.setKnown(true)
 }

@@ -7,11 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"net/url"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -28,12 +26,10 @@ import (
 const (
 	projectFile = "Pulumi.yaml"
 	inputFile   = "stack-input.yaml"
-	// knownFile says that the stack was seen to exist, which saves asking Pulumi on every run.
-	knownFile = ".stack-exists"
 )
 
 // workspace is the folder in which Pulumi runs for one stack. It lasts, because
-// Pulumi keeps the stack's configuration and secrets salt there.
+// Pulumi keeps the stack's configuration there.
 type workspace struct {
 	dir   string
 	close func()
@@ -76,18 +72,6 @@ func endpointOf(backend string) string {
 
 func (w *workspace) inputPath() string { return filepath.Join(w.dir, inputFile) }
 
-func (w *workspace) known() bool {
-	_, err := os.Stat(filepath.Join(w.dir, knownFile))
-	return err == nil
-}
-
-func (w *workspace) setKnown(known bool) error {
-	if known {
-		return os.WriteFile(filepath.Join(w.dir, knownFile), nil, 0o600)
-	}
-	return os.RemoveAll(filepath.Join(w.dir, knownFile))
-}
-
 type goRuntime struct {
 	Name    string            `yaml:"name"`
 	Options map[string]string `yaml:"options"`
@@ -124,6 +108,19 @@ func readDocument(path string) (document, error) {
 	return doc, root.Decode(&doc)
 }
 
+// writeDocument leaves alone a file that would not change, since a write waits for the disk.
+func writeDocument(path string, doc document) error {
+	text, err := yaml.Marshal(doc)
+	if err != nil {
+		return err
+	}
+	old, err := os.ReadFile(path)
+	if err == nil && bytes.Equal(old, text) {
+		return nil
+	}
+	return atomicfile.WriteBytes(path, 0o600, text)
+}
+
 func setKey[T any](doc document, key string, value T) error {
 	var node yaml.Node
 	err := node.Encode(value)
@@ -144,6 +141,7 @@ func (d *deployment) writeProject(dir string) error {
 			return err
 		}
 	}
+	delete(doc, configDirKey(doc)) // Pulumi must read the workspace's copy of the stack's file, and write only there
 	err := setKey(doc, "name", d.stack.project)
 	if binary := d.program.Binary.Path; binary != "" {
 		delete(doc, "main")
@@ -151,12 +149,10 @@ func (d *deployment) writeProject(dir string) error {
 	} else if d.program.Dir == "" {
 		err = cmp.Or(err, setKey(doc, "runtime", "go")) // for operations that run no program
 	}
-	text, marshalErr := yaml.Marshal(doc)
-	err = cmp.Or(err, marshalErr)
-	if old, _ := os.ReadFile(filepath.Join(dir, projectFile)); err != nil || bytes.Equal(old, text) {
+	if err != nil {
 		return err
 	}
-	return atomicfile.WriteBytes(filepath.Join(dir, projectFile), 0o600, text)
+	return writeDocument(filepath.Join(dir, projectFile), doc)
 }
 
 // linkModule makes a user's program appear in the workspace, so that Pulumi's
@@ -175,32 +171,10 @@ func (d *deployment) linkModule(dir string) error {
 	for _, entry := range entries {
 		from, to := filepath.Join(d.program.Dir, entry.Name()), filepath.Join(dir, entry.Name())
 		switch name := entry.Name(); {
-		case name == "Pulumi."+d.stack.name+".yaml":
-			err = errors.Join(err, mergeStackConfig(from, to))
-		case strings.HasPrefix(name, "Pulumi."), name == inputFile, name == knownFile, d.program.Binary.Path != "":
+		case strings.HasPrefix(name, "Pulumi."), name == inputFile, d.program.Binary.Path != "":
 		default:
 			err = errors.Join(err, os.RemoveAll(to), os.Symlink(from, to))
 		}
 	}
 	return err
-}
-
-// mergeStackConfig copies the user's stack configuration, keeping the secrets
-// settings that Pulumi added to the workspace's copy unless the user has their own.
-func mergeStackConfig(from, to string) error {
-	own, ownErr := readDocument(from)
-	kept, keptErr := readDocument(to)
-	if err := cmp.Or(ownErr, keptErr); err != nil {
-		return err
-	}
-	secrets := []string{"secretsprovider", "encryptedkey", "encryptionsalt"}
-	if !slices.ContainsFunc(secrets, func(key string) bool { return own[key].Kind != 0 }) {
-		maps.DeleteFunc(kept, func(key string, _ yaml.Node) bool { return !slices.Contains(secrets, key) })
-		maps.Copy(own, kept)
-	}
-	text, err := yaml.Marshal(own)
-	if err != nil {
-		return err
-	}
-	return atomicfile.WriteBytes(to, 0o600, text)
 }
