@@ -15,7 +15,6 @@ import (
 	"testing"
 
 	"github.com/planton-mirror/planton-mirror/internal/filelock"
-	"github.com/planton-mirror/planton-mirror/internal/source"
 )
 
 // Root returns the repository's root folder.
@@ -31,7 +30,10 @@ var builds sync.Map // output path → func() error
 // Outputs stay in .cache, where the go command finds them up to date next time.
 func Build(t testing.TB, pkg, release string, env ...string) string {
 	t.Helper()
-	out := filepath.Join(Root(), ".cache", "test", strings.Join(append([]string{cmp.Or(release, "dev")}, env...), ","), path.Base(pkg)+source.Host().Exe())
+	out := filepath.Join(Root(), ".cache", "test", strings.Join(append([]string{cmp.Or(release, "dev")}, env...), ","), path.Base(pkg))
+	if runtime.GOOS == "windows" {
+		out += ".exe"
+	}
 	build, _ := builds.LoadOrStore(out, sync.OnceValue(func() error {
 		unlock, err := filelock.Lock(context.Background(), out+".lock", nil) // packages are tested in parallel
 		if err != nil {

@@ -1,0 +1,80 @@
+package contract
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+)
+
+// Engine is a tool that runs modules.
+type Engine string
+
+// The engines. OpenTofu runs Terraform's modules.
+const (
+	Pulumi    Engine = "pulumi"
+	Terraform Engine = "terraform"
+)
+
+// Engines are all of them.
+var Engines = []Engine{Pulumi, Terraform}
+
+// Module is a kind's program for one engine. Only Pulumi's has a platform.
+type Module struct {
+	Engine Engine
+	// Kind is in lower case.
+	Kind     string
+	OS, Arch string
+}
+
+// Asset returns the module's name in a release. That is the name which it had
+// on GitHub, whatever the layout, so that locks and rules outlast a move.
+func (m Module) Asset() string {
+	if m.Engine == Terraform {
+		return "terraform-" + m.Kind + ".zip"
+	}
+	return fmt.Sprintf("pulumi-%s_%s_%s%s.gz", m.Kind, m.OS, m.Arch, m.exe())
+}
+
+func (m Module) exe() string {
+	if m.OS == "windows" {
+		return ".exe"
+	}
+	return ""
+}
+
+var (
+	binaryAsset = regexp.MustCompile(`^pulumi-([a-z0-9]+)_([a-z]+)_([a-z0-9]+)(?:\.exe)?\.gz$`)
+	zipAsset    = regexp.MustCompile(`^terraform-([a-z0-9]+)\.zip$`)
+)
+
+// ParseModule reverses [Module.Asset].
+func ParseModule(asset string) (Module, bool) {
+	var m Module
+	if parts := binaryAsset.FindStringSubmatch(asset); parts != nil {
+		m = Module{Engine: Pulumi, Kind: parts[1], OS: parts[2], Arch: parts[3]}
+	} else if parts := zipAsset.FindStringSubmatch(asset); parts != nil {
+		m = Module{Engine: Terraform, Kind: parts[1]}
+	}
+	return m, m.Asset() == asset && m.Kind != ""
+}
+
+// platformFields are the placeholders that only a binary can fill.
+var platformFields = []string{"{platform}", "{os}", "{arch}", "{exe}"}
+
+// TemplateEngine returns the engine whose modules a template locates: Pulumi
+// if it names a platform, Terraform if it names only a kind.
+func TemplateEngine(template string) (Engine, bool) {
+	for _, field := range platformFields {
+		if strings.Contains(template, field) {
+			return Pulumi, true
+		}
+	}
+	return Terraform, strings.Contains(template, "{kind}")
+}
+
+// Fill puts the module into a template's {kind}, {platform}, {os}, {arch} and {exe}.
+func (m Module) Fill(template string) string {
+	return strings.NewReplacer(
+		"{kind}", m.Kind, "{platform}", m.OS+"_"+m.Arch, "{os}", m.OS, "{arch}", m.Arch, "{exe}", m.exe(),
+	).Replace(template)
+}
