@@ -21,9 +21,10 @@ type assetJSON struct {
 }
 
 type releaseJSON struct {
-	ID     int         `json:"id"`
-	Tag    string      `json:"tag_name"`
-	Assets []assetJSON `json:"assets"`
+	ID        int         `json:"id"`
+	Tag       string      `json:"tag_name"`
+	Published time.Time   `json:"published_at"`
+	Assets    []assetJSON `json:"assets"`
 }
 
 // releases returns a repository's releases, the last created first.
@@ -34,7 +35,8 @@ func (h *Hub) releases(repository string) (releases []releaseJSON) {
 		}
 		i := slices.IndexFunc(releases, func(r releaseJSON) bool { return r.Tag == a.name.Tag() })
 		if i < 0 {
-			i, releases = 0, slices.Insert(releases, 0, releaseJSON{ID: id, Tag: a.name.Tag()})
+			published := cmp.Or(h.published[repository+"/"+a.name.Tag()], a.updated)
+			i, releases = 0, slices.Insert(releases, 0, releaseJSON{ID: id, Tag: a.name.Tag(), Published: published})
 		}
 		entry := assetJSON{ID: id, Name: a.name.Asset(), Size: len(a.data), State: "uploaded", Updated: a.updated}
 		if !a.digest.IsZero() {
@@ -53,7 +55,7 @@ func (h *Hub) api() http.Handler {
 		defer h.mu.Unlock()
 		h.apiCalls++
 		w.Header().Set("X-Ratelimit-Remaining", strconv.Itoa(max(5000-h.apiCalls, 1)))
-		repository, rest, ofReleases := strings.Cut(strings.TrimPrefix(r.URL.Path, "/api/v3/repos/"), "/releases")
+		repository, rest, ofReleases := strings.Cut(h.repositoryPath(r.URL.Path), "/releases")
 		releases := h.releases(repository)
 		if token := h.tokens[repository]; len(releases) == 0 || token != "" && r.Header.Get("Authorization") != "Bearer "+token {
 			http.NotFound(w, r)

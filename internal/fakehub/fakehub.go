@@ -1,6 +1,7 @@
 // Package fakehub stands in for GitHub releases, as GitHub documents them, for
 // tests, benchmarks and the demo. A download URL redirects to a signed one on
-// another port, and the API is under /api/v3 as on GitHub Enterprise.
+// another port, and the API is under /api/v3 as on GitHub Enterprise. It also
+// stands in for upstream's download host.
 package fakehub
 
 import (
@@ -27,6 +28,8 @@ type Hub struct {
 	mu           sync.Mutex
 	assets       []*asset // an asset's id is its index
 	tokens       map[string]string
+	renamed      map[string]string    // a repository's new name, by its old
+	published    map[string]time.Time // by OWNER/REPO/TAG, for those that are not of today
 	downloads    map[artifact.Name]int
 	apiCalls     int
 	leaked       bool
@@ -46,12 +49,17 @@ type Interceptor func(w http.ResponseWriter, r *http.Request, name artifact.Name
 
 // New starts a Hub on loopback.
 func New() *Hub {
-	h := &Hub{tokens: map[string]string{}, downloads: map[artifact.Name]int{}}
+	h := &Hub{
+		tokens: map[string]string{}, renamed: map[string]string{}, published: map[string]time.Time{},
+		downloads: map[artifact.Name]int{},
+	}
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /{owner}/{repo}/releases/download/{tag}/{asset}", h.download)
 	api := h.api()
 	h.web = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if strings.HasPrefix(r.URL.Path, "/api/v3/") {
+		if moved, ok := h.moved(r.URL); ok {
+			http.Redirect(w, r, moved, http.StatusMovedPermanently)
+		} else if strings.HasPrefix(r.URL.Path, "/api/v3/") {
 			api.ServeHTTP(w, r)
 		} else {
 			mux.ServeHTTP(w, r)
