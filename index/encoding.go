@@ -35,6 +35,7 @@ const (
 
 	flagPrivate       = 1
 	flagIrreplaceable = 2
+	flagVerified      = 4
 )
 
 var order = binary.BigEndian
@@ -56,6 +57,9 @@ func encodeRecords(key []byte, records []artifact.Record) (value []byte) {
 		if r.Irreplaceable {
 			flags |= flagIrreplaceable
 		}
+		if r.Verified {
+			flags |= flagVerified
+		}
 		from := r.From[:min(len(r.From), math.MaxUint16)]
 		value = append(order.AppendUint64(value, uint64(r.FirstSeen.UnixNano())), flags)
 		value = append(order.AppendUint16(value, uint16(len(from))), from...)
@@ -76,7 +80,7 @@ func decodeRecords(name artifact.Name, key, value []byte) (records []artifact.Re
 		records = append(records, artifact.Record{
 			Name: name, Content: decodeBlob(value), Original: decodeBlob(value[blobSize:]),
 			FirstSeen: decodeTime(value[2*blobSize:]), From: string(value[recordSize:next]),
-			Private: flags&flagPrivate != 0, Irreplaceable: flags&flagIrreplaceable != 0,
+			Private: flags&flagPrivate != 0, Irreplaceable: flags&flagIrreplaceable != 0, Verified: flags&flagVerified != 0,
 		})
 		value = value[next:]
 	}

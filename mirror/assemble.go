@@ -172,9 +172,9 @@ func (s *Server) openStore(content *blobs.Blobs, transport *http.Transport) erro
 
 func (s *Server) origins(transport http.RoundTripper, counters *metrics.Metrics) *origin.Origins {
 	cfg := s.config
-	return &origin.Origins{
+	return origin.New(origin.Options{
 		HTTP:      &httpget.Client{Transport: transport, Stall: cfg.StallTimeout.Value(), Observe: counters.ObserveOrigin},
 		GitHubURL: string(cfg.GitHubURL), GitHubAPIURL: string(cfg.GitHubAPIURL), GitHubToken: cfg.GitHubToken,
-		PluginFallbackURL: string(cfg.PluginFallbackURL), RedirectHosts: cfg.RedirectHosts,
-	}
+		PluginFallbackURL: string(cfg.PluginFallbackURL), DownloadsURLs: cfg.DownloadsURLs, RedirectHosts: cfg.RedirectHosts,
+	})
 }

@@ -39,14 +39,15 @@ func TestMain(m *testing.M) {
 
 const adminToken = "admin-secret"
 
-// rig is a mirror in this process, in front of a stand-in for GitHub.
+// rig is a mirror in this process, in front of stand-ins for GitHub and the download host.
 type rig struct {
 	*testing.T
-	hub    *fakehub.Hub
-	config Config
-	server *Server
-	front  *httptest.Server
-	log    tk.Log
+	hub       *fakehub.Hub
+	downloads *fakehub.Downloads
+	config    Config
+	server    *Server
+	front     *httptest.Server
+	log       tk.Log
 	// fault, if set, intercepts the store's calls.
 	fault atomic.Pointer[func(store.Call, func() error) error]
 }
@@ -57,9 +58,10 @@ func start(t *testing.T, hub *fakehub.Hub, settings ...string) *rig {
 		hub = fakehub.New()
 		t.Cleanup(hub.Close)
 	}
-	r := &rig{T: t, hub: hub}
+	r := &rig{T: t, hub: hub, downloads: fakehub.NewDownloads()}
+	t.Cleanup(r.downloads.Close)
 	r.config = Config{Logger: slog.New(slog.NewTextHandler(&r.log, &slog.HandlerOptions{Level: slog.LevelDebug})),
-		Settings: map[string]string{"data-dir": t.TempDir(), "github-url": hub.URL, "admin-token": adminToken}}
+		Settings: map[string]string{"data-dir": t.TempDir(), "github-url": hub.URL, "downloads-url": r.downloads.URL, "admin-token": adminToken}}
 	for pair := range slices.Chunk(settings, 2) {
 		if pair[0] == "file" {
 			r.config.File = tk.WriteFile(t, filepath.Join(t.TempDir(), "config.yaml"), pair[1])

@@ -79,7 +79,7 @@ func (b summary) print(asJSON bool, verb string) error {
 
 func exportCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "export --key FILE -o BUNDLE", Short: "Write a signed bundle for an air-gapped site",
-		Example: "planton-mirror export --lock planton.lock --key site.key -o week1.bundle\nplanton-mirror export --tag v0.3.26 --since week1.bundle --key site.key -o week2.bundle"}
+		Example: "planton-mirror export --lock planton.lock --key site.key -o week1.bundle\nplanton-mirror export --tag v0.6.30 --since week1.bundle --key site.key -o week2.bundle"}
 	var req export.Request
 	flags := cmd.Flags()
 	selectionFlags(flags, &req.Selection)

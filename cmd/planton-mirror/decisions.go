@@ -39,14 +39,14 @@ func inForce(s session, kind string) ([]wire.Event, error) {
 }
 
 func decisionCommands() []*cobra.Command {
-	const name = "plantonhq/project-planton/v0.3.26/pulumi-kubernetesjob_linux_amd64.gz"
+	const name = "plantonhq/planton/v0.6.30/pulumi-kubernetesjob_linux_amd64.gz"
 	one := cobra.ExactArgs(1)
 	return []*cobra.Command{
 		decisionCommand("block DIGEST|NAME", "Refuse a digest or a name everywhere", "block "+name+" --reason 'deletes volumes'", one, wire.Event{Kind: wire.Block}),
 		decisionCommand("unblock DIGEST|NAME", "Lift a block", "unblock "+name, one, wire.Event{Kind: wire.Block, Lifted: true}),
 		decisionCommand("approve NAME [DIGEST]", "Let a name stand for bytes that were held aside", "approve "+name, cobra.RangeArgs(1, 2), wire.Event{Kind: wire.Approve}),
-		decisionCommand("pin DIGEST|NAME|OWNER/REPO/TAG", "Keep content from gc", "pin plantonhq/project-planton/v0.3.26", one, wire.Event{Kind: wire.Pin}),
-		decisionCommand("unpin DIGEST|NAME|OWNER/REPO/TAG", "Lift a pin", "unpin plantonhq/project-planton/v0.3.26", one, wire.Event{Kind: wire.Pin, Lifted: true}),
+		decisionCommand("pin DIGEST|NAME|OWNER/REPO/TAG", "Keep content from gc", "pin plantonhq/planton/v0.6.30", one, wire.Event{Kind: wire.Pin}),
+		decisionCommand("unpin DIGEST|NAME|OWNER/REPO/TAG", "Lift a pin", "unpin plantonhq/planton/v0.6.30", one, wire.Event{Kind: wire.Pin, Lifted: true}),
 		connected(&cobra.Command{Use: "decisions", Short: "List the decisions in force", Example: "planton-mirror decisions"}, func(s session) error {
 			events, err := inForce(s, "")
 			if err != nil {

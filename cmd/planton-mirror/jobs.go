@@ -50,7 +50,7 @@ func jobCommand(name, short, example string, overrides []string, addFlags func(*
 func jobCommands() []*cobra.Command {
 	return []*cobra.Command{
 		jobCommand("sync", "Fetch releases before anyone asks, and notice replaced assets",
-			"planton-mirror sync --last 2 --component 'kubernetes*' --platform linux/amd64", nil, func(flags *pflag.FlagSet, job *wire.Job) func() {
+			"planton-mirror sync --source planton --last 2 --component 'kubernetes*' --platform linux/amd64", nil, func(flags *pflag.FlagSet, job *wire.Job) func() {
 				var s wire.Selection
 				selectionFlags(flags, &s)
 				flags.IntVar(&s.Last, "last", 0, "How many of the newest full releases.")

@@ -23,7 +23,7 @@ func publishCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "publish FILE...", Short: "Upload your own components and plugins to a hosted source", Args: cobra.MinimumNArgs(1),
 		Long: "Upload your own components and plugins to a hosted source.\n\nA file is published under its own name. With --component, it is an executable,\nwhich is compressed and named as a component for --platform.",
-		Example: "planton-mirror publish --source acme/components --tag v0.3.26 --component KubernetesNamespace --platform linux/arm64 ./program\n" +
+		Example: "planton-mirror publish --source acme/components --tag v0.6.30 --component KubernetesNamespace --platform linux/arm64 ./program\n" +
 			"planton-mirror publish --source acme/pulumi-widget --tag v1.0.0 pulumi-resource-widget-v1.0.0-linux-amd64.tar.gz",
 	}
 	src := cmd.Flags().String("source", "", "The hosted source, as OWNER/REPO.")

@@ -34,7 +34,7 @@ func queryFlags(flags *pflag.FlagSet, usages map[string]string) func() url.Value
 }
 
 func listCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "ls", Short: "List the names that the mirror knows", Example: "planton-mirror ls --tag v0.3.26\nplanton-mirror ls --module golang.org/x/net@v0.47.0"}
+	cmd := &cobra.Command{Use: "ls", Short: "List the names that the mirror knows", Example: "planton-mirror ls --tag v0.6.30\nplanton-mirror ls --module golang.org/x/net@v0.47.0"}
 	given := queryFlags(cmd.Flags(), map[string]string{"source": "Only this OWNER/REPO.", "tag": "Only this release.", "module": "Only binaries that link this Go module: PATH or PATH@VERSION."})
 	changed := cmd.Flags().Bool("changed", false, "Only names whose origin now has other bytes, with every candidate.")
 	return connected(cmd, func(s session) error {
@@ -48,15 +48,16 @@ func listCommand() *cobra.Command {
 			}
 			records = append(records, r)
 		}
-		return cli.Table(s.json, "NAME\tSIZE\tFIRST SEEN\tDIGEST", records, func(r artifact.Record) []string {
-			return []string{r.Name.String(), units.Bytes(r.Original.Size), r.FirstSeen.Format(time.DateTime), r.Content.Digest.String()}
+		return cli.Table(s.json, "NAME\tSIZE\tFIRST SEEN\tDIGEST\tVERIFIED", records, func(r artifact.Record) []string {
+			return []string{r.Name.String(), units.Bytes(r.Original.Size), r.FirstSeen.Format(time.DateTime), r.Content.Digest.String(),
+				strconv.FormatBool(r.Verified)}
 		})
 	})
 }
 
 func sbomCommand() *cobra.Command {
 	return connected(&cobra.Command{Use: "sbom DIGEST|NAME", Short: "Print a binary's Go modules as CycloneDX", Args: cobra.ExactArgs(1),
-		Example: "planton-mirror sbom plantonhq/project-planton/v0.3.26/pulumi-kubernetesjob_linux_amd64.gz"}, func(s session) (err error) {
+		Example: "planton-mirror sbom plantonhq/planton/v0.6.30/pulumi-kubernetesjob_linux_amd64.gz"}, func(s session) (err error) {
 		var r artifact.Record
 		if r.Content.Digest, err = artifact.ParseDigest(s.args[0]); err != nil {
 			name, err := artifact.ParseName(s.args[0])

@@ -24,7 +24,7 @@ func NewName(source, tag, asset string) (Name, error) {
 	}
 	for part := range strings.SplitSeq(tag, "/") {
 		if len(tag) > maxTag || strings.Count(tag, "/") > 8 || !isElement(part, maxTag, "+@") {
-			return Name{}, fmt.Errorf("%.80q is not a tag: use up to %d letters, digits and . _ - + @ /, as in v0.3.26", tag, maxTag)
+			return Name{}, fmt.Errorf("%.80q is not a tag: use up to %d letters, digits and . _ - + @ /, as in v0.6.30", tag, maxTag)
 		}
 	}
 	if !isElement(asset, maxAsset, "+@~") {

@@ -24,4 +24,6 @@ type Record struct {
 	Private bool `json:"private,omitempty"`
 	// Irreplaceable marks bytes that no origin can supply again.
 	Irreplaceable bool `json:"irreplaceable,omitempty"`
+	// Verified marks an original that matched a digest which its origin publishes.
+	Verified bool `json:"verified,omitempty"`
 }

@@ -31,6 +31,7 @@ type Config struct {
 	GitHubURL         URL            `yaml:"github-url" default:"https://github.com" doc:"GitHub, or a GitHub Enterprise Server."`
 	GitHubAPIURL      URL            `yaml:"github-api-url" doc:"Its API. The default is api.github.com, or /api/v3 on any other GitHub."`
 	GitHubToken       string         `yaml:"github-token" secret:"true" doc:"A token for private repositories and a larger API quota. GITHUB_TOKEN also sets it."`
+	DownloadsURLs     []string       `yaml:"downloads-url" doc:"A URL to use in place of upstream's download hosts. Several are tried in turn."`
 	PluginFallbackURL URL            `yaml:"plugin-fallback-url" doc:"Where to look for Pulumi's plugins that GitHub lacks. With the public GitHub, the default is get.pulumi.com."`
 	RedirectHosts     []string       `yaml:"redirect-host" doc:"A host that any origin may redirect to. *.example.com matches public addresses only."`
 	CAFile            string         `yaml:"ca-file" doc:"PEM certificates to trust for origins, S3 and OIDC issuers, beside the system's."`
@@ -138,6 +139,9 @@ func (c *Config) validate() error {
 		if err := s.Validate(); err != nil {
 			return err
 		}
+	}
+	if err := CheckURLs("downloads-url", c.DownloadsURLs); err != nil {
+		return err
 	}
 	switch {
 	case c.Store != "" && !strings.HasPrefix(c.Store, "s3://"):

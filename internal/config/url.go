@@ -3,6 +3,8 @@ package config
 import (
 	"errors"
 	"net/url"
+
+	"github.com/planton-mirror/planton-mirror/internal/fault"
 )
 
 // URL is an http or https URL.
@@ -15,5 +17,15 @@ func (u *URL) UnmarshalText(text []byte) error {
 		return errors.New("write a URL that starts with https:// or http://") // the text may hold a password
 	}
 	*u = URL(text)
+	return nil
+}
+
+// CheckURLs reports the first value of a setting that is not a URL.
+func CheckURLs(key string, values []string) error {
+	for _, value := range values {
+		if err := new(URL).UnmarshalText([]byte(value)); err != nil {
+			return fault.Invalid("%s: %w", key, err)
+		}
+	}
 	return nil
 }

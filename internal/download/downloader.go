@@ -57,8 +57,10 @@ func New(s *settings.Settings, notice func(string), progress func(what string, d
 	if progress == nil {
 		d.progress = func(string, int64, int64) {}
 	}
-	d.origins = &origin.Origins{HTTP: d.http, GitHubURL: string(s.GitHubURL), GitHubAPIURL: string(s.GitHubAPIURL), GitHubToken: s.GitHubToken,
-		RedirectHosts: []string{httpget.AnyHost}}
+	d.origins = origin.New(origin.Options{
+		HTTP: d.http, GitHubURL: string(s.GitHubURL), GitHubAPIURL: string(s.GitHubAPIURL), GitHubToken: s.GitHubToken,
+		DownloadsURLs: s.DownloadsURLs, RedirectHosts: []string{httpget.AnyHost},
+	})
 	d.sources = sync.OnceValues(d.loadSources)
 	d.mirror, err = remote.Connect(s, d.http, d.notice)
 	return d, err
@@ -153,38 +155,6 @@ func (d *Downloader) goesRound(err error) bool {
 	}
 	d.Noticef("Going round the mirror, as direct-fallback allows: %v", err)
 	return true
-}
-
-// Latest returns the tag of a source's newest full release.
-func (d *Downloader) Latest(ctx context.Context, src string) (string, error) {
-	if d.mirror != nil {
-		if tag, err := d.mirror.Latest(ctx, src); !d.goesRound(err) {
-			return tag, err
-		}
-	}
-	if tag, ok := d.importedLatest(src); ok {
-		return tag, nil
-	}
-	return d.origins.Latest(ctx, d.Sources().Get(src))
-}
-
-// Assets lists a release's assets as far as that can be done quickly, to suggest spellings.
-func (d *Downloader) Assets(ctx context.Context, src, tag string) (assets []string) {
-	ctx, cancel := context.WithTimeout(ctx, 3*quickly)
-	defer cancel()
-	if d.mirror != nil {
-		listed, _ := remote.Peek[wire.Assets](ctx, d.mirror, "/v1/assets/"+src+"/"+source.Escape(tag))
-		assets = listed.Assets
-	} else if def := d.Sources().Get(src); slices.Contains(def.Places(), source.GitHub) {
-		listed, _ := d.origins.Assets(ctx, def, tag)
-		for _, asset := range listed {
-			assets = append(assets, asset.Name)
-		}
-	}
-	for _, f := range d.Cached() {
-		assets = append(assets, f.Name.Asset())
-	}
-	return assets
 }
 
 // OpenURL starts the download of a URL that the user typed.

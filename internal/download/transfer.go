@@ -15,6 +15,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/delta"
 	"github.com/planton-mirror/planton-mirror/internal/fault"
 	"github.com/planton-mirror/planton-mirror/internal/httpget"
+	"github.com/planton-mirror/planton-mirror/internal/origin"
 	"github.com/planton-mirror/planton-mirror/internal/remote"
 	"github.com/planton-mirror/planton-mirror/internal/source"
 	"github.com/planton-mirror/planton-mirror/internal/units"
@@ -102,18 +103,7 @@ func (t *transfer) readAsset(w io.Writer, body *httpget.Body) (r artifact.Record
 func (t *transfer) fromOrigin(ctx context.Context) (f File, err error) {
 	for range 3 {
 		resumed, _ := t.partial.state()
-		f, err = t.Install(t.name, func(w io.Writer) (artifact.Record, error) {
-			d, err := t.origins.Open(ctx, t.Sources().Get(t.name.Source()), t.name, t.open)
-			if err != nil {
-				return artifact.Record{}, err
-			}
-			r, err := t.readAsset(w, d.Body)
-			if err = cmp.Or(err, d.Check(r.Original.Digest, artifact.Digest{})); err != nil {
-				return r, fmt.Errorf("download %s: %w", d.From, err)
-			}
-			r.FirstSeen, r.From, r.Private = time.Now().UTC(), d.From, d.Private
-			return r, t.accept(r)
-		})
+		f, err = t.Install(t.name, func(w io.Writer) (artifact.Record, error) { return t.readOrigin(ctx, w) })
 		// The kept part may have been the damaged one.
 		if !errors.Is(err, httpget.ErrChanged) && (resumed == 0 || !errors.Is(err, artifact.ErrCorrupt)) {
 			break
@@ -121,6 +111,57 @@ func (t *transfer) fromOrigin(ctx context.Context) (f File, err error) {
 		t.partial.forget()
 	}
 	return f, err
+}
+
+// readOrigin writes the asset's content, from the origin or from a cached file that has the digest which it lists.
+func (t *transfer) readOrigin(ctx context.Context, w io.Writer) (artifact.Record, error) {
+	var twin File
+	d, err := t.origins.Open(ctx, origin.Want{
+		Source: t.Sources().Get(t.name.Source()), Name: t.name, Open: t.open,
+		Holds: func(original artifact.Digest) bool {
+			twin = t.twin(original)
+			return twin.Path != ""
+		},
+	})
+	if err != nil {
+		return artifact.Record{}, err
+	}
+	var r artifact.Record
+	if d.Body == nil {
+		r, err = t.readTwin(w, twin)
+	} else {
+		r, err = t.readAsset(w, d.Body)
+	}
+	if err == nil {
+		r.Verified, err = d.Check(r.Original.Digest, artifact.Digest{})
+	}
+	if err != nil {
+		return r, fmt.Errorf("download %s: %w", d.From, err)
+	}
+	r.FirstSeen, r.From, r.Private = time.Now().UTC(), d.From, d.Private
+	return r, t.accept(r)
+}
+
+// twin returns a sound copy of the asset that was published with this digest. Its path is empty if there is none.
+func (t *transfer) twin(original artifact.Digest) File {
+	for _, f := range t.Cached() {
+		if f.Original.Digest == original && f.Name.Asset() == t.name.Asset() && f.Name != t.name && f.Check() == nil {
+			return f
+		}
+	}
+	return File{}
+}
+
+func (t *transfer) readTwin(w io.Writer, twin File) (artifact.Record, error) {
+	r := artifact.Record{Name: t.name, Content: twin.Content, Original: twin.Original}
+	from, err := os.Open(twin.Path)
+	if err != nil {
+		return r, err
+	}
+	defer from.Close()
+	t.how = " as it is unchanged from " + twin.Name.Tag()
+	_, err = io.Copy(w, verify.Reader(from, twin.Content))
+	return r, err
 }
 
 func (t *transfer) fromMirror(ctx context.Context) (File, error) {

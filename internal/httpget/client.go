@@ -9,7 +9,9 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"net"
 	"net/http"
+	"net/url"
 	"strings"
 	"sync"
 	"time"
@@ -49,6 +51,10 @@ type Request struct {
 	Patience time.Duration
 	// Once turns retries off, for callers that have something better to do.
 	Once bool
+	// MayBeGone is for a host that may have been given up: if its name does not exist, the URL is absent.
+	MayBeGone bool
+	// Redirected, if set, hears of each redirect that is followed.
+	Redirected func(to *url.URL)
 	// Explain may turn a failed response into an error, and say that asking again is pointless.
 	Explain func(*http.Response) (final bool, err error)
 }
@@ -87,6 +93,23 @@ func JSON[T any](ctx context.Context, c *Client, r Request, v *T) (http.Header, 
 		return nil, fault.Unavailable("%s did not answer with the expected JSON: %w", Redact(r.URL), err)
 	}
 	return body.Header, nil
+}
+
+// Bytes returns the answer to r, which may be no longer than limit.
+func Bytes(ctx context.Context, c *Client, r Request, limit int64) ([]byte, error) {
+	body, err := c.Open(ctx, r)
+	if err != nil {
+		return nil, err
+	}
+	defer body.Close()
+	data, err := io.ReadAll(io.LimitReader(body, limit+1))
+	if err != nil {
+		return nil, err
+	}
+	if int64(len(data)) > limit {
+		return nil, fault.Refused("%s is larger than the limit of %d bytes", Redact(r.URL), limit)
+	}
+	return data, nil
 }
 
 var errStalled = errors.New("the connection stalled")
@@ -145,6 +168,9 @@ func (c *Client) try(ctx context.Context, r Request, extra http.Header) (a *atte
 		defer a.close()
 		if fault.Known(err) {
 			return nil, true, err
+		}
+		if dns, ok := errors.AsType[*net.DNSError](err); ok && dns.IsNotFound && r.MayBeGone {
+			return nil, true, fault.Absent("%s no longer exists", dns.Name)
 		}
 		if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
 			return nil, true, fault.Unavailable("%s: %w; for a private CA, pass --ca-file", Redact(r.URL), err)

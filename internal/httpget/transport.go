@@ -131,6 +131,9 @@ func (c *Client) send(ctx context.Context, r Request, extra http.Header) (*http.
 		if hopCtx, err = allowRedirect(ctx, first, next, r.RedirectHosts); err != nil {
 			return nil, err
 		}
+		if r.Redirected != nil {
+			r.Redirected(next)
+		}
 	}
 	return nil, fault.Unavailable("%s redirects in a loop", first.Host)
 }

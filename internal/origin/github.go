@@ -19,14 +19,15 @@ import (
 )
 
 type release struct {
-	ID         int64   `json:"id"`
-	Tag        string  `json:"tag_name"`
-	Draft      bool    `json:"draft"`
-	Prerelease bool    `json:"prerelease"`
-	Assets     []Asset `json:"assets"`
+	ID         int64     `json:"id"`
+	Tag        string    `json:"tag_name"`
+	Draft      bool      `json:"draft"`
+	Prerelease bool      `json:"prerelease"`
+	Published  time.Time `json:"published_at"`
+	Assets     []Asset   `json:"assets"`
 }
 
-// Asset is an entry in a GitHub release.
+// Asset is an entry in a release's list. A manifest gives only the name and the digest.
 type Asset struct {
 	ID      int64     `json:"id"`
 	Name    string    `json:"name"`
@@ -82,12 +83,22 @@ func (o *Origins) apiRequest(src source.Source, path, accept string) httpget.Req
 	return r
 }
 
-func apiGet[T any](ctx context.Context, o *Origins, src source.Source, path string, v *T) (more bool, err error) {
-	header, err := httpget.JSON(ctx, o.HTTP, o.apiRequest(src, path, "application/vnd.github+json"), v)
+// apiAnswer is what an answer of the API says beside its body.
+type apiAnswer struct {
+	more bool // there is a next page
+	rename
+}
+
+func apiGet[T any](ctx context.Context, o *Origins, src source.Source, path string, v *T) (apiAnswer, error) {
+	var answer apiAnswer
+	r := o.apiRequest(src, path, "application/vnd.github+json")
+	r.Redirected = answer.watch(src)
+	header, err := httpget.JSON(ctx, o.HTTP, r, v)
 	if isDenied(err) {
 		err = fault.Unavailable("%w: check that the GitHub token is valid and may read the contents of %s", err, src.Name)
 	}
-	return strings.Contains(header.Get("Link"), `rel="next"`), err
+	answer.more = strings.Contains(header.Get("Link"), `rel="next"`)
+	return answer, err
 }
 
 // openGitHub tries the download URL, which costs no quota and takes no token.
@@ -95,16 +106,33 @@ func apiGet[T any](ctx context.Context, o *Origins, src source.Source, path stri
 // with its login page; both then go through the API.
 func (o *Origins) openGitHub(ctx context.Context, src source.Source, name artifact.Name, open Opener) (*Download, error) {
 	from := o.web() + source.DownloadPath(name)
-	body, err := open(ctx, o.githubRequest(src, from))
+	var moved rename
+	r := o.githubRequest(src, from)
+	r.Redirected = moved.watch(src)
+	body, err := open(ctx, r)
 	login := err == nil && strings.HasPrefix(body.Header.Get("Content-Type"), "text/html")
 	hidden := login || errors.Is(err, artifact.ErrAbsent) || isDenied(err) || err != nil && o.web() != publicGitHub
-	if !hidden || o.token(src) == "" || errors.Is(err, artifact.ErrAbsent) && o.IsPublic(ctx, src) {
-		return &Download{Body: body, From: httpget.Redact(from)}, err
+	if hidden && o.token(src) != "" && (!errors.Is(err, artifact.ErrAbsent) || !o.IsPublic(ctx, src)) {
+		if login {
+			body.Close()
+		}
+		return o.openThroughAPI(ctx, src, name, open)
 	}
-	if login {
-		body.Close()
+	if err != nil {
+		return nil, err
 	}
-	assets, err := o.Assets(ctx, src, name.Tag())
+	if moved.sharesTags() {
+		// Only the API tells a release of the old name from one of the new.
+		if _, err := o.release(ctx, src, name.Tag()); err != nil {
+			body.Close()
+			return nil, err
+		}
+	}
+	return &Download{Body: body, From: httpget.Redact(from)}, nil
+}
+
+func (o *Origins) openThroughAPI(ctx context.Context, src source.Source, name artifact.Name, open Opener) (*Download, error) {
+	assets, err := o.assetsOnGitHub(ctx, src, name.Tag())
 	if err != nil {
 		return nil, err
 	}
@@ -113,14 +141,18 @@ func (o *Origins) openGitHub(ctx context.Context, src source.Source, name artifa
 		return nil, artifact.ErrAbsent
 	}
 	// The URL is built here, not taken from the answer, so the token goes nowhere else.
-	body, err = open(ctx, o.apiRequest(src, fmt.Sprintf("/assets/%d", assets[i].ID), "application/octet-stream"))
-	return &Download{Body: body, From: httpget.Redact(from), Digest: assets[i].Digest, Private: true}, err
+	body, err := open(ctx, o.apiRequest(src, fmt.Sprintf("/assets/%d", assets[i].ID), "application/octet-stream"))
+	if err != nil {
+		return nil, err
+	}
+	from := httpget.Redact(o.web() + source.DownloadPath(name))
+	return &Download{Body: body, From: from, Digest: assets[i].Digest, Private: true}, nil
 }
 
 // IsPublic reports whether GitHub says so of a repository. The answer is kept
 // for ten minutes, so that misses in a public repository cost next to no quota.
 func (o *Origins) IsPublic(ctx context.Context, src source.Source) bool {
-	if until, ok := o.public.Load(src.Name); ok && time.Now().Before(until.(time.Time)) {
+	if public, _ := o.public.Get(src.Name); public {
 		return true
 	}
 	r := o.githubRequest(src, o.api()+"/repos/"+src.Name)
@@ -131,16 +163,30 @@ func (o *Origins) IsPublic(ctx context.Context, src source.Source) bool {
 	if _, err := httpget.JSON(ctx, o.HTTP, r, &repository); err != nil || repository.Visibility != "public" {
 		return false
 	}
-	o.public.Store(src.Name, time.Now().Add(10*time.Minute))
+	o.public.Put(src.Name, true, 10*time.Minute)
 	return true
 }
 
-// Assets lists the finished uploads of a GitHub release.
-func (o *Origins) Assets(ctx context.Context, src source.Source, tag string) ([]Asset, error) {
+// release returns one of the source's own releases.
+func (o *Origins) release(ctx context.Context, src source.Source, tag string) (release, error) {
 	var rel release
-	if _, err := apiGet(ctx, o, src, "/tags/"+source.Escape(tag), &rel); errors.Is(err, artifact.ErrAbsent) {
-		return nil, fault.Absent("%s has no release %s", src.Name, tag)
-	} else if err != nil {
+	answer, err := apiGet(ctx, o, src, "/tags/"+source.Escape(tag), &rel)
+	if errors.Is(err, artifact.ErrAbsent) {
+		return rel, fault.Absent("%s has no release %s", src.Name, tag)
+	}
+	if err != nil {
+		return rel, err
+	}
+	if answer.disowns(rel) {
+		return rel, answer.explain(tag + " is not a release of the old name")
+	}
+	return rel, nil
+}
+
+// assetsOnGitHub lists the finished uploads of a release.
+func (o *Origins) assetsOnGitHub(ctx context.Context, src source.Source, tag string) ([]Asset, error) {
+	rel, err := o.release(ctx, src, tag)
+	if err != nil {
 		return nil, err
 	}
 	// The list inside a release is not promised to be whole; a long one is read by page.
@@ -148,53 +194,54 @@ func (o *Origins) Assets(ctx context.Context, src source.Source, tag string) ([]
 		rel.Assets = nil
 		for page, more := 1, true; more && page <= maxPages; page++ {
 			var assets []Asset
-			var err error
-			if more, err = apiGet(ctx, o, src, fmt.Sprintf("/%d/assets?per_page=%d&page=%d", rel.ID, perPage, page), &assets); err != nil {
+			answer, err := apiGet(ctx, o, src, fmt.Sprintf("/%d/assets?per_page=%d&page=%d", rel.ID, perPage, page), &assets)
+			if err != nil {
 				return nil, err
 			}
-			rel.Assets = append(rel.Assets, assets...)
+			rel.Assets, more = append(rel.Assets, assets...), answer.more
 		}
 	}
 	return slices.DeleteFunc(rel.Assets, func(a Asset) bool { return a.State != "" && a.State != "uploaded" }), nil
 }
 
-// Releases returns the tags of up to n full releases on GitHub, newest first.
-func (o *Origins) Releases(ctx context.Context, src source.Source, n int) ([]string, error) {
+// releasesOnGitHub returns the tags of up to n full releases that keep accepts, newest first.
+func (o *Origins) releasesOnGitHub(ctx context.Context, src source.Source, n int, keep func(release) bool) ([]string, error) {
 	var tags []string
-	for page, more := 1, true; more && len(tags) < n && page <= maxPages; page++ {
+	answer := apiAnswer{more: true}
+	for page := 1; answer.more && len(tags) < n && page <= maxPages; page++ {
 		// Each entry carries its assets, up to a megabyte of them, so pages are kept small.
 		var releases []release
 		var err error
-		if more, err = apiGet(ctx, o, src, fmt.Sprintf("?per_page=30&page=%d", page), &releases); err != nil {
+		answer, err = apiGet(ctx, o, src, fmt.Sprintf("?per_page=30&page=%d", page), &releases)
+		if err != nil {
 			return nil, err
 		}
+		if answer.hidesNewest() {
+			return nil, answer.explain("its newest releases belong to the new name")
+		}
 		for _, rel := range releases {
-			if !rel.Draft && !rel.Prerelease {
+			if !rel.Draft && !rel.Prerelease && !answer.disowns(rel) && keep(rel) {
 				tags = append(tags, rel.Tag)
 			}
 		}
 		tags = source.FullReleases(tags)
 	}
+	if len(tags) == 0 && answer.sharesTags() {
+		return nil, answer.explain("no release of the old name is left")
+	}
 	return tags[:min(n, len(tags))], nil
 }
 
-// latestOnGitHub takes GitHub's word for a plugin, as Pulumi does. For a source
-// of components that word often names a release of one component.
-func (o *Origins) latestOnGitHub(ctx context.Context, src source.Source) (string, error) {
-	if src.Domain == "" {
-		var latest release
-		if _, err := apiGet(ctx, o, src, "/latest", &latest); err != nil && !errors.Is(err, artifact.ErrAbsent) {
-			return "", err
-		}
-		if len(source.FullReleases([]string{latest.Tag})) == 1 || latest.Tag != "" && strings.Contains(src.Name, "/pulumi-") {
-			return latest.Tag, nil
-		}
+// latestOfPlugin takes GitHub's word, as Pulumi does. It reports false where that
+// word is no use: for a source of components it often names a release of just one.
+func (o *Origins) latestOfPlugin(ctx context.Context, src source.Source) (string, bool, error) {
+	if src.Domain != "" {
+		return "", false, nil
 	}
-	tags, err := o.Releases(ctx, src, 1)
-	if err == nil && len(tags) == 0 || errors.Is(err, artifact.ErrAbsent) {
-		return "", fault.Absent("%s has no full release: name a version", src.Name)
-	} else if err != nil {
-		return "", err
+	var latest release
+	if _, err := apiGet(ctx, o, src, "/latest", &latest); err != nil && !errors.Is(err, artifact.ErrAbsent) {
+		return "", false, err
 	}
-	return tags[0], nil
+	full := len(source.FullReleases([]string{latest.Tag})) == 1
+	return latest.Tag, full || latest.Tag != "" && strings.Contains(src.Name, "/pulumi-"), nil
 }

@@ -1,5 +1,5 @@
 // Package origin fetches assets and release lists from where they are
-// published: GitHub, GitLab and plain HTTP hosts.
+// published: GitHub, GitLab, upstream's download hosts and plain HTTP hosts.
 package origin
 
 import (
@@ -10,19 +10,20 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/contract"
 	"github.com/planton-mirror/planton-mirror/internal/fault"
 	"github.com/planton-mirror/planton-mirror/internal/httpget"
+	"github.com/planton-mirror/planton-mirror/internal/memo"
 	"github.com/planton-mirror/planton-mirror/internal/source"
 )
 
 // publicGitHub is the default GitHub.
 const publicGitHub = "https://github.com"
 
-// Origins reaches the origins of any source.
-type Origins struct {
+// Options say how origins are reached.
+type Options struct {
 	HTTP *httpget.Client
 	// GitHubURL defaults to [publicGitHub].
 	GitHubURL string
@@ -32,14 +33,33 @@ type Origins struct {
 	// PluginFallbackURL has the plugins of the pulumi organisation that GitHub
 	// lacks. It defaults to Pulumi's own, with the public GitHub only.
 	PluginFallbackURL string
+	// DownloadsURLs, if set, take the place of upstream's download hosts.
+	DownloadsURLs []string
 	// RedirectHosts are allowed for every source.
 	RedirectHosts []string
+}
 
-	public sync.Map // repository → the time.Time until which it is known to be public
+// Origins reaches the origins of any source.
+type Origins struct {
+	Options
+	public    *memo.Memo[string, bool] // by repository
+	homes     *memo.Memo[releaseKey, home]
+	manifests *memo.Memo[manifestKey, contract.Manifest]
+}
+
+// New returns an Origins that has not asked anything yet.
+func New(opts Options) *Origins {
+	return &Origins{
+		Options:   opts,
+		public:    memo.New[string, bool](1024),
+		homes:     memo.New[releaseKey, home](1024),
+		manifests: memo.New[manifestKey, contract.Manifest](32), // about half a megabyte each
+	}
 }
 
 // Download is an asset on its way.
 type Download struct {
+	// Body is nil if the caller said that it holds Digest.
 	*httpget.Body
 	// From is the stable URL, without secrets.
 	From string
@@ -47,26 +67,69 @@ type Download struct {
 	Digest artifact.Digest
 	// Private is set when a credential was needed.
 	Private bool
+
+	// doubt, if set, makes the origin's digest be read afresh next time.
+	doubt func()
+}
+
+// Check compares the digest of what arrived with what the origin said, here or
+// in a listing. verified is false if it said nothing.
+func (d *Download) Check(got, listed artifact.Digest) (verified bool, err error) {
+	want := cmp.Or(d.Digest, listed)
+	if want.IsZero() || got == want {
+		return !want.IsZero(), nil
+	}
+	if d.doubt != nil {
+		d.doubt()
+	}
+	return false, fault.Corrupt("its digest is %s, but the origin lists %s", got, want)
 }
 
 // Opener starts one request. It lets a caller resume from bytes that it kept.
 type Opener func(context.Context, httpget.Request) (*httpget.Body, error)
 
-// Open starts the download of name from the first origin that has it. The
-// asset is absent only if every origin says so.
-func (o *Origins) Open(ctx context.Context, src source.Source, name artifact.Name, open Opener) (*Download, error) {
+// Want is a request for an asset.
+type Want struct {
+	Source source.Source
+	Name   artifact.Name
+	Open   Opener
+	// Holds, if set, is asked about a digest that the release lists. If the caller has those bytes, none are downloaded.
+	Holds func(original artifact.Digest) bool
+}
+
+func (w Want) holds(original artifact.Digest) bool {
+	return w.Holds != nil && !original.IsZero() && w.Holds(original)
+}
+
+// Open starts a download from the first origin that has the asset. It is absent
+// only if every origin says so.
+func (o *Origins) Open(ctx context.Context, want Want) (*Download, error) {
 	var outage error
-	for _, place := range o.places(src, name) {
-		d, err := o.openAt(ctx, src, place, name, open)
-		if err == nil {
+	name := want.Name
+	for _, place := range o.places(want.Source, name) {
+		d, err := o.openAt(ctx, place, want)
+		switch {
+		case err == nil:
 			return d, nil
-		}
-		if !errors.Is(err, artifact.ErrAbsent) {
+		case errors.Is(err, errFinal):
+			return nil, cmp.Or(outage, err)
+		case !errors.Is(err, artifact.ErrAbsent):
 			outage = cmp.Or(outage, err)
 		}
 	}
-	return nil, cmp.Or(outage, fault.Absent("release %s of %s has no asset %s", name.Tag(), name.Source(), name.Asset()))
+	return nil, cmp.Or(outage, noAsset(name))
 }
+
+func noAsset(name artifact.Name) error {
+	return fault.Absent("release %s of %s has no asset %s", name.Tag(), name.Source(), name.Asset())
+}
+
+// errFinal marks an answer after which no other place is asked.
+var errFinal = errors.New("final")
+
+type finalError struct{ error }
+
+func (e finalError) Unwrap() []error { return []error{e.error, errFinal} }
 
 func (o *Origins) fallback() string {
 	if o.PluginFallbackURL == "" && o.web() == publicGitHub {
@@ -88,25 +151,44 @@ func (o *Origins) places(src source.Source, name artifact.Name) []string {
 	return places
 }
 
-func (o *Origins) openAt(ctx context.Context, src source.Source, place string, name artifact.Name, open Opener) (*Download, error) {
-	if place == source.GitHub {
-		return o.openGitHub(ctx, src, name, open)
-	}
-	target, ok := source.Expand(place, name)
-	if place == source.Hosted || !ok {
+func (o *Origins) openAt(ctx context.Context, place string, want Want) (*Download, error) {
+	switch place {
+	case source.GitHub:
+		return o.openGitHub(ctx, want.Source, want.Name, want.Open)
+	case source.Downloads:
+		return o.openOnHosts(ctx, want)
+	case source.Hosted:
 		return nil, artifact.ErrAbsent
 	}
-	r := o.request(src, target)
-	if place != o.fallback() {
-		r.Token = os.Getenv(src.TokenEnv)
+	return o.openTemplate(ctx, place, want)
+}
+
+func (o *Origins) openTemplate(ctx context.Context, template string, want Want) (*Download, error) {
+	target, ok := source.Expand(template, want.Name)
+	if !ok {
+		return nil, artifact.ErrAbsent
 	}
-	body, err := open(ctx, r)
-	if place == o.fallback() && isDenied(err) {
-		return nil, artifact.ErrAbsent // its bucket answers 403 for a missing file
-	} else if err != nil {
+	r := o.request(want.Source, target)
+	if template != o.fallback() {
+		r.Token = os.Getenv(want.Source.TokenEnv)
+	}
+	// A release's manifest holds wherever its modules are found.
+	listed, err := o.listedDigest(ctx, want.Source, want.Name)
+	if err != nil {
 		return nil, err
 	}
-	return &Download{Body: body, From: httpget.Redact(target), Private: r.Token != ""}, nil
+	d := &Download{From: httpget.Redact(target), Digest: listed, Private: r.Token != ""}
+	if want.holds(listed) {
+		return d, nil
+	}
+	d.Body, err = want.Open(ctx, r)
+	if template == o.fallback() && isDenied(err) {
+		return nil, artifact.ErrAbsent // its bucket answers 403 for a missing file
+	}
+	if err != nil {
+		return nil, err
+	}
+	return d, nil
 }
 
 func (o *Origins) request(src source.Source, target string) httpget.Request {
@@ -117,30 +199,4 @@ func (o *Origins) request(src source.Source, target string) httpget.Request {
 func isDenied(err error) bool {
 	status, ok := errors.AsType[*httpget.StatusError](err)
 	return ok && !status.Throttled && (status.Status == http.StatusUnauthorized || status.Status == http.StatusForbidden)
-}
-
-// Latest returns the tag of the source's newest full release. It is absent if
-// no origin keeps a list of releases.
-func (o *Origins) Latest(ctx context.Context, src source.Source) (string, error) {
-	for _, place := range src.Places() {
-		if place == source.GitHub {
-			return o.latestOnGitHub(ctx, src)
-		}
-		if host, project, ok := source.GitLab(place); ok {
-			r := o.request(src, source.GitLabAPI(host, project)+"/permalink/latest")
-			r.Token = os.Getenv(src.TokenEnv)
-			var latest release
-			_, err := httpget.JSON(ctx, o.HTTP, r, &latest)
-			return latest.Tag, err
-		}
-	}
-	return "", fault.Absent("%s has no list of releases: name a version", src.Name)
-}
-
-// Check compares the digest of what arrived with what the origin said, here or in a listing.
-func (d *Download) Check(got, listed artifact.Digest) error {
-	if want := cmp.Or(d.Digest, listed); !want.IsZero() && got != want {
-		return fault.Corrupt("its digest is %s, but the origin lists %s", got, want)
-	}
-	return nil
 }

@@ -77,7 +77,8 @@ func (p *Project) suggest(ctx context.Context, ref Ref) string {
 		return ""
 	}
 	var components []string
-	for _, asset := range p.Assets(ctx, ref.Source.Name, ref.Tag) {
+	listed, _ := p.Assets(ctx, ref.Source.Name, ref.Tag) // the error stands without a hint
+	for _, asset := range listed.Assets {
 		if component, _, ok := source.ParseComponent(asset); component == ref.Component {
 			return "" // the spelling is right; the platform or version is not
 		} else if ok {

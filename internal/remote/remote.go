@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/contract"
 	"github.com/planton-mirror/planton-mirror/internal/fault"
 	"github.com/planton-mirror/planton-mirror/internal/httpget"
 	"github.com/planton-mirror/planton-mirror/internal/pause"
@@ -157,8 +158,13 @@ func checkRecord(r artifact.Record, name artifact.Name) error {
 	return nil
 }
 
-// Latest returns the tag of a source's newest full release.
-func (m *Mirror) Latest(ctx context.Context, src string) (string, error) {
-	latest, err := Get[wire.Latest](ctx, m, "/v1/latest/"+src)
+// Latest returns the tag of a source's newest full release whose modules for an engine are complete.
+func (m *Mirror) Latest(ctx context.Context, src string, engine contract.Engine) (string, error) {
+	latest, err := Get[wire.Latest](ctx, m, "/v1/latest/"+src+"?engine="+string(engine))
 	return latest.Tag, err
+}
+
+// Assets lists a release.
+func (m *Mirror) Assets(ctx context.Context, src, tag string) (wire.Assets, error) {
+	return Get[wire.Assets](ctx, m, "/v1/assets/"+src+"/"+source.Escape(tag))
 }

@@ -24,7 +24,7 @@ import (
 // planton.yaml in the home folder, in that order of precedence.
 type Values struct {
 	Home           string   `yaml:"home" doc:"The folder for caches and workspaces. The default is ~/.project-planton."`
-	Mirror         []string `yaml:"mirror" doc:"The mirror's URL. Several are tried in turn. With none, planton goes to GitHub."`
+	Mirror         []string `yaml:"mirror" doc:"The mirror's URL. Several are tried in turn. With none, planton goes to the origin."`
 	Token          string   `yaml:"token" secret:"true" doc:"A token for the mirror."`
 	IDToken        string   `yaml:"id-token" secret:"true" doc:"An OIDC ID token for the mirror, used when there is no token."`
 	IDTokenFile    string   `yaml:"id-token-file" doc:"A file that holds one. The default is /var/run/secrets/planton/token, if it exists."`
@@ -33,9 +33,10 @@ type Values struct {
 	ClientKey      string   `yaml:"client-key" doc:"Its PEM private key."`
 	DirectFallback bool     `yaml:"direct-fallback" doc:"Go round the mirror, to the origin, when it cannot be reached."`
 
-	GitHubURL    config.URL `yaml:"github-url" doc:"GitHub, when there is no mirror. The default is https://github.com."`
-	GitHubAPIURL config.URL `yaml:"github-api-url" doc:"Its API."`
-	GitHubToken  string     `yaml:"github-token" secret:"true" doc:"A token for private repositories. GITHUB_TOKEN also sets it."`
+	DownloadsURLs []string   `yaml:"downloads-url" doc:"A URL to use in place of upstream's download hosts, when there is no mirror."`
+	GitHubURL     config.URL `yaml:"github-url" doc:"GitHub, when there is no mirror. The default is https://github.com."`
+	GitHubAPIURL  config.URL `yaml:"github-api-url" doc:"Its API."`
+	GitHubToken   string     `yaml:"github-token" secret:"true" doc:"A token for private repositories. GITHUB_TOKEN also sets it."`
 
 	Source         string `yaml:"source" doc:"Where components come from, in place of the source that the manifest's apiVersion picks."`
 	ModuleVersion  string `yaml:"module-version" doc:"The release to use: a tag, or latest."`
@@ -44,7 +45,7 @@ type Values struct {
 	LockFile       string `yaml:"lock-file" doc:"The lock file. The default is the nearest planton.lock at or above the manifest, then the current folder."`
 	Locked         bool   `yaml:"locked" doc:"Fail on anything that the lock file lacks."`
 	PulumiVersion  string `yaml:"pulumi-version" doc:"Install and use this Pulumi CLI, in place of the one on PATH."`
-	BackendURL     string `yaml:"backend-url" doc:"Where Pulumi keeps state. The default is PULUMI_BACKEND_URL, then Pulumi's current login."`
+	BackendURL     string `yaml:"backend-url" doc:"Where Pulumi keeps state. As a flag it beats the manifest's annotation. The default is PULUMI_BACKEND_URL, then Pulumi's current login."`
 
 	Sources []source.Source `yaml:"sources" doc:"Sources of your own, for use without a mirror."`
 	Plugins []source.Rule   `yaml:"plugins" doc:"Corrections to the plugins derived from any component."`
@@ -116,6 +117,9 @@ func Load(flags map[string]string) (*Settings, error) {
 	}
 	if !slices.Contains([]string{"auto", "standard", "create-parents"}, s.Defaults) {
 		return nil, fault.Invalid("defaults: write auto, standard or create-parents")
+	}
+	if err := config.CheckURLs("downloads-url", s.DownloadsURLs); err != nil {
+		return nil, err
 	}
 	return s, nil
 }

@@ -2,7 +2,6 @@ package source
 
 import (
 	"cmp"
-	"fmt"
 	"regexp"
 	"runtime"
 	"slices"
@@ -11,6 +10,7 @@ import (
 	"golang.org/x/mod/semver"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/contract"
 	"github.com/planton-mirror/planton-mirror/internal/fault"
 )
 
@@ -67,11 +67,12 @@ var earlyPlatform = Platform{"linux", "amd64"}
 
 // ComponentNames returns the names under which a release may hold a component, best first.
 func ComponentNames(source, tag, component string, p Platform) ([]artifact.Name, error) {
-	name, err := artifact.NewName(source, tag, fmt.Sprintf("pulumi-%s_%s_%s%s.gz", component, p.OS, p.Arch, p.Exe()))
+	module := contract.Module{Engine: contract.Pulumi, Kind: component, OS: p.OS, Arch: p.Arch}
+	name, err := artifact.NewName(source, tag, module.Asset())
 	if err != nil {
 		return nil, fault.Invalid("%w", err)
 	}
-	if p != earlyPlatform {
+	if p != earlyPlatform || source == contract.CurrentSource {
 		return []artifact.Name{name}, nil
 	}
 	early, err := artifact.NewName(source, tag, "pulumi-"+component+".gz")

@@ -11,26 +11,29 @@ import (
 	"strings"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/contract"
 	"github.com/planton-mirror/planton-mirror/internal/fault"
 )
 
 // Default is the source used when nothing names another.
-const Default = "plantonhq/project-planton"
+const Default = contract.FirstSource
 
-// The two origins that are words. Any other is a gitlab:// URL or a URL template.
+// The origins that are words. Any other is a gitlab:// URL or a URL template.
 const (
 	GitHub = "github"
 	Hosted = "hosted"
+	// Downloads is upstream's download hosts, in whichever layout a release has.
+	Downloads = "downloads"
 )
 
 // Source is a named place that releases come from.
 type Source struct {
 	Name           string   `json:"name" yaml:"name" doc:"OWNER/REPO. A source that is not on GitHub takes any two words."`
-	Origins        []string `json:"origins,omitempty" yaml:"origins" doc:"Where its assets are, tried in order: github (the default), hosted, gitlab://HOST/PROJECT, or a URL template with {tag}, {version}, {asset}, {engine} and {file}."`
+	Origins        []string `json:"origins,omitempty" yaml:"origins" doc:"Where its assets are, tried in order: github (the default), hosted, downloads (upstream's hosts), gitlab://HOST/PROJECT, or a URL template."`
 	Domain         string   `json:"domain,omitempty" yaml:"domain" doc:"Manifests whose apiVersion has this domain use the source."`
 	DefaultVersion string   `json:"defaultVersion,omitempty" yaml:"default-version" doc:"The tag that planton uses when nothing else names one, or latest."`
 	Git            string   `json:"git,omitempty" yaml:"git" doc:"The repository to build from when a release lacks a binary."`
-	APIRoot        string   `json:"apiRoot,omitempty" yaml:"api-root" doc:"The folder in that repository that holds provider/*/COMPONENT/v1/iac/pulumi."`
+	APIRoot        string   `json:"apiRoot,omitempty" yaml:"api-root" doc:"The folder in that repository that holds provider/*/COMPONENT/v1/iac/pulumi. A catalog/ tree needs none."`
 	Plugins        []Rule   `json:"plugins,omitempty" yaml:"plugins" doc:"Corrections to the plugins derived from its components."`
 	RedirectHosts  []string `json:"-" yaml:"redirect-host" doc:"Other hosts that its origins may redirect to."`
 	TokenEnv       string   `json:"-" yaml:"token-env" doc:"The environment variable that holds a bearer token for its origins."`
@@ -46,17 +49,37 @@ type Rule struct {
 	Server  string `json:"server,omitempty" yaml:"server" doc:"The plugin's download URL, as Pulumi writes it."`
 }
 
-func builtin() []Source {
-	const layout = "/releases/{tag}/modules/{engine}/{file}"
-	return []Source{
-		{Name: Default, Domain: "project-planton.org", APIRoot: "apis/org/project_planton"},
-		// Its modules left GitHub on a date, not at a known tag, so both places are tried.
-		{Name: "plantonhq/openmcf", Domain: "openmcf.org", APIRoot: "apis/org/openmcf",
-			Origins: []string{GitHub, "https://downloads.openmcf.org" + layout}},
-		{Name: "plantonhq/planton", Domain: "planton.dev", APIRoot: "apis/dev/planton",
-			Origins: []string{"https://downloads.planton.dev" + layout, GitHub}},
+func builtin() (sources []Source) {
+	for _, g := range contract.Generations {
+		s := Source{Name: g.Source, Domain: g.Domain, APIRoot: g.APIRoot}
+		switch {
+		case len(g.Hosts) == 0:
+		case g.OnGitHub:
+			// Its modules left GitHub on a date, not at a known tag, so both places are tried.
+			s.Origins = []string{GitHub, Downloads}
+		default:
+			s.Origins = []string{Downloads, GitHub}
+		}
+		sources = append(sources, s)
 	}
+	return sources
 }
+
+// Generation returns what is known of the source's download hosts. A source
+// that is not upstream's has today's, should it name them as an origin.
+func (s Source) Generation() contract.Generation {
+	g, ok := contract.GenerationOf(s.Name)
+	if !ok {
+		g, _ = contract.GenerationOf(contract.CurrentSource)
+	}
+	return g
+}
+
+// Uses reports whether an origin is among the source's.
+func (s Source) Uses(origin string) bool { return slices.Contains(s.Places(), origin) }
+
+// HasManifests reports whether the source's releases may list their own modules, and publish their descriptors.
+func (s Source) HasManifests() bool { return s.Uses(Downloads) && s.Generation().HasManifests() }
 
 // Validate reports what is wrong with a definition.
 func (s Source) Validate() error {
@@ -64,20 +87,8 @@ func (s Source) Validate() error {
 		return fault.Invalid("source: %w", err)
 	}
 	for _, origin := range s.Origins {
-		if origin == GitHub || origin == Hosted {
-			continue
-		}
-		_, _, gitlab := GitLab(origin)
-		probe, _ := artifact.NewName(s.Name, "v1", "pulumi-x.gz")
-		expanded, _ := Expand(origin, probe)
-		u, err := url.Parse(expanded)
-		switch {
-		case err != nil || u.Host == "" || u.Scheme != "https" && u.Scheme != "http" || strings.ContainsAny(expanded, "{}"):
-			return fault.Invalid("source %s: an origin must be github, hosted, gitlab://HOST/PROJECT, or an http(s) URL with {tag}, {version}, {asset}, {engine} or {file}", s.Name)
-		case u.User != nil || u.RawQuery != "":
-			return fault.Invalid("source %s: clients can read an origin's URL, so it may hold no password or query; use token-env", s.Name)
-		case !gitlab && !strings.Contains(origin, "{asset}") && !strings.Contains(origin, "{file}"):
-			return fault.Invalid("source %s: the origin %s needs {asset} or {file}", s.Name, origin)
+		if err := checkOrigin(origin); err != nil {
+			return fault.Invalid("source %s: %w", s.Name, err)
 		}
 	}
 	for _, rule := range s.Plugins {
@@ -109,22 +120,6 @@ func GitLab(origin string) (host, project string, ok bool) {
 // GitLabAPI returns the URL of a GitLab project's releases.
 func GitLabAPI(host, project string) string {
 	return "https://" + host + "/api/v4/projects/" + url.PathEscape(project) + "/releases"
-}
-
-// Expand returns the URL at which an origin has the name. A template with
-// {engine} or {file} has modules only: pulumi-FILE and terraform-FILE.
-func Expand(origin string, name artifact.Name) (string, bool) {
-	if host, project, ok := GitLab(origin); ok {
-		origin = GitLabAPI(host, project) + "/{tag}/downloads/{asset}"
-	}
-	engine, file, _ := strings.Cut(name.Asset(), "-")
-	if engine != "pulumi" && engine != "terraform" && (strings.Contains(origin, "{engine}") || strings.Contains(origin, "{file}")) {
-		return "", false
-	}
-	return strings.NewReplacer(
-		"{tag}", Escape(name.Tag()), "{version}", Escape(strings.TrimPrefix(name.Tag(), "v")),
-		"{asset}", Escape(name.Asset()), "{engine}", engine, "{file}", Escape(file),
-	).Replace(origin), true
 }
 
 // Escape makes s one path segment. Object stores read a bare "+" as a space.

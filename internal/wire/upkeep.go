@@ -3,13 +3,14 @@ package wire
 import (
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/planton-mirror/planton-mirror/internal/source"
 )
 
 // Selection picks assets of one source, for sync.
 type Selection struct {
-	Source     string   `json:"source" yaml:"source" doc:"OWNER/REPO, or a defined source's second word. The default is project-planton."`
+	Source     string   `json:"source" yaml:"source" doc:"OWNER/REPO, or a defined source's second word. Today's releases are planton. The default is project-planton."`
 	Tags       []string `json:"tags,omitempty" yaml:"tags" doc:"Releases to warm."`
 	Last       int      `json:"last,omitempty" yaml:"last" doc:"How many of the newest full releases to warm. The default is 1 when there are no tags."`
 	Components []string `json:"components,omitempty" yaml:"components" doc:"Component patterns, such as kubernetes*. None means every asset."`
@@ -25,6 +26,12 @@ func (s Selection) Validate() error {
 		}
 	}
 	return nil
+}
+
+// NamesInFull reports whether the selection says exactly which binaries it means, and so needs no list.
+func (s Selection) NamesInFull() bool {
+	isPattern := func(kind string) bool { return strings.ContainsAny(kind, "*?[") }
+	return len(s.Components) > 0 && len(s.Platforms) > 0 && !slices.ContainsFunc(s.Components, isPattern)
 }
 
 // Matches reports whether an asset passes the component and platform filters.

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/contract"
 	"github.com/planton-mirror/planton-mirror/internal/fault"
 	"github.com/planton-mirror/planton-mirror/internal/source"
 )
@@ -119,4 +120,9 @@ type Records struct {
 // Assets lists the asset names of a release.
 type Assets struct {
 	Assets []string `json:"assets"`
+	// Unlisted are the engines whose modules the origin does not list: it is still
+	// publishing them, or the release is older than manifests.
+	Unlisted []contract.Engine `json:"unlisted,omitempty"`
+	// HeldOnly says that there was no origin's list to add to what the mirror holds.
+	HeldOnly bool `json:"heldOnly,omitempty"`
 }

@@ -9,14 +9,15 @@ import (
 	"net/http"
 	"strings"
 	"sync/atomic"
-	"time"
 
 	"github.com/labstack/echo/v4"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/bundle"
 	"github.com/planton-mirror/planton-mirror/internal/config"
+	"github.com/planton-mirror/planton-mirror/internal/contract"
 	"github.com/planton-mirror/planton-mirror/internal/fault"
+	"github.com/planton-mirror/planton-mirror/internal/memo"
 	"github.com/planton-mirror/planton-mirror/internal/wire"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/activity"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/auth"
@@ -49,8 +50,8 @@ type API struct {
 	Draining *atomic.Bool
 
 	limiter     *auth.Limiter
-	listings    *memo[string, []string]
-	presignable *memo[artifact.Digest, []blobs.Object]
+	listings    *memo.Memo[string, wire.Assets]
+	presignable *memo.Memo[artifact.Digest, []blobs.Object]
 	instance    string
 	requests    atomic.Uint64
 }
@@ -80,6 +81,8 @@ func (a *API) routes() []route {
 		{get, "/metrics", open, a.metrics},
 
 		{get, "/:owner/:repo/releases/download/*", wire.Read, a.download},
+		{get, contract.ReleasePath + "*", wire.Read, a.releaseFile},
+		{get, contract.DefinitionsPath + "*", wire.Read, a.definition},
 		{get, "/plugins/*", wire.Read, a.plugin},
 		{get, "/repos/:owner/:repo/releases/latest", wire.Read, a.githubLatest},
 		{get, "/repos/:owner/:repo/releases/tags/:tag", wire.Read, a.githubRelease},
@@ -118,7 +121,7 @@ func (a *API) routes() []route {
 // Handler returns the routes.
 func (a *API) Handler() http.Handler {
 	a.limiter, a.instance = auth.NewLimiter(a.Config.RateLimit, a.Config.MaxInFlight), strings.ToLower(rand.Text()[:8])
-	a.listings, a.presignable = newMemo[string, []string](5*time.Minute), newMemo[artifact.Digest, []blobs.Object](10*time.Second)
+	a.listings, a.presignable = memo.New[string, wire.Assets](64), memo.New[artifact.Digest, []blobs.Object](4096)
 	e := echo.New()
 	for _, r := range a.routes() {
 		handler := a.wrap(r)

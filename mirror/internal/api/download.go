@@ -64,10 +64,11 @@ func (a *API) redirect(r *request, record artifact.Record, encoding string, matc
 	if a.Blobs.Presign == nil || r.Method != http.MethodGet || r.Header.Get("Cache-Control") != "" || r.query("patient") == "true" {
 		return false
 	}
-	objects := a.presignable.get(record.Content.Digest, func() []blobs.Object {
-		objects, _ := a.Blobs.ObjectsWithin(r.Context(), record.Content.Digest, storePatience) // with the store away, the cache serves
-		return objects
-	})
+	objects, known := a.presignable.Get(record.Content.Digest)
+	if !known {
+		objects, _ = a.Blobs.ObjectsWithin(r.Context(), record.Content.Digest, storePatience) // with the store away, the cache serves
+		a.presignable.Put(record.Content.Digest, objects, 10*time.Second)
+	}
 	i := slices.IndexFunc(objects, match)
 	if i < 0 || !a.Blobs.Sound(objects[i]) {
 		return false

@@ -2,7 +2,6 @@ package api
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"net/http"
 	"slices"
@@ -87,44 +86,4 @@ func (a *API) current(r *request) error {
 		}
 	}
 	return fault.Unavailable("the index is being rebuilt, so a listing would be incomplete; try again")
-}
-
-func (a *API) assets(r *request) error {
-	_, _, assets, err := a.listRelease(r, true)
-	if err != nil {
-		return err
-	}
-	return reply(r, http.StatusOK, wire.Assets{Assets: slices.Compact(slices.Sorted(slices.Values(assets)))})
-}
-
-// listRelease returns the assets held in a release and, with ask, those that the origin will quickly list.
-func (a *API) listRelease(r *request, ask bool) (src, tag string, assets []string, err error) {
-	probe, err := artifact.NewName(r.param("owner")+"/"+r.param("repo"), r.param("tag"), "x")
-	if err != nil {
-		return "", "", nil, invalid(err)
-	}
-	src, tag = probe.Source(), probe.Tag()
-	d, err := a.Policy.CheckSource(r.caller, src)
-	if err != nil {
-		return "", "", nil, err
-	}
-	for records, err := range a.Catalog.Scan(index.Page{Source: src, Tag: tag}) {
-		if err == nil && a.sees(r, a.Catalog.Winner(records)) {
-			assets = append(assets, records[0].Name.Asset())
-		}
-	}
-	// With a token, the origin's list could be a private repository's.
-	def := a.Policy.SourcesAt(d).Get(src)
-	if ask && (r.caller.Name != wire.Anonymous || def.Anonymous || !a.asksWithToken(r, def)) {
-		assets = append(assets, a.listings.get(src+"/"+tag, func() (names []string) {
-			ctx, cancel := context.WithTimeout(context.WithoutCancel(r.Context()), 20*time.Second)
-			defer cancel()
-			listed, _ := a.Ingest.Listing(ctx, def, tag) // what is held will have to do
-			for _, asset := range listed {
-				names = append(names, asset.Name)
-			}
-			return names
-		})...)
-	}
-	return src, tag, assets, nil
 }

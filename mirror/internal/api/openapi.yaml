@@ -32,12 +32,24 @@ paths:
       - &repo {name: repo, in: path, required: true, schema: {type: string}}
     get:
       summary: A source's newest full release, or the last known when the origin cannot be asked
+      parameters: [{name: engine, in: query, description: The engine whose modules must be complete, schema: {type: string, enum: [pulumi, terraform], default: pulumi}}]
       responses: {"200": {description: The tag, content: {application/json: {schema: {type: object, required: [tag], properties: {tag: {type: string}}}}}}, default: *error}
   /v1/assets/{owner}/{repo}/{tag}:
     parameters: [*owner, *repo, &tag {name: tag, in: path, required: true, schema: {type: string}}]
     get:
       summary: A release's assets, held or listed by the origin
-      responses: {"200": {description: Their names, content: {application/json: {schema: {type: object, properties: {assets: {type: array, nullable: true, items: {type: string}}}}}}}, default: *error}
+      responses:
+        "200":
+          description: Their names. An origin that cannot be asked is an error, not a shorter list.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  assets: {type: array, nullable: true, items: {type: string}}
+                  unlisted: {type: array, description: The engines whose modules the origin does not list yet, items: {type: string}}
+                  heldOnly: {type: boolean, description: The origin keeps no list or the mirror is offline}
+        default: *error
   /v1/resolve/{owner}/{repo}/{tag}/{asset}:
     parameters: [*owner, *repo, *tag, &asset {name: asset, in: path, required: true, schema: {type: string}}]
     get:
@@ -170,12 +182,14 @@ components:
         from: {type: string}
         private: {type: boolean}
         irreplaceable: {type: boolean}
+        verified: {type: boolean, description: The original matched a digest that its origin publishes}
     Source:
       type: object
       required: [name]
       properties:
         name: {type: string}
         origins: &strings {type: array, items: {type: string}}
+        allOrigins: {type: array, description: "The origins, if some are newer than format 1", items: {type: string}}
         domain: {type: string}
         defaultVersion: {type: string}
         git: {type: string}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/contract"
 	"github.com/planton-mirror/planton-mirror/internal/source"
 )
 
@@ -45,7 +46,7 @@ type hubAsset struct {
 }
 
 func (a *API) replyLatest(r *request, src string) error {
-	tag, err := a.latestOf(r, src)
+	tag, err := a.latestOf(r, src, contract.Pulumi)
 	if err != nil {
 		return err
 	}
@@ -63,9 +64,17 @@ func (a *API) githubLatest(r *request) error {
 // githubRelease lists what Pulumi may look for in a release. For Pulumi's own
 // repositories that follows from the name, and costs no API quota.
 func (a *API) githubRelease(r *request) error {
-	src, tag, assets, err := a.listRelease(r, r.param("owner") != "pulumi")
+	src, tag, err := a.release(r)
 	if err != nil {
 		return err
+	}
+	assets, err := a.heldAssets(r, src, tag)
+	if err != nil {
+		return err
+	}
+	if r.param("owner") != "pulumi" {
+		listed, _ := a.listedAssets(r, src, tag) // Pulumi looks for one name, which those below are likely to include
+		assets = append(assets, listed.Assets...)
 	}
 	repo := strings.TrimPrefix(path.Base(src), "pulumi-")
 	for _, kind := range source.PluginKinds {

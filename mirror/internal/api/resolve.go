@@ -9,6 +9,7 @@ import (
 
 	"github.com/planton-mirror/planton-mirror/index"
 	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/contract"
 	"github.com/planton-mirror/planton-mirror/internal/fault"
 	"github.com/planton-mirror/planton-mirror/internal/source"
 	"github.com/planton-mirror/planton-mirror/internal/units"
@@ -108,19 +109,23 @@ func (a *API) latest(r *request) error {
 	if err != nil {
 		return err
 	}
-	tag, err := a.latestOf(r, src)
+	engine := contract.Engine(cmp.Or(r.query("engine"), string(contract.Pulumi)))
+	if !slices.Contains(contract.Engines, engine) {
+		return fault.Invalid("engine must be pulumi or terraform")
+	}
+	tag, err := a.latestOf(r, src, engine)
 	if err != nil {
 		return err
 	}
 	return reply(r, http.StatusOK, wire.Latest{Tag: tag})
 }
 
-func (a *API) latestOf(r *request, src string) (string, error) {
+func (a *API) latestOf(r *request, src string, engine contract.Engine) (string, error) {
 	d, err := a.Policy.CheckSource(r.caller, src)
 	if err != nil {
 		return "", err
 	}
-	tag, err := a.Ingest.Latest(r.Context(), src)
+	tag, err := a.Ingest.Latest(r.Context(), src, engine)
 	if err != nil || r.caller.Name != wire.Anonymous {
 		return tag, err
 	}
@@ -143,7 +148,7 @@ func (a *API) asksWithToken(r *request, def source.Source) bool {
 		return false
 	case len(a.Config.Parent) > 0:
 		return a.Config.ParentToken != ""
-	case !slices.Contains(def.Places(), source.GitHub):
+	case !def.Uses(source.GitHub) || def.HasManifests():
 		return def.TokenEnv != ""
 	}
 	return a.Config.GitHubToken+def.TokenEnv != "" && !a.Ingest.Origins.IsPublic(r.Context(), def)

@@ -151,27 +151,29 @@ func (c *Catalog) Lookup(ctx context.Context, name artifact.Name) (artifact.Reco
 }
 
 // Winner picks, from all of a name's records, the first with the approved
-// content, or else the first.
+// content, or else the first. A later record can add that those bytes were verified.
 func (c *Catalog) Winner(records []artifact.Record) artifact.Record {
-	if len(records) > 1 {
-		approval, _ := c.decisions.Load().Get(wire.Approve, records[0].Name.String())
-		for _, r := range records {
-			if r.Content.Digest.String() == approval.Value {
-				return r
-			}
-		}
+	winner := records[0]
+	if len(records) == 1 {
+		return winner
 	}
-	return records[0]
+	approval, _ := c.decisions.Load().Get(wire.Approve, winner.Name.String())
+	if i := slices.IndexFunc(records, func(r artifact.Record) bool { return r.Content.Digest.String() == approval.Value }); i >= 0 {
+		winner = records[i]
+	}
+	winner.Verified = slices.ContainsFunc(records, func(r artifact.Record) bool { return r.Original == winner.Original && r.Verified })
+	return winner
 }
 
 // Append adds a record whose content is already stored, unless the name has one
-// for these bytes. It returns all of the name's records.
+// that says as much of these bytes. It returns all of the name's records.
 func (c *Catalog) Append(ctx context.Context, r artifact.Record) ([]artifact.Record, error) {
 	records, err := c.read(ctx, r.Name)
 	if err != nil {
 		return nil, err
 	}
-	if !slices.ContainsFunc(records, func(held artifact.Record) bool { return held.Original == r.Original }) {
+	saysAsMuch := func(held artifact.Record) bool { return held.Original == r.Original && (held.Verified || !r.Verified) }
+	if !slices.ContainsFunc(records, saysAsMuch) {
 		r.FirstSeen = time.Now().UTC()
 		if n := len(records); n > 0 && !r.FirstSeen.After(records[n-1].FirstSeen) {
 			r.FirstSeen = records[n-1].FirstSeen.Add(time.Nanosecond) // a slow clock must not take the name

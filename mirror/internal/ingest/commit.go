@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"context"
 	"io"
+	"slices"
 	"time"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
@@ -24,6 +25,9 @@ type Staged struct {
 	object blobs.Object    // what goes into the store: the original if there is one, else zstd
 	data   *filecache.Temp // its bytes
 	plain  *filecache.Temp // the content, where that differs
+
+	// stored, if set, takes the place of all three: the store has the content already.
+	stored []blobs.Object
 }
 
 // Discard removes whatever the cache did not take over.
@@ -112,6 +116,9 @@ func (in *Ingest) Store(ctx context.Context, s *Staged) error {
 // Commit stores and records staged bytes, and returns the record that the name
 // now stands for. That is an earlier one if the name was held with other bytes.
 func (in *Ingest) Commit(ctx context.Context, s *Staged, actor string) (artifact.Record, error) {
+	if s.stored != nil {
+		return in.Record(ctx, s.Record, actor, s.stored)
+	}
 	if err := in.Store(ctx, s); err != nil {
 		return artifact.Record{}, err
 	}
@@ -146,7 +153,10 @@ func (in *Ingest) record(ctx context.Context, r artifact.Record, actor string, c
 	winner := in.Catalog.Winner(records)
 	if last := records[len(records)-1]; last.Original == r.Original && !last.FirstSeen.Before(began) {
 		entry := wire.Entry{Actor: actor, Action: "store", Subject: r.Name.String(), Digest: r.Content.Digest, Detail: r.From}
-		if winner.Content != r.Content {
+		seenBefore := slices.ContainsFunc(records[:len(records)-1], func(old artifact.Record) bool { return old.Original == r.Original })
+		if seenBefore {
+			entry.Action = "verified"
+		} else if winner.Content != r.Content {
 			entry.Action = "changed"
 			in.Metrics.Changed.Inc()
 			in.Log.Warn("the origin has other bytes under a held name; they are held aside until approved",

@@ -99,7 +99,7 @@ func (in *Ingest) start(key fillKey, expect artifact.Digest, original bool) (*Fi
 	started := in.Group.Go(func(ctx context.Context) {
 		fill.err = in.run(ctx, key, expect, fill)
 		if errors.Is(fill.err, artifact.ErrAbsent) && !key.again {
-			in.failures.Add(key, failure{fill.err, time.Now().Add(absentFor)})
+			in.failures.Put(key, fill.err, absentFor)
 		}
 		in.mu.Lock()
 		defer in.mu.Unlock()
@@ -148,16 +148,21 @@ func (in *Ingest) run(ctx context.Context, key fillKey, expect artifact.Digest, 
 	return nil
 }
 
+// FromOrigin marks an outage as the origin's, so that a client does not take it for the mirror's own and try another.
+func FromOrigin(err error) error {
+	if errors.Is(err, artifact.ErrUnavailable) && !errors.Is(err, fault.ErrOffline) {
+		return fault.New(fault.ErrOrigin, "%w", err)
+	}
+	return err
+}
+
 // noteOutcome counts a download's result, and words its error for clients.
 func (in *Ingest) noteOutcome(name artifact.Name, err error) error {
 	if err == nil || errors.Is(err, artifact.ErrAbsent) {
 		in.health.Store(&OriginHealth{Time: time.Now()})
 		return err
 	}
-	if errors.Is(err, artifact.ErrUnavailable) && !errors.Is(err, fault.ErrOffline) {
-		err = fault.New(fault.ErrOrigin, "%w", err)
-	}
-	err = fmt.Errorf("the mirror cannot fetch %s: %w", name, err)
+	err = fmt.Errorf("the mirror cannot fetch %s: %w", name, FromOrigin(err))
 	_, body := wire.NewError(err)
 	in.Metrics.OriginErrors.WithLabelValues(body.Code).Inc()
 	in.health.Store(&OriginHealth{time.Now(), err})
@@ -166,12 +171,26 @@ func (in *Ingest) noteOutcome(name artifact.Name, err error) error {
 }
 
 func (in *Ingest) download(ctx context.Context, src source.Source, key fillKey, expect artifact.Digest, fill *Fill) (*Staged, error) {
+	var twin *Staged
+	holds := func(original artifact.Digest) bool {
+		if !key.again { // otherwise it is the bytes themselves that are wanted
+			twin = in.stageTwin(ctx, key.name, original)
+		}
+		return twin != nil
+	}
 	if in.Parent != nil && !src.IsHosted() {
 		return in.fromParent(ctx, key.name, fill)
 	}
-	d, err := in.Origins.Open(ctx, src, key.name, in.Origins.HTTP.Open)
+	if !expect.IsZero() && holds(expect) {
+		return twin, nil
+	}
+	d, err := in.Origins.Open(ctx, origin.Want{Source: src, Name: key.name, Open: in.Origins.HTTP.Open, Holds: holds})
 	if err != nil {
 		return nil, err
+	}
+	if twin != nil {
+		twin.Record.From = d.From
+		return twin, nil
 	}
 	defer d.Close()
 	return in.receive(key.name, d, expect, fill)
@@ -191,7 +210,7 @@ func (in *Ingest) receive(name artifact.Name, d *origin.Download, expect artifac
 	in.Metrics.OriginBytes.Add(feed.written)
 	if err == nil {
 		staged.Record.From, staged.Record.Private = d.From, d.Private
-		err = d.Check(staged.Record.Original.Digest, expect)
+		staged.Record.Verified, err = d.Check(staged.Record.Original.Digest, expect)
 	}
 	if err != nil {
 		fill.report(progress{})

@@ -11,11 +11,11 @@ import (
 	"sync/atomic"
 	"time"
 
-	lru "github.com/hashicorp/golang-lru/v2"
 	"golang.org/x/sync/semaphore"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/fault"
+	"github.com/planton-mirror/planton-mirror/internal/memo"
 	"github.com/planton-mirror/planton-mirror/internal/origin"
 	"github.com/planton-mirror/planton-mirror/internal/remote"
 	"github.com/planton-mirror/planton-mirror/internal/verify"
@@ -62,18 +62,14 @@ type Options struct {
 // Ingest brings assets into the store.
 type Ingest struct {
 	Options
-	downloads *semaphore.Weighted
-	failures  *lru.Cache[fillKey, failure]
-	latest    *lru.Cache[string, latestAnswer]
-	health    atomic.Pointer[OriginHealth]
+	downloads   *semaphore.Weighted
+	failures    *memo.Memo[fillKey, error]
+	latest      *memo.Memo[latestKey, latestAnswer]
+	definitions *memo.Memo[string, definition]
+	health      atomic.Pointer[OriginHealth]
 
 	mu    sync.Mutex
 	fills map[fillKey]*Fill
-}
-
-type failure struct {
-	err   error
-	until time.Time
 }
 
 // OriginHealth is how the last fill went.
@@ -85,10 +81,14 @@ type OriginHealth struct {
 
 // New returns an Ingest with no fills.
 func New(opts Options) *Ingest {
-	// lru.New fails only for a size below one.
-	failures, _ := lru.New[fillKey, failure](1 << 14)
-	latest, _ := lru.New[string, latestAnswer](1 << 10)
-	in := &Ingest{Options: opts, downloads: semaphore.NewWeighted(maxDownloads), failures: failures, latest: latest, fills: map[fillKey]*Fill{}}
+	in := &Ingest{
+		Options:     opts,
+		downloads:   semaphore.NewWeighted(maxDownloads),
+		failures:    memo.New[fillKey, error](1 << 14),
+		latest:      memo.New[latestKey, latestAnswer](1 << 10),
+		definitions: memo.New[string, definition](16),
+		fills:       map[fillKey]*Fill{},
+	}
 	in.health.Store(&OriginHealth{})
 	return in
 }
@@ -127,6 +127,15 @@ func (in *Ingest) Resolve(ctx context.Context, name artifact.Name) (artifact.Rec
 	return r, err
 }
 
+// Expect is Resolve for a name whose digest the origin lists, unless that is zero.
+func (in *Ingest) Expect(ctx context.Context, name artifact.Name, listed artifact.Digest) (artifact.Record, error) {
+	fill, err := in.start(fillKey{name: name}, listed, !listed.IsZero())
+	if err != nil {
+		return artifact.Record{}, err
+	}
+	return fill.Wait(ctx)
+}
+
 // Refetch downloads a name even if it is held, and returns a record of what
 // the origin has now. expect, unless zero, is the digest that the origin lists.
 func (in *Ingest) Refetch(ctx context.Context, name artifact.Name, expect artifact.Digest) (artifact.Record, error) {
@@ -155,16 +164,14 @@ func (in *Ingest) Restore(ctx context.Context, r artifact.Record) error {
 	}
 	if ctx.Err() == nil {
 		// Also when only the gzip differs: asking again would not bring the original back.
-		in.failures.Add(key, failure{cmp.Or(err, fault.Absent("the origin no longer has the original of %s", r.Name)), time.Now().Add(goneFor)})
+		in.failures.Put(key, cmp.Or(err, fault.Absent("the origin no longer has the original of %s", r.Name)), goneFor)
 	}
 	return err
 }
 
 func (in *Ingest) recentFailure(key fillKey) error {
-	if f, ok := in.failures.Peek(key); ok && time.Now().Before(f.until) {
-		return f.err
-	}
-	return nil
+	err, _ := in.failures.Get(key)
+	return err
 }
 
 // OpenContent returns a record's content, restoring it if the store has lost it.
@@ -195,7 +202,7 @@ func (in *Ingest) OpenOriginal(ctx context.Context, r artifact.Record) (f *filec
 			return f, false, err
 		}
 		// A parent that has dropped the original can only send the content again.
-		in.failures.Add(fillKey{name: r.Name, restoring: r.Original.Digest}, failure{err, time.Now().Add(goneFor)})
+		in.failures.Put(fillKey{name: r.Name, restoring: r.Original.Digest}, err, goneFor)
 	}
 	if r.Name.Compressed() {
 		if f, err := in.Blobs.Regzip(ctx, r.Content); !blobs.Lost(err) {

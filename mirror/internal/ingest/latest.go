@@ -4,9 +4,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"slices"
 	"time"
 
+	"github.com/planton-mirror/planton-mirror/index"
 	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/contract"
 	"github.com/planton-mirror/planton-mirror/internal/fault"
 	"github.com/planton-mirror/planton-mirror/internal/source"
 	"github.com/planton-mirror/planton-mirror/internal/wire"
@@ -16,73 +20,141 @@ import (
 // latestFor is how long an origin's answer stands, which spares its API quota.
 const latestFor = 5 * time.Minute
 
-type latestAnswer struct {
-	tag   string
-	err   error
-	until time.Time
+type latestKey struct {
+	source string
+	engine contract.Engine
 }
 
-// Latest returns the tag of a source's newest full release. When the origin
-// cannot be asked, it gives the last known answer, or a newer release that it holds.
-func (in *Ingest) Latest(ctx context.Context, src string) (string, error) {
+// subject names the answer among the decisions. Format 1 knew only Pulumi's.
+func (k latestKey) subject() string {
+	if k.engine == contract.Pulumi {
+		return k.source
+	}
+	return k.source + " " + string(k.engine)
+}
+
+type latestAnswer struct {
+	tag string
+	err error
+}
+
+// Latest returns the tag of a source's newest full release whose modules for an
+// engine are complete. When the origin cannot be asked, it gives the last known
+// answer, or a newer release that it holds.
+func (in *Ingest) Latest(ctx context.Context, src string, engine contract.Engine) (string, error) {
+	key := latestKey{src, engine}
 	asked := latestAnswer{err: fault.New(fault.ErrOffline, "the mirror is offline and knows no release of %s", src)}
 	if !in.Offline {
-		err := in.Group.Share(ctx, "latest "+src, func(ctx context.Context) error {
-			if answer, ok := in.latest.Get(src); !ok || time.Now().After(answer.until) {
-				in.latest.Add(src, in.askLatest(ctx, src))
-			}
+		err := in.Group.Share(ctx, "latest "+key.subject(), func(ctx context.Context) error {
+			in.refreshLatest(ctx, key)
 			return nil
 		})
 		if err != nil {
 			return "", err
 		}
-		if asked, _ = in.latest.Get(src); asked.tag != "" {
-			return asked.tag, nil
-		}
+		asked, _ = in.latest.Get(key)
 	}
+	if asked.tag != "" {
+		return asked.tag, nil
+	}
+	tag, err := in.lastKnown(key)
+	if tag == "" {
+		return "", cmp.Or(err, asked.err, fault.Unavailable("the latest release of %s is not known; try again", src))
+	}
+	return tag, nil
+}
+
+// refreshLatest asks the origin, unless its last answer still stands.
+func (in *Ingest) refreshLatest(ctx context.Context, key latestKey) {
+	if _, ok := in.latest.Get(key); ok {
+		return
+	}
+	tag, err := in.askLatest(ctx, key)
+	if err != nil {
+		if !errors.Is(err, artifact.ErrAbsent) {
+			err = fault.New(fault.ErrOrigin, "find the latest release of %s: %w", key.source, err)
+		}
+		in.latest.Put(key, latestAnswer{err: err}, absentFor)
+		return
+	}
+	if err := in.keepLatest(ctx, key, tag); err != nil {
+		in.Log.Warn("cannot keep the latest version", "source", key.source, "error", err)
+	}
+	in.latest.Put(key, latestAnswer{tag: tag}, latestFor)
+}
+
+func (in *Ingest) askLatest(ctx context.Context, key latestKey) (tag string, err error) {
+	sources, err := in.Policy.Sources()
+	if err != nil {
+		return "", err
+	}
+	src := sources.Get(key.source)
+	if in.Parent != nil && !src.IsHosted() {
+		tag, err = in.Parent.Latest(ctx, src.Name, key.engine)
+	} else {
+		tag, err = in.Origins.Latest(ctx, src, key.engine)
+	}
+	if err != nil {
+		return "", err
+	}
+	if _, err := artifact.NewName(src.Name, tag, "x"); err != nil {
+		return "", fmt.Errorf("the origin's answer: %w", err)
+	}
+	return tag, nil
+}
+
+// keepLatest puts a new answer in the store, for outages and for bundles.
+func (in *Ingest) keepLatest(ctx context.Context, key latestKey, tag string) error {
+	d, err := in.Catalog.Decisions()
+	if err != nil {
+		return err
+	}
+	if known, _ := d.Get(wire.Newest, key.subject()); known.Value == tag {
+		return nil
+	}
+	_, err = in.Catalog.Decide(ctx, wire.Event{Kind: wire.Newest, Subject: key.subject(), Value: tag, Actor: policy.Operator.Name})
+	return err
+}
+
+// lastKnown returns the origin's last answer or a newer release that is held, or else nothing.
+func (in *Ingest) lastKnown(key latestKey) (string, error) {
 	d, err := in.Catalog.Decisions()
 	if err != nil {
 		return "", err
 	}
-	known, _ := d.Get(wire.Newest, src)
+	known, _ := d.Get(wire.Newest, key.subject())
+	hasManifests := in.Policy.SourcesAt(d).Get(key.source).HasManifests()
 	releases, err := in.Catalog.Releases()
 	var tags []string
 	for _, release := range releases {
-		if release.Source == src {
+		if release.Source == key.source {
 			tags = append(tags, release.Tag)
 		}
 	}
-	if tags = source.FullReleases(tags); len(tags) > 0 && (known.Value == "" || source.CompareTags(tags[0], known.Value) > 0) {
-		return tags[0], nil
-	} else if known.Value != "" {
-		return known.Value, nil
+	tags = source.FullReleases(tags)
+	if known.Value != "" {
+		tags = slices.DeleteFunc(tags, func(tag string) bool { return source.CompareTags(tag, known.Value) <= 0 })
 	}
-	return "", cmp.Or(err, asked.err, fault.Unavailable("the latest release of %s is not known; try again", src))
+	// A file fetched from an unfinished release must not make that the latest.
+	if i := slices.IndexFunc(tags, func(tag string) bool { return !hasManifests || in.wasFinished(key, tag) }); i >= 0 {
+		return tags[i], nil
+	}
+	if known.Value == "" && len(tags) > 0 {
+		return tags[0], nil // it is all that there is
+	}
+	return known.Value, err
 }
 
-// askLatest asks the origin, and keeps a new answer in the store for outages and for bundles.
-func (in *Ingest) askLatest(ctx context.Context, src string) latestAnswer {
-	sources, err := in.Policy.Sources()
-	var tag string
-	if err == nil && in.Parent != nil && !sources.Get(src).IsHosted() {
-		tag, err = in.Parent.Latest(ctx, src)
-	} else if err == nil {
-		tag, err = in.Origins.Latest(ctx, sources.Get(src))
-	}
-	if err == nil {
-		_, err = artifact.NewName(src, tag, "x")
-	}
-	if errors.Is(err, artifact.ErrAbsent) {
-		return latestAnswer{err: err, until: time.Now().Add(absentFor)}
-	} else if err != nil {
-		return latestAnswer{err: fault.New(fault.ErrOrigin, "find the latest release of %s: %w", src, err), until: time.Now().Add(absentFor)}
-	}
-	if d, err := in.Catalog.Decisions(); err == nil {
-		if known, _ := d.Get(wire.Newest, src); known.Value != tag {
-			if _, err := in.Catalog.Decide(ctx, wire.Event{Kind: wire.Newest, Subject: src, Value: tag, Actor: policy.Operator.Name}); err != nil {
-				in.Log.Warn("cannot keep the latest version", "source", src, "error", err)
-			}
+// wasFinished reports whether a module of the release was checked against its manifest, which appears last.
+func (in *Ingest) wasFinished(key latestKey, tag string) bool {
+	for records, err := range in.Catalog.Scan(index.Page{Source: key.source, Tag: tag}) {
+		if err != nil {
+			return false
+		}
+		module, _ := contract.ParseModule(records[0].Name.Asset())
+		if module.Engine == key.engine && in.Catalog.Winner(records).Verified {
+			return true
 		}
 	}
-	return latestAnswer{tag: tag, until: time.Now().Add(latestFor)}
+	return false
 }

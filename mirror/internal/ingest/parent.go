@@ -4,12 +4,10 @@ import (
 	"cmp"
 	"context"
 	"io"
-	"slices"
 
 	"github.com/planton-mirror/planton-mirror/index"
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/delta"
-	"github.com/planton-mirror/planton-mirror/internal/fault"
 	"github.com/planton-mirror/planton-mirror/internal/httpget"
 	"github.com/planton-mirror/planton-mirror/internal/origin"
 	"github.com/planton-mirror/planton-mirror/internal/remote"
@@ -32,6 +30,9 @@ func (in *Ingest) fromParent(ctx context.Context, name artifact.Name, fill *Fill
 			}
 			return err
 		})
+		if s != nil {
+			s.Record.Verified = r.Verified // matching the parent's record proves no more than that record does
+		}
 		if s != nil || err != nil {
 			return s, err
 		}
@@ -70,21 +71,4 @@ func (in *Ingest) byDelta(ctx context.Context, r artifact.Record) (*Staged, erro
 	}
 	defer from.Close()
 	return in.StageContent(ctx, r, func(w io.Writer) error { return delta.ApplyFile(w, from.File, data, r.Content) })
-}
-
-// Listing returns the assets that the origin has in a release. It is absent if the origin keeps no list.
-func (in *Ingest) Listing(ctx context.Context, src source.Source, tag string) (assets []origin.Asset, err error) {
-	switch {
-	case in.Offline:
-		return nil, fault.New(fault.ErrOffline, "the mirror is offline")
-	case in.Parent != nil:
-		listed, err := remote.Get[wire.Assets](ctx, in.Parent, "/v1/assets/"+src.Name+"/"+source.Escape(tag))
-		for _, name := range listed.Assets {
-			assets = append(assets, origin.Asset{Name: name})
-		}
-		return assets, err
-	case slices.Contains(src.Places(), source.GitHub):
-		return in.Origins.Assets(ctx, src, tag)
-	}
-	return nil, fault.Absent("%s has no list of assets", src.Name)
 }

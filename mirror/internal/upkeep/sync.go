@@ -4,22 +4,16 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"maps"
 	"slices"
-	"sync"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/contract"
 	"github.com/planton-mirror/planton-mirror/internal/fault"
 	"github.com/planton-mirror/planton-mirror/internal/origin"
 	"github.com/planton-mirror/planton-mirror/internal/source"
 	"github.com/planton-mirror/planton-mirror/internal/wire"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/policy"
 )
-
-// syncAtOnce leaves most download slots to clients, and stays far below GitHub's limit on concurrent requests.
-const syncAtOnce = 4
 
 // sync warms releases. Each run lists them again, which finds late uploads and replaced assets.
 // Listing costs one API call per hundred assets; downloads of public ones cost none.
@@ -60,126 +54,120 @@ func (r *run) sync(ctx context.Context) error {
 func (r *run) tags(ctx context.Context, src source.Source, selection wire.Selection) (tags []string, err error) {
 	switch n := selection.Last; {
 	case n > 1 && r.Parent == nil && !r.Offline:
-		tags, err = r.Origins.Releases(ctx, src, n)
+		tags, err = r.Origins.Releases(ctx, src, contract.Pulumi, n)
 	case n > 0 || len(selection.Tags) == 0:
 		var latest string
-		if latest, err = r.Latest(ctx, src.Name); err == nil {
+		if latest, err = r.Latest(ctx, src.Name, contract.Pulumi); err == nil {
 			tags = []string{latest}
 		}
 	}
 	return slices.Compact(slices.SortedFunc(slices.Values(append(tags, selection.Tags...)), source.CompareTags)), err
 }
 
+// syncRelease warms what a selection picks from one release, and then the plugins that those link.
 func (r *run) syncRelease(ctx context.Context, sources source.Set, src source.Source, tag string, selection wire.Selection) error {
-	assets, err := r.Listing(ctx, src, tag)
-	if err != nil && !errors.Is(err, artifact.ErrAbsent) {
-		return err
+	listing, listErr := r.Listing(ctx, src, tag)
+	if listErr != nil && !errors.Is(listErr, artifact.ErrAbsent) {
+		return listErr
 	}
-	// Components that are named in full need no list, which a plain HTTP origin does not have.
+	var errs []error
+	if listErr == nil {
+		errs = append(errs, checkFinished(src, tag, listing, selection))
+	}
+	var targets []target
+	for _, asset := range selected(src, tag, listing, selection) {
+		name, err := artifact.NewName(src.Name, tag, asset.Name)
+		if err != nil {
+			errs = append(errs, fault.Invalid("%w", err))
+			continue
+		}
+		targets = append(targets, target{name: name, listed: asset})
+	}
+	if len(targets) == 0 {
+		return cmp.Or(errors.Join(errs...), listErr, fault.Absent(
+			"nothing that the origin lists under %s %s matches; if it keeps no list, name components and platforms in full", src.Name, tag))
+	}
+	if src.HasManifests() && len(selection.Components) == 0 {
+		targets = append(targets, unlistedFiles(src, tag)...)
+	}
+	held := r.warmAll(ctx, targets)
+	if !selection.NoPlugins {
+		r.warmAll(ctx, r.pluginsOf(ctx, sources, held))
+	}
+	return errors.Join(errs...)
+}
+
+// checkFinished fails if a selection depends on a list that the release does not have yet.
+func checkFinished(src source.Source, tag string, listing origin.Listing, selection wire.Selection) error {
+	for _, engine := range listing.Unlisted {
+		// A component filter picks binaries only.
+		needed := len(selection.Components) == 0 || engine == contract.Pulumi && !selection.NamesInFull()
+		if !needed {
+			continue
+		}
+		if len(listing.Unlisted) < len(contract.Engines) {
+			return fault.Unavailable("%s %s is unfinished: its %s modules are still being published; sync it again later", src.Name, tag, engine)
+		}
+		return fault.Unavailable("%s %s does not list its modules: it is unfinished, or older than manifest.json; "+
+			"sync it again later, or name components and platforms in full", src.Name, tag)
+	}
+	return nil
+}
+
+// selected returns the listed assets that a selection picks, and those that it names in full, which need no list.
+func selected(src source.Source, tag string, listing origin.Listing, selection wire.Selection) []origin.Asset {
+	assets, listed := slices.Clone(listing.Assets), listing.Names()
 	for _, text := range selection.Platforms {
-		on, _ := source.ParsePlatform(text)
+		on, _ := source.ParsePlatform(text) // the selection was validated
 		for _, kind := range selection.Components {
-			component, invalid := source.Component(kind)
+			component, err := source.Component(kind)
+			if err != nil {
+				continue // a pattern
+			}
 			names, _ := source.ComponentNames(src.Name, tag, component, on)
-			if invalid == nil && len(names) > 0 && !slices.ContainsFunc(assets, func(a origin.Asset) bool {
-				return slices.ContainsFunc(names, func(n artifact.Name) bool { return n.Asset() == a.Name })
-			}) {
+			isListed := slices.ContainsFunc(names, func(n artifact.Name) bool { return slices.Contains(listed, n.Asset()) })
+			if len(names) > 0 && !isListed {
 				assets = append(assets, origin.Asset{Name: names[0].Asset()})
 			}
 		}
 	}
-	if assets = slices.DeleteFunc(assets, func(a origin.Asset) bool { return !selection.Matches(a.Name) }); len(assets) == 0 {
-		return cmp.Or(err, fault.Absent("nothing that the origin lists under %s %s matches; if it keeps no list, name components and platforms in full", src.Name, tag))
-	}
-
-	var mu sync.Mutex
-	plugins := map[artifact.Name]bool{}
-	warmAll := func(names []artifact.Name, listed []origin.Asset) {
-		var group errgroup.Group
-		group.SetLimit(syncAtOnce)
-		for i, name := range names {
-			group.Go(func() error {
-				record, verb, err := r.warm(ctx, name, listed[i])
-				var linked []artifact.Name
-				if err == nil && !selection.NoPlugins && !record.Name.IsZero() {
-					linked, err = r.pluginsOf(ctx, sources, record)
-				}
-				mu.Lock()
-				defer mu.Unlock()
-				for _, plugin := range linked {
-					plugins[plugin] = true
-				}
-				if err != nil {
-					r.report.Fail(err)
-				} else {
-					r.report.Add(verb, cmp.Or(record.Original.Size, listed[i].Size))
-				}
-				return nil
-			})
-		}
-		_ = group.Wait() // problems went to the report
-	}
-	names := make([]artifact.Name, len(assets))
-	for i, asset := range assets {
-		if names[i], err = artifact.NewName(src.Name, tag, asset.Name); err != nil {
-			return fault.Invalid("%w", err)
-		}
-	}
-	warmAll(names, assets)
-	warmAll(slices.Collect(maps.Keys(plugins)), make([]origin.Asset, len(plugins)))
-	return nil
+	return slices.DeleteFunc(assets, func(a origin.Asset) bool { return !selection.Matches(a.Name) })
 }
 
-// warm fetches a name that is missing, or that the origin's list shows to have been replaced.
-func (r *run) warm(ctx context.Context, name artifact.Name, listed origin.Asset) (record artifact.Record, verb string, err error) {
-	if err := r.Policy.CheckName(policy.Operator, name); errors.Is(err, artifact.ErrRefused) {
-		return record, "denied", nil
+// unlistedFiles returns what a release may hold beside its modules.
+func unlistedFiles(src source.Source, tag string) (targets []target) {
+	assets := slices.Clone(contract.ContentAssets)
+	for _, engine := range contract.Engines {
+		assets = append(assets, contract.AssetAt(contract.ManifestPaths(engine)[0]))
 	}
-	records, err := r.Catalog.Records(ctx, name)
-	if err != nil {
-		return record, "", err
-	}
-	if slices.ContainsFunc(records, func(held artifact.Record) bool {
-		if !listed.Digest.IsZero() {
-			return held.Original.Digest == listed.Digest
+	for _, asset := range assets {
+		if name, err := artifact.NewName(src.Name, tag, asset); err == nil {
+			targets = append(targets, target{name: name, optional: true})
 		}
-		return listed.Size == 0 || held.Original.Size == listed.Size && !listed.Updated.After(held.FirstSeen)
-	}) {
-		record = r.Catalog.Winner(records)
-		r.Activity.Use(record.Content.Digest) // gc must not undo sync
-		objects, err := r.Blobs.Objects(ctx, record.Content.Digest)
-		if err != nil || len(objects) > 0 {
-			return record, "held", err
-		} else if r.request.DryRun {
-			return artifact.Record{}, "fetched", nil
-		}
-		return record, "fetched", r.Restore(ctx, record) // a record outlives its content
 	}
-	switch {
-	case r.request.DryRun:
-	case len(records) == 0 && listed.Digest.IsZero():
-		record, err = r.Resolve(ctx, name)
-	default:
-		record, err = r.Refetch(ctx, name, listed.Digest)
-	}
-	if len(records) > 0 && record.Content != r.Catalog.Winner(records).Content {
-		return record, "changed", err
-	}
-	return record, "fetched", err
+	return targets
 }
 
-func (r *run) pluginsOf(ctx context.Context, sources source.Set, record artifact.Record) (names []artifact.Name, err error) {
-	_, on, ok := source.ParseComponent(record.Name.Asset())
-	if !ok {
-		return nil, nil
-	}
-	info, err := r.derive.Modules(ctx, record)
-	for _, plugin := range info.Plugins(sources.Get(record.Name.Source()).Plugins) {
-		if name, nameErr := sources.PluginName(plugin, on); nameErr == nil {
-			names = append(names, name)
-		} else {
-			err = errors.Join(err, nameErr)
+// pluginsOf returns the plugins that the components among records link.
+func (r *run) pluginsOf(ctx context.Context, sources source.Set, records []artifact.Record) (plugins []target) {
+	seen := map[artifact.Name]bool{}
+	for _, record := range records {
+		_, on, ok := source.ParseComponent(record.Name.Asset())
+		if !ok {
+			continue
+		}
+		info, err := r.derive.Modules(ctx, record)
+		if err != nil {
+			r.report.Fail(err)
+		}
+		for _, plugin := range info.Plugins(sources.Get(record.Name.Source()).Plugins) {
+			name, err := sources.PluginName(plugin, on)
+			if err != nil {
+				r.report.Fail(err)
+			} else if !seen[name] {
+				seen[name], plugins = true, append(plugins, target{name: name})
+			}
 		}
 	}
-	return names, err
+	return plugins
 }

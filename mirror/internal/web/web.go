@@ -17,8 +17,8 @@ import (
 
 	"github.com/planton-mirror/planton-mirror/index"
 	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/contract"
 	"github.com/planton-mirror/planton-mirror/internal/shellenv"
-	"github.com/planton-mirror/planton-mirror/internal/source"
 	"github.com/planton-mirror/planton-mirror/internal/units"
 	"github.com/planton-mirror/planton-mirror/internal/wire"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/derive"
@@ -101,8 +101,9 @@ func (s *Site) Connect(v Visit) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	example := contract.Module{Engine: contract.Pulumi, Kind: "kubernetesnamespace", OS: "linux", Arch: "amd64"}
 	return render(s, v, "connect", "Connect", map[string]string{
-		"Planton": "export PLANTON_MIRROR=" + shellenv.Quote(v.Base) + "\nplanton doctor", "Pulumi": strings.TrimSpace(pulumi),
-		"Curl": "curl -fLO " + shellenv.Quote(v.Base+"/"+source.Default+"/releases/download/v0.3.26/pulumi-kubernetesnamespace_linux_amd64.gz"),
+		"Planton": "export PLANTON_MIRROR=" + shellenv.Quote(v.Base) + "\nplanton doctor\nplanton explain AwsS3Bucket", "Pulumi": strings.TrimSpace(pulumi),
+		"Curl": "curl -fLO " + shellenv.Quote(v.Base+contract.ReleasePath+contract.ExampleTag+"/"+contract.Layouts[0].Path(example)),
 	})
 }

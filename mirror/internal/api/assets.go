@@ -1,0 +1,94 @@
+package api
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/planton-mirror/planton-mirror/index"
+	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/fault"
+	"github.com/planton-mirror/planton-mirror/internal/wire"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/ingest"
+)
+
+const (
+	// listedFor is how long an origin's list stands, which spares its API quota.
+	listedFor = 5 * time.Minute
+	// unlistedFor is how long it stands if it lacks modules, which may come at any moment.
+	unlistedFor = 5 * time.Second
+	// listPatience is below the time for which a client waits for an answer.
+	listPatience = 20 * time.Second
+)
+
+// assets lists a release: what the mirror holds, and what the origin lists.
+func (a *API) assets(r *request) error {
+	src, tag, err := a.release(r)
+	if err != nil {
+		return err
+	}
+	held, err := a.heldAssets(r, src, tag)
+	if err != nil {
+		return err
+	}
+	answer, err := a.listedAssets(r, src, tag)
+	if err != nil {
+		return err
+	}
+	answer.Assets = slices.Compact(slices.Sorted(slices.Values(append(held, answer.Assets...))))
+	return reply(r, http.StatusOK, answer)
+}
+
+// release returns the release that a request names, if the caller may use its source.
+func (a *API) release(r *request) (src, tag string, err error) {
+	probe, err := artifact.NewName(r.param("owner")+"/"+r.param("repo"), r.param("tag"), "x")
+	if err != nil {
+		return "", "", invalid(err)
+	}
+	_, err = a.Policy.CheckSource(r.caller, probe.Source())
+	return probe.Source(), probe.Tag(), err
+}
+
+func (a *API) heldAssets(r *request, src, tag string) (assets []string, err error) {
+	for records, err := range a.Catalog.Scan(index.Page{Source: src, Tag: tag}) {
+		if err != nil {
+			return nil, err
+		}
+		if a.sees(r, a.Catalog.Winner(records)) {
+			assets = append(assets, records[0].Name.Asset())
+		}
+	}
+	return assets, nil
+}
+
+// listedAssets returns the origin's list of a release, if it has one that the caller may see.
+func (a *API) listedAssets(r *request, src, tag string) (wire.Assets, error) {
+	sources, err := a.Policy.Sources()
+	if err != nil {
+		return wire.Assets{}, err
+	}
+	def := sources.Get(src)
+	// With a token, the origin's list could be a private repository's.
+	if r.caller.Name == wire.Anonymous && !def.Anonymous && a.asksWithToken(r, def) {
+		return wire.Assets{HeldOnly: true}, nil
+	}
+	key := src + "/" + tag
+	if answer, ok := a.listings.Get(key); ok {
+		return answer, nil
+	}
+	ctx, cancel := context.WithTimeout(r.Context(), listPatience)
+	defer cancel()
+	listing, err := a.Ingest.Listing(ctx, def, tag)
+	noList := errors.Is(err, artifact.ErrAbsent) || errors.Is(err, fault.ErrOffline)
+	if err != nil && !noList {
+		return wire.Assets{}, ingest.FromOrigin(err)
+	}
+	answer, life := wire.Assets{Assets: listing.Names(), Unlisted: listing.Unlisted, HeldOnly: noList}, listedFor
+	if def.HasManifests() && (noList || len(listing.Unlisted) > 0) {
+		life = unlistedFor
+	}
+	a.listings.Put(key, answer, life)
+	return answer, nil
+}

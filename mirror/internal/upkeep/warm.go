@@ -1,0 +1,107 @@
+package upkeep
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/origin"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/policy"
+)
+
+// syncAtOnce leaves most download slots to clients, and stays far below GitHub's limit on concurrent requests.
+const syncAtOnce = 4
+
+// target is a name for sync to warm.
+type target struct {
+	name   artifact.Name
+	listed origin.Asset
+	// optional marks a guess, which the release may well lack.
+	optional bool
+}
+
+// describes reports whether the origin's list fits bytes that are held.
+func (t target) describes(held artifact.Record) bool {
+	if !t.listed.Digest.IsZero() {
+		return held.Original.Digest == t.listed.Digest
+	}
+	return t.listed.Size == 0 || held.Original.Size == t.listed.Size && !t.listed.Updated.After(held.FirstSeen)
+}
+
+// warmAll warms each target, reports how that went, and returns the records of those that are now held.
+func (r *run) warmAll(ctx context.Context, targets []target) (held []artifact.Record) {
+	var mu sync.Mutex
+	var group errgroup.Group
+	group.SetLimit(syncAtOnce)
+	for _, t := range targets {
+		if t.optional && r.request.DryRun {
+			continue // only a download would show that it exists
+		}
+		group.Go(func() error {
+			record, verb, err := r.warm(ctx, t)
+			mu.Lock()
+			defer mu.Unlock()
+			switch {
+			case t.optional && errors.Is(err, artifact.ErrAbsent):
+			case err != nil:
+				r.report.Fail(err)
+			default:
+				r.report.Add(verb, cmp.Or(record.Original.Size, t.listed.Size))
+				held = append(held, record)
+			}
+			return nil
+		})
+	}
+	_ = group.Wait() // problems went to the report
+	return held
+}
+
+// warm fetches a name that is missing, or that the origin's list shows to have been replaced.
+func (r *run) warm(ctx context.Context, t target) (record artifact.Record, verb string, err error) {
+	if err := r.Policy.CheckName(policy.Operator, t.name); errors.Is(err, artifact.ErrRefused) {
+		return record, "denied", nil
+	}
+	records, err := r.Catalog.Records(ctx, t.name)
+	if err != nil {
+		return record, "", err
+	}
+	if slices.ContainsFunc(records, t.describes) {
+		return r.keepWarm(ctx, r.Catalog.Winner(records), t.listed.Digest)
+	}
+	switch {
+	case r.request.DryRun:
+	case len(records) == 0:
+		record, err = r.Expect(ctx, t.name, t.listed.Digest)
+	default:
+		record, err = r.Refetch(ctx, t.name, t.listed.Digest)
+	}
+	if len(records) > 0 && record.Content != r.Catalog.Winner(records).Content {
+		return record, "changed", err
+	}
+	return record, "fetched", err
+}
+
+// keepWarm sees to a name that is already recorded. listed is the origin's digest for it, or zero.
+func (r *run) keepWarm(ctx context.Context, record artifact.Record, listed artifact.Digest) (artifact.Record, string, error) {
+	r.Activity.Use(record.Content.Digest) // gc must not undo sync
+	objects, err := r.Blobs.Objects(ctx, record.Content.Digest)
+	switch {
+	case err != nil:
+		return record, "", err
+	case len(objects) == 0 && r.request.DryRun:
+		return artifact.Record{}, "fetched", nil
+	case len(objects) == 0:
+		return record, "fetched", r.Restore(ctx, record) // a record outlives its content
+	case record.Verified || record.Original.Digest != listed || r.request.DryRun:
+		return record, "held", nil
+	}
+	// It was fetched before its digest was published.
+	record.Verified = true
+	record, err = r.Record(ctx, record, policy.Operator.Name, objects)
+	return record, "held", err
+}
