@@ -18,6 +18,7 @@ import (
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/atomicfile"
+	"github.com/planton-mirror/planton-mirror/internal/contract"
 	"github.com/planton-mirror/planton-mirror/internal/download"
 	"github.com/planton-mirror/planton-mirror/internal/fault"
 	"github.com/planton-mirror/planton-mirror/internal/filelock"
@@ -64,7 +65,7 @@ func (b Builder) Git(ctx context.Context, repository string, src source.Source, 
 	if err != nil || usable && commit == last.Commit {
 		return f, err
 	}
-	pkg, err := co.find(ctx, src.APIRoot, component)
+	pkg, err := co.find(ctx, src, component)
 	if err == nil {
 		err = co.populate(ctx, pkg)
 	}
@@ -106,18 +107,31 @@ func (c checkout) fetch(ctx context.Context, repository, ref string) (commit str
 }
 
 // find returns the folder of a component's program.
-func (c checkout) find(ctx context.Context, apiRoot, component string) (string, error) {
+func (c checkout) find(ctx context.Context, src source.Source, component string) (string, error) {
 	listing, err := c.git(ctx, "ls-tree", "-r", "-d", "--name-only", "FETCH_HEAD")
 	if err != nil {
 		return "", err
 	}
-	layout := regexp.MustCompile(`(?m)^` + cmp.Or(regexp.QuoteMeta(apiRoot), `[\w./-]+`) + `/provider/[\w-]+/(\w+)/v1/iac/pulumi$`)
+	return findProgram(listing, src, component)
+}
+
+// findProgram looks in a list of a repository's folders, one a line.
+func findProgram(folders string, src source.Source, component string) (string, error) {
+	trees := contract.SourceTrees
+	if g, _ := contract.GenerationOf(src.Name); !g.Renamed.IsZero() {
+		// git follows the rename, so a later tree would be another source's code.
+		trees = trees[len(trees)-1:]
+	}
+	root := cmp.Or(regexp.QuoteMeta(src.APIRoot), `[\w./-]+`)
 	var others []string
-	for _, m := range layout.FindAllStringSubmatch(listing, -1) {
-		if m[1] == component {
-			return m[0], nil
+	for _, tree := range trees {
+		pattern := regexp.MustCompile(`(?m)^` + strings.Replace(tree, "{root}", root, 1) + `$`)
+		for _, m := range pattern.FindAllStringSubmatch(folders, -1) {
+			if m[1] == component {
+				return m[0], nil
+			}
+			others = append(others, m[1])
 		}
-		others = append(others, m[1])
 	}
 	return "", fault.Absent("the repository has no component %s%s", component, yamldoc.Suggest(component, others))
 }
