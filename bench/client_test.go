@@ -104,12 +104,14 @@ func BenchmarkOverhead(b *testing.B) {
 	s, dir := c.mirror(), b.TempDir()
 	const pulumi = "#!/bin/sh\ncase $2 in export) echo '{}' ;; *) echo v3.277.0 ;; esac\n"
 	tk.WriteFile(b, filepath.Join(dir, "pulumi"), pulumi)
-	manifest := "../examples/localsite.yaml"
+	// The corpus is served as project-planton's, whose manifests differ from the examples.
+	text := "kind: LocalSite\nspec: {directory: /tmp/planton-site}"
 	if strings.Contains(c.usual.Asset(), "kubernetesnamespace") {
-		manifest = "../examples/kubernetes-namespace.yaml"
+		text = "kind: KubernetesNamespace\nspec: {name: hello}"
 	}
+	manifest := tk.WriteFile(b, filepath.Join(dir, "manifest.yaml"), text)
 	apply := func() time.Duration {
-		took, _, _ := run(b, []string{"PLANTON_MIRROR=" + s.url, "PLANTON_HOME=" + dir + "/home", "PULUMI_BACKEND_URL=file://" + dir, "PATH=" + dir}, "planton", "apply", "-f", manifest, "--module-version", c.usual.Tag())
+		took, _, _ := run(b, []string{"PLANTON_MIRROR=" + s.url, "PLANTON_HOME=" + dir + "/home", "PULUMI_BACKEND_URL=file://" + dir, "PATH=" + dir}, "planton", "apply", "-f", manifest, "--stack", "dev", "--module-version", c.usual.Tag())
 		return took
 	}
 	apply()

@@ -20,6 +20,7 @@ import (
 	pulumiworkspace "github.com/pulumi/pulumi/sdk/v3/go/common/workspace"
 
 	tk "github.com/planton-mirror/planton-mirror/internal/testkit"
+	"github.com/planton-mirror/planton-mirror/internal/testkit/generation"
 )
 
 const workspaces = ".project-planton/pulumi/workspaces/*/*/*/"
@@ -30,7 +31,7 @@ func TestTheLifeOfAStack(t *testing.T) {
 	u.install("pulumi")
 	u.release("v1.0.0")
 	u.serve()
-	u.set("PLANTON_MODULE_VERSION=v1.0.0", "STACK_INPUT_YAML=inherited")
+	u.set("PLANTON_MODULE_VERSION=v1.0.0", "IAC_INPUT_YAML=inherited")
 	u.write("creds.yaml", "account: 0123")
 
 	u.exits(1, "planton destroy -f site.yaml", "cannot open the stack")
@@ -101,10 +102,9 @@ func TestWhatIsRefusedBeforePulumiStarts(t *testing.T) {
 	variant := func(from, to string) string {
 		return u.write("variant.yaml", strings.ReplaceAll(u.read("site.yaml"), from, to))
 	}
-	u.exits(2, "planton apply -f site.yaml --stack organization/demo/prod", "organization/demo/prod", "organization/demo/dev")
 	u.exits(2, "planton apply -f "+variant("organization/", "acme/"), "change the stack from acme/demo/dev to organization/demo/dev")
 	u.exits(2, "planton apply -f "+variant("demo/dev", "../dev"), "not a stack")
-	u.exits(77, "planton apply -f "+variant("project-planton.org/provisioner: pulumi", "openmcf.org/provisioner: Tofu"), "only Pulumi")
+	u.exits(77, "planton apply -f "+variant("planton.dev/provisioner: pulumi", "openmcf.org/provisioner: Tofu"), "only Pulumi")
 	u.exits(66, "planton apply -f "+variant("LocalSite", "LocalSight"), `did you mean "localsite"`, "--source-fallback")
 	u.exits(2, "planton apply -f site.yaml --set spec.maxAge=-1", "spec.maxAge")
 	u.write("h/planton.yaml", "mirorr: x")
@@ -120,7 +120,8 @@ func TestWhatIsRefusedBeforePulumiStarts(t *testing.T) {
 func TestEveryWayToNameAManifest(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
-	u.release("v0.3.26")
+	u.small("v0.3.26", "localsite", generation.ProjectPlanton.Embed(nil))
+	u.write("site.yaml", "apiVersion: example.project-planton.org/v1\nkind: LocalSite\nmetadata: {name: site}\nspec: {directory: /d, version: 1.10}\n")
 	u.serve("--config", u.write("mirror.yaml", "sources: [{name: plantonhq/project-planton, default-version: v0.3.26}]"))
 	want := u.ok("planton load site.yaml --json", `"version":"1.10"`, `"footer"`)
 	want = want[strings.Index(want, "{"):]
@@ -136,7 +137,10 @@ func TestEveryWayToNameAManifest(t *testing.T) {
 	piped.Stdin = strings.NewReader(u.read("site.yaml"))
 	tk.Equal(t, "standard input", string(tk.Must(piped.Output())), want)
 	u.exits(66, "planton load -f "+web.URL+"/none.yaml", "404")
-	tk.Equal(t, "a stack input", u.ok("planton load --json -i "+u.write("i.yaml", "target: {kind: LocalSite, spec: {directory: /d}}")), `{"kind":"LocalSite","spec":{"directory":"/d"}}`+"\n")
+	whole := u.write("i.yaml", "target: {kind: LocalSite, spec: {directory: /d}}")
+	for _, flag := range []string{"-i", "--iac-input", "--stack-input"} {
+		tk.Equal(t, flag, u.ok("planton load --json "+flag+" "+whole), `{"kind":"LocalSite","spec":{"directory":"/d"}}`+"\n")
+	}
 	tk.Equal(t, "parents without that variant", strings.Contains(u.ok("planton load site.yaml --defaults standard"), "footer"), false)
 	u.ok("planton explain localsite.spec", "directory <string> -required-", "default: 3600", "must be an absolute path")
 	u.ok("planton schema LocalSite", `"$defs"`, `"default": 3600`)
@@ -152,7 +156,7 @@ func TestSourceMode(t *testing.T) {
 	u.set("GOCACHE="+strings.TrimSpace(string(tk.Must(exec.Command("go", "env", "GOCACHE").Output()))), "GOPROXY=off", "GOTOOLCHAIN=local",
 		"GOMODCACHE="+strings.TrimSpace(string(tk.Must(exec.Command("go", "env", "GOMODCACHE").Output()))), "GOTELEMETRY=off")
 	u.write(".config/go/telemetry/mode", "off")
-	const module = "apis/org/project_planton/provider/local/localsite/v1/iac/pulumi"
+	const module = "catalog/local/localsite/iac/pulumi"
 	tk.OK(t, errors.Join(os.CopyFS(u.path("repo", module), os.DirFS("../examples/localsite")), os.CopyFS(u.path("repo/examples/api"), os.DirFS("../examples/api"))))
 	for _, name := range []string{"go.mod", "go.sum"} {
 		u.write("repo/"+name, string(tk.Must(os.ReadFile("../"+name))))
@@ -160,7 +164,7 @@ func TestSourceMode(t *testing.T) {
 	for _, line := range []string{"init -q", "add .", "-c user.name=test -c user.email=test@example.com commit -qm first", "tag v2.0.0"} {
 		u.ok("git -C repo " + line)
 	}
-	u.serve("--config", u.write("mirror.yaml", "sources: [{name: plantonhq/project-planton, git: 'file://"+u.path("repo")+"'}]"))
+	u.serve("--config", u.write("mirror.yaml", "sources: [{name: plantonhq/planton, git: 'file://"+u.path("repo")+"'}]"))
 
 	u.ok("planton apply -f site.yaml --module-dir repo/"+module, "3 created")
 	tk.Equal(t, "changes to the module", u.ok("git -C repo status --porcelain --ignored"), "")
@@ -168,7 +172,7 @@ func TestSourceMode(t *testing.T) {
 	u.ok("planton plan -f site.yaml --module-version v2.0.0 --source-fallback", "Building localsite", "3 unchanged")
 	tk.OK(t, os.RemoveAll(u.path("repo")))
 	u.ok("planton validate -f site.yaml --module-version v2.0.0 --source-fallback", "valid")
-	u.hub.PutComponent("v3.0.0", "localsite", []byte("not gzip"))
+	u.downloads.PublishComponent("v3.0.0", "localsite", []byte("not gzip"))
 	tk.Equal(t, "fell back on corruption", strings.Contains(u.exits(65, "planton plan -f site.yaml --module-version v3.0.0 --source-fallback"), "source"), false)
 
 	u.otherRuntime("other")

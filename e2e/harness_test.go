@@ -16,6 +16,7 @@ import (
 	"testing"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/contract"
 	"github.com/planton-mirror/planton-mirror/internal/fakehub"
 	"github.com/planton-mirror/planton-mirror/internal/source"
 	tk "github.com/planton-mirror/planton-mirror/internal/testkit"
@@ -29,17 +30,20 @@ type user struct {
 	mirror    string // the URL of the last one started
 	env       []string
 	// prefix runs commands inside a network namespace.
-	prefix []string
-	hub    *fakehub.Hub
+	prefix    []string
+	hub       *fakehub.Hub
+	downloads *fakehub.Downloads
 }
 
 const adminToken = "admin-secret"
 
 func newUser(t *testing.T) *user {
-	u := &user{T: t, home: t.TempDir(), bin: t.TempDir(), hub: fakehub.New()}
+	u := &user{T: t, home: t.TempDir(), bin: t.TempDir(), hub: fakehub.New(), downloads: fakehub.NewDownloads()}
 	t.Cleanup(u.hub.Close)
+	t.Cleanup(u.downloads.Close)
 	u.env = append(slices.Clone(tk.S3Env), "HOME="+u.home, "PULUMI_HOME="+u.path(".pulumi"), "USER=test", "PATH="+u.bin, "PULUMI_CONFIG_PASSPHRASE=x", "PULUMI_BACKEND_URL=file://./state",
-		"PLANTON_GITHUB_URL="+u.hub.URL, "PLANTON_MIRROR_GITHUB_URL="+u.hub.URL, "PLANTON_MIRROR_ADMIN_TOKEN="+adminToken)
+		"PLANTON_GITHUB_URL="+u.hub.URL, "PLANTON_MIRROR_GITHUB_URL="+u.hub.URL, "PLANTON_MIRROR_ADMIN_TOKEN="+adminToken,
+		"PLANTON_DOWNLOADS_URL="+u.downloads.URL, "PLANTON_MIRROR_DOWNLOADS_URL="+u.downloads.URL)
 	return u
 }
 
@@ -119,8 +123,14 @@ func once(key string, pack func() []byte) []byte {
 func (u *user) release(tag string) artifact.Name {
 	provider, component := tk.Build(u, "examples/files", ""), tk.Build(u, "examples/localsite", tag)
 	u.hub.PutPlugin(fakehub.ExamplePlugin, once("provider", func() []byte { return fakehub.PluginArchive(fakehub.ExamplePlugin, tk.Must(os.ReadFile(provider))) }))
+	u.writeSite()
+	u.downloads.PublishComponent(tag, "localsite", once(tag, func() []byte { return fakehub.Gzip(tk.Must(os.ReadFile(component))) }))
+	return tk.Must(source.ComponentNames(contract.CurrentSource, tag, "localsite", source.Host()))[0]
+}
+
+// writeSite writes the example manifest.
+func (u *user) writeSite() {
 	u.write("site.yaml", strings.Replace(string(tk.Must(os.ReadFile("../examples/localsite.yaml"))), "/tmp/planton-site", u.path("site"), 1))
-	return u.hub.PutComponent(tag, "localsite", once(tag, func() []byte { return fakehub.Gzip(tk.Must(os.ReadFile(component))) }))
 }
 
 // releasePulumi offers the real CLI as its official archive.
@@ -134,7 +144,7 @@ func (u *user) releasePulumi() {
 
 // examplePlugins tells the mirror of the example's provider, which has no SDK module to give it away.
 func (u *user) examplePlugins() string {
-	return "--config=" + u.write("mirror.yaml", "sources:\n- name: plantonhq/project-planton\n  plugins: [{module: github.com/planton-mirror/planton-mirror, name: files, version: 1.0.0}]\n")
+	return "--config=" + u.write("mirror.yaml", "sources:\n- name: plantonhq/planton\n  plugins: [{module: github.com/planton-mirror/planton-mirror, name: files, version: 1.0.0}]\n")
 }
 
 // small offers a component that is only bytes.

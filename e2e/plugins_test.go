@@ -76,7 +76,7 @@ func TestAnUnusedPluginDoesNotHoldUpARun(t *testing.T) {
 	u.release("v1.0.0")
 	unused := u.hub.PutPlugin(source.Plugin{Kind: "resource", Name: "unused", Version: "9.0.0"}, []byte("never fetched"))
 	u.serve()
-	u.write(".project-planton/planton.yaml", "module-version: v1.0.0\nplugins: [{module: sigs.k8s.io/yaml, name: unused, version: 9.0.0}]")
+	u.write(".project-planton/planton.yaml", "module-version: v1.0.0\nplugins: [{module: go.yaml.in/yaml/v3, name: unused, version: 9.0.0}]")
 	u.ok("planton apply -f site.yaml", "3 created")
 	tk.Equal(t, "downloads of the unused plugin", u.hub.Downloads(unused), 0)
 	u.exits(65, "planton fetch LocalSite --plugins", "unused")
@@ -151,7 +151,7 @@ func TestStockPulumiNeedsOnlyTheMirror(t *testing.T) {
 	}))
 	defer trap.Close()
 	u.set("PLANTON_MIRROR="+strings.Replace(u.mirror, "http:", "https:", 1), "SSL_CERT_FILE="+u.path("server.pem"), "HTTPS_PROXY="+trap.URL, "HTTP_PROXY="+trap.URL,
-		"GITHUB_TOKEN=ghp_users", "PULUMI_BACKEND_URL=file://"+u.home, "STACK_INPUT_YAML=target: {spec: {directory: "+u.path("site")+"}}")
+		"GITHUB_TOKEN=ghp_users", "PULUMI_BACKEND_URL=file://"+u.home, "IAC_INPUT_YAML=target: {spec: {directory: "+u.path("site")+"}}")
 	u.set(strings.Fields(u.ok("planton env --shell github"))...)
 
 	u.ok("pulumi stack init dev")

@@ -1,8 +1,8 @@
-apiVersion: kubernetes.project-planton.org/v1
+apiVersion: kubernetes.planton.dev/v1alpha1
 kind: KubernetesNamespace
 metadata:
   name: hello
-  labels:
-    pulumi.project-planton.org/stack.fqdn: organization/hello/dev
+  annotations:
+    pulumi.planton.dev/stack.fqdn: organization/hello/dev
 spec:
   name: hello

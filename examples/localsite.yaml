@@ -1,10 +1,10 @@
-apiVersion: example.project-planton.org/v1
+apiVersion: example.planton.dev/v1alpha1
 kind: LocalSite
 metadata:
   name: hello
-  labels:
-    project-planton.org/provisioner: pulumi
-    pulumi.project-planton.org/stack.fqdn: organization/demo/dev
+  annotations:
+    planton.dev/provisioner: pulumi
+    pulumi.planton.dev/stack.fqdn: organization/demo/dev
 spec:
   directory: /tmp/planton-site
   version: 1.10

@@ -10,8 +10,10 @@ import (
 	"golang.org/x/mod/semver"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/planton-mirror/planton-mirror/internal/contract"
 	"github.com/planton-mirror/planton-mirror/internal/plugincache"
 	"github.com/planton-mirror/planton-mirror/internal/project"
+	"github.com/planton-mirror/planton-mirror/internal/schema"
 	"github.com/planton-mirror/planton-mirror/internal/source"
 )
 
@@ -20,21 +22,13 @@ const lazyPlugins = "v3.248.0"
 
 // deploy performs the operations that involve the program or its providers.
 func (d *deployment) deploy(ctx context.Context, op Operation) (err error) {
-	if len(d.job.Set) == 0 { // otherwise the labels may yet change
-		if err := d.chooseStack(); err != nil {
-			return err
-		}
-	}
-	// Rules are not checked on the way down: a stack must be removable even if its manifest no longer passes.
-	creates := op == Plan || op == Apply
-	if err := d.loadProgram(ctx, false, creates); err != nil {
+	d.program, err = d.Program(ctx, d.ref, d.job.ModuleDir, false)
+	if err != nil {
 		return err
 	}
 	defer d.program.Close()
-	if len(d.job.Set) > 0 {
-		if err := cmp.Or(d.labels().CheckProvisioner(), d.chooseStack()); err != nil {
-			return err
-		}
+	if err := d.prepare(op); err != nil {
+		return err
 	}
 	plugins, err := d.Plugins(d.ref, d.program.Binary.Path)
 	if err != nil {
@@ -52,9 +46,7 @@ func (d *deployment) deploy(ctx context.Context, op Operation) (err error) {
 		return err
 	}
 	defer w.close()
-	if err := d.addInputEnv(w); err != nil {
-		return err
-	}
+	d.env = append(d.env, d.componentEnv(op, w.inputPath())...)
 	if d.Mirror() != nil || d.LockPath != "" || d.HasImported() {
 		proxy, err := startPluginProxy(ctx, d.Project)
 		if err != nil {
@@ -71,16 +63,54 @@ func (d *deployment) deploy(ctx context.Context, op Operation) (err error) {
 		plugins = slices.DeleteFunc(plugins, func(p source.Plugin) bool { return !plugincache.Default().Has(p) })
 	}
 	if d.program.Binary.Path != "" {
-		runs := creates || slices.ContainsFunc(d.job.Args, func(arg string) bool { return strings.HasPrefix(arg, "--run-program") })
-		host, err := startHost(&host{binary: d.program.Binary, stack: d.stack, plugins: plugins, env: d.env, dir: w.dir, mayRun: runs})
+		host, err := startHost(&host{
+			binary: d.program.Binary, stack: d.stack, plugins: plugins, env: d.env, dir: w.dir,
+			mayRun: d.runsProgram(op), masker: d.masker,
+		})
 		if err != nil {
 			return err
 		}
 		defer host.close()
 		args = append(args, "--client="+host.address)
 	}
+	return d.runIn(ctx, w, op, args)
+}
 
-	jobArgs, err := d.openStack(ctx, w, creates)
+// creates reports whether an operation may make the stack, and resources in it.
+func (op Operation) creates() bool { return op == Plan || op == Apply }
+
+// prepare builds the program's input, and chooses where the deploy goes.
+func (d *deployment) prepare(op Operation) (err error) {
+	d.schema, err = d.Schema(d.program, d.ref)
+	if err != nil {
+		return err
+	}
+	// Rules are not checked on the way down: a stack must be removable even if its manifest no longer passes.
+	if err := d.buildInput(op.creates()); err != nil {
+		return err
+	}
+	if d.schema != nil && d.runsProgram(op) {
+		if _, err := d.schema.InputVariable(); err != nil {
+			return err
+		}
+	}
+	return d.steer()
+}
+
+// runsProgram reports whether Pulumi will start the program, or work from state alone.
+func (d *deployment) runsProgram(op Operation) bool {
+	runs := op.creates() || op == Destroy && d.contract.DestroyRuns
+	for _, arg := range d.job.Args {
+		if strings.HasPrefix(arg, "--run-program") && !op.creates() {
+			runs = arg != "--run-program=false"
+		}
+	}
+	return runs
+}
+
+// runIn opens the stack in its workspace, and runs Pulumi there.
+func (d *deployment) runIn(ctx context.Context, w *workspace, op Operation, args []string) error {
+	jobArgs, err := d.openStack(ctx, w, op.creates())
 	if err != nil {
 		return err
 	}
@@ -88,7 +118,20 @@ func (d *deployment) deploy(ctx context.Context, op Operation) (err error) {
 	if err := os.WriteFile(w.inputPath(), d.effective.Input, 0o600); err != nil {
 		return err
 	}
-	return d.visibly(ctx, w.dir, append(args, jobArgs...)...)
+	var sensitive schema.SensitiveOutputs
+	if d.schema != nil && !slices.Contains(jobArgs, "--show-secrets") {
+		sensitive = d.schema.SensitiveOutputs()
+	}
+	if len(sensitive) > 0 {
+		args = append(args, "--suppress-outputs")
+	}
+	if err := d.visibly(ctx, w.dir, append(args, jobArgs...)...); err != nil {
+		return err
+	}
+	if op == Apply && len(sensitive) > 0 {
+		d.reportOutputs(ctx, w.dir, sensitive)
+	}
+	return nil
 }
 
 func (d *deployment) arguments(op Operation) []string {
@@ -100,77 +143,38 @@ func (d *deployment) arguments(op Operation) []string {
 	default:
 		args = append(args, "--yes")
 	}
+	if op == Destroy && d.contract.DestroyRuns {
+		args = append(args, "--run-program") // without it, delete hooks are skipped in silence
+	}
 	return args
 }
 
-// addInputEnv tells the program where its input is, by the variables of every generation.
-func (d *deployment) addInputEnv(w *workspace) error {
-	kubeContext, err := d.labels().KubeContext()
-	if d.job.KubeContext != "" {
-		kubeContext, err = d.job.KubeContext, nil
+// componentEnv tells the program of its input and its task, by the variables of every generation.
+func (d *deployment) componentEnv(op Operation, inputPath string) (env []string) {
+	for _, channel := range contract.Channels {
+		env = append(env, channel.Path+"="+inputPath)
 	}
-	if kubeContext != "" {
-		d.env = append(d.env, "KUBE_CTX="+kubeContext)
+	if op == Destroy {
+		env = append(env, contract.OperationVariable+"=destroy")
 	}
-	d.env = append(d.env, "STACK_INPUT_FILE_PATH="+w.inputPath(), "STACK_INPUT_YAML_FILE="+w.inputPath())
-	return err
+	if d.kubeContext != "" {
+		env = append(env, contract.KubeContextVariable+"="+d.kubeContext)
+	}
+	if d.job.KubeCredentialCommand != "" {
+		env = append(env, contract.KubeCommandVariable+"="+d.job.KubeCredentialCommand)
+	}
+	return env
 }
 
 func (d *deployment) removeInput(w *workspace) {
-	if d.job.KeepInput {
-		d.Noticef("Kept %s, which may hold credentials. With STACK_INPUT_YAML_FILE set to it, plain pulumi works in that folder", w.inputPath())
-	} else {
+	if !d.job.KeepInput {
 		os.Remove(w.inputPath())
+		return
 	}
-}
-
-// manage performs the operations that need only the stack's name.
-func (d *deployment) manage(ctx context.Context, op Operation) error {
-	if _, err := d.manifest.Build(nil, false, false); err != nil { // --set may change the labels
-		return err
+	variable := contract.Channels[0].Path
+	if d.schema != nil {
+		own, _ := d.schema.InputVariable() // with none, the newest is the best guess
+		variable = cmp.Or(own, variable)
 	}
-	if err := d.chooseStack(); err != nil {
-		return err
-	}
-	if err := d.findPulumi(ctx); err != nil {
-		return err
-	}
-	name := d.stack.String()
-	if op == Cancel || op == Outputs {
-		// These must not wait for the run that holds the workspace.
-		dir, err := os.MkdirTemp("", "planton-")
-		if err != nil {
-			return err
-		}
-		defer os.RemoveAll(dir)
-		args := []string{"stack", "output", "--stack", name}
-		if op == Cancel {
-			args = []string{"cancel", "--stack", name, "--yes"}
-		}
-		if err := d.writeProject(dir); err != nil {
-			return err
-		}
-		if op == Outputs {
-			if err := d.refuseWrongPassphrase(ctx, dir); err != nil {
-				return err
-			}
-		}
-		return d.visibly(ctx, dir, append(args, d.job.Args...)...)
-	}
-	w, err := d.openWorkspace(ctx)
-	if err != nil {
-		return err
-	}
-	defer w.close()
-	if op == Init {
-		return d.initStack(ctx, w)
-	}
-	args := []string{"stack", "rm", "--stack", name}
-	if !d.job.Confirm {
-		args = append(args, "--yes")
-	}
-	if err := d.refuseWrongPassphrase(ctx, w.dir); err != nil {
-		return err
-	}
-	return d.visibly(ctx, w.dir, append(args, d.job.Args...)...)
+	d.Noticef("Kept %s, which may hold credentials. With %s set to it, plain pulumi works in that folder", w.inputPath(), variable)
 }

@@ -24,6 +24,7 @@ import (
 	"google.golang.org/protobuf/types/known/emptypb"
 
 	"github.com/planton-mirror/planton-mirror/internal/download"
+	"github.com/planton-mirror/planton-mirror/internal/mask"
 	"github.com/planton-mirror/planton-mirror/internal/source"
 )
 
@@ -38,6 +39,7 @@ type host struct {
 	dir     string
 	// mayRun is false for operations that work from state alone.
 	mayRun bool
+	masker *mask.Masker
 
 	address string
 	close   func()
@@ -113,7 +115,7 @@ func (h *host) Run(ctx context.Context, req *pulumirpc.RunRequest) (*pulumirpc.R
 		return nil, err
 	}
 	defer engine.Close()
-	output := &engineLog{ctx: context.WithoutCancel(ctx), engine: pulumirpc.NewEngineClient(engine)}
+	output := &engineLog{ctx: context.WithoutCancel(ctx), engine: pulumirpc.NewEngineClient(engine), masker: h.masker}
 	defer output.flush()
 
 	cmd := exec.CommandContext(ctx, h.binary.Path)
@@ -152,6 +154,7 @@ func programEnv(req *pulumirpc.RunRequest) (env []string) {
 type engineLog struct {
 	ctx     context.Context
 	engine  pulumirpc.EngineClient
+	masker  *mask.Masker
 	pending []byte
 }
 
@@ -167,8 +170,9 @@ func (l *engineLog) flush() {
 	if len(l.pending) > 0 {
 		ctx, cancel := context.WithTimeout(l.ctx, 5*time.Second)
 		defer cancel()
+		text := strings.ToValidUTF8(l.masker.String(string(l.pending)), "?")
 		// If the engine has gone, there is nobody to tell.
-		_, _ = l.engine.Log(ctx, &pulumirpc.LogRequest{Severity: pulumirpc.LogSeverity_INFO, StreamId: 1, Message: strings.ToValidUTF8(string(l.pending), "?")})
+		_, _ = l.engine.Log(ctx, &pulumirpc.LogRequest{Severity: pulumirpc.LogSeverity_INFO, StreamId: 1, Message: text})
 		l.pending = l.pending[:0]
 	}
 }

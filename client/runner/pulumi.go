@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"os/signal"
@@ -13,13 +14,22 @@ import (
 	"syscall"
 	"time"
 
+	"golang.org/x/term"
+
+	"github.com/planton-mirror/planton-mirror/internal/contract"
 	"github.com/planton-mirror/planton-mirror/internal/project"
 	"github.com/planton-mirror/planton-mirror/internal/settings"
 )
 
-// withheld are the variables that Pulumi, its providers and the program do not
-// get: the mirror's credentials, and an input that would replace the manifest.
-var withheld = []string{"PLANTON_TOKEN", "PLANTON_ID_TOKEN", "PLANTON_GITHUB_TOKEN", "STACK_INPUT_YAML"}
+// isWithheld reports whether Pulumi, its providers and the program must not inherit a variable: the
+// mirror's credentials, an input that would replace the manifest, or a word that would skip its rules.
+func isWithheld(name string) bool {
+	withheld := []string{"PLANTON_TOKEN", "PLANTON_ID_TOKEN", "PLANTON_GITHUB_TOKEN", contract.OperationVariable}
+	for _, channel := range contract.Channels {
+		withheld = append(withheld, channel.Text)
+	}
+	return slices.Contains(withheld, strings.ToUpper(name))
+}
 
 // findPulumi chooses the CLI and its environment.
 func (d *deployment) findPulumi(ctx context.Context) (err error) {
@@ -28,7 +38,7 @@ func (d *deployment) findPulumi(ctx context.Context) (err error) {
 	}
 	d.env = slices.DeleteFunc(os.Environ(), func(pair string) bool {
 		name, _, _ := strings.Cut(pair, "=")
-		return slices.Contains(withheld, strings.ToUpper(name))
+		return isWithheld(name)
 	})
 	d.env = append(d.env, "PULUMI_BACKEND_URL="+d.backend, "PULUMI_HOME="+settings.PulumiHome(), "PULUMI_SKIP_UPDATE_CHECK=true", "PYTHONDONTWRITEBYTECODE=1")
 	if d.LockPath != "" {
@@ -68,8 +78,23 @@ func (d *deployment) quietly(ctx context.Context, dir string, args ...string) (s
 // visibly runs Pulumi on the job's own streams.
 func (d *deployment) visibly(ctx context.Context, dir string, args ...string) error {
 	cmd := exec.Command(d.pulumi.Path, args...)
-	cmd.Dir, cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = dir, d.env, d.job.Stdin, d.job.Stdout, d.job.Stderr
+	stdout, flushStdout := d.masked(d.job.Stdout)
+	defer flushStdout()
+	stderr, flushStderr := d.masked(d.job.Stderr)
+	defer flushStderr()
+	cmd.Dir, cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = dir, d.env, d.job.Stdin, stdout, stderr
 	return supervise(ctx, cmd)
+}
+
+// masked keeps the manifest's sensitive values out of a log. A terminal is left to Pulumi, which draws on it and asks through it.
+func (d *deployment) masked(w io.Writer) (masked io.Writer, flush func()) {
+	file, isFile := w.(*os.File)
+	onTerminal := isFile && term.IsTerminal(int(file.Fd()))
+	if d.masker == nil || w == nil || onTerminal || d.job.Confirm || slices.Contains(d.job.Args, "--show-secrets") {
+		return w, func() {}
+	}
+	writer := d.masker.Writer(w)
+	return writer, func() { _ = writer.Flush() } // a stream that fails has nobody to tell
 }
 
 // supervise runs Pulumi so that it hears of each interrupt exactly once. It

@@ -5,13 +5,18 @@ package runner
 
 import (
 	"context"
+	"errors"
 	"io"
 
 	"github.com/planton-mirror/planton-mirror/client"
+	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/contract"
 	"github.com/planton-mirror/planton-mirror/internal/download"
 	"github.com/planton-mirror/planton-mirror/internal/fault"
 	"github.com/planton-mirror/planton-mirror/internal/manifest"
+	"github.com/planton-mirror/planton-mirror/internal/mask"
 	"github.com/planton-mirror/planton-mirror/internal/project"
+	"github.com/planton-mirror/planton-mirror/internal/schema"
 )
 
 // Operation is what to do to a stack.
@@ -41,42 +46,24 @@ type Job struct {
 	// ModuleDir is a Pulumi program to run in place of the published component.
 	ModuleDir string
 
-	// Stack is ORG/PROJECT/STACK or STACK. It must agree with the manifest's labels.
+	// Stack is ORG/PROJECT/STACK or STACK. It beats the manifest's annotations, and must agree with its labels.
 	Stack       string
 	KubeContext string
 	// Confirm lets Pulumi preview and ask before it applies, destroys or removes.
 	Confirm bool
 	// KeepInput leaves the stack input, with any credentials, in the workspace.
 	KeepInput bool
+	// KubeCredentialCommand is the planton program from which a component gets
+	// tokens for EKS, GKE and AKS. Empty leaves PLANTON_KUBE_CREDENTIAL_COMMAND as it is.
+	KubeCredentialCommand string
+	// MaskSensitive makes Load hide the values of fields that the schema marks as sensitive.
+	MaskSensitive bool
 	// Args are passed on to Pulumi.
 	Args []string
 
 	// Pulumi's streams. Nil is the null device.
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
-}
-
-// Load returns the manifest as it would be deployed: JSON in camelCase, with Set and defaults applied.
-func Load(ctx context.Context, c *client.Client, job Job) ([]byte, error) {
-	return inspect(ctx, c, job, false)
-}
-
-// Validate reports every problem in the manifest, without starting Pulumi.
-func Validate(ctx context.Context, c *client.Client, job Job) error {
-	_, err := inspect(ctx, c, job, true)
-	return err
-}
-
-func inspect(ctx context.Context, c *client.Client, job Job, rules bool) ([]byte, error) {
-	d, err := open(ctx, c, job)
-	if err != nil {
-		return nil, err
-	}
-	if err := d.loadProgram(ctx, true, rules); err != nil {
-		return nil, err
-	}
-	d.program.Close()
-	return d.effective.Target, nil
 }
 
 // Run performs an operation. If Pulumi fails, the error is its [exec.ExitError].
@@ -89,10 +76,8 @@ func Run(ctx context.Context, c *client.Client, op Operation, job Job) error {
 	if err != nil {
 		return err
 	}
-	if err := d.labels().CheckProvisioner(); err != nil {
-		return err
-	}
-	if d.backend, _, err = project.Backend(d.Settings(), job.ModuleDir); err != nil {
+	// A kind that is meant for another tool may have no binary, and this is the better error.
+	if err := d.steering().CheckProvisioner(); errors.Is(err, artifact.ErrRefused) {
 		return err
 	}
 	switch op {
@@ -111,13 +96,18 @@ type deployment struct {
 	manifest *manifest.Manifest
 	ref      project.Ref
 
-	program   project.Program
+	program project.Program
+	schema  *schema.Schema // nil for a program that has none
+	// contract is a guess from the manifest until there is a schema.
+	contract  contract.Contract
 	effective manifest.Effective
+	masker    *mask.Masker
 
-	backend string
-	stack   stack
-	pulumi  project.CLI
-	env     []string // Pulumi's
+	backend     string
+	kubeContext string
+	stack       stack
+	pulumi      project.CLI
+	env         []string // Pulumi's
 }
 
 func open(ctx context.Context, c *client.Client, job Job) (d *deployment, err error) {
@@ -133,26 +123,21 @@ func open(ctx context.Context, c *client.Client, job Job) (d *deployment, err er
 	if d.Project, err = project.Open(downloader, d.manifest.Dir); err != nil {
 		return nil, err
 	}
+	d.contract = contract.Guess(d.manifest.APIVersion)
 	d.ref, err = d.Choose(ctx, d.manifest.Kind, d.manifest.APIVersion)
 	return d, err
 }
 
-func (d *deployment) labels() manifest.Labels { return d.manifest.Labels(d.ref.Source) }
-
-// loadProgram gets the component, and builds its input with the schema inside it.
-func (d *deployment) loadProgram(ctx context.Context, anyPlatform, rules bool) (err error) {
-	if d.program, err = d.Program(ctx, d.ref, d.job.ModuleDir, anyPlatform); err != nil {
-		return err
+// buildInput makes the component's input, by the schema and the contract that it shows.
+func (d *deployment) buildInput(rules bool) (err error) {
+	if d.schema == nil {
+		d.Noticef("The program has no protobuf schema, so the manifest passes through: no defaults, no validation")
+	} else {
+		d.contract = d.schema.Contract(d.ref.Tag)
 	}
-	s, err := d.Schema(d.program, d.ref)
-	if err == nil {
-		if s == nil {
-			d.Noticef("The program has no protobuf schema, so the manifest passes through: no defaults, no validation")
-		}
-		d.effective, err = d.manifest.Build(s, d.CreatesParents(d.ref), rules)
-	}
-	if err != nil {
-		d.program.Close()
-	}
+	d.effective, err = d.manifest.Build(manifest.Recipe{
+		Schema: d.schema, Contract: d.contract, CreateParents: d.CreatesParents(d.ref), Rules: rules,
+	})
+	d.masker = mask.New(d.effective.Secrets)
 	return err
 }

@@ -2,13 +2,12 @@ package runner
 
 import (
 	"cmp"
-	"errors"
-	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/planton-mirror/planton-mirror/internal/contract"
 	"github.com/planton-mirror/planton-mirror/internal/fault"
 	"github.com/planton-mirror/planton-mirror/internal/httpget"
 	"github.com/planton-mirror/planton-mirror/internal/manifest"
@@ -31,19 +30,35 @@ const selfManagedOrg = "organization"
 
 var stackPart = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_.-]{0,99}$`)
 
-// chooseStack reads the stack from the labels and the flag.
-func (d *deployment) chooseStack() error {
-	label, err := d.labels().Stack()
-	if flag := d.job.Stack; errors.Is(err, manifest.ErrPartialStack) && flag != "" {
-		d.Noticef("Using --stack, because %v", err)
-	} else if err != nil {
+func (d *deployment) steering() manifest.Steering {
+	return d.manifest.Steering(d.ref.Source, d.contract.Steering)
+}
+
+// steer chooses the backend, the stack and the cluster, from the flags and the manifest.
+func (d *deployment) steer() error {
+	ambient, _, _ := project.Backend(d.Settings(), "", d.job.ModuleDir) // there need be none
+	course, err := d.steering().Steer(manifest.Flags{
+		Stack: d.job.Stack, KubeContext: d.job.KubeContext, BackendURL: project.BackendFlag(d.Settings()), AmbientBackend: ambient,
+	})
+	if err != nil {
 		return err
-	} else if label != "" && flag != "" && flag != label && flag != path.Base(label) {
-		return fault.Invalid("--stack says %s, but the manifest's label says %s: drop the flag, or change the label", flag, label)
 	}
-	text := cmp.Or(label, d.job.Stack)
+	for _, notice := range course.Notices {
+		d.Noticef("%s", notice)
+	}
+	d.kubeContext = course.KubeContext
+	d.backend, _, err = project.Backend(d.Settings(), course.BackendURL, d.job.ModuleDir)
+	if err != nil {
+		return err
+	}
+	return d.setStack(course.Stack)
+}
+
+// setStack takes ORG/PROJECT/STACK, ORG/STACK or STACK.
+func (d *deployment) setStack(text string) error {
 	if text == "" {
-		return fault.Invalid("name the stack with --stack ORG/PROJECT/STACK, or with the label pulumi.%s/stack.fqdn", cmp.Or(d.ref.Source.Domain, "project-planton.org"))
+		key := contract.StackFQDN.In(cmp.Or(d.ref.Source.Domain, d.ref.Source.Generation().Domain))
+		return fault.Invalid("name the stack with --stack ORG/PROJECT/STACK, or with %s in the manifest's %s", key, d.contract.Steering)
 	}
 	parts := strings.Split(text, "/")
 	if len(parts) > 3 || slices.ContainsFunc(parts, func(part string) bool { return !stackPart.MatchString(part) }) {

@@ -22,7 +22,8 @@ var providers = []string{"atlas", "auth0", "aws", "azure", "cloudflare", "conflu
 // inputFlags adds the flags that name a manifest. The function that it returns completes the job.
 func inputFlags(flags *pflag.FlagSet, job *runner.Job) func() error {
 	flags.StringVarP(&job.Manifest, "manifest", "f", "", "The manifest: a path, - for standard input, or a URL.")
-	flags.StringVarP(&job.StackInput, "stack-input", "i", "", "A whole stack input, which gets no defaults.")
+	flags.StringVarP(&job.StackInput, "iac-input", "i", "", "A component's whole input, which gets no defaults.")
+	stackInput := flags.String("stack-input", "", "The earlier name of --iac-input.")
 	flags.StringVar(&job.InputDir, "input-dir", "", "A folder that holds target.yaml.")
 	flags.StringVar(&job.KustomizeDir, "kustomize-dir", "", "A kustomize folder, with --overlay.")
 	flags.StringVar(&job.Overlay, "overlay", "", "The overlay to build, from the folder overlays.")
@@ -35,6 +36,10 @@ func inputFlags(flags *pflag.FlagSet, job *runner.Job) func() error {
 		flags.Lookup(provider + "-provider-config").Hidden = true
 	}
 	return func() error {
+		if *stackInput != "" && job.StackInput != "" && *stackInput != job.StackInput {
+			return fault.Invalid("--stack-input is the earlier name of --iac-input: pass one of them")
+		}
+		job.StackInput = cmp.Or(job.StackInput, *stackInput)
 		for _, path := range older {
 			if *path != "" && job.ProviderConfig != "" && *path != job.ProviderConfig {
 				return fault.Invalid("a component takes one provider configuration, and both %s and %s are given", job.ProviderConfig, *path)
@@ -77,7 +82,7 @@ func (a app) deployCommands() []*cobra.Command {
 func (a app) operation(op runner.Operation, short, words string, aliases ...string) *cobra.Command {
 	cmd := &cobra.Command{
 		Use: strings.TrimPrefix(words, "pulumi ") + " -f MANIFEST [-- PULUMI_ARGUMENTS]", Short: short, Aliases: aliases,
-		Example: "planton " + words + " -f namespace.yaml --stack organization/demo/dev --module-version v0.3.26",
+		Example: "planton " + words + " -f namespace.yaml --stack organization/demo/dev --module-version " + exampleTag,
 		Args: func(cmd *cobra.Command, args []string) error {
 			if len(args) > 0 && cmd.ArgsLenAtDash() != 0 {
 				return fmt.Errorf("unexpected argument %q: name the manifest with -f, and put Pulumi's arguments after --", args[0])
@@ -88,9 +93,9 @@ func (a app) operation(op runner.Operation, short, words string, aliases ...stri
 	var job runner.Job
 	flags := cmd.Flags()
 	complete := inputFlags(flags, &job)
-	flags.StringVar(&job.Stack, "stack", "", "ORG/PROJECT/STACK, if the manifest's labels do not say.")
-	flags.StringVar(&job.KubeContext, "kube-context", "", "The Kubernetes context, in place of the manifest's label.")
-	flags.BoolVar(&job.KeepInput, "no-cleanup", false, "Leave the stack input, with any credentials, in the workspace.")
+	flags.StringVar(&job.Stack, "stack", "", "ORG/PROJECT/STACK. It beats the manifest's annotations, and must agree with its labels.")
+	flags.StringVar(&job.KubeContext, "kube-context", "", "The Kubernetes context, in place of the manifest's.")
+	flags.BoolVar(&job.KeepInput, "no-cleanup", false, "Leave the component's input, with any credentials, in the workspace.")
 	yes := flags.BoolP("yes", "y", false, "Do not ask, even on a terminal.")
 	// Upstream takes these on every operation, so pipelines pass them where they mean nothing.
 	applies := map[string]bool{
@@ -103,7 +108,7 @@ func (a app) operation(op runner.Operation, short, words string, aliases ...stri
 	if op == runner.Outputs {
 		applies["json"], applies["show-secrets"] = true, true
 		flags.Bool("json", false, "Print JSON.")
-		flags.Bool("show-secrets", false, "Print secret outputs too.")
+		flags.Bool("show-secrets", false, "Print secret and sensitive outputs too.")
 	}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		c, err := a.client()
@@ -122,6 +127,7 @@ func (a app) operation(op runner.Operation, short, words string, aliases ...stri
 				keyboard = tty
 			}
 		}
+		job.KubeCredentialCommand, _ = os.Executable() // a component that needs it says that it is missing
 		job.Confirm = !*yes && cli.IsTerminal(keyboard) && cli.IsTerminal(os.Stdout)
 		job.Args, job.Stdin, job.Stdout, job.Stderr = append(job.Args, args...), keyboard, os.Stdout, os.Stderr
 		return runner.Run(cmd.Context(), c, op, job)

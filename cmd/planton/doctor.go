@@ -21,12 +21,13 @@ func (a app) doctorCommand() *cobra.Command {
 			fmt.Println()
 			failed := 0
 			for _, check := range doctor.Checks {
-				if found, err := check.Run(ctx, d); err != nil {
+				status := "ok"
+				found, err := check.Run(ctx, d)
+				if err != nil {
 					failed++
-					fmt.Printf("FAIL  %-9s %s\n", check.Name, strings.ReplaceAll(cli.Printable(err.Error()), "\n", "\n                "))
-				} else {
-					fmt.Printf("ok    %-9s %s\n", check.Name, cli.Printable(found))
+					status, found = "FAIL", err.Error()
 				}
+				fmt.Printf("%-5s %-9s %s\n", status, check.Name, strings.ReplaceAll(cli.Printable(found), "\n", "\n                "))
 			}
 			if failed > 0 {
 				return fmt.Errorf("%d of %d checks failed", failed, len(doctor.Checks))

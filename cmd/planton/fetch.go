@@ -37,7 +37,7 @@ func viewOf(f download.File) fileView {
 func (a app) fetchCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "fetch KIND...", Short: "Download and verify components, without running them",
-		Example: "planton fetch KubernetesNamespace KubernetesCronJob --module-version v0.3.26\nplanton fetch --lock",
+		Example: "planton fetch KubernetesNamespace AwsS3Bucket --module-version latest\nplanton fetch --lock",
 	}
 	asJSON := cmd.Flags().Bool("json", false, "Print one JSON object a line.")
 	platform := cmd.Flags().String("platform", "", "OS/ARCH, if not this machine's.")
@@ -80,7 +80,7 @@ func (a app) lockCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "lock -f MANIFEST|DIR...", Short: "Pin components, plugins and the Pulumi CLI by digest in planton.lock",
 		Long:    "Pin components, plugins and the Pulumi CLI by digest in planton.lock.\n\nComponents that are already in the lock stay, at their version, unless --module-version or --prune says otherwise.",
-		Example: "planton lock -f infra/ --module-version v0.3.26 --platform linux/amd64,darwin/arm64",
+		Example: "planton lock -f infra/ --platform linux/amd64,darwin/arm64 --module-version " + exampleTag,
 	}
 	var opts project.LockOptions
 	paths := cmd.Flags().StringArrayP("manifest", "f", nil, "A manifest, or a folder to search for them. Repeatable.")

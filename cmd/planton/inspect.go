@@ -42,7 +42,7 @@ func (a app) manifestCommand(cmd *cobra.Command, run func(context.Context, *clie
 func (a app) validateCommand() *cobra.Command {
 	return a.manifestCommand(&cobra.Command{
 		Use: "validate -f MANIFEST", Aliases: []string{"validate-manifest"}, Short: "Check a manifest against its component's schema and rules",
-		Example: "planton validate -f cronjob.yaml --module-version v0.3.26",
+		Example: "planton validate -f bucket.yaml --module-version " + exampleTag,
 	}, func(ctx context.Context, c *client.Client, job runner.Job) error {
 		if err := runner.Validate(ctx, c, job); err != nil {
 			return err
@@ -55,10 +55,12 @@ func (a app) validateCommand() *cobra.Command {
 func (a app) loadCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "load -f MANIFEST", Aliases: []string{"load-manifest"}, Short: "Print a manifest as it will be deployed, with defaults applied",
-		Example: "planton load -f cronjob.yaml --module-version v0.3.26 --json",
+		Example: "planton load -f bucket.yaml --json --module-version " + exampleTag,
 	}
 	asJSON := cmd.Flags().Bool("json", false, "Print JSON.")
+	showSecrets := cmd.Flags().Bool("show-secrets", false, "Print the values of sensitive fields too.")
 	return a.manifestCommand(cmd, func(ctx context.Context, c *client.Client, job runner.Job) error {
+		job.MaskSensitive = !*showSecrets
 		text, err := runner.Load(ctx, c, job)
 		if err != nil {
 			return err
@@ -79,16 +81,15 @@ func (a app) kindCommand(cmd *cobra.Command, run func(s *schema.Schema, fieldPat
 	cmd.Args = cobra.ExactArgs(1)
 	cmd.RunE = a.withProject(func(ctx context.Context, p *project.Project, args []string) error {
 		kind, fieldPath, _ := strings.Cut(args[0], ".")
-		ref, err := p.Choose(ctx, kind, "")
+		choose := p.ChooseToRead
+		if *moduleDir != "" {
+			choose = p.Choose // no release is needed
+		}
+		ref, err := choose(ctx, kind, "")
 		if err != nil {
 			return err
 		}
-		program, err := p.Program(ctx, ref, *moduleDir, true)
-		if err != nil {
-			return err
-		}
-		defer program.Close()
-		s, err := p.Schema(program, ref)
+		s, err := p.ReadSchema(ctx, ref, *moduleDir, true)
 		if s == nil {
 			return cmp.Or(err, fault.Absent("the program for %s has no protobuf schema", kind))
 		}
@@ -100,7 +101,7 @@ func (a app) kindCommand(cmd *cobra.Command, run func(s *schema.Schema, fieldPat
 func (a app) schemaCommand() *cobra.Command {
 	return a.kindCommand(&cobra.Command{
 		Use: "schema KIND", Short: "Print a kind's JSON Schema, for editors",
-		Example: "planton schema KubernetesCronJob --module-version v0.3.26 > cronjob.schema.json",
+		Example: "planton schema AwsS3Bucket > bucket.schema.json",
 	}, func(s *schema.Schema, _ string) error {
 		text, err := s.JSONSchema()
 		if err == nil {
@@ -113,7 +114,7 @@ func (a app) schemaCommand() *cobra.Command {
 func (a app) explainCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "explain KIND[.FIELD.PATH]", Short: "Describe a kind's fields, with their defaults and rules",
-		Example: "planton explain KubernetesCronJob.spec --module-version v0.3.26",
+		Example: "planton explain AwsS3Bucket\nplanton explain KubernetesCronJob.spec --module-version " + exampleTag,
 	}
 	recursive := cmd.Flags().Bool("recursive", false, "Describe every level of fields.")
 	return a.kindCommand(cmd, func(s *schema.Schema, fieldPath string) error {
@@ -139,13 +140,20 @@ func (a app) explainCommand() *cobra.Command {
 }
 
 func heading(f schema.Field) string {
+	text := f.Name + " <" + f.Type + ">"
 	if f.Required {
-		return f.Name + " <" + f.Type + "> -required-"
+		text += " -required-"
 	}
-	return f.Name + " <" + f.Type + ">"
+	if f.Sensitive {
+		text += " -sensitive-"
+	}
+	return text
 }
 
 func printDetails(f schema.Field, indent string) {
+	for line := range strings.Lines(cli.Printable(f.Description)) {
+		fmt.Println(strings.TrimRight(indent+line, " \n"))
+	}
 	details := [][2]string{{"default", f.Default}, {"recommended", f.Recommended}, {"one of", strings.Join(f.Values, ", ")}}
 	for _, rule := range f.Rules {
 		details = append(details, [2]string{"rule", rule})

@@ -11,6 +11,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/client"
 	"github.com/planton-mirror/planton-mirror/internal/cli"
 	"github.com/planton-mirror/planton-mirror/internal/config"
+	"github.com/planton-mirror/planton-mirror/internal/contract"
 	"github.com/planton-mirror/planton-mirror/internal/download"
 	"github.com/planton-mirror/planton-mirror/internal/project"
 	"github.com/planton-mirror/planton-mirror/internal/settings"
@@ -24,6 +25,8 @@ func main() {
 	os.Exit(cli.Main(newRoot()))
 }
 
+const exampleTag = contract.ExampleTag
+
 // app is what every command starts from: the settings given as flags.
 type app struct{ flags func() map[string]string }
 
@@ -36,7 +39,7 @@ planton.yaml in the home folder. The mirror's token is PLANTON_TOKEN.
 When Pulumi fails, planton exits with Pulumi's own code.`)
 	a := app{cli.SettingFlags(root.PersistentFlags(), config.Describe[settings.Values]())}
 	root.AddCommand(a.deployCommands()...)
-	root.AddCommand(a.validateCommand(), a.loadCommand(), a.explainCommand(), a.schemaCommand(),
+	root.AddCommand(a.validateCommand(), a.loadCommand(), a.explainCommand(), a.schemaCommand(), a.kindsCommand(),
 		a.fetchCommand(), a.lockCommand(), a.cacheCommand(), a.pluginCommand(), a.envCommand(), a.doctorCommand())
 	root.AddCommand(kubeCredentialCommand())
 	return root

@@ -72,7 +72,7 @@ func (Theme) EnumDescriptor() ([]byte, []int) {
 	return file_localsite_proto_rawDescGZIP(), []int{0}
 }
 
-type LocalSiteStackInput struct {
+type LocalSiteIacInput struct {
 	state          protoimpl.MessageState `protogen:"open.v1"`
 	Target         *LocalSite             `protobuf:"bytes,1,opt,name=target,proto3" json:"target,omitempty"`
 	ProviderConfig *FilesProviderConfig   `protobuf:"bytes,2,opt,name=provider_config,json=providerConfig,proto3" json:"provider_config,omitempty"`
@@ -80,20 +80,20 @@ type LocalSiteStackInput struct {
 	sizeCache      protoimpl.SizeCache
 }
 
-func (x *LocalSiteStackInput) Reset() {
-	*x = LocalSiteStackInput{}
+func (x *LocalSiteIacInput) Reset() {
+	*x = LocalSiteIacInput{}
 	mi := &file_localsite_proto_msgTypes[0]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *LocalSiteStackInput) String() string {
+func (x *LocalSiteIacInput) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*LocalSiteStackInput) ProtoMessage() {}
+func (*LocalSiteIacInput) ProtoMessage() {}
 
-func (x *LocalSiteStackInput) ProtoReflect() protoreflect.Message {
+func (x *LocalSiteIacInput) ProtoReflect() protoreflect.Message {
 	mi := &file_localsite_proto_msgTypes[0]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
@@ -105,19 +105,19 @@ func (x *LocalSiteStackInput) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use LocalSiteStackInput.ProtoReflect.Descriptor instead.
-func (*LocalSiteStackInput) Descriptor() ([]byte, []int) {
+// Deprecated: Use LocalSiteIacInput.ProtoReflect.Descriptor instead.
+func (*LocalSiteIacInput) Descriptor() ([]byte, []int) {
 	return file_localsite_proto_rawDescGZIP(), []int{0}
 }
 
-func (x *LocalSiteStackInput) GetTarget() *LocalSite {
+func (x *LocalSiteIacInput) GetTarget() *LocalSite {
 	if x != nil {
 		return x.Target
 	}
 	return nil
 }
 
-func (x *LocalSiteStackInput) GetProviderConfig() *FilesProviderConfig {
+func (x *LocalSiteIacInput) GetProviderConfig() *FilesProviderConfig {
 	if x != nil {
 		return x.ProviderConfig
 	}
@@ -177,6 +177,7 @@ type LocalSite struct {
 	Kind          string                 `protobuf:"bytes,2,opt,name=kind,proto3" json:"kind,omitempty"`
 	Metadata      *Metadata              `protobuf:"bytes,3,opt,name=metadata,proto3" json:"metadata,omitempty"`
 	Spec          *LocalSiteSpec         `protobuf:"bytes,4,opt,name=spec,proto3" json:"spec,omitempty"`
+	Status        *LocalSiteStatus       `protobuf:"bytes,5,opt,name=status,proto3" json:"status,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -239,29 +240,143 @@ func (x *LocalSite) GetSpec() *LocalSiteSpec {
 	return nil
 }
 
-type LocalSiteSpec struct {
+func (x *LocalSite) GetStatus() *LocalSiteStatus {
+	if x != nil {
+		return x.Status
+	}
+	return nil
+}
+
+type LocalSiteStatus struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	Directory     string                 `protobuf:"bytes,1,opt,name=directory,proto3" json:"directory,omitempty"`
-	Title         string                 `protobuf:"bytes,2,opt,name=title,proto3" json:"title,omitempty"`
-	MaxAge        *int32                 `protobuf:"varint,3,opt,name=max_age,json=maxAge,proto3,oneof" json:"max_age,omitempty"`
-	Indexed       *bool                  `protobuf:"varint,4,opt,name=indexed,proto3,oneof" json:"indexed,omitempty"`
-	Theme         Theme                  `protobuf:"varint,5,opt,name=theme,proto3,enum=example.localsite.v1.Theme" json:"theme,omitempty"`
-	Pages         []*Page                `protobuf:"bytes,6,rep,name=pages,proto3" json:"pages,omitempty"`
-	Footer        *Footer                `protobuf:"bytes,7,opt,name=footer,proto3" json:"footer,omitempty"`
-	Owner         *StringValueOrRef      `protobuf:"bytes,8,opt,name=owner,proto3" json:"owner,omitempty"`
-	Version       string                 `protobuf:"bytes,9,opt,name=version,proto3" json:"version,omitempty"`
-	Headers       map[string]string      `protobuf:"bytes,10,rep,name=headers,proto3" json:"headers,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	Extra         *structpb.Struct       `protobuf:"bytes,11,opt,name=extra,proto3" json:"extra,omitempty"`
-	QuotaBytes    int64                  `protobuf:"varint,12,opt,name=quota_bytes,json=quotaBytes,proto3" json:"quota_bytes,omitempty"`
-	SampleRate    float64                `protobuf:"fixed64,13,opt,name=sample_rate,json=sampleRate,proto3" json:"sample_rate,omitempty"`
-	Icon          []byte                 `protobuf:"bytes,14,opt,name=icon,proto3" json:"icon,omitempty"`
+	Outputs       *LocalSiteOutputs      `protobuf:"bytes,1,opt,name=outputs,proto3" json:"outputs,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LocalSiteStatus) Reset() {
+	*x = LocalSiteStatus{}
+	mi := &file_localsite_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LocalSiteStatus) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LocalSiteStatus) ProtoMessage() {}
+
+func (x *LocalSiteStatus) ProtoReflect() protoreflect.Message {
+	mi := &file_localsite_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LocalSiteStatus.ProtoReflect.Descriptor instead.
+func (*LocalSiteStatus) Descriptor() ([]byte, []int) {
+	return file_localsite_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *LocalSiteStatus) GetOutputs() *LocalSiteOutputs {
+	if x != nil {
+		return x.Outputs
+	}
+	return nil
+}
+
+type LocalSiteOutputs struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Directory string                 `protobuf:"bytes,1,opt,name=directory,proto3" json:"directory,omitempty"`
+	Title     string                 `protobuf:"bytes,2,opt,name=title,proto3" json:"title,omitempty"`
+	// The program does not tell Pulumi that this is secret. Only the option says so.
+	EditKey       string `protobuf:"bytes,3,opt,name=edit_key,json=editKey,proto3" json:"edit_key,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LocalSiteOutputs) Reset() {
+	*x = LocalSiteOutputs{}
+	mi := &file_localsite_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LocalSiteOutputs) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LocalSiteOutputs) ProtoMessage() {}
+
+func (x *LocalSiteOutputs) ProtoReflect() protoreflect.Message {
+	mi := &file_localsite_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LocalSiteOutputs.ProtoReflect.Descriptor instead.
+func (*LocalSiteOutputs) Descriptor() ([]byte, []int) {
+	return file_localsite_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *LocalSiteOutputs) GetDirectory() string {
+	if x != nil {
+		return x.Directory
+	}
+	return ""
+}
+
+func (x *LocalSiteOutputs) GetTitle() string {
+	if x != nil {
+		return x.Title
+	}
+	return ""
+}
+
+func (x *LocalSiteOutputs) GetEditKey() string {
+	if x != nil {
+		return x.EditKey
+	}
+	return ""
+}
+
+type LocalSiteSpec struct {
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	Directory  string                 `protobuf:"bytes,1,opt,name=directory,proto3" json:"directory,omitempty"`
+	Title      string                 `protobuf:"bytes,2,opt,name=title,proto3" json:"title,omitempty"`
+	MaxAge     *int32                 `protobuf:"varint,3,opt,name=max_age,json=maxAge,proto3,oneof" json:"max_age,omitempty"`
+	Indexed    *bool                  `protobuf:"varint,4,opt,name=indexed,proto3,oneof" json:"indexed,omitempty"`
+	Theme      Theme                  `protobuf:"varint,5,opt,name=theme,proto3,enum=example.localsite.v1alpha1.Theme" json:"theme,omitempty"`
+	Pages      []*Page                `protobuf:"bytes,6,rep,name=pages,proto3" json:"pages,omitempty"`
+	Footer     *Footer                `protobuf:"bytes,7,opt,name=footer,proto3" json:"footer,omitempty"`
+	Owner      *StringValueOrRef      `protobuf:"bytes,8,opt,name=owner,proto3" json:"owner,omitempty"`
+	Version    string                 `protobuf:"bytes,9,opt,name=version,proto3" json:"version,omitempty"`
+	Headers    map[string]string      `protobuf:"bytes,10,rep,name=headers,proto3" json:"headers,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Extra      *structpb.Struct       `protobuf:"bytes,11,opt,name=extra,proto3" json:"extra,omitempty"`
+	QuotaBytes int64                  `protobuf:"varint,12,opt,name=quota_bytes,json=quotaBytes,proto3" json:"quota_bytes,omitempty"`
+	SampleRate float64                `protobuf:"fixed64,13,opt,name=sample_rate,json=sampleRate,proto3" json:"sample_rate,omitempty"`
+	Icon       []byte                 `protobuf:"bytes,14,opt,name=icon,proto3" json:"icon,omitempty"`
+	// The key for editing the site is derived from it.
+	Password      string `protobuf:"bytes,15,opt,name=password,proto3" json:"password,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *LocalSiteSpec) Reset() {
 	*x = LocalSiteSpec{}
-	mi := &file_localsite_proto_msgTypes[3]
+	mi := &file_localsite_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -273,7 +388,7 @@ func (x *LocalSiteSpec) String() string {
 func (*LocalSiteSpec) ProtoMessage() {}
 
 func (x *LocalSiteSpec) ProtoReflect() protoreflect.Message {
-	mi := &file_localsite_proto_msgTypes[3]
+	mi := &file_localsite_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -286,7 +401,7 @@ func (x *LocalSiteSpec) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LocalSiteSpec.ProtoReflect.Descriptor instead.
 func (*LocalSiteSpec) Descriptor() ([]byte, []int) {
-	return file_localsite_proto_rawDescGZIP(), []int{3}
+	return file_localsite_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *LocalSiteSpec) GetDirectory() string {
@@ -387,6 +502,13 @@ func (x *LocalSiteSpec) GetIcon() []byte {
 	return nil
 }
 
+func (x *LocalSiteSpec) GetPassword() string {
+	if x != nil {
+		return x.Password
+	}
+	return ""
+}
+
 type Page struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
@@ -398,7 +520,7 @@ type Page struct {
 
 func (x *Page) Reset() {
 	*x = Page{}
-	mi := &file_localsite_proto_msgTypes[4]
+	mi := &file_localsite_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -410,7 +532,7 @@ func (x *Page) String() string {
 func (*Page) ProtoMessage() {}
 
 func (x *Page) ProtoReflect() protoreflect.Message {
-	mi := &file_localsite_proto_msgTypes[4]
+	mi := &file_localsite_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -423,7 +545,7 @@ func (x *Page) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Page.ProtoReflect.Descriptor instead.
 func (*Page) Descriptor() ([]byte, []int) {
-	return file_localsite_proto_rawDescGZIP(), []int{4}
+	return file_localsite_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Page) GetName() string {
@@ -449,7 +571,7 @@ type Footer struct {
 
 func (x *Footer) Reset() {
 	*x = Footer{}
-	mi := &file_localsite_proto_msgTypes[5]
+	mi := &file_localsite_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -461,7 +583,7 @@ func (x *Footer) String() string {
 func (*Footer) ProtoMessage() {}
 
 func (x *Footer) ProtoReflect() protoreflect.Message {
-	mi := &file_localsite_proto_msgTypes[5]
+	mi := &file_localsite_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -474,7 +596,7 @@ func (x *Footer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Footer.ProtoReflect.Descriptor instead.
 func (*Footer) Descriptor() ([]byte, []int) {
-	return file_localsite_proto_rawDescGZIP(), []int{5}
+	return file_localsite_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Footer) GetText() string {
@@ -488,37 +610,46 @@ var File_localsite_proto protoreflect.FileDescriptor
 
 const file_localsite_proto_rawDesc = "" +
 	"\n" +
-	"\x0flocalsite.proto\x12\x14example.localsite.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1cgoogle/protobuf/struct.proto\x1a\roptions.proto\"\xa2\x01\n" +
-	"\x13LocalSiteStackInput\x127\n" +
-	"\x06target\x18\x01 \x01(\v2\x1f.example.localsite.v1.LocalSiteR\x06target\x12R\n" +
-	"\x0fprovider_config\x18\x02 \x01(\v2).example.localsite.v1.FilesProviderConfigR\x0eproviderConfig\"/\n" +
+	"\x0flocalsite.proto\x12\x1aexample.localsite.v1alpha1\x1a\x1bbuf/validate/validate.proto\x1a\x1cgoogle/protobuf/struct.proto\x1a\roptions.proto\"\xac\x01\n" +
+	"\x11LocalSiteIacInput\x12=\n" +
+	"\x06target\x18\x01 \x01(\v2%.example.localsite.v1alpha1.LocalSiteR\x06target\x12X\n" +
+	"\x0fprovider_config\x18\x02 \x01(\v2/.example.localsite.v1alpha1.FilesProviderConfigR\x0eproviderConfig\"/\n" +
 	"\x13FilesProviderConfig\x12\x18\n" +
-	"\aaccount\x18\x01 \x01(\tR\aaccount\"\xb7\x01\n" +
-	"\tLocalSite\x12\x1f\n" +
-	"\vapi_version\x18\x01 \x01(\tR\n" +
+	"\aaccount\x18\x01 \x01(\tR\aaccount\"\xa7\x02\n" +
+	"\tLocalSite\x12D\n" +
+	"\vapi_version\x18\x01 \x01(\tB#\xbaH r\x1e\n" +
+	"\x1cexample.planton.dev/v1alpha1R\n" +
 	"apiVersion\x12\x12\n" +
 	"\x04kind\x18\x02 \x01(\tR\x04kind\x124\n" +
-	"\bmetadata\x18\x03 \x01(\v2\x18.example.shared.MetadataR\bmetadata\x12?\n" +
-	"\x04spec\x18\x04 \x01(\v2#.example.localsite.v1.LocalSiteSpecB\x06\xbaH\x03\xc8\x01\x01R\x04spec\"\xb2\x06\n" +
+	"\bmetadata\x18\x03 \x01(\v2\x18.example.shared.MetadataR\bmetadata\x12E\n" +
+	"\x04spec\x18\x04 \x01(\v2).example.localsite.v1alpha1.LocalSiteSpecB\x06\xbaH\x03\xc8\x01\x01R\x04spec\x12C\n" +
+	"\x06status\x18\x05 \x01(\v2+.example.localsite.v1alpha1.LocalSiteStatusR\x06status\"Y\n" +
+	"\x0fLocalSiteStatus\x12F\n" +
+	"\aoutputs\x18\x01 \x01(\v2,.example.localsite.v1alpha1.LocalSiteOutputsR\aoutputs\"g\n" +
+	"\x10LocalSiteOutputs\x12\x1c\n" +
+	"\tdirectory\x18\x01 \x01(\tR\tdirectory\x12\x14\n" +
+	"\x05title\x18\x02 \x01(\tR\x05title\x12\x1f\n" +
+	"\bedit_key\x18\x03 \x01(\tB\x04\xa0\xa6\x1d\x01R\aeditKey\"\xec\x06\n" +
 	"\rLocalSiteSpec\x12u\n" +
 	"\tdirectory\x18\x01 \x01(\tBW\xbaHT\xba\x01N\n" +
 	"\x12directory.absolute\x12\x18must be an absolute path\x1a\x1ethis.matches('^(/|[A-Za-z]:)')\xc8\x01\x01R\tdirectory\x12,\n" +
 	"\x05title\x18\x02 \x01(\tB\x16\x8a\xa6\x1d\x12Hello from plantonR\x05title\x12-\n" +
 	"\amax_age\x18\x03 \x01(\x05B\x0f\xbaH\x04\x1a\x02(\x00\x8a\xa6\x1d\x043600H\x00R\x06maxAge\x88\x01\x01\x12'\n" +
-	"\aindexed\x18\x04 \x01(\bB\b\x8a\xa6\x1d\x04trueH\x01R\aindexed\x88\x01\x01\x12<\n" +
-	"\x05theme\x18\x05 \x01(\x0e2\x1b.example.localsite.v1.ThemeB\t\x8a\xa6\x1d\x05lightR\x05theme\x120\n" +
-	"\x05pages\x18\x06 \x03(\v2\x1a.example.localsite.v1.PageR\x05pages\x124\n" +
-	"\x06footer\x18\a \x01(\v2\x1c.example.localsite.v1.FooterR\x06footer\x126\n" +
+	"\aindexed\x18\x04 \x01(\bB\b\x8a\xa6\x1d\x04trueH\x01R\aindexed\x88\x01\x01\x12B\n" +
+	"\x05theme\x18\x05 \x01(\x0e2!.example.localsite.v1alpha1.ThemeB\t\x8a\xa6\x1d\x05lightR\x05theme\x126\n" +
+	"\x05pages\x18\x06 \x03(\v2 .example.localsite.v1alpha1.PageR\x05pages\x12:\n" +
+	"\x06footer\x18\a \x01(\v2\".example.localsite.v1alpha1.FooterR\x06footer\x126\n" +
 	"\x05owner\x18\b \x01(\v2 .example.shared.StringValueOrRefR\x05owner\x12!\n" +
-	"\aversion\x18\t \x01(\tB\a\x92\xa6\x1d\x031.0R\aversion\x12J\n" +
+	"\aversion\x18\t \x01(\tB\a\x92\xa6\x1d\x031.0R\aversion\x12P\n" +
 	"\aheaders\x18\n" +
-	" \x03(\v20.example.localsite.v1.LocalSiteSpec.HeadersEntryR\aheaders\x12-\n" +
+	" \x03(\v26.example.localsite.v1alpha1.LocalSiteSpec.HeadersEntryR\aheaders\x12-\n" +
 	"\x05extra\x18\v \x01(\v2\x17.google.protobuf.StructR\x05extra\x12\x1f\n" +
 	"\vquota_bytes\x18\f \x01(\x03R\n" +
 	"quotaBytes\x12\x1f\n" +
 	"\vsample_rate\x18\r \x01(\x01R\n" +
 	"sampleRate\x12\x12\n" +
-	"\x04icon\x18\x0e \x01(\fR\x04icon\x1a:\n" +
+	"\x04icon\x18\x0e \x01(\fR\x04icon\x12 \n" +
+	"\bpassword\x18\x0f \x01(\tB\x04\xa0\xa6\x1d\x01R\bpassword\x1a:\n" +
 	"\fHeadersEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\n" +
@@ -550,36 +681,40 @@ func file_localsite_proto_rawDescGZIP() []byte {
 }
 
 var file_localsite_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_localsite_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
+var file_localsite_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
 var file_localsite_proto_goTypes = []any{
-	(Theme)(0),                  // 0: example.localsite.v1.Theme
-	(*LocalSiteStackInput)(nil), // 1: example.localsite.v1.LocalSiteStackInput
-	(*FilesProviderConfig)(nil), // 2: example.localsite.v1.FilesProviderConfig
-	(*LocalSite)(nil),           // 3: example.localsite.v1.LocalSite
-	(*LocalSiteSpec)(nil),       // 4: example.localsite.v1.LocalSiteSpec
-	(*Page)(nil),                // 5: example.localsite.v1.Page
-	(*Footer)(nil),              // 6: example.localsite.v1.Footer
-	nil,                         // 7: example.localsite.v1.LocalSiteSpec.HeadersEntry
-	(*Metadata)(nil),            // 8: example.shared.Metadata
-	(*StringValueOrRef)(nil),    // 9: example.shared.StringValueOrRef
-	(*structpb.Struct)(nil),     // 10: google.protobuf.Struct
+	(Theme)(0),                  // 0: example.localsite.v1alpha1.Theme
+	(*LocalSiteIacInput)(nil),   // 1: example.localsite.v1alpha1.LocalSiteIacInput
+	(*FilesProviderConfig)(nil), // 2: example.localsite.v1alpha1.FilesProviderConfig
+	(*LocalSite)(nil),           // 3: example.localsite.v1alpha1.LocalSite
+	(*LocalSiteStatus)(nil),     // 4: example.localsite.v1alpha1.LocalSiteStatus
+	(*LocalSiteOutputs)(nil),    // 5: example.localsite.v1alpha1.LocalSiteOutputs
+	(*LocalSiteSpec)(nil),       // 6: example.localsite.v1alpha1.LocalSiteSpec
+	(*Page)(nil),                // 7: example.localsite.v1alpha1.Page
+	(*Footer)(nil),              // 8: example.localsite.v1alpha1.Footer
+	nil,                         // 9: example.localsite.v1alpha1.LocalSiteSpec.HeadersEntry
+	(*Metadata)(nil),            // 10: example.shared.Metadata
+	(*StringValueOrRef)(nil),    // 11: example.shared.StringValueOrRef
+	(*structpb.Struct)(nil),     // 12: google.protobuf.Struct
 }
 var file_localsite_proto_depIdxs = []int32{
-	3,  // 0: example.localsite.v1.LocalSiteStackInput.target:type_name -> example.localsite.v1.LocalSite
-	2,  // 1: example.localsite.v1.LocalSiteStackInput.provider_config:type_name -> example.localsite.v1.FilesProviderConfig
-	8,  // 2: example.localsite.v1.LocalSite.metadata:type_name -> example.shared.Metadata
-	4,  // 3: example.localsite.v1.LocalSite.spec:type_name -> example.localsite.v1.LocalSiteSpec
-	0,  // 4: example.localsite.v1.LocalSiteSpec.theme:type_name -> example.localsite.v1.Theme
-	5,  // 5: example.localsite.v1.LocalSiteSpec.pages:type_name -> example.localsite.v1.Page
-	6,  // 6: example.localsite.v1.LocalSiteSpec.footer:type_name -> example.localsite.v1.Footer
-	9,  // 7: example.localsite.v1.LocalSiteSpec.owner:type_name -> example.shared.StringValueOrRef
-	7,  // 8: example.localsite.v1.LocalSiteSpec.headers:type_name -> example.localsite.v1.LocalSiteSpec.HeadersEntry
-	10, // 9: example.localsite.v1.LocalSiteSpec.extra:type_name -> google.protobuf.Struct
-	10, // [10:10] is the sub-list for method output_type
-	10, // [10:10] is the sub-list for method input_type
-	10, // [10:10] is the sub-list for extension type_name
-	10, // [10:10] is the sub-list for extension extendee
-	0,  // [0:10] is the sub-list for field type_name
+	3,  // 0: example.localsite.v1alpha1.LocalSiteIacInput.target:type_name -> example.localsite.v1alpha1.LocalSite
+	2,  // 1: example.localsite.v1alpha1.LocalSiteIacInput.provider_config:type_name -> example.localsite.v1alpha1.FilesProviderConfig
+	10, // 2: example.localsite.v1alpha1.LocalSite.metadata:type_name -> example.shared.Metadata
+	6,  // 3: example.localsite.v1alpha1.LocalSite.spec:type_name -> example.localsite.v1alpha1.LocalSiteSpec
+	4,  // 4: example.localsite.v1alpha1.LocalSite.status:type_name -> example.localsite.v1alpha1.LocalSiteStatus
+	5,  // 5: example.localsite.v1alpha1.LocalSiteStatus.outputs:type_name -> example.localsite.v1alpha1.LocalSiteOutputs
+	0,  // 6: example.localsite.v1alpha1.LocalSiteSpec.theme:type_name -> example.localsite.v1alpha1.Theme
+	7,  // 7: example.localsite.v1alpha1.LocalSiteSpec.pages:type_name -> example.localsite.v1alpha1.Page
+	8,  // 8: example.localsite.v1alpha1.LocalSiteSpec.footer:type_name -> example.localsite.v1alpha1.Footer
+	11, // 9: example.localsite.v1alpha1.LocalSiteSpec.owner:type_name -> example.shared.StringValueOrRef
+	9,  // 10: example.localsite.v1alpha1.LocalSiteSpec.headers:type_name -> example.localsite.v1alpha1.LocalSiteSpec.HeadersEntry
+	12, // 11: example.localsite.v1alpha1.LocalSiteSpec.extra:type_name -> google.protobuf.Struct
+	12, // [12:12] is the sub-list for method output_type
+	12, // [12:12] is the sub-list for method input_type
+	12, // [12:12] is the sub-list for extension type_name
+	12, // [12:12] is the sub-list for extension extendee
+	0,  // [0:12] is the sub-list for field type_name
 }
 
 func init() { file_localsite_proto_init() }
@@ -588,14 +723,14 @@ func file_localsite_proto_init() {
 		return
 	}
 	file_options_proto_init()
-	file_localsite_proto_msgTypes[3].OneofWrappers = []any{}
+	file_localsite_proto_msgTypes[5].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_localsite_proto_rawDesc), len(file_localsite_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   7,
+			NumMessages:   9,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -28,6 +28,7 @@ type Metadata struct {
 	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
 	Env           string                 `protobuf:"bytes,2,opt,name=env,proto3" json:"env,omitempty"`
 	Labels        map[string]string      `protobuf:"bytes,3,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Annotations   map[string]string      `protobuf:"bytes,4,rep,name=annotations,proto3" json:"annotations,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -79,6 +80,13 @@ func (x *Metadata) GetEnv() string {
 func (x *Metadata) GetLabels() map[string]string {
 	if x != nil {
 		return x.Labels
+	}
+	return nil
+}
+
+func (x *Metadata) GetAnnotations() map[string]string {
+	if x != nil {
+		return x.Annotations
 	}
 	return nil
 }
@@ -243,6 +251,14 @@ var file_options_proto_extTypes = []protoimpl.ExtensionInfo{
 		Tag:           "bytes,60002,opt,name=recommended_default",
 		Filename:      "options.proto",
 	},
+	{
+		ExtendedType:  (*descriptorpb.FieldOptions)(nil),
+		ExtensionType: (*bool)(nil),
+		Field:         60004,
+		Name:          "example.shared.sensitive",
+		Tag:           "varint,60004,opt,name=sensitive",
+		Filename:      "options.proto",
+	},
 }
 
 // Extension fields to descriptorpb.FieldOptions.
@@ -251,18 +267,24 @@ var (
 	E_Default = &file_options_proto_extTypes[0]
 	// optional string recommended_default = 60002;
 	E_RecommendedDefault = &file_options_proto_extTypes[1]
+	// optional bool sensitive = 60004;
+	E_Sensitive = &file_options_proto_extTypes[2]
 )
 
 var File_options_proto protoreflect.FileDescriptor
 
 const file_options_proto_rawDesc = "" +
 	"\n" +
-	"\roptions.proto\x12\x0eexample.shared\x1a\x1bbuf/validate/validate.proto\x1a google/protobuf/descriptor.proto\"\xa9\x01\n" +
+	"\roptions.proto\x12\x0eexample.shared\x1a\x1bbuf/validate/validate.proto\x1a google/protobuf/descriptor.proto\"\xb6\x02\n" +
 	"\bMetadata\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x10\n" +
 	"\x03env\x18\x02 \x01(\tR\x03env\x12<\n" +
-	"\x06labels\x18\x03 \x03(\v2$.example.shared.Metadata.LabelsEntryR\x06labels\x1a9\n" +
+	"\x06labels\x18\x03 \x03(\v2$.example.shared.Metadata.LabelsEntryR\x06labels\x12K\n" +
+	"\vannotations\x18\x04 \x03(\v2).example.shared.Metadata.AnnotationsEntryR\vannotations\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a>\n" +
+	"\x10AnnotationsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"{\n" +
 	"\x10StringValueOrRef\x12\x16\n" +
@@ -276,7 +298,8 @@ const file_options_proto_rawDesc = "" +
 	"\n" +
 	"field_path\x18\x03 \x01(\tR\tfieldPath:9\n" +
 	"\adefault\x12\x1d.google.protobuf.FieldOptions\x18\xe1\xd4\x03 \x01(\tR\adefault:P\n" +
-	"\x13recommended_default\x12\x1d.google.protobuf.FieldOptions\x18\xe2\xd4\x03 \x01(\tR\x12recommendedDefaultB7Z5github.com/planton-mirror/planton-mirror/examples/apib\x06proto3"
+	"\x13recommended_default\x12\x1d.google.protobuf.FieldOptions\x18\xe2\xd4\x03 \x01(\tR\x12recommendedDefault:=\n" +
+	"\tsensitive\x12\x1d.google.protobuf.FieldOptions\x18\xe4\xd4\x03 \x01(\bR\tsensitiveB7Z5github.com/planton-mirror/planton-mirror/examples/apib\x06proto3"
 
 var (
 	file_options_proto_rawDescOnce sync.Once
@@ -290,24 +313,27 @@ func file_options_proto_rawDescGZIP() []byte {
 	return file_options_proto_rawDescData
 }
 
-var file_options_proto_msgTypes = make([]protoimpl.MessageInfo, 4)
+var file_options_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
 var file_options_proto_goTypes = []any{
 	(*Metadata)(nil),                  // 0: example.shared.Metadata
 	(*StringValueOrRef)(nil),          // 1: example.shared.StringValueOrRef
 	(*ValueFromRef)(nil),              // 2: example.shared.ValueFromRef
 	nil,                               // 3: example.shared.Metadata.LabelsEntry
-	(*descriptorpb.FieldOptions)(nil), // 4: google.protobuf.FieldOptions
+	nil,                               // 4: example.shared.Metadata.AnnotationsEntry
+	(*descriptorpb.FieldOptions)(nil), // 5: google.protobuf.FieldOptions
 }
 var file_options_proto_depIdxs = []int32{
 	3, // 0: example.shared.Metadata.labels:type_name -> example.shared.Metadata.LabelsEntry
-	2, // 1: example.shared.StringValueOrRef.value_from:type_name -> example.shared.ValueFromRef
-	4, // 2: example.shared.default:extendee -> google.protobuf.FieldOptions
-	4, // 3: example.shared.recommended_default:extendee -> google.protobuf.FieldOptions
-	4, // [4:4] is the sub-list for method output_type
-	4, // [4:4] is the sub-list for method input_type
-	4, // [4:4] is the sub-list for extension type_name
-	2, // [2:4] is the sub-list for extension extendee
-	0, // [0:2] is the sub-list for field type_name
+	4, // 1: example.shared.Metadata.annotations:type_name -> example.shared.Metadata.AnnotationsEntry
+	2, // 2: example.shared.StringValueOrRef.value_from:type_name -> example.shared.ValueFromRef
+	5, // 3: example.shared.default:extendee -> google.protobuf.FieldOptions
+	5, // 4: example.shared.recommended_default:extendee -> google.protobuf.FieldOptions
+	5, // 5: example.shared.sensitive:extendee -> google.protobuf.FieldOptions
+	6, // [6:6] is the sub-list for method output_type
+	6, // [6:6] is the sub-list for method input_type
+	6, // [6:6] is the sub-list for extension type_name
+	3, // [3:6] is the sub-list for extension extendee
+	0, // [0:3] is the sub-list for field type_name
 }
 
 func init() { file_options_proto_init() }
@@ -325,8 +351,8 @@ func file_options_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_options_proto_rawDesc), len(file_options_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   4,
-			NumExtensions: 2,
+			NumMessages:   5,
+			NumExtensions: 3,
 			NumServices:   0,
 		},
 		GoTypes:           file_options_proto_goTypes,

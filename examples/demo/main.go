@@ -1,5 +1,5 @@
 // Command demo deploys the example component through a mirror, cold and then
-// warm, from a local stand-in for GitHub. "make demo" builds what it needs and runs it.
+// warm, from local stand-ins for its origins. "make demo" builds what it needs and runs it.
 package main
 
 import (
@@ -44,12 +44,15 @@ func run(bin string) error {
 
 	hub := fakehub.New()
 	defer hub.Close()
-	hub.PutComponent("v1.0.0", "localsite", fakehub.Gzip(component))
 	hub.PutPlugin(fakehub.ExamplePlugin, fakehub.PluginArchive(fakehub.ExamplePlugin, provider))
-	fmt.Println("== A stand-in for GitHub offers the component and its provider at", hub.URL)
+	downloads := fakehub.NewDownloads()
+	defer downloads.Close()
+	downloads.PublishComponent("v1.0.0", "localsite", fakehub.Gzip(component))
+	fmt.Println("== A stand-in for upstream's download host offers the component at", downloads.URL)
+	fmt.Println("== A stand-in for GitHub offers its provider at", hub.URL)
 
 	server, err := mirror.Open(context.Background(), mirror.Config{Settings: map[string]string{
-		"data-dir": filepath.Join(dir, "mirror"), "github-url": hub.URL, "log-level": "warn",
+		"data-dir": filepath.Join(dir, "mirror"), "github-url": hub.URL, "downloads-url": downloads.URL, "log-level": "warn",
 	}})
 	if err != nil {
 		return err
@@ -61,8 +64,8 @@ func run(bin string) error {
 
 	site := filepath.Join(dir, "site")
 	for _, state := range []string{"cold", "warm"} {
-		fmt.Printf("\n== planton apply -f examples/localsite.yaml --module-version v1.0.0   (%s, with no Go on PATH)\n", state)
-		apply := exec.Command(exe("planton"), "apply", "-f", "examples/localsite.yaml", "--module-version", "v1.0.0", "--yes", "--set", "spec.directory="+site)
+		fmt.Printf("\n== planton apply -f examples/localsite.yaml --module-version latest   (%s, with no Go on PATH)\n", state)
+		apply := exec.Command(exe("planton"), "apply", "-f", "examples/localsite.yaml", "--module-version", "latest", "--yes", "--set", "spec.directory="+site)
 		apply.Stdout, apply.Stderr = os.Stdout, os.Stderr
 		apply.Env = []string{"PATH=" + onlyPulumi(dir, pulumi), "HOME=" + dir, "USER=demo", "PULUMI_HOME=" + filepath.Join(dir, "pulumi-home"), "PLANTON_MIRROR=" + front.URL,
 			"PULUMI_BACKEND_URL=file://" + filepath.ToSlash(dir) + "/state", "PULUMI_CONFIG_PASSPHRASE=demo", "TERM=" + os.Getenv("TERM")}

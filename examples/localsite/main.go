@@ -1,9 +1,10 @@
 // Command localsite is an example component, written the way Planton's are: a
-// Pulumi program that reads a protobuf stack input from a file. Like them it
+// Pulumi program that reads a protobuf input from a file. Like them it
 // checks its rules, and leaves defaults to the CLI that starts it.
 package main
 
 import (
+	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -11,8 +12,8 @@ import (
 
 	"buf.build/go/protovalidate"
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+	"go.yaml.in/yaml/v3"
 	"google.golang.org/protobuf/encoding/protojson"
-	"sigs.k8s.io/yaml"
 
 	"github.com/planton-mirror/planton-mirror/examples/api"
 )
@@ -24,20 +25,33 @@ const providerVersion = "1.0.0"
 
 func main() { pulumi.Run(deploy) }
 
-func loadInput() (*api.LocalSiteStackInput, error) {
-	text := []byte(os.Getenv("STACK_INPUT_YAML"))
-	var err error
+// readInput returns the input as JSON.
+func readInput() ([]byte, error) {
+	text := []byte(os.Getenv("IAC_INPUT_YAML"))
 	if len(text) == 0 {
-		if text, err = os.ReadFile(os.Getenv("STACK_INPUT_YAML_FILE")); err != nil {
-			return nil, fmt.Errorf("read the stack input: %w", err)
+		var err error
+		if text, err = os.ReadFile(os.Getenv("IAC_INPUT_YAML_FILE")); err != nil {
+			return nil, err
 		}
 	}
-	if text, err = yaml.YAMLToJSON(text); err != nil {
+	var document map[string]any // YAML 1.2, in which yes and no are text
+	if err := yaml.Unmarshal(text, &document); err != nil {
 		return nil, err
 	}
-	input := &api.LocalSiteStackInput{}
+	return json.Marshal(document)
+}
+
+func loadInput() (*api.LocalSiteIacInput, error) {
+	text, err := readInput()
+	if err != nil {
+		return nil, fmt.Errorf("read the input: %w", err)
+	}
+	input := &api.LocalSiteIacInput{}
 	if err := protojson.Unmarshal(text, input); err != nil {
 		return nil, err
+	}
+	if os.Getenv("PLANTON_IAC_OPERATION") == "destroy" {
+		return input, nil // a site must be removable even if it breaks a rule
 	}
 	return input, protovalidate.Validate(input.GetTarget().GetSpec())
 }
@@ -68,14 +82,25 @@ func deploy(ctx *pulumi.Context) error {
 	for _, page := range spec.GetPages() {
 		files[page.GetName()+".txt"] = fmt.Sprintf("%s\n\n%s\n%s", spec.GetTitle(), page.GetBody(), spec.GetFooter().GetText())
 	}
+	// A delete hook fires only if the program runs for a destroy.
+	farewell, err := ctx.RegisterResourceHook("farewell", func(args *pulumi.ResourceHookArgs) error {
+		return ctx.Log.Info("Taking down "+args.Name, nil)
+	}, nil)
+	if err != nil {
+		return err
+	}
+	hooks := pulumi.ResourceHooks(&pulumi.ResourceHookBinding{BeforeDelete: []*pulumi.ResourceHook{farewell}})
 	for name, content := range files {
 		var file struct{ pulumi.CustomResourceState }
 		properties := pulumi.StringMap{"path": pulumi.String(filepath.Join(spec.GetDirectory(), name)), "content": pulumi.String(content)}
-		if err := ctx.RegisterResource("files:index:File", name, properties, &file, pulumi.Version(providerVersion)); err != nil {
+		if err := ctx.RegisterResource("files:index:File", name, properties, &file, pulumi.Version(providerVersion), hooks); err != nil {
 			return err
 		}
 	}
 	ctx.Export("directory", pulumi.String(spec.GetDirectory()))
 	ctx.Export("title", pulumi.String(spec.GetTitle()))
+	if password := spec.GetPassword(); password != "" {
+		ctx.Export("edit_key", pulumi.Sprintf("key-%x", sha256.Sum256([]byte(password))))
+	}
 	return nil
 }

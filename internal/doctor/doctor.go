@@ -31,7 +31,10 @@ type Check struct {
 }
 
 // Checks are all of them, in order.
-var Checks = []Check{{"mirror", mirror}, {"token", token}, {"lock", lock}, {"pulumi", pulumi}, {"backend", backend}, {"cache", cache}}
+var Checks = []Check{
+	{"mirror", mirror}, {"token", token}, {"lock", lock}, {"pulumi", pulumi}, {"backend", backend}, {"cache", cache},
+	{"source", probeSource}, // last, since it would mend the cache
+}
 
 func whoami(ctx context.Context, d *download.Downloader) (wire.Caller, error) {
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
@@ -73,20 +76,20 @@ func lock(_ context.Context, d *download.Downloader) (string, error) {
 	return p.LockPath, p.Lock.Covers(source.Host().String())
 }
 
-// findPulumi looks without installing.
-func findPulumi(ctx context.Context, d *download.Downloader) (found project.CLI, toInstall string, err error) {
+// openProject goes on without a lock that cannot be read, which the lock's own check reports.
+func openProject(d *download.Downloader) *project.Project {
 	p, err := project.Open(d, "")
 	if err != nil {
-		p = &project.Project{Downloader: d, Lock: &lockfile.Lock{}} // the lock's own check reports it
+		return &project.Project{Downloader: d, Lock: &lockfile.Lock{}}
 	}
-	return p.LocatePulumi(ctx)
+	return p
 }
 
 func pulumi(ctx context.Context, d *download.Downloader) (string, error) {
 	if err := project.CheckOverrides(); err != nil {
 		return "", err
 	}
-	found, toInstall, err := findPulumi(ctx, d)
+	found, toInstall, err := openProject(d).LocatePulumi(ctx)
 	if err != nil {
 		return "", fmt.Errorf("%w\nFix: put Pulumi %s or later on PATH, or let the mirror serve %s", err, project.OldestPulumi, source.CLISource)
 	} else if toInstall != "" {
@@ -96,7 +99,7 @@ func pulumi(ctx context.Context, d *download.Downloader) (string, error) {
 }
 
 func backend(ctx context.Context, d *download.Downloader) (string, error) {
-	where, from, err := project.Backend(d.Settings(), "")
+	where, from, err := project.Backend(d.Settings(), "", "")
 	if err != nil {
 		return "", err
 	}
@@ -106,7 +109,7 @@ func backend(ctx context.Context, d *download.Downloader) (string, error) {
 			return described + "; the first plan or apply creates it", nil
 		}
 	}
-	found, _, _ := findPulumi(ctx, d)
+	found, _, _ := openProject(d).LocatePulumi(ctx)
 	if found.Path == "" {
 		return described + "; not opened, since Pulumi is not installed yet", nil
 	}

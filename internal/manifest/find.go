@@ -2,6 +2,8 @@ package manifest
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -9,13 +11,15 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/contract"
 	"github.com/planton-mirror/planton-mirror/internal/fault"
 	"github.com/planton-mirror/planton-mirror/internal/source"
 )
 
 // ReadAll reads the named manifests, and those found below the named folders.
 // In a folder, a file counts if its apiVersion is in a source's domain and it
-// is not labelled for another provisioner.
+// is not meant for another provisioner.
 func ReadAll(ctx context.Context, locations []string, sources source.Set, open OpenURL) (manifests []*Manifest, err error) {
 	for _, location := range locations {
 		if info, err := os.Stat(location); err != nil || !info.IsDir() {
@@ -32,15 +36,11 @@ func ReadAll(ctx context.Context, locations []string, sources source.Set, open O
 			} else if err != nil || entry.IsDir() || !slices.Contains([]string{".yaml", ".yml", ".json"}, filepath.Ext(path)) {
 				return err
 			}
-			m, err := Read(ctx, Input{Manifest: path}, open)
-			if err != nil && looksLikeManifest(path, sources) {
-				return err // leaving it out would give a lock with a hole in it
-			} else if err == nil {
-				if src, ok := sources.ByAPIVersion(m.APIVersion); ok && m.Labels(src).CheckProvisioner() == nil {
-					manifests = append(manifests, m)
-				}
+			m, err := readIfManifest(ctx, path, sources)
+			if m != nil {
+				manifests = append(manifests, m)
 			}
-			return nil
+			return err
 		})
 		if err != nil {
 			return nil, err
@@ -50,6 +50,29 @@ func ReadAll(ctx context.Context, locations []string, sources source.Set, open O
 		return nil, fault.Invalid("no manifest found: name one with -f, or a folder of files whose apiVersion is in a source's domain")
 	}
 	return manifests, nil
+}
+
+// readIfManifest returns nil for a file that is something else. Leaving out a broken manifest would give a lock with a hole in it.
+func readIfManifest(ctx context.Context, path string, sources source.Set) (*Manifest, error) {
+	m, err := Read(ctx, Input{Manifest: path}, nil)
+	if err != nil && looksLikeManifest(path, sources) {
+		return nil, err
+	}
+	if err != nil {
+		return nil, nil //nolint:nilerr // it is some other file
+	}
+	src, ok := sources.ByAPIVersion(m.APIVersion)
+	if !ok {
+		return nil, nil
+	}
+	err = m.Steering(src, contract.Guess(m.APIVersion).Steering).CheckProvisioner()
+	if errors.Is(err, artifact.ErrRefused) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return m, nil
 }
 
 var apiVersionLine = regexp.MustCompile(`(?m)^\W*api_?[vV]ersion\W+([\w./-]+)`)

@@ -5,6 +5,7 @@ package manifest
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -12,6 +13,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/planton-mirror/planton-mirror/internal/contract"
 	"github.com/planton-mirror/planton-mirror/internal/fault"
 	"github.com/planton-mirror/planton-mirror/internal/httpget"
 	"github.com/planton-mirror/planton-mirror/internal/schema"
@@ -51,12 +53,12 @@ func Read(ctx context.Context, in Input, open OpenURL) (m *Manifest, err error) 
 	m = &Manifest{set: in.Set}
 	switch {
 	case in.StackInput != "" && len(in.Set) > 0:
-		return nil, fault.Invalid("--stack-input reaches the component as it is, so --set cannot apply: edit the file, or use -f")
+		return nil, fault.Invalid("--iac-input (or --stack-input) reaches the component as it is, so --set cannot apply: edit the file, or use -f")
 	case in.StackInput != "":
 		if m.input, m.Dir, err = readFrom(ctx, in.StackInput, open); err == nil {
 			m.target, m.verbatim = m.input.Get("target"), true
 			if m.target.Kind != yamldoc.Map {
-				err = fault.Invalid("%s: a stack input holds the manifest under target; for a plain manifest use -f", m.input.Position)
+				err = fault.Invalid("%s: a whole input holds the manifest under target; for a plain manifest use -f", m.input.Position)
 			}
 		}
 	case in.Manifest != "":
@@ -69,7 +71,7 @@ func Read(ctx context.Context, in Input, open OpenURL) (m *Manifest, err error) 
 	case in.KustomizeDir != "" || in.Overlay != "":
 		err = fault.Invalid("--kustomize-dir and --overlay go together")
 	default:
-		err = fault.Invalid("name a manifest with -f FILE, --stack-input, --input-dir, or --kustomize-dir and --overlay")
+		err = fault.Invalid("name a manifest with -f FILE, --iac-input, --input-dir, or --kustomize-dir and --overlay")
 	}
 	if err != nil {
 		return nil, err
@@ -121,30 +123,57 @@ func (m *Manifest) addProviderConfig(path string) error {
 }
 
 // Effective is a manifest as it will be deployed, in JSON that a YAML parser reads the same way.
-type Effective struct{ Input, Target []byte }
+type Effective struct {
+	// Input is all that the component gets, and Target the manifest in it.
+	Input, Target []byte
+	// Masked is Target without the values of sensitive fields, which are Secrets.
+	Masked  []byte
+	Secrets []string
+}
 
-// Build applies --set and defaults. With rules it also validates. s is nil for
-// a program with no schema, whose manifest passes through.
-func (m *Manifest) Build(s *schema.Schema, createParents, rules bool) (e Effective, err error) {
+// Recipe says how an input is built.
+type Recipe struct {
+	// Schema is nil for a program that has none, whose manifest passes through.
+	Schema   *schema.Schema
+	Contract contract.Contract
+	// CreateParents is passed to [schema.Document.ApplyDefaults].
+	CreateParents bool
+	// Rules has the spec's rules checked, beside its types.
+	Rules bool
+}
+
+// Build applies --set and defaults.
+func (m *Manifest) Build(r Recipe) (Effective, error) {
 	for _, flag := range m.set {
-		if err := schema.Set(s, m.target, flag); err != nil {
-			return e, err
+		if err := schema.Set(r.Schema, m.target, flag); err != nil {
+			return Effective{}, err
 		}
 	}
-	if s == nil {
-		return Effective{yamldoc.Portable(m.input.AppendJSON(nil)), yamldoc.Portable(m.target.AppendJSON(nil))}, nil
+	if r.Schema == nil {
+		dialect := schema.Dialect(r.Contract)
+		target := yamldoc.Portable(m.target.AppendJSON(nil, dialect))
+		return Effective{Input: yamldoc.Portable(m.input.AppendJSON(nil, dialect)), Target: target, Masked: target}, nil
 	}
-	doc := s.NewDocument()
-	if doc.Read(m.input); !m.verbatim {
-		err = doc.ApplyDefaults(createParents)
+	doc := r.Schema.NewDocument(r.Contract)
+	doc.Read(m.input)
+	var err error
+	if !m.verbatim {
+		err = doc.ApplyDefaults(r.CreateParents)
 	}
-	if err == nil && rules {
+	if err == nil && r.Rules {
 		err = doc.Validate()
 	}
-	if err = cmp.Or(doc.Err(), err); err != nil {
-		return e, err
+	// The manifest's own problems may be the cause of any other.
+	if problems := doc.Err(); problems != nil {
+		return Effective{}, problems
+	}
+	if err != nil {
+		return Effective{}, err
 	}
 	input, inputErr := doc.InputJSON()
 	target, targetErr := doc.TargetJSON()
-	return Effective{yamldoc.Portable(input), yamldoc.Portable(target)}, cmp.Or(inputErr, targetErr)
+	masked, maskedErr := doc.MaskedJSON()
+	return Effective{
+		Input: yamldoc.Portable(input), Target: yamldoc.Portable(target), Masked: yamldoc.Portable(masked), Secrets: doc.Secrets(),
+	}, errors.Join(inputErr, targetErr, maskedErr)
 }

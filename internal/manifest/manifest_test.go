@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/planton-mirror/planton-mirror/internal/contract"
 	"github.com/planton-mirror/planton-mirror/internal/fault"
 	"github.com/planton-mirror/planton-mirror/internal/schema"
 	tk "github.com/planton-mirror/planton-mirror/internal/testkit"
@@ -17,12 +18,17 @@ func siteSchema(t testing.TB) *schema.Schema {
 	return tk.Must(schema.Load(tk.Build(t, "examples/localsite", "v1.0.0"), "", "local-site"))
 }
 
-func build(t testing.TB, s *schema.Schema, text string, createParents bool, set ...string) (string, error) {
+func buildBy(t testing.TB, recipe Recipe, text string, set ...string) (Effective, error) {
 	m, err := Read(t.Context(), Input{Manifest: tk.WriteFile(t, filepath.Join(t.TempDir(), "m.yaml"), text), Set: set}, nil)
 	if err != nil {
-		return "", err
+		return Effective{}, err
 	}
-	e, err := m.Build(s, createParents, true)
+	return m.Build(recipe)
+}
+
+// build returns the effective manifest, by the contract that allows the most.
+func build(t testing.TB, s *schema.Schema, text string, createParents bool, set ...string) (string, error) {
+	e, err := buildBy(t, Recipe{Schema: s, Contract: contract.Labelled, CreateParents: createParents, Rules: true}, text, set...)
 	return string(e.Target), err
 }
 

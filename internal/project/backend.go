@@ -14,11 +14,15 @@ import (
 
 // Backend returns where Pulumi keeps state, and what said so. It never falls
 // back on local files: state that nobody asked for is state that gets lost.
+// steered, unless empty, is the manifest's own choice, which only the flag beats.
 // moduleDir, unless empty, is a project that may name a backend of its own.
-func Backend(s *settings.Settings, moduleDir string) (backend, from string, err error) {
+func Backend(s *settings.Settings, steered, moduleDir string) (backend, from string, err error) {
 	backend, from = s.BackendURL, s.From["backend-url"]
 	if value := os.Getenv("PULUMI_BACKEND_URL"); value != "" && from != settings.FromFlag && from != settings.EnvName("backend-url") {
 		backend, from = value, "PULUMI_BACKEND_URL"
+	}
+	if steered != "" && BackendFlag(s) == "" {
+		backend, from = steered, "the manifest"
 	}
 	relativeTo := ""
 	if file := filepath.Join(moduleDir, "Pulumi.yaml"); backend == "" && moduleDir != "" {
@@ -46,6 +50,14 @@ func Backend(s *settings.Settings, moduleDir string) (backend, from string, err 
 		return strings.Replace(backend, "file://"+dir, "file://"+filepath.ToSlash(abs), 1), from, err
 	}
 	return backend, from, nil
+}
+
+// BackendFlag returns the value of --backend-url, if it was passed.
+func BackendFlag(s *settings.Settings) string {
+	if s.From["backend-url"] != settings.FromFlag {
+		return ""
+	}
+	return s.BackendURL
 }
 
 // StateDir returns the folder of a file:// backend, other than one below ~, which Pulumi expands.

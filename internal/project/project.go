@@ -3,7 +3,6 @@
 package project
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,14 +14,8 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/download"
 	"github.com/planton-mirror/planton-mirror/internal/fault"
 	"github.com/planton-mirror/planton-mirror/internal/lockfile"
-	"github.com/planton-mirror/planton-mirror/internal/settings"
 	"github.com/planton-mirror/planton-mirror/internal/source"
 )
-
-// moduleVersion can be stamped at build time, to give planton a default release:
-//
-//	-ldflags "-X github.com/planton-mirror/planton-mirror/internal/project.moduleVersion=v0.3.26"
-var moduleVersion string
 
 // Project is a Downloader under a lock.
 type Project struct {
@@ -74,41 +67,6 @@ func (p *Project) entry(ref Ref) (lockfile.Entry, bool) {
 	return p.Lock.Components[i], true
 }
 
-// Choose picks the source and version for a kind. apiVersion may be empty.
-func (p *Project) Choose(ctx context.Context, kind, apiVersion string) (ref Ref, err error) {
-	s := p.Settings()
-	if ref.Component, err = source.Component(kind); err != nil {
-		return ref, err
-	}
-	name := s.Source
-	if i := slices.IndexFunc(p.Lock.Components, func(e lockfile.Entry) bool { return e.Name == ref.Component }); i >= 0 && name == "" && apiVersion == "" {
-		name = p.Lock.Components[i].Source
-	}
-	if ref.Source, err = p.Sources().Choose(name, apiVersion); err != nil {
-		return ref, cmp.Or(p.SourcesUnknown(), err)
-	}
-	locked, _ := p.entry(ref)
-	if s.From["module-version"] == settings.FromFlag {
-		ref.Tag = s.ModuleVersion
-	}
-	ref.Kind, ref.Tag = kind, cmp.Or(ref.Tag, locked.Tag, s.ModuleVersion, ref.Source.DefaultVersion, moduleVersion)
-	// A mirror that cannot be asked might have named another source, or a version. Guessing would run other code.
-	_, known := p.Sources().ByAPIVersion(apiVersion)
-	if guessed := ref.Tag == "" || name == "" && apiVersion != "" && !known && locked.Tag == ""; guessed && p.SourcesUnknown() != nil {
-		return ref, fmt.Errorf("ask the mirror for its sources and default versions: %w", p.SourcesUnknown())
-	}
-	if ref.Tag == "latest" {
-		if ref.Tag, err = p.Latest(ctx, ref.Source.Name); err != nil {
-			return ref, err
-		}
-		p.Noticef("The latest release of %s is %s", ref.Source.Name, ref.Tag)
-	}
-	if _, err := artifact.NewName(ref.Source.Name, cmp.Or(ref.Tag, "v0"), "x"); err != nil {
-		return ref, fault.Invalid("the module version: %w", err)
-	}
-	return ref, nil
-}
-
 const chooseVersion = "pass --module-version TAG (or latest), set PLANTON_MODULE_VERSION, or run 'planton lock'"
 
 // names returns what to ask for, and the digest that the lock requires.
@@ -136,7 +94,7 @@ func (p *Project) names(ref Ref, on source.Platform) ([]artifact.Name, artifact.
 func (p *Project) Fetch(ctx context.Context, ref Ref, on source.Platform) (download.File, error) {
 	f, release, err := p.hold(ctx, ref, on)
 	release()
-	return f, err
+	return f, p.explainAbsence(ctx, ref, err)
 }
 
 // hold is Fetch that keeps the file from being pruned until release, which is never nil, is called.

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -15,30 +16,70 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/types/dynamicpb"
 
+	"github.com/planton-mirror/planton-mirror/internal/contract"
+	"github.com/planton-mirror/planton-mirror/internal/mask"
 	"github.com/planton-mirror/planton-mirror/internal/yamldoc"
 )
 
-// Document is a stack input being built from the user's files. It gathers every
+// Document is a component's input being built from the user's files. It gathers every
 // problem, with the place where the value was written.
 type Document struct {
 	schema   *Schema
+	contract contract.Contract
 	input    protoreflect.Message
 	problems yamldoc.Problems
 	places   map[string]yamldoc.Position // by field path
 	rejected map[string]bool             // paths that already have a problem
+	secrets  []*yamldoc.Node             // the values of sensitive fields
 }
 
-// NewDocument returns an empty stack input.
-func (s *Schema) NewDocument() *Document {
-	return &Document{schema: s, input: dynamicpb.NewMessage(s.Input), places: map[string]yamldoc.Position{}, rejected: map[string]bool{}}
+// NewDocument returns an empty input, to be read as a contract says.
+func (s *Schema) NewDocument(c contract.Contract) *Document {
+	return &Document{
+		schema: s, contract: c, input: dynamicpb.NewMessage(s.Input),
+		places: map[string]yamldoc.Position{}, rejected: map[string]bool{},
+	}
+}
+
+// Dialect returns the YAML that a contract's components read.
+func Dialect(c contract.Contract) yamldoc.Dialect {
+	if c.YAML12 {
+		return yamldoc.YAML12
+	}
+	return yamldoc.YAML11
 }
 
 // Read fills the input from a mapping of its top-level fields. Paths in the
 // manifest are reported from the manifest's own root.
 func (d *Document) Read(input *yamldoc.Node) {
+	d.secrets = secretsIn(input, d.schema.Input)
+	if d.contract.YAML12 {
+		for _, at := range input.Merges() {
+			d.problems.Add(at, "", "this release reads YAML 1.2, which has no << merge: write the keys out, or use an alias for the whole value")
+		}
+	}
 	d.message(input, d.input, "")
-	if kind := d.schema.Target.Fields().ByName("kind"); kind != nil && kind.Kind() == protoreflect.StringKind && !kind.IsList() {
+	if kind := d.schema.Target.Fields().ByName("kind"); isText(kind) {
 		d.target().Set(kind, protoreflect.ValueOfString(d.schema.Kind()))
+	}
+	if d.contract.ChecksAPIVersion {
+		d.checkAPIVersion()
+	}
+}
+
+func isText(f protoreflect.FieldDescriptor) bool {
+	return f != nil && f.Kind() == protoreflect.StringKind && !f.IsList()
+}
+
+// checkAPIVersion lets a manifest leave its apiVersion out, but not name another.
+func (d *Document) checkAPIVersion() {
+	f := d.schema.Target.Fields().ByName("api_version")
+	if !isText(f) {
+		return
+	}
+	got, want := d.target().Get(f).String(), rulesOf(f).GetString().GetConst()
+	if got != "" && want != "" && got != want {
+		d.reject(d.places[f.JSONName()], f.JSONName(), "%.80q is not the version of %s in this release: write 'apiVersion: %s'", got, d.schema.Kind(), want)
 	}
 }
 
@@ -54,6 +95,22 @@ func (d *Document) InputJSON() ([]byte, error) { return canonical(d.input) }
 
 // TargetJSON is described with InputJSON.
 func (d *Document) TargetJSON() ([]byte, error) { return canonical(d.target()) }
+
+// MaskedJSON is TargetJSON with the values of sensitive fields hidden.
+func (d *Document) MaskedJSON() ([]byte, error) {
+	text, err := d.TargetJSON()
+	if err != nil || len(d.secrets) == 0 {
+		return text, err
+	}
+	manifest, err := yamldoc.Read("the manifest", bytes.NewReader(yamldoc.Portable(text)))
+	if err != nil {
+		return nil, err
+	}
+	for _, n := range secretsIn(manifest, d.schema.Target) {
+		n.Text, n.Quoted = mask.Text, true
+	}
+	return manifest.AppendJSON(nil, yamldoc.YAML12), nil
+}
 
 func canonical(m protoreflect.Message) ([]byte, error) {
 	text, err := protojson.Marshal(m.Interface())
@@ -142,7 +199,7 @@ func (d *Document) value(n *yamldoc.Node, f protoreflect.FieldDescriptor, empty 
 		if message.Name() == "StringValue" && n.Kind == yamldoc.Scalar {
 			n = &yamldoc.Node{Position: n.Position, Kind: n.Kind, Text: n.Text, Quoted: true}
 		}
-		if protojson.Unmarshal(n.AppendJSON(nil), empty.Message().Interface()) == nil {
+		if protojson.Unmarshal(n.AppendJSON(nil, Dialect(d.contract)), empty.Message().Interface()) == nil {
 			return empty, true
 		}
 		d.reject(n.Position, path, "this is not a valid %s", message.Name())
@@ -154,9 +211,12 @@ func (d *Document) value(n *yamldoc.Node, f protoreflect.FieldDescriptor, empty 
 			return empty, true
 		}
 	case d.expect(n, yamldoc.Scalar, path):
-		value, err := scalar(f, n)
+		value, err := scalar(f, n, Dialect(d.contract))
 		if err == nil {
 			return value, true
+		}
+		if slices.Contains(d.secrets, n) {
+			err = fmt.Errorf("this sensitive value is not a valid %s", f.Kind())
 		}
 		d.reject(n.Position, path, "%v", err)
 	}
@@ -164,13 +224,13 @@ func (d *Document) value(n *yamldoc.Node, f protoreflect.FieldDescriptor, empty 
 }
 
 // scalar reads text as the field's type, so that a string stays as it was typed.
-func scalar(f protoreflect.FieldDescriptor, n *yamldoc.Node) (protoreflect.Value, error) {
+func scalar(f protoreflect.FieldDescriptor, n *yamldoc.Node, dialect yamldoc.Dialect) (protoreflect.Value, error) {
 	text := n.Text
 	switch f.Kind() {
 	case protoreflect.StringKind:
 		return protoreflect.ValueOfString(text), nil
 	case protoreflect.BoolKind:
-		if value, ok := yamldoc.Bool(text); ok {
+		if value, ok := dialect.Bool(text); ok {
 			return protoreflect.ValueOfBool(value), nil
 		}
 		return protoreflect.Value{}, fmt.Errorf("expected true or false, found %.40q", text)

@@ -4,38 +4,11 @@ import (
 	"slices"
 	"strconv"
 
-	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/reflect/protoreflect"
-	"google.golang.org/protobuf/types/descriptorpb"
 
+	"github.com/planton-mirror/planton-mirror/internal/contract"
 	"github.com/planton-mirror/planton-mirror/internal/fault"
 )
-
-// The numbers of upstream's field options, the same in every generation.
-const (
-	optionDefault     = 60001
-	optionRecommended = 60002
-)
-
-// stringOption reads an option that is not compiled into this program, from the options' unknown fields.
-func stringOption(f protoreflect.FieldDescriptor, option protowire.Number) (value string, ok bool) {
-	options, _ := f.Options().(*descriptorpb.FieldOptions)
-	if options == nil {
-		return "", false
-	}
-	for raw := options.ProtoReflect().GetUnknown(); len(raw) > 0; {
-		number, kind, size := protowire.ConsumeField(raw)
-		if size < 0 {
-			break
-		}
-		if number == option && kind == protowire.BytesType {
-			value, _ = protowire.ConsumeString(raw[protowire.SizeTag(number):])
-			ok = true
-		}
-		raw = raw[size:]
-	}
-	return value, ok
-}
 
 // ApplyDefaults completes the manifest exactly as upstream's CLI does, because
 // any difference would show as a change on an existing stack. Lists and maps are
@@ -48,7 +21,7 @@ func (d *Document) ApplyDefaults(createParents bool) error {
 func applyDefaults(m protoreflect.Message, createParents bool, above []protoreflect.FullName) error {
 	above = append(above, m.Descriptor().FullName())
 	for f := range fieldsOf(m.Descriptor()) {
-		switch text, _ := stringOption(f, optionDefault); {
+		switch text, _ := stringOption(f, contract.OptionDefault); {
 		case f.IsList() || f.IsMap():
 		case f.Message() != nil:
 			if m.Has(f) || createParents && hasDefaults(f.Message(), above) {
@@ -76,7 +49,7 @@ func hasDefaults(m protoreflect.MessageDescriptor, above []protoreflect.FullName
 		if f.IsList() || f.IsMap() {
 			continue
 		}
-		if _, ok := stringOption(f, optionDefault); f.Message() == nil && ok || f.Message() != nil && hasDefaults(f.Message(), append(above, m.FullName())) {
+		if _, ok := stringOption(f, contract.OptionDefault); f.Message() == nil && ok || f.Message() != nil && hasDefaults(f.Message(), append(above, m.FullName())) {
 			return true
 		}
 	}

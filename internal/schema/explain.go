@@ -1,21 +1,21 @@
 package schema
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
-	"buf.build/gen/go/bufbuild/protovalidate/protocolbuffers/go/buf/validate"
-	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
+	"github.com/planton-mirror/planton-mirror/internal/contract"
 	"github.com/planton-mirror/planton-mirror/internal/fault"
 )
 
-// Field describes a field for people. Binaries keep no comments, so there is no prose.
+// Field describes a field for people.
 type Field struct {
-	Name, Type           string
-	Required             bool
+	Name, Type string
+	// Description is upstream's comment. A catalog bundle has them, and a binary does not.
+	Description          string
+	Required, Sensitive  bool
 	Default, Recommended string
 	// Values are an enum's.
 	Values []string
@@ -28,7 +28,8 @@ type Field struct {
 func (s *Schema) Explain(path string, depth int) (Field, error) {
 	message := s.Target
 	if path == "" {
-		return Field{Name: s.Kind(), Type: "Object", Rules: messageRules(message), Fields: describeAll(message, depth, nil)}, nil
+		return Field{Name: s.Kind(), Type: "Object", Description: comment(message),
+			Rules: messageRules(message), Fields: describeAll(message, depth, nil)}, nil
 	}
 	var f protoreflect.FieldDescriptor
 	for key := range strings.SplitSeq(path, ".") {
@@ -64,8 +65,9 @@ func describeAll(m protoreflect.MessageDescriptor, depth int, above []protorefle
 func describe(f protoreflect.FieldDescriptor, depth int, above []protoreflect.FullName) Field {
 	e, rules := elementOf(f), rulesOf(f)
 	field := Field{Name: f.JSONName(), Type: e.Kind().String(), Required: rules.GetRequired(), Fields: describeAll(e.Message(), depth, above)}
-	field.Default, _ = stringOption(f, optionDefault)
-	field.Recommended, _ = stringOption(f, optionRecommended)
+	field.Description, field.Sensitive = comment(f), isSensitive(f)
+	field.Default, _ = stringOption(f, contract.OptionDefault)
+	field.Recommended, _ = stringOption(f, contract.OptionRecommended)
 	if e.Message() != nil {
 		field.Type = string(e.Message().Name())
 	} else if e.Enum() != nil {
@@ -76,33 +78,15 @@ func describe(f protoreflect.FieldDescriptor, depth int, above []protoreflect.Fu
 	} else if f.IsList() {
 		field.Type = "[]" + field.Type
 	}
-	if rules != nil {
-		plain := proto.CloneOf(rules)
-		plain.Required, plain.Cel = nil, nil
-		if text, err := canonical(plain.ProtoReflect()); err == nil && len(text) > len("{}") {
-			field.Rules = append(field.Rules, string(text))
-		}
-	}
-	field.Rules = slices.Concat(field.Rules, celRules(rules.GetCel()), messageRules(e.Message()))
+	field.Rules = slices.Concat(describeRules(rules, e.Enum()), messageRules(e.Message()))
 	return field
 }
 
-func rulesOf(f protoreflect.FieldDescriptor) *validate.FieldRules {
-	rules, _ := proto.GetExtension(f.Options(), validate.E_Field).(*validate.FieldRules)
-	return rules
-}
-
-func messageRules(m protoreflect.MessageDescriptor) []string {
-	if m == nil {
-		return nil
+// comment returns the comment above a declaration, without the space that follows each //.
+func comment(d protoreflect.Descriptor) string {
+	var lines []string
+	for line := range strings.Lines(d.ParentFile().SourceLocations().ByDescriptor(d).LeadingComments) {
+		lines = append(lines, strings.TrimRight(strings.TrimPrefix(line, " "), " \r\n"))
 	}
-	rules, _ := proto.GetExtension(m.Options(), validate.E_Message).(*validate.MessageRules)
-	return celRules(rules.GetCel())
-}
-
-func celRules(rules []*validate.Rule) (texts []string) {
-	for _, rule := range rules {
-		texts = append(texts, cmp.Or(rule.GetMessage(), rule.GetExpression()))
-	}
-	return texts
+	return strings.TrimSpace(strings.Join(lines, "\n"))
 }

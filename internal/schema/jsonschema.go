@@ -50,9 +50,9 @@ func messageSchema(m protoreflect.MessageDescriptor, definitions map[string]*jso
 			property = &jsonSchema{Type: []string{"array"}, Items: property}
 		} else if described.Default != "" {
 			isText := f.Kind() == protoreflect.StringKind || f.Enum() != nil
-			property.Default = (&yamldoc.Node{Kind: yamldoc.Scalar, Text: described.Default, Quoted: isText}).AppendJSON(nil)
+			property.Default = (&yamldoc.Node{Kind: yamldoc.Scalar, Text: described.Default, Quoted: isText}).AppendJSON(nil, yamldoc.YAML12)
 		}
-		property.Doc = strings.Join(described.Rules, "\n")
+		property.Doc = strings.TrimSpace(described.Description + "\n" + strings.Join(described.Rules, "\n"))
 		object.Properties[f.JSONName()] = property
 		snake := string(f.Name())
 		if snake != f.JSONName() {

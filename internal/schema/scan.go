@@ -1,26 +1,21 @@
-// Package schema recovers a component's protobuf schema from its binary, and
-// with it reads, completes, validates and describes manifests.
+// Package schema recovers a component's protobuf schema from its binary or from
+// its release's catalog bundle, and with it reads, completes, validates and describes manifests.
 package schema
 
 import (
 	"bytes"
-	"crypto/sha256"
 	"os"
 	"slices"
-	"strings"
 
 	_ "buf.build/gen/go/bufbuild/protovalidate/protocolbuffers/go/buf/validate" // imported by every component
 	"google.golang.org/protobuf/encoding/protowire"
-	"google.golang.org/protobuf/proto"
-	"google.golang.org/protobuf/reflect/protoregistry"
-	"google.golang.org/protobuf/types/descriptorpb"
 	_ "google.golang.org/protobuf/types/known/durationpb"
 	_ "google.golang.org/protobuf/types/known/emptypb"
 	_ "google.golang.org/protobuf/types/known/structpb"
 	_ "google.golang.org/protobuf/types/known/timestamppb"
 	_ "google.golang.org/protobuf/types/known/wrapperspb"
 
-	"github.com/planton-mirror/planton-mirror/internal/atomicfile"
+	"github.com/planton-mirror/planton-mirror/internal/contract"
 	"github.com/planton-mirror/planton-mirror/internal/fault"
 )
 
@@ -41,44 +36,58 @@ const (
 	syntaxField = 12
 )
 
-// scan returns the descriptors of the binary's stack inputs, and of all that they import.
-func scan(binary []byte) *descriptorpb.FileDescriptorSet {
-	found := map[string][]byte{}
-	var roots []string
+// upstreamBuild is in the build information of a program whose main package is upstream's.
+const upstreamBuild = "path\tgithub.com/plantonhq/"
+
+// defaultOption is how the descriptor that declares the default option gives its number.
+var defaultOption = protowire.AppendVarint([]byte{0x18}, contract.OptionDefault)
+
+func scanFile(path string) (extract, error) {
+	if info, err := os.Stat(path); err == nil && info.Size() > maxBinary {
+		return extract{}, fault.Refused("%s is over the limit of %d GiB for reading a schema", path, maxBinary>>30)
+	}
+	binary, err := os.ReadFile(path)
+	if err != nil {
+		return extract{}, err
+	}
+	return scan(binary), nil
+}
+
+// scan finds the descriptors of a binary's input messages, and of all that they import.
+func scan(binary []byte) extract {
+	e := extract{Planton: bytes.Contains(binary, []byte(upstreamBuild))}
+	found := descriptors{}
 	for at, tries := 0, 0; tries < maxFiles; tries++ {
 		i := bytes.Index(binary[at:], []byte(pathEnd))
 		if i < 0 {
 			break
 		}
 		at += i + len(pathEnd)
-		if name, raw := descriptorAt(binary, at-1); raw != nil && found[name] == nil {
-			if found[name] = raw; bytes.Contains(raw, []byte("StackInput")) {
-				roots = append(roots, name)
-			}
+		path, raw := descriptorAt(binary, at-1)
+		if raw != nil && found[path] == nil {
+			found[path] = raw
+		}
+		// This holds even for a descriptor in a form that cannot be cut out.
+		e.Planton = e.Planton || startsPlantonPackage(binary[at:]) || declaresDefaults(raw)
+	}
+	e.Files = found.only(found.roots()...)
+	for _, channel := range contract.Channels {
+		if bytes.Contains(binary, []byte(channel.Path)) {
+			e.Variables = append(e.Variables, channel.Path)
 		}
 	}
-	set := &descriptorpb.FileDescriptorSet{}
-	var add func(name string)
-	add = func(name string) {
-		raw, file := found[name], &descriptorpb.FileDescriptorProto{}
-		if delete(found, name); raw == nil || isStandard(name) || proto.Unmarshal(raw, file) != nil {
-			return
-		}
-		for _, dependency := range file.GetDependency() {
-			add(dependency)
-		}
-		set.File = append(set.File, file) // after its imports
-	}
-	for _, root := range roots {
-		add(root)
-	}
-	return set
+	return e
 }
 
-// isStandard reports whether a file is better taken from our own dependencies.
-func isStandard(name string) bool {
-	_, err := protoregistry.GlobalFiles.FindFileByPath(name)
-	return err == nil && (strings.HasPrefix(name, "google/") || strings.HasPrefix(name, "buf/validate/"))
+// startsPlantonPackage takes a length and a package's name.
+func startsPlantonPackage(data []byte) bool {
+	return len(data) > 1 && slices.ContainsFunc(contract.Generations, func(g contract.Generation) bool {
+		return bytes.HasPrefix(data[1:], []byte(g.Package))
+	})
+}
+
+func declaresDefaults(descriptor []byte) bool {
+	return bytes.Contains(descriptor, defaultOption) && bytes.Contains(descriptor, []byte("\x0a\x07default"))
 }
 
 // descriptorAt finds the descriptor whose path ends at end.
@@ -105,31 +114,4 @@ func cutDescriptor(data []byte) []byte {
 			return data[:len(data)-len(rest)]
 		}
 	}
-}
-
-// cacheVersion starts a cached scan, followed by its SHA-256. Changing it makes old scans run again.
-const cacheVersion = "planton-schema-1\n"
-
-// descriptors returns the scan of the binary at path, from the file cache if that is sound.
-func descriptors(path, cache string) (*descriptorpb.FileDescriptorSet, error) {
-	set := &descriptorpb.FileDescriptorSet{}
-	kept, _ := os.ReadFile(cache)
-	if body, ok := bytes.CutPrefix(kept, []byte(cacheVersion)); ok && len(body) >= sha256.Size {
-		if sha256.Sum256(body[sha256.Size:]) == [sha256.Size]byte(body) && proto.Unmarshal(body[sha256.Size:], set) == nil {
-			return set, nil
-		}
-	}
-	if info, err := os.Stat(path); err == nil && info.Size() > maxBinary {
-		return nil, fault.Refused("%s is over the limit of %d GiB for reading a schema", path, maxBinary>>30)
-	}
-	binary, err := os.ReadFile(path)
-	if err != nil {
-		return nil, err
-	}
-	set = scan(binary)
-	if body, err := proto.Marshal(set); err == nil && cache != "" {
-		sum := sha256.Sum256(body)
-		_ = atomicfile.WriteBytes(cache, 0o644, slices.Concat([]byte(cacheVersion), sum[:], body)) // the home may be read-only
-	}
-	return set, nil
 }

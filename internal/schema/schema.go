@@ -2,6 +2,7 @@ package schema
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"iter"
 	"strings"
@@ -11,36 +12,56 @@ import (
 	"google.golang.org/protobuf/reflect/protoregistry"
 	"google.golang.org/protobuf/types/descriptorpb"
 
+	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/contract"
 	"github.com/planton-mirror/planton-mirror/internal/fault"
-	"github.com/planton-mirror/planton-mirror/internal/source"
 	"github.com/planton-mirror/planton-mirror/internal/yamldoc"
 )
 
 // Schema is the input of one kind of component.
 type Schema struct {
 	files *protoregistry.Files
-	// Input is the whole stack input, and Target the manifest inside it.
+	// Input is the component's whole input, and Target the manifest inside it.
 	Input, Target protoreflect.MessageDescriptor
+	// variables are the input variables that the binary names. A schema from a bundle has none.
+	variables []string
 }
 
-// Load returns the schema of a kind from the binary at path, or nil if the
-// binary has none. cache, unless empty, is a file in which to keep the scan.
+// Load returns the schema of a kind from the binary at path. It returns nil for
+// a program that was not built from Planton's API, and has no schema. cache,
+// unless empty, is a file in which to keep the scan.
 func Load(path, cache, kind string) (*Schema, error) {
-	set, err := descriptors(path, cache)
+	e, err := cached(cache, func() (extract, error) { return scanFile(path) })
 	if err != nil {
 		return nil, err
 	}
-	return link(set, kind)
+	return e.link(kind)
+}
+
+// Contract returns what the CLI of the component's release would do. tag may be empty.
+func (s *Schema) Contract(tag string) contract.Contract {
+	return contract.Detect(contract.Evidence{
+		Message: string(s.Input.FullName()), File: s.Input.ParentFile().Path(), Variables: s.variables, Tag: tag,
+	})
+}
+
+// InputVariable returns the variable in which the binary looks for its input's path.
+func (s *Schema) InputVariable() (string, error) {
+	if len(s.variables) == 0 {
+		return "", fault.Refused("the component names none of the variables by which planton passes an input, such as %s: "+
+			"its release is newer than this planton, so upgrade it", contract.Channels[0].Path)
+	}
+	return s.variables[0], nil
 }
 
 // resolver looks among the recovered files, then among our own.
 type resolver struct{ *protoregistry.Files }
 
 func (r resolver) FindFileByPath(path string) (protoreflect.FileDescriptor, error) {
-	if file, err := r.Files.FindFileByPath(path); err == nil {
-		return file, nil
+	if isStandard(path) {
+		return protoregistry.GlobalFiles.FindFileByPath(path)
 	}
-	return protoregistry.GlobalFiles.FindFileByPath(path)
+	return r.Files.FindFileByPath(path)
 }
 
 func (r resolver) FindDescriptorByName(name protoreflect.FullName) (protoreflect.Descriptor, error) {
@@ -50,39 +71,51 @@ func (r resolver) FindDescriptorByName(name protoreflect.FullName) (protoreflect
 	return protoregistry.GlobalFiles.FindDescriptorByName(name)
 }
 
-func link(set *descriptorpb.FileDescriptorSet, kind string) (*Schema, error) {
-	files := &protoregistry.Files{}
-	var kinds []string
-	var broken error
-	for _, raw := range set.GetFile() {
-		file, err := protodesc.NewFile(raw, resolver{files})
-		if err == nil {
-			err = files.RegisterFile(file)
-		}
-		if broken = cmp.Or(broken, err); err != nil {
-			continue
-		}
-		for i := range file.Messages().Len() {
-			input := file.Messages().Get(i)
-			target := input.Fields().ByName("target")
-			if !strings.HasSuffix(string(input.Name()), "StackInput") || target == nil || target.Message() == nil {
-				continue
-			}
-			s := &Schema{files, input, target.Message()}
-			if source.Fold(s.Kind()) == source.Fold(kind) {
-				return s, nil
-			}
-			kinds = append(kinds, s.Kind())
-		}
+// errNoRoot stops a deploy: running without its defaults would change what is deployed.
+var errNoRoot = fault.Refused("the component was built from Planton's API, but has no input message of a shape that " +
+	"this planton knows, so its defaults cannot be applied: upgrade planton, or use an earlier release")
+
+// link builds the schema of a kind.
+func (e extract) link(kind string) (*Schema, error) {
+	roots := e.Files.roots()
+	if len(roots) == 0 && e.Planton {
+		return nil, errNoRoot
 	}
-	switch {
-	case broken != nil:
-		// Running without its defaults would change what is deployed.
-		return nil, fault.Corrupt("the component has a schema that cannot be read: %w", broken)
-	case len(kinds) == 0:
+	if len(roots) == 0 {
 		return nil, nil
 	}
-	return nil, fault.Invalid("the kind is %s, but the program takes %s%s", kind, strings.Join(kinds, " or "), yamldoc.Suggest(kind, kinds))
+	r, err := e.Files.pick(roots, kind)
+	if errors.Is(err, artifact.ErrAbsent) {
+		kinds := kindsOf(roots)
+		return nil, fault.Invalid("the kind is %s, but the program takes %s%s", kind, strings.Join(kinds, " or "), yamldoc.Suggest(kind, kinds))
+	}
+	if err != nil {
+		return nil, err
+	}
+	files, err := register(e.Files.closure(r.file))
+	if err != nil {
+		return nil, fault.Corrupt("the component has a schema that cannot be read: %w", err)
+	}
+	found, _ := files.FindDescriptorByName(r.message)
+	input, ok := found.(protoreflect.MessageDescriptor)
+	if !ok {
+		return nil, errNoRoot
+	}
+	return &Schema{files: files, Input: input, Target: input.Fields().ByName("target").Message(), variables: e.Variables}, nil
+}
+
+func register(raw []*descriptorpb.FileDescriptorProto) (*protoregistry.Files, error) {
+	files := &protoregistry.Files{}
+	for _, descriptor := range raw {
+		file, err := protodesc.NewFile(descriptor, resolver{files})
+		if err != nil {
+			return nil, err
+		}
+		if err := files.RegisterFile(file); err != nil {
+			return nil, err
+		}
+	}
+	return files, nil
 }
 
 // Kind returns the kind in its own spelling.
@@ -95,9 +128,14 @@ func fieldsOf(m protoreflect.MessageDescriptor) iter.Seq[protoreflect.FieldDescr
 	}
 }
 
-// fieldNamed finds a field by its camelCase or snake_case name, or says what may have been meant.
+// findField finds a field by its camelCase or snake_case name, or returns nil.
+func findField(m protoreflect.MessageDescriptor, key string) protoreflect.FieldDescriptor {
+	return cmp.Or(m.Fields().ByJSONName(key), m.Fields().ByName(protoreflect.Name(key)))
+}
+
+// fieldNamed is findField that says what may have been meant.
 func fieldNamed(m protoreflect.MessageDescriptor, key string) (protoreflect.FieldDescriptor, error) {
-	if f := cmp.Or(m.Fields().ByJSONName(key), m.Fields().ByName(protoreflect.Name(key))); f != nil {
+	if f := findField(m, key); f != nil {
 		return f, nil
 	}
 	var names []string

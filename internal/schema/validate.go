@@ -11,12 +11,13 @@ import (
 	"google.golang.org/protobuf/reflect/protoregistry"
 	"google.golang.org/protobuf/types/dynamicpb"
 
+	"github.com/planton-mirror/planton-mirror/internal/mask"
 	"github.com/planton-mirror/planton-mirror/internal/yamldoc"
 )
 
 // Validate adds the violations of the spec's buf.validate rules, and any
 // reference that nothing resolves. As upstream does, it leaves the rules on
-// apiVersion and metadata alone: real manifests break them and deploy.
+// metadata alone: real manifests break them and deploy.
 func (d *Document) Validate() error {
 	field := d.schema.Target.Fields().ByName("spec")
 	if field == nil || field.Message() == nil || d.rejected["spec"] {
@@ -35,10 +36,12 @@ func (d *Document) Validate() error {
 	if !ok {
 		return err
 	}
+	masker := mask.New(d.Secrets()) // a rule's own message may quote the value
 	for _, violation := range failed.Violations {
 		path, at, fresh := d.locate(field.Message(), violation.Proto.GetField().GetElements())
 		if fresh {
-			d.problems.Add(at, path, "%s", cmp.Or(violation.Proto.GetMessage(), "breaks the rule "+violation.Proto.GetRuleId()))
+			message := cmp.Or(violation.Proto.GetMessage(), "breaks the rule "+violation.Proto.GetRuleId())
+			d.problems.Add(at, path, "%s", masker.String(message))
 		}
 	}
 	return nil

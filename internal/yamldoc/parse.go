@@ -64,6 +64,28 @@ type Node struct {
 	Quoted bool
 	Items  []*Node
 	Fields []Field
+
+	merge Position // of a << in this mapping, if it had one
+}
+
+// Children returns a list's items, or a mapping's values.
+func (n *Node) Children() []*Node {
+	children := slices.Clone(n.Items)
+	for _, f := range n.Fields {
+		children = append(children, f.Value)
+	}
+	return children
+}
+
+// Merges returns where << was used, at any depth.
+func (n *Node) Merges() (places []Position) {
+	if n.merge != (Position{}) {
+		places = append(places, n.merge)
+	}
+	for _, child := range n.Children() {
+		places = append(places, child.Merges()...)
+	}
+	return places
 }
 
 // Field is one entry of a mapping.
@@ -191,9 +213,9 @@ func (b *builder) fields(n *Node, pairs []*yaml.Node, depth int) error {
 		}
 		switch first, seen := lines[key.Text]; {
 		case pair[0].ShortTag() == "!!merge" && value.Kind == List:
-			merged = append(merged, value.Items...)
+			n.merge, merged = key.Position, append(merged, value.Items...)
 		case pair[0].ShortTag() == "!!merge":
-			merged = append(merged, value)
+			n.merge, merged = key.Position, append(merged, value)
 		case key.Kind == List || key.Kind == Map:
 			return fault.Invalid("%s: a key must be text; is this an unexpanded {{ template }}?", key.Position)
 		case seen:

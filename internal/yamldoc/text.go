@@ -80,6 +80,23 @@ func syntaxError(name string, data []byte, err error) error {
 	return fault.Invalid("%s: this is not valid YAML: %s", Position{name, max(at, 1)}, m[2])
 }
 
+// Dialect is a version of YAML. As components read them, the two differ in which words are booleans.
+type Dialect int
+
+// The dialects.
+const (
+	YAML11 Dialect = iota
+	YAML12
+)
+
+// Bool reads the words that the dialect takes for true and false.
+func (d Dialect) Bool(text string) (value, ok bool) {
+	if d == YAML12 && !strings.EqualFold(text, "true") && !strings.EqualFold(text, "false") {
+		return false, false
+	}
+	return Bool(text)
+}
+
 // Bool reads the words that YAML 1.1 takes for true and false.
 func Bool(text string) (value, ok bool) {
 	switch text {
@@ -112,25 +129,25 @@ func Number(text string) (string, bool) {
 }
 
 // AppendJSON writes n as JSON. With no schema to say otherwise, unquoted
-// scalars get the types of YAML 1.1, as they do in a component's own parser.
-func (n *Node) AppendJSON(out []byte) []byte {
+// scalars get the dialect's types, as they do in a component's own parser.
+func (n *Node) AppendJSON(out []byte, dialect Dialect) []byte {
 	switch n.Kind {
 	case Null:
 		return append(out, "null"...)
 	case List:
 		out = append(out, '[')
 		for _, item := range n.Items {
-			out = append(item.AppendJSON(out), ',')
+			out = append(item.AppendJSON(out, dialect), ',')
 		}
 		return append(bytes.TrimSuffix(out, []byte(",")), ']')
 	case Map:
 		out = append(out, '{')
 		for _, f := range n.Fields {
-			out = append(f.Value.AppendJSON(append(appendString(out, f.Key), ':')), ',')
+			out = append(f.Value.AppendJSON(append(appendString(out, f.Key), ':'), dialect), ',')
 		}
 		return append(bytes.TrimSuffix(out, []byte(",")), '}')
 	}
-	if value, ok := Bool(n.Text); ok && !n.Quoted {
+	if value, ok := dialect.Bool(n.Text); ok && !n.Quoted {
 		return strconv.AppendBool(out, value)
 	}
 	if number, ok := Number(n.Text); ok && !n.Quoted {

@@ -1,0 +1,158 @@
+//go:build unix
+
+package e2e
+
+import (
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/planton-mirror/planton-mirror/internal/fakehub"
+	"github.com/planton-mirror/planton-mirror/internal/source"
+	tk "github.com/planton-mirror/planton-mirror/internal/testkit"
+	"github.com/planton-mirror/planton-mirror/internal/testkit/generation"
+)
+
+const currentTag = "v0.6.30"
+
+// catalog offers a finished release with its descriptors, a kind for Terraform alone, and a binary that cannot run.
+func (u *user) catalog() {
+	u.writeSite()
+	u.downloads.PutModule(currentTag, "localsite", fakehub.Zip(map[string][]byte{"main.tf": nil}))
+	u.downloads.PutModule(currentTag, "stripeprice", fakehub.Zip(map[string][]byte{"main.tf": nil}))
+	u.downloads.PublishComponent(currentTag, "localsite", fakehub.Gzip(generation.Current.Embed(nil)))
+	u.downloads.Put("/releases/"+currentTag+"/content/catalog-bundle.zip", fakehub.CatalogBundle(currentTag, generation.Described("A folder of pages.")))
+}
+
+func (u *user) binariesAskedFor() []string {
+	return slices.DeleteFunc(u.downloads.Requests(), func(path string) bool { return !strings.HasSuffix(path, ".gz") })
+}
+
+func TestTodaysReleasesNeedNoSettings(t *testing.T) {
+	t.Parallel()
+	for _, way := range []string{"through a mirror", "directly"} {
+		t.Run(way, func(t *testing.T) {
+			u := newUser(t)
+			u.catalog()
+			old := tk.Data(1, 1000)
+			u.small("v0.3.26", "localsite", old)
+			u.downloads.Announce("v0.6.31") // its modules are not up yet
+			if u.set("PLANTON_SOURCE_FALLBACK=false"); way != "directly" {
+				u.serve()
+			}
+			u.ok("planton explain LocalSite", "is "+currentTag, "A folder of pages.", `rule: must be "example.planton.dev/v1alpha1"`)
+			u.ok("planton explain localsite.spec", "password <string> -sensitive-", "rule: at least 0")
+			u.ok("planton schema LocalSite --module-version "+currentTag, `"default": 3600`)
+			u.ok("planton validate site.yaml --module-version latest", "valid")
+			u.exits(2, "planton validate site.yaml --module-version latest --set spec.maxAge=-1", "spec.maxAge")
+			u.exits(66, "planton explain LocalSight", `did you mean "LocalSite"`)
+			u.ok("planton kinds", "LocalSite    pulumi, terraform", "stripeprice  terraform")
+			tk.Equal(t, "binaries downloaded so far", len(u.binariesAskedFor()), 0)
+
+			u.fetch("LocalSite --module-version latest", generation.Current.Embed(nil))
+			u.another().fetch("LocalSite --module-version "+currentTag, generation.Current.Embed(nil))
+			u.fetch("LocalSite --module-version v0.3.26", old)
+			u.exits(66, "planton fetch LocalSight --module-version latest", `did you mean "localsite"`)
+			u.exits(66, "planton fetch StripePrice --module-version latest", "only a Terraform module")
+			u.exits(66, "planton fetch LocalSite --module-version latest --platform windows/arm64", "published for "+source.Host().String())
+		})
+	}
+}
+
+func TestKinds(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.catalog()
+	u.downloads.PutModule("v0.6.31", "awsvpc", fakehub.Zip(nil))
+	u.downloads.Finish("v0.6.31", "terraform")
+	u.serve()
+	u.set("PLANTON_MODULE_VERSION=" + currentTag)
+	u.ok("planton kinds local*", "LocalSite")
+	tk.Equal(t, "a part of a name", u.ok("planton kinds Stripe-P --json"), `{"kind":"stripeprice","engines":["terraform"]}`+"\n")
+	u.exits(66, "planton kinds LocalSight", `did you mean "LocalSite"`)
+	u.exits(2, "planton kinds [", "not a pattern")
+	u.exits(66, "planton kinds --module-version v0.6.99", "lists no kinds")
+	u.exits(69, "planton kinds --module-version v0.6.31", "awsvpc", "unfinished")
+	u.downloads.Fail(http.StatusForbidden)
+	u.exits(69, "planton kinds --module-version v0.6.29")
+}
+
+func TestWithoutDescriptorsTheComponentIsAsked(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.catalog()
+	u.downloads.Delete("/releases/" + currentTag + "/content/catalog-bundle.zip")
+	u.serve()
+	u.ok("planton explain LocalSite.spec", "default: 3600")
+	tk.Equal(t, "binaries downloaded", len(u.binariesAskedFor()), 1)
+}
+
+func TestAnUnchangedComponentIsNotDownloadedAgain(t *testing.T) {
+	t.Parallel()
+	u, content := newUser(t), tk.Data(1, 1000)
+	for _, tag := range []string{"v0.6.1", "v0.6.2"} {
+		u.downloads.PublishComponent(tag, "vpc", fakehub.Gzip(content))
+		u.fetch("vpc --source planton --module-version "+tag, content)
+	}
+	tk.Equal(t, "binaries downloaded", len(u.binariesAskedFor()), 1)
+	u.downloads.Put(u.downloads.PublishComponent("v0.6.3", "vpc", fakehub.Gzip(tk.Data(2, 1000))), fakehub.Gzip(tk.Data(3, 1000)))
+	u.exits(65, "planton fetch vpc --source planton --module-version v0.6.3", "but the origin lists")
+}
+
+func TestDoctorProbesTheSource(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.install("pulumi")
+	u.serve()
+	u.ok("planton doctor", "neither layout nor contract is known")
+	u.catalog()
+	on := source.Host()
+	u.downloads.Put("/releases/v0.3.2/modules/pulumi/kubernetesnamespace_"+on.OS+"_"+on.Arch+".gz", fakehub.Gzip([]byte("no schema")))
+	u.downloads.PutBinary("v0.7.0", "localsite", on, fakehub.Gzip(generation.Reshaped.Embed(nil)))
+	u.downloads.Finish("v0.7.0", "pulumi")
+	u.ok("planton doctor --module-version "+currentTag, "plantonhq/planton "+currentTag, "layout:   by kind;", ", checked against its published digest",
+		"contract: IaC input, steered by annotations; LocalSiteIacInput in IAC_INPUT_YAML_FILE")
+	u.ok("planton doctor --source planton --module-version v0.3.2", "layout:   flat;", "not checked", "contract: none")
+	u.exits(1, "planton doctor --module-version v0.7.0", "FAIL  source", "layout:   by kind;", "contract: unknown")
+	u.exits(1, "planton doctor --module-version v0.8.0", "FAIL  source", "neither layout nor contract", "--downloads-url")
+}
+
+func TestSensitiveValuesStayOutOfWhatIsPrinted(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.install("pulumi")
+	u.release("v1.0.0")
+	u.serve()
+	// The title is no sensitive field, but here it repeats one, as a module's resources may.
+	u.write("site.yaml", u.read("site.yaml")+"  password: hunter2\n  title: hunter2\n")
+	const version, key = " --module-version v1.0.0", "key-f52fbd32"
+	u.ok("planton load site.yaml"+version, "password: '[secret]'")
+	u.ok("planton load site.yaml --show-secrets"+version, "password: hunter2")
+
+	printed := u.ok("planton plan -f site.yaml --diff"+version, "[secret]") + u.ok("planton apply -f site.yaml --diff"+version, "edit_key   [secret]")
+	tk.Equal(t, "the password was printed", strings.Contains(printed, "hunter2"), false)
+	printed += u.ok("planton outputs -f site.yaml", "edit_key   [secret]")
+	printed += u.ok("planton outputs -f site.yaml --json"+version, `"edit_key": "[secret]"`, `"directory": "`+u.path("site")+`"`)
+	tk.Equal(t, "one output", u.ok("planton outputs -f site.yaml"+version+" -- directory"), u.path("site")+"\n")
+	u.exits(2, "planton outputs -f site.yaml -- --shell", "--show-secrets")
+	u.ok("planton outputs -f site.yaml --show-secrets", key)
+	printed += u.ok("planton destroy -f site.yaml" + version)
+	tk.Equal(t, "the key was printed", strings.Contains(printed, key), false)
+}
+
+func TestDestroyFiresHooksAndSkipsRules(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.install("pulumi")
+	u.release("v1.0.0")
+	u.set("PLANTON_MODULE_VERSION=v1.0.0", "PULUMI_BACKEND_URL=", "PLANTON_BACKEND_URL=file://./ambient")
+	u.serve()
+	u.write("site.yaml", strings.Replace(u.read("site.yaml"), "  annotations:\n", "  annotations:\n    pulumi.planton.dev/backend.url: file://./steered\n", 1))
+	u.ok("planton apply -f site.yaml", "3 created")
+	tk.Equal(t, "stacks where the annotation says", len(u.glob("steered/.pulumi/stacks/demo/dev.json")), 1)
+	u.ok("planton outputs -f site.yaml", "Hello from planton")
+	u.ok("planton init -f site.yaml --backend-url file://./flagged", "Created the stack", "flagged")
+	u.ok("planton destroy -f site.yaml --set spec.maxAge=-1", "Taking down index.txt", "3 deleted")
+	tk.Equal(t, "state where only the variable says", len(u.glob("ambient")), 0)
+}
