@@ -55,7 +55,7 @@ func (c *Client) Fetch(ctx context.Context, kind, platform string) (File, error)
 	if err != nil {
 		return File{}, err
 	}
-	ref, err := p.Choose(ctx, kind, "")
+	ref, err := p.ChooseToFetch(ctx, kind)
 	if err != nil {
 		return File{}, err
 	}

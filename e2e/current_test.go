@@ -60,6 +60,16 @@ func TestTodaysReleasesNeedNoSettings(t *testing.T) {
 	}
 }
 
+func TestAnOutageDoesNotChooseTheSourceOfADeploy(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.small("v0.3.26", "localsite", generation.ProjectPlanton.Embed(nil))
+	u.downloads.Fail(http.StatusForbidden)
+	u.serve()
+	u.exits(69, "planton apply --module-version latest -f "+u.write("m.yaml", "kind: LocalSite"), "--source plantonhq/project-planton")
+	u.ok("planton fetch LocalSite --module-version latest", "v0.3.26", "That is an old source")
+}
+
 func TestKinds(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
@@ -131,13 +141,17 @@ func TestSensitiveValuesStayOutOfWhatIsPrinted(t *testing.T) {
 	u.ok("planton load site.yaml --show-secrets"+version, "password: hunter2")
 
 	printed := u.ok("planton plan -f site.yaml --diff"+version, "[secret]") + u.ok("planton apply -f site.yaml --diff"+version, "edit_key   [secret]")
-	tk.Equal(t, "the password was printed", strings.Contains(printed, "hunter2"), false)
 	printed += u.ok("planton outputs -f site.yaml", "edit_key   [secret]")
 	printed += u.ok("planton outputs -f site.yaml --json"+version, `"edit_key": "[secret]"`, `"directory": "`+u.path("site")+`"`)
 	tk.Equal(t, "one output", u.ok("planton outputs -f site.yaml"+version+" -- directory"), u.path("site")+"\n")
 	u.exits(2, "planton outputs -f site.yaml -- --shell", "--show-secrets")
 	u.ok("planton outputs -f site.yaml --show-secrets", key)
+	u.write("bare.yaml", "kind: LocalSite\nspec: {password: hunter2}")
+	printed += u.ok("planton outputs -f bare.yaml --stack organization/demo/dev"+version, "edit_key")
+	printed += u.ok("planton refresh -f site.yaml"+version+" -- --json", `"edit_key":"[secret]"`)
+	u.exits(2, "planton apply -f "+u.write("loaded.yaml", u.ok("planton load site.yaml"+version))+version, "load --show-secrets")
 	printed += u.ok("planton destroy -f site.yaml" + version)
+	tk.Equal(t, "the password was printed", strings.Contains(printed, "hunter2"), false)
 	tk.Equal(t, "the key was printed", strings.Contains(printed, key), false)
 }
 
@@ -151,7 +165,9 @@ func TestDestroyFiresHooksAndSkipsRules(t *testing.T) {
 	u.write("site.yaml", strings.Replace(u.read("site.yaml"), "  annotations:\n", "  annotations:\n    pulumi.planton.dev/backend.url: file://./steered\n", 1))
 	u.ok("planton apply -f site.yaml", "3 created")
 	tk.Equal(t, "stacks where the annotation says", len(u.glob("steered/.pulumi/stacks/demo/dev.json")), 1)
-	u.ok("planton outputs -f site.yaml", "Hello from planton")
+	elsewhere := u.another()
+	elsewhere.install("pulumi")
+	elsewhere.ok("planton outputs -f "+u.path("site.yaml"), "Hello from planton")
 	u.ok("planton init -f site.yaml --backend-url file://./flagged", "Created the stack", "flagged")
 	u.ok("planton destroy -f site.yaml --set spec.maxAge=-1", "Taking down index.txt", "3 deleted")
 	tk.Equal(t, "state where only the variable says", len(u.glob("ambient")), 0)

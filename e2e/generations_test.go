@@ -71,7 +71,9 @@ func TestEachGenerationDeploys(t *testing.T) {
 			t.Parallel()
 			current := e.place == "annotations"
 			u := livingIn(t, e, map[bool]string{true: "labels", false: "annotations"}[current])
-			u.exits(2, "planton apply -f m.yaml", "this release ignores", "move it to metadata."+e.place)
+			for _, op := range []string{"apply", "init"} {
+				u.exits(2, "planton "+op+" -f m.yaml", "this release ignores", "move it to metadata."+e.place)
+			}
 
 			u.writeSteered(e, e.place)
 			u.ok("planton apply -f m.yaml", "1 created")
@@ -102,6 +104,8 @@ func TestACurrentReleaseChecksTheManifestsFrame(t *testing.T) {
 	u := livingIn(t, eras["planton today"], "labels")
 	u.exits(2, "planton validate m.yaml", "m.yaml:5: this release ignores the label", "m.yaml:6: ")
 	u.exits(2, "planton outputs -f m.yaml", "this release ignores the label")
+	_, bare, _ := strings.Cut(u.read("m.yaml"), "\n") // with no apiVersion, only the release can say
+	u.exits(2, "planton pulumi rm -f "+u.write("bare.yaml", bare), "this release ignores the label")
 	u.writeSteered(eras["planton in June"], "annotations")
 	u.exits(2, "planton apply -f m.yaml", "write 'apiVersion: example.planton.dev/v1alpha1'")
 }

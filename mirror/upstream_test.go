@@ -195,6 +195,23 @@ func TestAnOutageDoesNotMakeAnUnfinishedReleaseTheLatest(t *testing.T) {
 	r.want(400, "/v1/latest/plantonhq/planton?engine=ansible")
 }
 
+func TestAnOutageDoesNotUndoARollback(t *testing.T) {
+	r := start(t, nil)
+	r.downloads.PublishComponent("v0.6.29", "vpc", binary(1))
+	r.want(200, r.downloads.PublishComponent("v0.6.30", "vpc", binary(2)))
+	r.downloads.Announce("v0.6.29")
+	for range 2 {
+		r.serves("/v1/latest/plantonhq/planton", []byte(`{"tag":"v0.6.29"}`+"\n"))
+		r.downloads.Fail(http.StatusForbidden)
+		r.forget()
+	}
+}
+
+func TestAChildSaysThatItsParentHasNoList(t *testing.T) {
+	child := start(t, nil, "parent", start(t, nil, "offline", "true").front.URL)
+	tk.Equal(t, "held only", tk.Must(child.remote().Assets(t.Context(), contract.CurrentSource, "v0.6.30")).HeldOnly, true)
+}
+
 func TestAChildMirrorsTodaysReleases(t *testing.T) {
 	parent := start(t, nil)
 	parent.downloads.PutModule("v0.6.30", "vpc", moduleZip("vpc"))

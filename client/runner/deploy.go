@@ -13,7 +13,6 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/contract"
 	"github.com/planton-mirror/planton-mirror/internal/plugincache"
 	"github.com/planton-mirror/planton-mirror/internal/project"
-	"github.com/planton-mirror/planton-mirror/internal/schema"
 	"github.com/planton-mirror/planton-mirror/internal/source"
 )
 
@@ -118,10 +117,7 @@ func (d *deployment) runIn(ctx context.Context, w *workspace, op Operation, args
 	if err := os.WriteFile(w.inputPath(), d.effective.Input, 0o600); err != nil {
 		return err
 	}
-	var sensitive schema.SensitiveOutputs
-	if d.schema != nil && !slices.Contains(jobArgs, "--show-secrets") {
-		sensitive = d.schema.SensitiveOutputs()
-	}
+	sensitive := d.sensitiveOutputs()
 	if len(sensitive) > 0 {
 		args = append(args, "--suppress-outputs")
 	}

@@ -13,7 +13,6 @@ import (
 	"strings"
 	"text/tabwriter"
 
-	"github.com/planton-mirror/planton-mirror/internal/contract"
 	"github.com/planton-mirror/planton-mirror/internal/fault"
 	"github.com/planton-mirror/planton-mirror/internal/mask"
 	"github.com/planton-mirror/planton-mirror/internal/schema"
@@ -30,14 +29,10 @@ func (d *deployment) showOutputs(ctx context.Context, dir string) error {
 	if err := d.refuseWrongPassphrase(ctx, dir); err != nil {
 		return err
 	}
-	sensitive, err := d.sensitiveOutputs(ctx)
-	if err != nil {
-		return fmt.Errorf("find out which outputs are sensitive (--show-secrets prints them all without asking): %w", err)
-	}
+	sensitive := d.sensitiveOutputs()
 	if len(sensitive) == 0 {
 		return d.visibly(ctx, dir, append([]string{"stack", "output", "--stack", d.stack.String()}, d.job.Args...)...)
 	}
-	isJSON := func(arg string) bool { return arg == "--json" || arg == "-j" }
 	names := slices.DeleteFunc(slices.Clone(d.job.Args), isJSON)
 	if len(names) > 1 || len(names) == 1 && strings.HasPrefix(names[0], "-") {
 		return fault.Invalid("%s has sensitive outputs, which planton must mask: pass only --json and one output's name, or add --show-secrets", d.ref.Kind)
@@ -46,34 +41,26 @@ func (d *deployment) showOutputs(ctx context.Context, dir string) error {
 	if err != nil || d.job.Stdout == nil {
 		return err
 	}
+	stdout, flush := d.masked(d.job.Stdout)
+	defer flush()
 	asJSON := slices.ContainsFunc(d.job.Args, isJSON)
 	if len(names) == 1 {
-		return all.printOne(d.job.Stdout, names[0], asJSON)
+		return all.printOne(stdout, names[0], asJSON)
 	}
 	if asJSON {
-		return printJSON(d.job.Stdout, all)
+		return printJSON(stdout, all)
 	}
-	return all.printTable(d.job.Stdout)
+	return all.printTable(stdout)
 }
 
-// sensitiveOutputs needs no schema for a manifest of the releases that had no such outputs, which were steered by labels.
-func (d *deployment) sensitiveOutputs(ctx context.Context) (schema.SensitiveOutputs, error) {
-	mayHaveAny := d.contract == contract.Current || d.steering().ByAnnotations()
-	if !mayHaveAny || slices.Contains(d.job.Args, "--show-secrets") {
-		return nil, nil
+func isJSON(arg string) bool { return arg == "--json" || arg == "-j" }
+
+// sensitiveOutputs returns those that must be masked in this job.
+func (d *deployment) sensitiveOutputs() schema.SensitiveOutputs {
+	if d.schema == nil || slices.Contains(d.job.Args, "--show-secrets") {
+		return nil
 	}
-	ref := d.ref
-	if ref.Tag == "" && d.job.ModuleDir == "" {
-		var err error
-		if ref, err = d.ChooseToRead(ctx, d.manifest.Kind, d.manifest.APIVersion); err != nil {
-			return nil, err
-		}
-	}
-	s, err := d.ReadSchema(ctx, ref, d.job.ModuleDir, false)
-	if s == nil {
-		return nil, err
-	}
-	return s.SensitiveOutputs(), nil
+	return d.schema.SensitiveOutputs()
 }
 
 // readOutputs returns the stack's outputs, masked.
@@ -98,9 +85,7 @@ func (d *deployment) readOutputs(ctx context.Context, dir string, sensitive sche
 
 // reportOutputs ends an apply during which Pulumi printed none. The deploy has succeeded, whatever happens here.
 func (d *deployment) reportOutputs(ctx context.Context, dir string, sensitive schema.SensitiveOutputs) {
-	forPeople := !slices.ContainsFunc(d.job.Args, func(arg string) bool {
-		return arg == "--json" || arg == "-j" || arg == "--suppress-outputs"
-	})
+	forPeople := !slices.ContainsFunc(d.job.Args, isJSON) && !slices.Contains(d.job.Args, "--suppress-outputs")
 	if d.job.Stdout == nil || !forPeople {
 		return
 	}

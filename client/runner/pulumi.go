@@ -14,8 +14,6 @@ import (
 	"syscall"
 	"time"
 
-	"golang.org/x/term"
-
 	"github.com/planton-mirror/planton-mirror/internal/contract"
 	"github.com/planton-mirror/planton-mirror/internal/project"
 	"github.com/planton-mirror/planton-mirror/internal/settings"
@@ -80,17 +78,20 @@ func (d *deployment) visibly(ctx context.Context, dir string, args ...string) er
 	cmd := exec.Command(d.pulumi.Path, args...)
 	stdout, flushStdout := d.masked(d.job.Stdout)
 	defer flushStdout()
+	if sensitive := d.sensitiveOutputs(); len(sensitive) > 0 && stdout != nil && slices.ContainsFunc(args, isJSON) {
+		var done func()
+		stdout, done = maskedEvents(stdout, sensitive)
+		defer done()
+	}
 	stderr, flushStderr := d.masked(d.job.Stderr)
 	defer flushStderr()
 	cmd.Dir, cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = dir, d.env, d.job.Stdin, stdout, stderr
 	return supervise(ctx, cmd)
 }
 
-// masked keeps the manifest's sensitive values out of a log. A terminal is left to Pulumi, which draws on it and asks through it.
+// masked keeps the manifest's sensitive values out of a log. A terminal through which Pulumi may ask is left to it.
 func (d *deployment) masked(w io.Writer) (masked io.Writer, flush func()) {
-	file, isFile := w.(*os.File)
-	onTerminal := isFile && term.IsTerminal(int(file.Fd()))
-	if d.masker == nil || w == nil || onTerminal || d.job.Confirm || slices.Contains(d.job.Args, "--show-secrets") {
+	if d.masker == nil || w == nil || d.job.Confirm || slices.Contains(d.job.Args, "--show-secrets") {
 		return w, func() {}
 	}
 	writer := d.masker.Writer(w)

@@ -36,9 +36,10 @@ func (d *deployment) steering() manifest.Steering {
 
 // steer chooses the backend, the stack and the cluster, from the flags and the manifest.
 func (d *deployment) steer() error {
-	ambient, _, _ := project.Backend(d.Settings(), "", d.job.ModuleDir) // there need be none
+	ambient, _, noBackend := project.Backend(d.Settings(), d.job.ModuleDir)
+	flag := project.BackendFlag(d.Settings())
 	course, err := d.steering().Steer(manifest.Flags{
-		Stack: d.job.Stack, KubeContext: d.job.KubeContext, BackendURL: project.BackendFlag(d.Settings()), AmbientBackend: ambient,
+		Stack: d.job.Stack, KubeContext: d.job.KubeContext, BackendURL: flag, AmbientBackend: ambient,
 	})
 	if err != nil {
 		return err
@@ -47,7 +48,11 @@ func (d *deployment) steer() error {
 		d.Noticef("%s", notice)
 	}
 	d.kubeContext = course.KubeContext
-	d.backend, _, err = project.Backend(d.Settings(), course.BackendURL, d.job.ModuleDir)
+	d.backend, err = ambient, noBackend
+	if flag == "" && course.BackendURL != "" {
+		// From wherever it is applied, a manifest means the same state.
+		d.backend, err = project.AbsoluteBackend(course.BackendURL, d.manifest.Dir)
+	}
 	if err != nil {
 		return err
 	}

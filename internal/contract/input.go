@@ -110,6 +110,15 @@ func PrecedesCatalog(tag string) bool {
 	return semver.IsValid(release) && semver.Compare(release, lastLabelledTag) <= 0
 }
 
+// IsLabelled reports whether a release is known to follow [Labelled], without a look at it.
+func IsLabelled(source, tag string) bool {
+	if source == CurrentSource {
+		return PrecedesCatalog(tag)
+	}
+	_, former := GenerationOf(source)
+	return former && tag != ""
+}
+
 // Guess returns the contract that a manifest's apiVersion suggests, for when there is no schema to ask.
 func Guess(apiVersion string) Contract {
 	group, version, _ := strings.Cut(strings.ToLower(apiVersion), "/")

@@ -10,6 +10,8 @@ import (
 	"regexp"
 	"slices"
 
+	"golang.org/x/mod/semver"
+
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/fault"
 )
@@ -18,6 +20,9 @@ import (
 // modules all are, so it also says that they are complete.
 // It gives the digest of each asset's published bytes.
 type Manifest map[string]artifact.Digest
+
+// GetsManifests reports whether a release is known to be recent enough to get them. Some before it have them too.
+func GetsManifests(tag string) bool { return semver.Compare(tag, "v0.6.23") >= 0 }
 
 // ManifestPaths returns where a release may list an engine's modules: in a
 // file of their own (format 2), or in one for both engines (format 1).

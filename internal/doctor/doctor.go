@@ -99,7 +99,7 @@ func pulumi(ctx context.Context, d *download.Downloader) (string, error) {
 }
 
 func backend(ctx context.Context, d *download.Downloader) (string, error) {
-	where, from, err := project.Backend(d.Settings(), "", "")
+	where, from, err := project.Backend(d.Settings(), "")
 	if err != nil {
 		return "", err
 	}

@@ -131,6 +131,13 @@ type Effective struct {
 	Secrets []string
 }
 
+// Secrets returns the values of the sensitive fields, whatever else is wrong with the manifest.
+func (m *Manifest) Secrets(s *schema.Schema) []string {
+	doc := s.NewDocument(contract.Contract{})
+	doc.Read(m.input)
+	return doc.Secrets()
+}
+
 // Recipe says how an input is built.
 type Recipe struct {
 	// Schema is nil for a program that has none, whose manifest passes through.

@@ -121,8 +121,8 @@ func (o *Origins) openGitHub(ctx context.Context, src source.Source, name artifa
 	if err != nil {
 		return nil, err
 	}
-	if moved.sharesTags() {
-		// Only the API tells a release of the old name from one of the new.
+	if _, known := o.ownReleases.Get(releaseKey{src.Name, name.Tag()}); moved.sharesTags() && !known {
+		// Only the API tells a release of the old name from one of the new. That costs one call a release.
 		if _, err := o.release(ctx, src, name.Tag()); err != nil {
 			body.Close()
 			return nil, err
@@ -180,6 +180,7 @@ func (o *Origins) release(ctx context.Context, src source.Source, tag string) (r
 	if answer.disowns(rel) {
 		return rel, answer.explain(tag + " is not a release of the old name")
 	}
+	o.ownReleases.Put(releaseKey{src.Name, tag}, struct{}{}, homeFor)
 	return rel, nil
 }
 

@@ -68,9 +68,9 @@ func releasePath(tag, path string) string {
 	return contract.ReleasePath + source.Escape(tag) + "/" + strings.ReplaceAll(path, "+", "%2B")
 }
 
-// findRelease calls try for each place that may have a release, until one does.
+// findRelease calls try for each of the hosts that may have a release, until one does.
 // Once the release's home is known, no other host's outage can make a missing file unavailable.
-func (o *Origins) findRelease(src source.Source, tag string, try func(home) error) error {
+func (o *Origins) findRelease(src source.Source, tag string, hosts []host, try func(home) error) error {
 	known, isKnown := o.homes.Get(releaseKey{src.Name, tag})
 	if isKnown {
 		if err := try(known); !errors.Is(err, artifact.ErrAbsent) || errors.Is(err, errFinal) {
@@ -78,16 +78,19 @@ func (o *Origins) findRelease(src source.Source, tag string, try func(home) erro
 		}
 	}
 	var outage error
-	for _, h := range o.hosts(src) {
+	for _, h := range hosts {
 		if isKnown && h == known.host {
 			continue
 		}
 		err := try(home{h, src.Generation().Layouts})
-		if err == nil || errors.Is(err, errFinal) {
+		switch {
+		case err == nil || errors.Is(err, errFinal):
 			return err
-		}
-		if !errors.Is(err, artifact.ErrAbsent) && !isKnown {
+		case errors.Is(err, artifact.ErrAbsent) || isKnown:
+		case contract.PrecedesCatalog(tag):
 			outage = cmp.Or(outage, err)
+		default:
+			return err // the host that is away may have digests, which an older host's copy would escape
 		}
 	}
 	return cmp.Or(outage, artifact.ErrAbsent)
@@ -99,7 +102,7 @@ func (o *Origins) openOnHosts(ctx context.Context, want Want) (d *Download, err 
 	if !isModule && !isFile {
 		return nil, artifact.ErrAbsent
 	}
-	err = o.findRelease(want.Source, want.Name.Tag(), func(at home) (err error) {
+	err = o.findRelease(want.Source, want.Name.Tag(), o.hosts(want.Source), func(at home) (err error) {
 		if isModule {
 			d, err = o.openModule(ctx, want, at, module)
 			return err
@@ -191,8 +194,8 @@ func (o *Origins) manifest(ctx context.Context, src source.Source, at home, tag 
 }
 
 // findManifest is manifest, on whichever host has the release.
-func (o *Origins) findManifest(ctx context.Context, src source.Source, tag string, engine contract.Engine) (m contract.Manifest, err error) {
-	err = o.findRelease(src, tag, func(at home) (err error) {
+func (o *Origins) findManifest(ctx context.Context, src source.Source, tag string, hosts []host, engine contract.Engine) (m contract.Manifest, err error) {
+	err = o.findRelease(src, tag, hosts, func(at home) (err error) {
 		m, err = o.manifest(ctx, src, at, tag, engine)
 		return err
 	})
@@ -205,21 +208,30 @@ func (o *Origins) listedDigest(ctx context.Context, src source.Source, name arti
 	if !isModule || !src.HasManifests() {
 		return artifact.Digest{}, nil
 	}
-	m, err := o.findManifest(ctx, src, name.Tag(), module.Engine)
+	m, err := o.findManifest(ctx, src, name.Tag(), o.hosts(src), module.Engine)
 	if errors.Is(err, artifact.ErrAbsent) {
 		return artifact.Digest{}, nil
 	}
-	return m[name.Asset()], err
+	if err != nil {
+		return artifact.Digest{}, fmt.Errorf("read the release's digests (if its host has moved, set --downloads-url): %w", err)
+	}
+	return m[name.Asset()], nil
 }
 
 // Definition returns one of the small files below [contract.DefinitionsPath], which change at each release.
 func (o *Origins) Definition(ctx context.Context, src source.Source, path string) ([]byte, error) {
+	data, _, err := o.definition(ctx, src, path)
+	return data, err
+}
+
+// definition is Definition that also says which host answered.
+func (o *Origins) definition(ctx context.Context, src source.Source, path string) ([]byte, host, error) {
 	// An outage does not lead on to a retired host, whose answer would be months old.
 	for _, h := range o.hosts(src) {
 		data, err := httpget.Bytes(ctx, o.HTTP, o.hostRequest(src, h, contract.DefinitionsPath+path), contract.MaxDefinition)
 		if !errors.Is(err, artifact.ErrAbsent) {
-			return data, err
+			return data, h, err
 		}
 	}
-	return nil, fault.Absent("the download hosts of %s have no %s%s", src.Name, contract.DefinitionsPath, path)
+	return nil, host{}, fault.Absent("the download hosts of %s have no %s%s", src.Name, contract.DefinitionsPath, path)
 }

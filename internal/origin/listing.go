@@ -18,6 +18,8 @@ type Listing struct {
 	// Unlisted are the engines whose modules are missing from Assets: they are
 	// still being published, or the release is older than manifests.
 	Unlisted []contract.Engine
+	// HeldOnly marks a parent mirror's list of what it happens to hold.
+	HeldOnly bool
 }
 
 // Names returns the assets' names.
@@ -33,7 +35,7 @@ func (l Listing) Names() (names []string) {
 func (o *Origins) List(ctx context.Context, src source.Source, tag string) (Listing, error) {
 	var outage error
 	if src.HasManifests() {
-		listing, err := o.listOnHosts(ctx, src, tag)
+		listing, err := o.listOnHosts(ctx, src, tag, o.hosts(src))
 		if err == nil || errors.Is(err, errFinal) {
 			return listing, err
 		}
@@ -66,8 +68,8 @@ func (o *Origins) listOnGitHub(ctx context.Context, src source.Source, tag strin
 	return Listing{Assets: assets}, err
 }
 
-func (o *Origins) listOnHosts(ctx context.Context, src source.Source, tag string) (listing Listing, err error) {
-	err = o.findRelease(src, tag, func(at home) (err error) {
+func (o *Origins) listOnHosts(ctx context.Context, src source.Source, tag string, hosts []host) (listing Listing, err error) {
+	err = o.findRelease(src, tag, hosts, func(at home) (err error) {
 		listing, err = o.listOnHost(ctx, src, at, tag)
 		return err
 	})

@@ -42,18 +42,20 @@ type Options struct {
 // Origins reaches the origins of any source.
 type Origins struct {
 	Options
-	public    *memo.Memo[string, bool] // by repository
-	homes     *memo.Memo[releaseKey, home]
-	manifests *memo.Memo[manifestKey, contract.Manifest]
+	public      *memo.Memo[string, bool]         // by repository
+	ownReleases *memo.Memo[releaseKey, struct{}] // on GitHub, not made under a later name
+	homes       *memo.Memo[releaseKey, home]
+	manifests   *memo.Memo[manifestKey, contract.Manifest]
 }
 
 // New returns an Origins that has not asked anything yet.
 func New(opts Options) *Origins {
 	return &Origins{
-		Options:   opts,
-		public:    memo.New[string, bool](1024),
-		homes:     memo.New[releaseKey, home](1024),
-		manifests: memo.New[manifestKey, contract.Manifest](32), // about half a megabyte each
+		Options:     opts,
+		public:      memo.New[string, bool](1024),
+		ownReleases: memo.New[releaseKey, struct{}](1024),
+		homes:       memo.New[releaseKey, home](1024),
+		manifests:   memo.New[manifestKey, contract.Manifest](32), // about half a megabyte each
 	}
 }
 

@@ -174,6 +174,15 @@ func TestAnOutageIsNoAbsence(t *testing.T) {
 	u.fails("v0.6.0", vpc, artifact.ErrUnavailable)
 }
 
+func TestAnOutageDoesNotLeadToAnUncheckedCopy(t *testing.T) {
+	u := newUpstream(t)
+	u.retired.PutBinary("v0.6.0", "vpc", linux, []byte("a copy"))
+	u.retired.Put("/releases/v0.3.2/modules/pulumi/vpc_linux_amd64.gz", []byte("older than digests"))
+	u.current.Fail(refused)
+	u.fails("v0.6.0", vpc, artifact.ErrUnavailable)
+	u.gets("v0.3.2", vpc, "older than digests")
+}
+
 func TestARetiredHostMayBeGone(t *testing.T) {
 	u := newUpstream(t)
 	u.origins.DownloadsURLs = []string{u.current.URL, "http://" + goneHost}
@@ -192,6 +201,7 @@ func TestLatestWaitsForItsEngine(t *testing.T) {
 	u.current.PublishComponent("v0.6.10", "vpc", []byte("ten"))
 	u.current.PublishComponent("v0.6.9", "vpc", []byte("nine, published again"))
 	u.current.Announce("v0.6.11")
+	u.retired.Fail(refused)
 	tk.Equal(t, "with no modules yet", u.latest(contract.Terraform), "v0.6.10")
 	u.current.Finish("v0.6.11", "terraform")
 	tk.Equal(t, "for Terraform", u.latest(contract.Terraform), "v0.6.11")
@@ -216,6 +226,12 @@ func TestLatestIsNeverAGuess(t *testing.T) {
 	u.current.Announce("v0.6.0")
 	u.current.Finish("v0.6.0", "terraform")
 	_, err := u.origins.Latest(t.Context(), u.source, contract.Pulumi)
+	tk.Is(t, err, artifact.ErrAbsent, "finished publishing")
+
+	u.current.Announce("v0.6.31")
+	u.current.Delete("/definitions/releases/index.json")
+	u.retired.Delete("/definitions/releases/index.json")
+	_, err = u.origins.Latest(t.Context(), u.source, contract.Pulumi)
 	tk.Is(t, err, artifact.ErrAbsent, "finished publishing")
 
 	u.current.Fail(refused)
@@ -270,6 +286,9 @@ func TestANewNamesReleasesStayOutOfTheOld(t *testing.T) {
 	u.hub.Put(tk.Name(contract.CurrentSource+"/v0.3.26/"+vpc), []byte("of the old name"))
 	u.hub.Backdate(contract.CurrentSource, "v0.3.26", time.Date(2026, time.January, 18, 0, 0, 0, 0, time.UTC))
 	u.gets("v0.3.26", vpc, "of the old name")
+	calls := u.hub.APICalls()
+	u.gets("v0.3.26", vpc, "of the old name")
+	tk.Equal(t, "API calls for a further download", u.hub.APICalls()-calls, 0)
 	tk.Equal(t, "the latest of the old name", u.latest(contract.Pulumi), "v0.3.26")
 }
 

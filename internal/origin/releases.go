@@ -55,7 +55,7 @@ func (o *Origins) Releases(ctx context.Context, src source.Source, engine contra
 	if src.HasManifests() {
 		tags, err = o.releasesOnHosts(ctx, src, engine, n)
 	} else {
-		tags, err = o.releasesOnGitHub(ctx, src, n, func(release) bool { return true })
+		tags, err = o.releasesOnGitHub(ctx, src, n, anyRelease)
 	}
 	if err == nil && len(tags) == 0 || errors.Is(err, artifact.ErrAbsent) && !errors.Is(err, errFinal) {
 		return nil, fault.Absent("%s has no full release: name a version", src.Name)
@@ -63,14 +63,15 @@ func (o *Origins) Releases(ctx context.Context, src source.Source, engine contra
 	return tags, err
 }
 
+func anyRelease(release) bool { return true }
+
+func carriesModules(r release) bool { return slices.ContainsFunc(r.Assets, isModule) }
+
 func (o *Origins) releasesOnHosts(ctx context.Context, src source.Source, engine contract.Engine, n int) ([]string, error) {
-	stable, err := o.stableTags(ctx, src)
-	if errors.Is(err, artifact.ErrAbsent) && src.Uses(source.GitHub) {
-		stable, err = o.releasesOnGitHub(ctx, src, n+maxUnfinished, func(release) bool { return true })
-	} else if errors.Is(err, artifact.ErrUnavailable) && src.Uses(source.GitHub) {
-		// A GitHub that carries the modules itself needs no download host.
-		carried, _ := o.releasesOnGitHub(ctx, src, n, func(r release) bool { return slices.ContainsFunc(r.Assets, isModule) })
-		if len(carried) > 0 {
+	stable, err := o.stableReleases(ctx, src, n+maxUnfinished)
+	if errors.Is(err, artifact.ErrUnavailable) && src.Uses(source.GitHub) && o.web() != publicGitHub {
+		// An organisation's own GitHub that carries the modules needs no download host.
+		if carried, _ := o.releasesOnGitHub(ctx, src, n, carriesModules); len(carried) > 0 {
 			return carried, nil
 		}
 	}
@@ -80,78 +81,90 @@ func (o *Origins) releasesOnHosts(ctx context.Context, src source.Source, engine
 	return o.finished(ctx, src, stable, engine, n)
 }
 
-// stableTags returns the stable releases that the download hosts name, newest first.
-func (o *Origins) stableTags(ctx context.Context, src source.Source) ([]string, error) {
-	pointer, pointerErr := o.Definition(ctx, src, contract.StableFile)
-	if pointerErr != nil && !errors.Is(pointerErr, artifact.ErrAbsent) {
-		return nil, pointerErr
-	}
-	stable := strings.TrimSpace(string(pointer))
-	if pointerErr == nil && len(source.FullReleases([]string{stable})) == 0 {
-		return nil, fault.Corrupt("%s holds %.40q, which is not the tag of a full release", contract.StableFile, stable)
-	}
-	listed, indexErr := o.indexedTags(ctx, src)
-	if indexErr != nil && (pointerErr != nil || !errors.Is(indexErr, artifact.ErrAbsent)) {
-		return nil, indexErr
-	}
-	// Upstream withdraws a release by moving the pointer back.
-	return slices.DeleteFunc(source.FullReleases(append(listed, stable)), func(tag string) bool {
-		return source.CompareTags(tag, cmp.Or(stable, tag)) > 0
-	}), nil
+// announced are stable releases, newest first, and the hosts on which to look for them.
+type announced struct {
+	tags  []string
+	hosts []host
 }
 
-func (o *Origins) indexedTags(ctx context.Context, src source.Source) ([]string, error) {
-	data, err := o.Definition(ctx, src, contract.IndexFile)
+// stableReleases reads the download host's pointer and index. Without an index, up to n tags come from GitHub.
+func (o *Origins) stableReleases(ctx context.Context, src source.Source, n int) (announced, error) {
+	pointer, _, err := o.definition(ctx, src, contract.StableFile)
+	if err != nil && !errors.Is(err, artifact.ErrAbsent) {
+		return announced{}, err
+	}
+	stable := strings.TrimSpace(string(pointer))
+	if err == nil && len(source.FullReleases([]string{stable})) == 0 {
+		return announced{}, fault.Corrupt("%s holds %.40q, which is not the tag of a full release", contract.StableFile, stable)
+	}
+	all, err := o.indexedReleases(ctx, src)
+	if errors.Is(err, artifact.ErrAbsent) && src.Uses(source.GitHub) {
+		all.tags, err = o.releasesOnGitHub(ctx, src, n, anyRelease)
+	}
+	if err != nil && (stable == "" || !errors.Is(err, artifact.ErrAbsent)) {
+		return announced{}, err
+	}
+	// Upstream withdraws a release by moving the pointer back.
+	all.tags = slices.DeleteFunc(source.FullReleases(append(all.tags, stable)), func(tag string) bool {
+		return source.CompareTags(tag, cmp.Or(stable, tag)) > 0
+	})
+	return all, nil
+}
+
+func (o *Origins) indexedReleases(ctx context.Context, src source.Source) (announced, error) {
+	data, from, err := o.definition(ctx, src, contract.IndexFile)
 	if err != nil {
-		return nil, err
+		return announced{hosts: o.hosts(src)}, err
 	}
 	var index struct {
 		Releases []string `json:"releases"`
 	}
 	if err := json.Unmarshal(data, &index); err != nil {
-		return nil, fault.Corrupt("%s is not a list of releases: %w", contract.IndexFile, err)
+		return announced{}, fault.Corrupt("%s is not a list of releases: %w", contract.IndexFile, err)
 	}
-	return index.Releases, nil
+	return announced{index.Releases, []host{from}}, nil
 }
 
-// finished returns up to n of the tags whose modules for an engine are complete.
-func (o *Origins) finished(ctx context.Context, src source.Source, tags []string, engine contract.Engine, n int) ([]string, error) {
-	var complete, unfinished []string
-	for _, tag := range tags {
-		if len(complete) == n || len(unfinished) == maxUnfinished {
+// finished returns up to n of the releases whose modules for an engine are complete.
+func (o *Origins) finished(ctx context.Context, src source.Source, all announced, engine contract.Engine, n int) ([]string, error) {
+	var complete []string
+	unfinished := announced{hosts: all.hosts}
+	for _, tag := range all.tags {
+		if len(complete) == n || len(unfinished.tags) == maxUnfinished {
 			break
 		}
-		_, err := o.findManifest(ctx, src, tag, engine)
+		_, err := o.findManifest(ctx, src, tag, all.hosts, engine)
 		switch {
 		case err == nil:
 			complete = append(complete, tag)
 		case errors.Is(err, artifact.ErrAbsent):
-			unfinished = append(unfinished, tag)
+			unfinished.tags = append(unfinished.tags, tag)
 		default:
 			return nil, err
 		}
 	}
-	if len(complete) > 0 {
+	if len(complete) > 0 || len(all.tags) == 0 {
 		return complete, nil
 	}
-	return o.beforeManifests(ctx, src, unfinished, engine, n)
-}
-
-// beforeManifests returns up to n of the tags that are older than any with a
-// manifest of another engine. Nothing says whether those are complete.
-func (o *Origins) beforeManifests(ctx context.Context, src source.Source, tags []string, engine contract.Engine, n int) ([]string, error) {
-	older := tags
-	for i, tag := range tags {
-		_, err := o.listOnHosts(ctx, src, tag)
-		if err == nil {
-			older = tags[i+1:]
-		} else if !errors.Is(err, artifact.ErrAbsent) {
-			return nil, err
-		}
-	}
-	if len(older) == 0 && len(tags) > 0 {
-		return nil, finalError{fault.Absent("no recent release of %s has finished publishing its %s modules: "+
+	older, err := o.beforeManifests(ctx, src, unfinished)
+	if err == nil && len(older) == 0 {
+		err = finalError{fault.Absent("no recent release of %s has finished publishing its %s modules: "+
 			"try again later, or name a version", src.Name, engine)}
 	}
-	return older[:min(n, len(older))], nil
+	return older[:min(n, len(older))], err
+}
+
+// beforeManifests returns the releases that are older than manifests. Nothing says whether those are complete.
+func (o *Origins) beforeManifests(ctx context.Context, src source.Source, all announced) ([]string, error) {
+	older := all.tags
+	for i, tag := range all.tags {
+		_, err := o.listOnHosts(ctx, src, tag, all.hosts)
+		if err != nil && !errors.Is(err, artifact.ErrAbsent) {
+			return nil, err
+		}
+		if err == nil || contract.GetsManifests(tag) {
+			older = all.tags[i+1:]
+		}
+	}
+	return older, nil
 }

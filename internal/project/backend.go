@@ -14,15 +14,11 @@ import (
 
 // Backend returns where Pulumi keeps state, and what said so. It never falls
 // back on local files: state that nobody asked for is state that gets lost.
-// steered, unless empty, is the manifest's own choice, which only the flag beats.
 // moduleDir, unless empty, is a project that may name a backend of its own.
-func Backend(s *settings.Settings, steered, moduleDir string) (backend, from string, err error) {
+func Backend(s *settings.Settings, moduleDir string) (backend, from string, err error) {
 	backend, from = s.BackendURL, s.From["backend-url"]
 	if value := os.Getenv("PULUMI_BACKEND_URL"); value != "" && from != settings.FromFlag && from != settings.EnvName("backend-url") {
 		backend, from = value, "PULUMI_BACKEND_URL"
-	}
-	if steered != "" && BackendFlag(s) == "" {
-		backend, from = steered, "the manifest"
 	}
 	relativeTo := ""
 	if file := filepath.Join(moduleDir, "Pulumi.yaml"); backend == "" && moduleDir != "" {
@@ -44,12 +40,18 @@ func Backend(s *settings.Settings, steered, moduleDir string) (backend, from str
 	if backend == "" {
 		return "", "", fault.Invalid("Pulumi has no backend to keep state in: run 'pulumi login', set PULUMI_BACKEND_URL, or pass --backend-url, such as s3://BUCKET or file://./state")
 	}
-	// Pulumi runs in the workspace, where a relative path would mean something else.
-	if dir, ok := StateDir(backend); ok && !filepath.IsAbs(dir) {
-		abs, err := filepath.Abs(filepath.Join(relativeTo, dir))
-		return strings.Replace(backend, "file://"+dir, "file://"+filepath.ToSlash(abs), 1), from, err
+	backend, err = AbsoluteBackend(backend, relativeTo)
+	return backend, from, err
+}
+
+// AbsoluteBackend anchors a file:// backend in a folder. Pulumi runs in the workspace, where a relative path would mean something else.
+func AbsoluteBackend(backend, relativeTo string) (string, error) {
+	dir, ok := StateDir(backend)
+	if !ok || filepath.IsAbs(dir) {
+		return backend, nil
 	}
-	return backend, from, nil
+	abs, err := filepath.Abs(filepath.Join(relativeTo, dir))
+	return strings.Replace(backend, "file://"+dir, "file://"+filepath.ToSlash(abs), 1), err
 }
 
 // BackendFlag returns the value of --backend-url, if it was passed.

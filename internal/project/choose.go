@@ -22,14 +22,29 @@ var moduleVersion string
 
 const latestTag = "latest"
 
-// Choose picks the source and version for a kind. apiVersion may be empty.
-func (p *Project) Choose(ctx context.Context, kind, apiVersion string) (Ref, error) {
-	return p.chooseKind(ctx, kind, apiVersion, "")
+// question is what a command knows when it asks for a release.
+type question struct {
+	apiVersion string
+	// fallbackTag is taken if nothing names a version.
+	fallbackTag string
+	// lenient lets one source's outage lead to another source, where nothing names either.
+	// That serves a site which cannot reach today's host, and is too much of a guess for a deploy.
+	lenient bool
 }
 
-// ChooseToRead is Choose for a command that deploys nothing. With no version named, it takes the latest.
+// Choose picks the source and version for a manifest's kind. apiVersion may be empty.
+func (p *Project) Choose(ctx context.Context, kind, apiVersion string) (Ref, error) {
+	return p.chooseKind(ctx, kind, question{apiVersion: apiVersion})
+}
+
+// ChooseToFetch is Choose for a kind that is only to be downloaded.
+func (p *Project) ChooseToFetch(ctx context.Context, kind string) (Ref, error) {
+	return p.chooseKind(ctx, kind, question{lenient: true})
+}
+
+// ChooseToRead is Choose for a command that only reads a schema. With no version named, it takes the latest.
 func (p *Project) ChooseToRead(ctx context.Context, kind, apiVersion string) (Ref, error) {
-	ref, err := p.chooseKind(ctx, kind, apiVersion, latestTag)
+	ref, err := p.chooseKind(ctx, kind, question{apiVersion: apiVersion, fallbackTag: latestTag, lenient: true})
 	if errors.Is(err, artifact.ErrAbsent) && p.Settings().SourceFallback {
 		// A repository with no release can still be built from its default branch.
 		return p.Choose(ctx, kind, apiVersion)
@@ -39,19 +54,25 @@ func (p *Project) ChooseToRead(ctx context.Context, kind, apiVersion string) (Re
 
 // ChooseRelease is ChooseToRead for no kind in particular.
 func (p *Project) ChooseRelease(ctx context.Context) (Ref, error) {
-	return p.choose(ctx, Ref{}, "", latestTag)
+	return p.choose(ctx, Ref{}, question{fallbackTag: latestTag})
 }
 
-func (p *Project) chooseKind(ctx context.Context, kind, apiVersion, fallbackTag string) (Ref, error) {
+func (p *Project) chooseKind(ctx context.Context, kind string, q question) (Ref, error) {
 	component, err := source.Component(kind)
 	if err != nil {
 		return Ref{}, err
 	}
-	return p.choose(ctx, Ref{Kind: kind, Component: component}, apiVersion, fallbackTag)
+	return p.choose(ctx, Ref{Kind: kind, Component: component}, q)
 }
 
-func (p *Project) choose(ctx context.Context, ref Ref, apiVersion, fallbackTag string) (Ref, error) {
-	name := p.Settings().Source
+// passesOn reports whether, after err from one source, the other may be asked.
+func (q question) passesOn(err error) bool {
+	outage := errors.Is(err, artifact.ErrUnavailable) && !errors.Is(err, fault.ErrOffline)
+	return q.lenient || !outage
+}
+
+func (p *Project) choose(ctx context.Context, ref Ref, q question) (Ref, error) {
+	name, apiVersion := p.Settings().Source, q.apiVersion
 	if name == "" && apiVersion == "" {
 		name = p.lockedSource(ref.Component)
 	}
@@ -76,15 +97,15 @@ func (p *Project) choose(ctx context.Context, ref Ref, apiVersion, fallbackTag s
 			return p.settleTag(ctx, current, current.Source.DefaultVersion)
 		}
 	}
-	tag := cmp.Or(ref.Tag, fallbackTag)
+	tag := cmp.Or(ref.Tag, q.fallbackTag)
 	if open && tag == latestTag {
-		return p.latestOfAny(ctx, ref)
+		return p.latestOfAny(ctx, ref, q)
 	}
 	ref, err = p.settleTag(ctx, ref, tag)
 	if err != nil || !open || ref.Tag == "" {
 		return ref, err
 	}
-	return p.sourceOfTag(ctx, ref), nil
+	return p.sourceOfTag(ctx, ref, q), nil
 }
 
 // lockedSource returns the source from which the lock takes a component, or with none given its first.
@@ -124,12 +145,15 @@ func (p *Project) settleTag(ctx context.Context, ref Ref, tag string) (Ref, erro
 }
 
 // latestOfAny takes today's latest release, or else that of the default source, for a site that has only that.
-func (p *Project) latestOfAny(ctx context.Context, first Ref) (Ref, error) {
+func (p *Project) latestOfAny(ctx context.Context, first Ref, q question) (Ref, error) {
 	current := first
 	current.Source = p.Sources().Get(contract.CurrentSource)
 	current, currentErr := p.settleTag(ctx, current, latestTag)
 	if currentErr == nil {
 		return current, nil
+	}
+	if !q.passesOn(currentErr) {
+		return current, fmt.Errorf("%w\nFor the releases of %s, pass --source %[2]s", currentErr, first.Source.Name)
 	}
 	first, err := p.settleTag(ctx, first, latestTag)
 	if err != nil {
@@ -142,7 +166,7 @@ func (p *Project) latestOfAny(ctx context.Context, first Ref) (Ref, error) {
 }
 
 // sourceOfTag gives ref the source that has its release. If none does, the likeliest one gets to say so.
-func (p *Project) sourceOfTag(ctx context.Context, ref Ref) Ref {
+func (p *Project) sourceOfTag(ctx context.Context, ref Ref, q question) Ref {
 	var candidates []Ref
 	for _, name := range contract.SourcesOfTag(ref.Tag) {
 		ref.Source = p.Sources().Get(name)
@@ -156,7 +180,7 @@ func (p *Project) sourceOfTag(ctx context.Context, ref Ref) Ref {
 	}
 	likeliest, other := candidates[0], candidates[1]
 	err := p.offers(ctx, likeliest)
-	if err == nil {
+	if err == nil || !q.passesOn(err) {
 		return likeliest
 	}
 	if errors.Is(err, fault.ErrOffline) {

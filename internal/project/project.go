@@ -121,7 +121,7 @@ func (p *Project) FetchKinds(ctx context.Context, kinds []string, on source.Plat
 	refs := make([]Ref, len(kinds))
 	for i, kind := range kinds {
 		var err error
-		if refs[i], err = p.Choose(ctx, kind, ""); err != nil {
+		if refs[i], err = p.ChooseToFetch(ctx, kind); err != nil {
 			return nil, err
 		}
 	}

@@ -53,6 +53,11 @@ func Dialect(c contract.Contract) yamldoc.Dialect {
 // manifest are reported from the manifest's own root.
 func (d *Document) Read(input *yamldoc.Node) {
 	d.secrets = secretsIn(input, d.schema.Input)
+	for _, secret := range d.secrets {
+		if secret.Text == mask.Text {
+			d.problems.Add(secret.Position, "", "this sensitive value is masked, and would be deployed as it stands: write the manifest with 'planton load --show-secrets'")
+		}
+	}
 	if d.contract.YAML12 {
 		for _, at := range input.Merges() {
 			d.problems.Add(at, "", "this release reads YAML 1.2, which has no << merge: write the keys out, or use an alias for the whole value")

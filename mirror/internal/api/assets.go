@@ -85,8 +85,8 @@ func (a *API) listedAssets(r *request, src, tag string) (wire.Assets, error) {
 	if err != nil && !noList {
 		return wire.Assets{}, ingest.FromOrigin(err)
 	}
-	answer, life := wire.Assets{Assets: listing.Names(), Unlisted: listing.Unlisted, HeldOnly: noList}, listedFor
-	if def.HasManifests() && (noList || len(listing.Unlisted) > 0) {
+	answer, life := wire.Assets{Assets: listing.Names(), Unlisted: listing.Unlisted, HeldOnly: noList || listing.HeldOnly}, listedFor
+	if def.HasManifests() && (answer.HeldOnly || len(listing.Unlisted) > 0) {
 		life = unlistedFor
 	}
 	a.listings.Put(key, answer, life)

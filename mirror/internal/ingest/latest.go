@@ -127,7 +127,8 @@ func (in *Ingest) lastKnown(key latestKey) (string, error) {
 	releases, err := in.Catalog.Releases()
 	var tags []string
 	for _, release := range releases {
-		if release.Source == key.source {
+		// One that was held before the origin's last answer, and is newer than that, was unfinished or withdrawn.
+		if release.Source == key.source && (!hasManifests || release.FirstSeen.After(known.Time)) {
 			tags = append(tags, release.Tag)
 		}
 	}

@@ -74,6 +74,9 @@ func (r *run) syncRelease(ctx context.Context, sources source.Set, src source.So
 	if listErr == nil {
 		errs = append(errs, checkFinished(src, tag, listing, selection))
 	}
+	if listing.HeldOnly && !src.IsHosted() && !selection.NamesInFull() {
+		r.report.Add("limited to what the parent holds", 0)
+	}
 	var targets []target
 	for _, asset := range selected(src, tag, listing, selection) {
 		name, err := artifact.NewName(src.Name, tag, asset.Name)
