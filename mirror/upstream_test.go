@@ -118,7 +118,7 @@ func TestHeldBytesCostNoDownload(t *testing.T) {
 	r.serves(paths[1], binary(1))
 	r.syncs(wire.Selection{Tags: []string{"v0.6.3"}, Components: []string{"*"}}, "1 fetched, 0 held")
 	r.serves(paths[2], binary(1))
-	downloads := slices.DeleteFunc(r.downloads.Requests(), func(path string) bool { return strings.HasSuffix(path, "manifest.json") })
+	downloads := slices.DeleteFunc(r.downloads.Requests(), func(path string) bool { return !strings.HasSuffix(path, ".gz") })
 	tk.Equal(t, "downloads", fmt.Sprint(downloads), "[]")
 	tk.Equal(t, "verified", r.current("v0.6.2", "pulumi-vpc_linux_amd64.gz").Verified, true)
 }
@@ -150,7 +150,8 @@ func TestSyncKnowsAnUnfinishedRelease(t *testing.T) {
 	r.downloads.Finish(tag, "terraform")
 	got, err := r.syncCurrent(wire.Selection{Tags: []string{tag}})
 	tk.Is(t, err, artifact.ErrUnavailable, "unfinished", "pulumi modules")
-	tk.Equal(t, "the module, its manifest and the presets", got, "3 fetched, 0 held")
+	tk.Equal(t, "the sync", got, "1 fetched, 0 held")
+	r.current(tag, "content~presets.zip")
 
 	r.syncs(wire.Selection{Tags: []string{tag}, Components: []string{"AwsVpc"}, Platforms: []string{"linux/amd64"}}, "1 fetched, 0 held")
 	tk.Equal(t, "verified before there is a digest", r.current(tag, "pulumi-awsvpc_linux_amd64.gz").Verified, false)
@@ -162,13 +163,23 @@ func TestSyncKnowsAnUnfinishedRelease(t *testing.T) {
 	r.syncs(pattern, "1 fetched, 1 held")
 	tk.Equal(t, "verified once there is", r.current(tag, "pulumi-awsvpc_linux_amd64.gz").Verified, true)
 	r.syncs(pattern, "0 fetched, 2 held")
+
+	r.downloads.Fail(http.StatusForbidden)
+	r.forget()
+	listed := tk.Must(r.remote().Assets(t.Context(), contract.CurrentSource, tag))
+	tk.Contains(t, fmt.Sprint(listed.Assets), "pulumi-gcpvpc_linux_amd64.gz")
 }
 
 func TestSyncNoticesBytesThatTheManifestContradicts(t *testing.T) {
 	r := start(t, nil)
 	r.serves(r.downloads.PutBinary("v0.6.30", "vpc", amd64, binary(1)), binary(1))
-	r.downloads.PutBinary("v0.6.30", "vpc", amd64, binary(2))
+	path := r.downloads.PutBinary("v0.6.30", "vpc", amd64, binary(2))
 	r.downloads.Finish("v0.6.30", "pulumi")
+	r.downloads.Put(path, binary(1))
+	_, err := r.syncCurrent(wire.Selection{Tags: []string{"v0.6.30"}, Components: []string{"*"}})
+	tk.Is(t, err, artifact.ErrCorrupt, "holds and serves", "planton-mirror block")
+
+	r.downloads.Put(path, binary(2))
 	report, err := r.try("sync", wire.Job{Select: []wire.Selection{{Source: "planton", Tags: []string{"v0.6.30"}, Components: []string{"*"}}}})
 	tk.OK(t, err)
 	tk.Equal(t, "changed", report.Totals["changed"].Count, 1)
@@ -222,7 +233,7 @@ func TestAChildMirrorsTodaysReleases(t *testing.T) {
 
 	child.serves("/definitions/stable/version.txt", []byte("v0.6.30\n"))
 	child.serves(path, binary(1))
-	child.syncs(wire.Selection{}, "3 fetched, 1 held")
+	child.syncs(wire.Selection{}, "1 fetched, 1 held")
 	tk.Equal(t, "verified", child.current("v0.6.30", "terraform-vpc.zip").Verified, true)
 	child.serves(unlisted, binary(2))
 	tk.Equal(t, "verified, though the parent could not", child.current("v0.6.31", "pulumi-vpc_linux_amd64.gz").Verified, false)

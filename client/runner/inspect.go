@@ -14,7 +14,7 @@ func Load(ctx context.Context, c *client.Client, job Job) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	d.warn(d.steering().Misplaced())
+	d.warn(d.steering().Problems())
 	if job.MaskSensitive {
 		return d.effective.Masked, nil
 	}
@@ -27,12 +27,12 @@ func Validate(ctx context.Context, c *client.Client, job Job) error {
 	if err != nil {
 		return err
 	}
-	misplaced := d.steering().Misplaced()
+	problems := d.steering().Problems()
 	if d.contract.Steering == contract.Annotations {
-		return errors.Join(misplaced...)
+		return errors.Join(problems...)
 	}
 	// Such a manifest has always been valid for an older release, and deploys if a flag decides.
-	d.warn(misplaced)
+	d.warn(problems)
 	return nil
 }
 

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
 
 	"github.com/planton-mirror/planton-mirror/client"
 	"github.com/planton-mirror/planton-mirror/index/artifact"
@@ -139,5 +140,8 @@ func (d *deployment) buildInput(rules bool) (err error) {
 		Schema: d.schema, Contract: d.contract, CreateParents: d.CreatesParents(d.ref), Rules: rules,
 	})
 	d.masker = mask.New(d.effective.Secrets)
+	if slices.ContainsFunc(d.effective.Secrets, contract.IsPlatformReference) {
+		d.Noticef("A sensitive field starts with $secret/ or $var/. Only Planton's hosted platform resolves those: here that text is the value")
+	}
 	return err
 }

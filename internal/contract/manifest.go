@@ -21,6 +21,9 @@ import (
 // It gives the digest of each asset's published bytes.
 type Manifest map[string]artifact.Digest
 
+// MaxManifest bounds a manifest, which for 840 kinds is about half a megabyte.
+const MaxManifest = 32 << 20
+
 // GetsManifests reports whether a release is known to be recent enough to get them. Some before it have them too.
 func GetsManifests(tag string) bool { return semver.Compare(tag, "v0.6.23") >= 0 }
 

@@ -1,5 +1,7 @@
 package contract
 
+import "strings"
+
 // Place is the part of a manifest's metadata that holds its steering keys.
 type Place string
 
@@ -41,4 +43,9 @@ func (k Key) ReadFrom(written, steering Place) bool {
 		return false
 	}
 	return steering == Either || steering == written
+}
+
+// IsPlatformReference reports whether a value is one that upstream's hosted platform would replace.
+func IsPlatformReference(value string) bool {
+	return strings.HasPrefix(value, "$secret/") || strings.HasPrefix(value, "$var/")
 }

@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -16,6 +17,8 @@ import (
 type Steering struct {
 	place           contract.Place
 	obeyed, ignored entries
+	// misspelt are errors for the keys that are nearly steering keys.
+	misspelt []error
 }
 
 // entry is a steering key as it was written.
@@ -54,7 +57,9 @@ func (m *Manifest) Steering(src source.Source, place contract.Place) Steering {
 			key, steers := keys[f.Key]
 			e := entry{key: key, text: f.Key, value: strings.TrimSpace(f.Value.Text), place: written, at: f.Position}
 			switch {
-			case !steers || e.value == "":
+			case e.value == "":
+			case !steers:
+				s.noteMisspelling(e, keys)
 			case key.ReadFrom(written, place):
 				s.obeyed = append(s.obeyed, e)
 			default:
@@ -63,6 +68,20 @@ func (m *Manifest) Steering(src source.Source, place contract.Place) Steering {
 		}
 	}
 	return s
+}
+
+// noteMisspelling compares a key with the steering keys that have the same part before the slash.
+func (s *Steering) noteMisspelling(e entry, keys map[string]contract.Key) {
+	prefix, name, _ := strings.Cut(e.text, "/")
+	var names []string
+	for _, key := range slices.Sorted(maps.Keys(keys)) {
+		if known, ok := strings.CutPrefix(key, prefix+"/"); ok {
+			names = append(names, known)
+		}
+	}
+	if hint := yamldoc.Suggest(name, names); hint != "" {
+		s.misspelt = append(s.misspelt, fault.Invalid("%s: %s steers nothing%s", e.at, e, hint))
+	}
 }
 
 // ByAnnotations reports whether any annotation is obeyed.

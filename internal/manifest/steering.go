@@ -32,7 +32,13 @@ func (s Steering) Steer(flags Flags) (Course, error) {
 	if err := s.CheckProvisioner(); err != nil {
 		return Course{}, err
 	}
+	if len(s.misspelt) > 0 && s.place == contract.Annotations {
+		return Course{}, errors.Join(s.misspelt...)
+	}
 	var c Course
+	for _, misspelt := range s.misspelt { // an older release's manifests have always deployed so
+		c.Notices = append(c.Notices, misspelt.Error())
+	}
 	if err := s.steerStack(&c, flags.Stack); err != nil {
 		return c, err
 	}
@@ -151,12 +157,17 @@ func (all entries) stack() (fqdn string, by entry, err error) {
 	return fqdn, written[0], nil
 }
 
-// Misplaced returns an error for each key that is written where the release does not look.
-func (s Steering) Misplaced() (errs []error) {
+// Problems returns an error for each key that is misspelt, is written where the release does not look, or cannot be obeyed.
+func (s Steering) Problems() []error {
+	problems := slices.Clone(s.misspelt)
 	for _, stray := range s.ignored {
-		errs = append(errs, s.misplaced(stray))
+		problems = append(problems, s.misplaced(stray))
 	}
-	return errs
+	// A manifest for another tool is sound.
+	if _, err := (Steering{place: s.place, obeyed: s.obeyed}).Steer(Flags{}); errors.Is(err, fault.ErrInvalid) {
+		problems = append(problems, err)
+	}
+	return problems
 }
 
 func (s Steering) misplaced(e entry) error {

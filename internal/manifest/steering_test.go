@@ -51,6 +51,8 @@ func TestWhereADeployGoes(t *testing.T) {
 		"July, by label":      {steered{july, prodStack, "", Flags{}}, "o/p/prod", ""},
 		"July, by annotation": {steered{july, "", prodStack, Flags{}}, "o/p/prod", "Obeying the annotation"},
 
+		"a misspelt label":            {steered{old, "kubernetes.planton.dev/contxt: k", "", Flags{}}, "", `did you mean "context"`},
+		"other keys of upstream's":    {steered{current, "planton.dev/env: a", "planton.dev/connection: a", Flags{}}, "", ""},
 		"a stray key that agrees":     {steered{current, prodStack, prodStack, Flags{}}, "o/p/prod", "ignores the label"},
 		"a stray key under a flag":    {steered{old, "", prodContext, Flags{KubeContext: "k"}}, "k", "ignores the annotation"},
 		"a stray key and the setting": {steered{old, "", prodBackend, Flags{AmbientBackend: "s3://prod"}}, "", "ignores the annotation"},
@@ -82,6 +84,7 @@ func TestADoubtfulCourseIsAnError(t *testing.T) {
 		{steered{old, devStack, prodBackend, Flags{}}, "pass --backend-url"},
 		{steered{old, prodBackend, "", Flags{}}, "pass --backend-url"},
 		{steered{old, prodStack, "", Flags{Stack: "dev"}}, "drop the flag"},
+		{steered{current, "", "pulumi.planton.dev/backend-url: x", Flags{}}, `steers nothing; did you mean "backend.url"`},
 		{steered{july, prodStack, devStack, Flags{}}, "disagree"},
 		{steered{current, "", "pulumi.planton.dev/stack.fqdn: p/s", Flags{}}, "do not name ORG/PROJECT/STACK"},
 		{steered{current, "", "planton.dev/provisioner: pulumni", Flags{}}, "not pulumi, tofu or terraform"},

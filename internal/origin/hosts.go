@@ -21,8 +21,6 @@ const (
 	homeFor = 24 * time.Hour
 	// manifestFor spares a sync or a fleet from reading the manifest again for each module.
 	manifestFor = 10 * time.Minute
-
-	maxManifest = 32 << 20
 )
 
 // host is one of upstream's download hosts, or what stands in for it.
@@ -175,7 +173,7 @@ func (o *Origins) manifest(ctx context.Context, src source.Source, at home, tag 
 	}
 	for _, path := range contract.ManifestPaths(engine) {
 		r := o.hostRequest(src, at.host, releasePath(tag, path))
-		data, err := httpget.Bytes(ctx, o.HTTP, r, maxManifest)
+		data, err := httpget.Bytes(ctx, o.HTTP, r, contract.MaxManifest)
 		if errors.Is(err, artifact.ErrAbsent) {
 			continue
 		}

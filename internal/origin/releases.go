@@ -58,9 +58,17 @@ func (o *Origins) Releases(ctx context.Context, src source.Source, engine contra
 		tags, err = o.releasesOnGitHub(ctx, src, n, anyRelease)
 	}
 	if err == nil && len(tags) == 0 || errors.Is(err, artifact.ErrAbsent) && !errors.Is(err, errFinal) {
-		return nil, fault.Absent("%s has no full release: name a version", src.Name)
+		return nil, fault.Absent("%s has no full release%s: name a version", src.Name, o.whereAsked(src))
 	}
 	return tags, err
+}
+
+// whereAsked helps with a mistyped --downloads-url.
+func (o *Origins) whereAsked(src source.Source) string {
+	if !src.HasManifests() {
+		return ""
+	}
+	return " at " + httpget.Redact(o.hosts(src)[0].url+contract.DefinitionsPath+contract.StableFile)
 }
 
 func anyRelease(release) bool { return true }

@@ -1,6 +1,7 @@
 package project
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"golang.org/x/mod/semver"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/contract"
@@ -107,6 +110,11 @@ func (p *Project) explainAbsence(ctx context.Context, ref Ref, err error) error 
 	ctx, cancel := context.WithTimeout(ctx, hintPatience)
 	defer cancel()
 	kinds, listed, _ := p.listedKinds(ctx, ref) // the error stands without a hint
+	if len(listed.Assets) == 0 {
+		if hint := p.otherRelease(ctx, ref); hint != "" {
+			return fmt.Errorf("%w; %s", err, hint)
+		}
+	}
 	kind, known := kinds[ref.Component]
 	switch {
 	case len(kind.Platforms) > 0:
@@ -123,4 +131,22 @@ func (p *Project) explainAbsence(ctx context.Context, ref Ref, err error) error 
 		}
 	}
 	return fmt.Errorf("%w%s", err, yamldoc.Suggest(ref.Component, candidates))
+}
+
+// otherRelease says what may have been meant by a release that a source does not have.
+func (p *Project) otherRelease(ctx context.Context, ref Ref) string {
+	if semver.IsValid("v" + ref.Tag) {
+		return "did you mean v" + ref.Tag + "?"
+	}
+	g, _ := contract.GenerationOf(ref.Source.Name)
+	current := ref
+	current.Source = p.Sources().Get(contract.CurrentSource)
+	if g.Renamed.IsZero() || contract.SourcesOfTag(ref.Tag)[0] != current.Source.Name || p.lists(ctx, current) != nil {
+		return ""
+	}
+	apiVersion := "GROUP." + current.Source.Domain + "/VERSION"
+	if s, _ := p.publishedSchema(ctx, current); s != nil {
+		apiVersion = cmp.Or(s.APIVersion(), apiVersion)
+	}
+	return fmt.Sprintf("%s is a release of %s, whose manifests say 'apiVersion: %s'", ref.Tag, current.Source.Name, apiVersion)
 }

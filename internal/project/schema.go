@@ -3,6 +3,7 @@ package project
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
@@ -68,6 +69,8 @@ func (p *Project) publishedSchema(ctx context.Context, ref Ref) (*schema.Schema,
 		return nil, nil // an organisation's own, published beside upstream's
 	case errors.Is(err, artifact.ErrAbsent):
 		return nil, fault.Absent("%s %s: %w", ref.Source.Name, ref.Tag, err)
+	case err != nil:
+		return nil, fmt.Errorf("%s %s: %w\nAfter 'planton fetch %s', validate and load use the component instead", ref.Source.Name, ref.Tag, err, ref.Kind)
 	}
 	return s, err
 }

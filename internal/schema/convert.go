@@ -78,12 +78,11 @@ func isText(f protoreflect.FieldDescriptor) bool {
 
 // checkAPIVersion lets a manifest leave its apiVersion out, but not name another.
 func (d *Document) checkAPIVersion() {
-	f := d.schema.Target.Fields().ByName("api_version")
-	if !isText(f) {
+	f, want := d.schema.Target.Fields().ByName("api_version"), d.schema.APIVersion()
+	if want == "" {
 		return
 	}
-	got, want := d.target().Get(f).String(), rulesOf(f).GetString().GetConst()
-	if got != "" && want != "" && got != want {
+	if got := d.target().Get(f).String(); got != "" && got != want {
 		d.reject(d.places[f.JSONName()], f.JSONName(), "%.80q is not the version of %s in this release: write 'apiVersion: %s'", got, d.schema.Kind(), want)
 	}
 }

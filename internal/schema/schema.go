@@ -121,6 +121,15 @@ func register(raw []*descriptorpb.FileDescriptorProto) (*protoregistry.Files, er
 // Kind returns the kind in its own spelling.
 func (s *Schema) Kind() string { return string(s.Target.Name()) }
 
+// APIVersion returns the one that the kind's rules require, if they do.
+func (s *Schema) APIVersion() string {
+	f := s.Target.Fields().ByName("api_version")
+	if !isText(f) {
+		return ""
+	}
+	return rulesOf(f).GetString().GetConst()
+}
+
 func fieldsOf(m protoreflect.MessageDescriptor) iter.Seq[protoreflect.FieldDescriptor] {
 	return func(yield func(protoreflect.FieldDescriptor) bool) {
 		for i := 0; i < m.Fields().Len() && yield(m.Fields().Get(i)); i++ {

@@ -60,6 +60,8 @@ func normalize(name string, data []byte) ([]byte, error) {
 
 var yamlMessage = regexp.MustCompile(`^yaml: (?:line (\d+): )?(.*)`)
 
+var unknownAnchor = regexp.MustCompile(`^unknown anchor '(.*)' referenced`)
+
 // syntaxError rewords the parser's error, which for a tab is about tokens.
 func syntaxError(name string, data []byte, err error) error {
 	m := yamlMessage.FindStringSubmatch(err.Error())
@@ -67,6 +69,11 @@ func syntaxError(name string, data []byte, err error) error {
 		return fault.Invalid("%s: %w", name, err)
 	}
 	at, _ := strconv.Atoi(m[1])
+	if anchor := unknownAnchor.FindStringSubmatch(m[2]); anchor != nil {
+		// The name is left out: it may be a password that starts with a star.
+		before, _, _ := bytes.Cut(data, []byte("*"+anchor[1]))
+		return fault.Invalid("%s: this alias has no anchor; if the * is part of the value, quote it", Position{name, bytes.Count(before, []byte("\n")) + 1})
+	}
 	for i, line := range bytes.Split(data, []byte("\n")) {
 		near := i+1 >= at && (i+1 <= at+2 || strings.Contains(m[2], "tab"))
 		if near && bytes.HasPrefix(bytes.TrimLeft(line, " -"), []byte("\t")) {

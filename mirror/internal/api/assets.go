@@ -81,6 +81,11 @@ func (a *API) listedAssets(r *request, src, tag string) (wire.Assets, error) {
 	ctx, cancel := context.WithTimeout(r.Context(), listPatience)
 	defer cancel()
 	listing, err := a.Ingest.Listing(ctx, def, tag)
+	if errors.Is(err, artifact.ErrUnavailable) && def.HasManifests() {
+		if held, heldErr := a.Ingest.HeldListing(r.Context(), def, tag); heldErr == nil {
+			listing, err = held, nil
+		}
+	}
 	noList := errors.Is(err, artifact.ErrAbsent) || errors.Is(err, fault.ErrOffline)
 	if err != nil && !noList {
 		return wire.Assets{}, ingest.FromOrigin(err)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
@@ -39,15 +40,23 @@ func (r *run) sync(ctx context.Context) error {
 			tags, err = r.tags(ctx, src, selection)
 		}
 		if err != nil {
-			r.report.Fail(err)
+			r.report.Fail(nameTheSource(selection, err))
 		}
 		for _, tag := range tags {
 			if err := r.syncRelease(ctx, sources, src, tag, selection); err != nil {
-				r.report.Fail(err)
+				r.report.Fail(nameTheSource(selection, err))
 			}
 		}
 	}
 	return ctx.Err()
+}
+
+// nameTheSource adds the likeliest fix to a miss in the default source.
+func nameTheSource(selection wire.Selection, err error) error {
+	if selection.Source != "" || !errors.Is(err, artifact.ErrAbsent) {
+		return err
+	}
+	return fmt.Errorf("%w\nFor today's releases, pass --source planton", err)
 }
 
 // tags returns the releases to warm, oldest first, so that each has its predecessor for a delta.
@@ -87,17 +96,23 @@ func (r *run) syncRelease(ctx context.Context, sources source.Set, src source.So
 		targets = append(targets, target{name: name, listed: asset})
 	}
 	if len(targets) == 0 {
-		return cmp.Or(errors.Join(errs...), listErr, fault.Absent(
-			"nothing that the origin lists under %s %s matches; if it keeps no list, name components and platforms in full", src.Name, tag))
+		return cmp.Or(errors.Join(errs...), nothingSelected(src, tag, listErr))
 	}
-	if src.HasManifests() && len(selection.Components) == 0 {
-		targets = append(targets, unlistedFiles(src, tag)...)
+	if src.HasManifests() && !contract.PrecedesCatalog(tag) {
+		targets = append(targets, unlistedFiles(src, tag, selection)...)
 	}
 	held := r.warmAll(ctx, targets)
 	if !selection.NoPlugins {
 		r.warmAll(ctx, r.pluginsOf(ctx, sources, held))
 	}
 	return errors.Join(errs...)
+}
+
+func nothingSelected(src source.Source, tag string, listErr error) error {
+	if listErr != nil {
+		return fmt.Errorf("%w; if it has the release but keeps no list of it, name components and platforms in full", listErr)
+	}
+	return fault.Absent("nothing that is listed under %s %s matches; a component picks Pulumi binaries, and 'planton kinds' shows them", src.Name, tag)
 }
 
 // checkFinished fails if a selection depends on a list that the release does not have yet.
@@ -137,9 +152,13 @@ func selected(src source.Source, tag string, listing origin.Listing, selection w
 	return slices.DeleteFunc(assets, func(a origin.Asset) bool { return !selection.Matches(a.Name) })
 }
 
-// unlistedFiles returns what a release may hold beside its modules.
-func unlistedFiles(src source.Source, tag string) (targets []target) {
-	assets := slices.Clone(contract.ContentAssets)
+// unlistedFiles returns what a release may hold beside its modules. Its manifests and
+// descriptors always come, so that kinds and explain work in an outage and across an air gap.
+func unlistedFiles(src source.Source, tag string, selection wire.Selection) (targets []target) {
+	assets := []string{contract.CatalogBundle}
+	if len(selection.Components) == 0 {
+		assets = slices.Clone(contract.ContentAssets)
+	}
 	for _, engine := range contract.Engines {
 		assets = append(assets, contract.AssetAt(contract.ManifestPaths(engine)[0]))
 	}

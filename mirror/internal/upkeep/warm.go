@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"sync"
 
@@ -50,6 +51,8 @@ func (r *run) warmAll(ctx context.Context, targets []target) (held []artifact.Re
 			case t.optional && errors.Is(err, artifact.ErrAbsent):
 			case err != nil:
 				r.report.Fail(err)
+			case t.optional:
+				r.report.Add(verb+", beside the modules", record.Original.Size)
 			default:
 				r.report.Add(verb, cmp.Or(record.Original.Size, t.listed.Size))
 				held = append(held, record)
@@ -79,6 +82,10 @@ func (r *run) warm(ctx context.Context, t target) (record artifact.Record, verb 
 		record, err = r.Expect(ctx, t.name, t.listed.Digest)
 	default:
 		record, err = r.Refetch(ctx, t.name, t.listed.Digest)
+		if errors.Is(err, artifact.ErrCorrupt) && !t.listed.Digest.IsZero() {
+			err = fmt.Errorf("%w\nThe bytes that it holds and serves under that name do not match either: "+
+				"'planton-mirror block %s --reason TEXT' stops them", err, r.Catalog.Winner(records).Content.Digest)
+		}
 	}
 	if len(records) > 0 && record.Content != r.Catalog.Winner(records).Content {
 		return record, "changed", err
