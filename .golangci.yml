@@ -3,13 +3,19 @@ run:
   timeout: 15m
 linters:
   default: standard
-  enable: [copyloopvar, errorlint, misspell, nilerr, nolintlint, unconvert, usestdlibvars]
+  enable: [copyloopvar, errorlint, forbidigo, misspell, nilerr, nolintlint, unconvert, usestdlibvars]
+  settings:
+    forbidigo:
+      forbid:
+        - {pattern: '^os\.Environ$', msg: "a child's environment comes from package child, which withholds credentials"}
   exclusions:
     presets: [std-error-handling]
     rules:
       # Messages are sentences for people, and some start with a name or span lines.
       - linters: [staticcheck]
         text: ST1005
+      - linters: [forbidigo]
+        path: _test\.go$|^internal/(child|testkit)/
 formatters:
   enable: [gofmt]
 issues:

@@ -101,8 +101,11 @@ func TestPluginCommands(t *testing.T) {
 	u.ok("planton plugin install tool a-b 1.0.0", "--exact")
 	u.ok("planton plugin install tool a-b 1.0.0 --exact", "Installed")
 	u.ok("planton plugin install tool a-b 1.0.0 --reinstall --checksum "+verify.Bytes(archive).Digest.Hex(), "Installed")
+	u.set("PLANTON_TOKEN=" + adminToken)
 	u.ok("planton plugin install resource src 1.0.0")
-	tk.Equal(t, "a source plugin's dependencies", len(u.glob(".pulumi/plugins/resource-src-v1.0.0/dependencies")), 1)
+	u.set("PLANTON_TOKEN=")
+	seenByScripts := u.read(".pulumi/plugins/resource-src-v1.0.0/dependencies")
+	tk.Equal(t, "install scripts see the mirror's token", strings.Contains(seenByScripts, adminToken), false)
 
 	own := tk.WriteFile(t, u.path(source.Plugin{Kind: "resource", Name: "own", Version: "1.0.0"}.Archive(source.Host())), archive)
 	u.exits(77, "planton-mirror publish --source acme/pulumi-own --tag v1.0.0 "+own, "token")

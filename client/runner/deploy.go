@@ -10,9 +10,9 @@ import (
 	"golang.org/x/mod/semver"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/planton-mirror/planton-mirror/internal/child"
 	"github.com/planton-mirror/planton-mirror/internal/contract"
 	"github.com/planton-mirror/planton-mirror/internal/plugincache"
-	"github.com/planton-mirror/planton-mirror/internal/project"
 	"github.com/planton-mirror/planton-mirror/internal/source"
 )
 
@@ -52,7 +52,9 @@ func (d *deployment) deploy(ctx context.Context, op Operation) (err error) {
 			return err
 		}
 		defer proxy.close()
-		d.env = append(d.env, project.OverridesVariable+"="+source.PluginOverrides(proxy.url, false))
+		d.env = append(d.env, child.OverridesVariable+"="+source.PluginOverrides(proxy.url, false))
+	} else if own := os.Getenv(child.OverridesVariable); own != "" {
+		d.env = append(d.env, child.OverridesVariable+"="+own)
 	}
 	args := d.arguments(op)
 	if semver.Compare(d.pulumi.Version, lazyPlugins) >= 0 && d.program.Binary.Path != "" {

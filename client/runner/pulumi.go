@@ -14,31 +14,17 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/planton-mirror/planton-mirror/internal/contract"
+	"github.com/planton-mirror/planton-mirror/internal/child"
 	"github.com/planton-mirror/planton-mirror/internal/project"
 	"github.com/planton-mirror/planton-mirror/internal/settings"
 )
-
-// isWithheld reports whether Pulumi, its providers and the program must not inherit a variable: the
-// mirror's credentials, an input that would replace the manifest, or a word that would skip its rules.
-func isWithheld(name string) bool {
-	withheld := []string{"PLANTON_TOKEN", "PLANTON_ID_TOKEN", "PLANTON_GITHUB_TOKEN", contract.OperationVariable}
-	for _, channel := range contract.Channels {
-		withheld = append(withheld, channel.Text)
-	}
-	return slices.Contains(withheld, strings.ToUpper(name))
-}
 
 // findPulumi chooses the CLI and its environment.
 func (d *deployment) findPulumi(ctx context.Context) (err error) {
 	if d.pulumi, err = d.Pulumi(ctx); err != nil {
 		return err
 	}
-	d.env = slices.DeleteFunc(os.Environ(), func(pair string) bool {
-		name, _, _ := strings.Cut(pair, "=")
-		return isWithheld(name)
-	})
-	d.env = append(d.env, "PULUMI_BACKEND_URL="+d.backend, "PULUMI_HOME="+settings.PulumiHome(), "PULUMI_SKIP_UPDATE_CHECK=true", "PYTHONDONTWRITEBYTECODE=1")
+	d.env = child.PulumiEnv("PULUMI_BACKEND_URL="+d.backend, "PULUMI_HOME="+settings.PulumiHome(), "PYTHONDONTWRITEBYTECODE=1")
 	if d.LockPath != "" {
 		d.env = append(d.env, "PULUMI_IGNORE_AMBIENT_PLUGINS=true") // one on PATH would win over the locked one
 	}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/atomicfile"
+	"github.com/planton-mirror/planton-mirror/internal/child"
 	"github.com/planton-mirror/planton-mirror/internal/download"
 	"github.com/planton-mirror/planton-mirror/internal/httpget"
 	"github.com/planton-mirror/planton-mirror/internal/lockfile"
@@ -116,7 +117,7 @@ func backend(ctx context.Context, d *download.Downloader) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, found.Path, "whoami", "--non-interactive")
-	cmd.Env = append(os.Environ(), "PULUMI_BACKEND_URL="+where, "PULUMI_SKIP_UPDATE_CHECK=true", project.OverridesVariable+"=")
+	cmd.Env = child.PulumiEnv("PULUMI_BACKEND_URL=" + where)
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("%s: %s\nFix: check the URL and its credentials with 'pulumi login'", described, cmp.Or(string(bytes.TrimSpace(out)), err.Error()))
 	}

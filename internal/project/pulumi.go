@@ -15,6 +15,7 @@ import (
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/atomicfile"
+	"github.com/planton-mirror/planton-mirror/internal/child"
 	"github.com/planton-mirror/planton-mirror/internal/fault"
 	"github.com/planton-mirror/planton-mirror/internal/settings"
 	"github.com/planton-mirror/planton-mirror/internal/source"
@@ -26,22 +27,19 @@ const (
 	OldestPulumi = "v3.209.0"
 	// defaultPulumi is installed when nothing names a version.
 	defaultPulumi = "v3.277.0"
-
-	// OverridesVariable redirects Pulumi's plugin downloads.
-	OverridesVariable = "PULUMI_PLUGIN_DOWNLOAD_URL_OVERRIDES"
 )
 
 // CLI is a Pulumi executable.
 type CLI struct{ Path, Version string }
 
-// CheckOverrides reports a value of [OverridesVariable] that would make Pulumi,
+// CheckOverrides reports a value of [child.OverridesVariable] that would make Pulumi,
 // and any program that links its SDK, panic at start-up.
 func CheckOverrides() error {
-	value := os.Getenv(OverridesVariable)
+	value := os.Getenv(child.OverridesVariable)
 	for rule := range strings.SplitSeq(value, ",") {
 		pattern, target, _ := strings.Cut(rule, "=")
 		if _, err := regexp.Compile(pattern); value != "" && (err != nil || pattern == "" || target == "" || strings.Contains(target, "=")) {
-			return fault.Invalid("%s is malformed: it must be REGEXP=URL pairs joined by commas, with no other = or comma; unset it, or set it from 'planton env'", OverridesVariable)
+			return fault.Invalid("%s is malformed: it must be REGEXP=URL pairs joined by commas, with no other = or comma; unset it, or set it from 'planton env'", child.OverridesVariable)
 		}
 	}
 	return nil
@@ -158,7 +156,7 @@ func (p *Project) pulumiOnPath(ctx context.Context) (CLI, error) {
 	out, err := os.ReadFile(kept)
 	if err != nil {
 		cmd := exec.CommandContext(ctx, found, "version")
-		cmd.Env = append(os.Environ(), "PULUMI_SKIP_UPDATE_CHECK=true", OverridesVariable+"=")
+		cmd.Env = child.PulumiEnv()
 		if out, err = cmd.Output(); err != nil {
 			return CLI{}, fmt.Errorf("run %s version: %w", found, err)
 		}

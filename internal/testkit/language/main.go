@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strconv"
+	"strings"
 
 	pulumirpc "github.com/pulumi/pulumi/sdk/v3/proto/go"
 	"google.golang.org/grpc"
@@ -41,7 +42,9 @@ func (runtimeServer) GetRequiredPackages(context.Context, *pulumirpc.GetRequired
 }
 
 func (runtimeServer) InstallDependencies(req *pulumirpc.InstallDependenciesRequest, _ pulumirpc.LanguageRuntime_InstallDependenciesServer) error {
-	return os.WriteFile(filepath.Join(req.GetInfo().GetProgramDirectory(), "dependencies"), nil, 0o644)
+	// What an install script would see.
+	environment := []byte(strings.Join(os.Environ(), "\n"))
+	return os.WriteFile(filepath.Join(req.GetInfo().GetProgramDirectory(), "dependencies"), environment, 0o644)
 }
 
 func (runtimeServer) Run(ctx context.Context, req *pulumirpc.RunRequest) (*pulumirpc.RunResponse, error) {
