@@ -1,13 +1,9 @@
 package source
 
 import (
-	"cmp"
 	"regexp"
 	"runtime"
-	"slices"
 	"strings"
-
-	"golang.org/x/mod/semver"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/contract"
@@ -91,27 +87,4 @@ func ParseComponent(asset string) (component string, p Platform, ok bool) {
 	default:
 		return m[1], Platform{m[2], m[3]}, true
 	}
-}
-
-var fullRelease = regexp.MustCompile(`^v\d+\.\d+\.\d+$`)
-
-// FullReleases returns the tags of full releases, newest first. Tags with a
-// suffix hold one component or none, and are cut after the release that semver
-// would sort them before.
-func FullReleases(tags []string) []string {
-	full := slices.DeleteFunc(slices.Clone(tags), func(tag string) bool { return !fullRelease.MatchString(tag) })
-	slices.SortFunc(full, func(a, b string) int { return semver.Compare(b, a) })
-	return slices.Compact(full)
-}
-
-// CompareTags orders tags from old to new: by their leading version, and a
-// suffixed tag after the release that it was cut from.
-func CompareTags(a, b string) int {
-	base := func(tag string) string {
-		if i := strings.IndexAny(tag, "-+"); i >= 0 {
-			return tag[:i]
-		}
-		return tag
-	}
-	return cmp.Or(semver.Compare(base(a), base(b)), strings.Compare(a, b))
 }
