@@ -6,11 +6,11 @@ import (
 	"cmp"
 	"errors"
 	"io"
-	"net/http"
+	"path"
+	"slices"
 	"strings"
 
 	"github.com/dustin/go-humanize"
-	"github.com/klauspost/compress/gzip"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
@@ -44,16 +44,19 @@ func Asset(name artifact.Name, r io.Reader, unpacked io.Writer, limits Limits) (
 	head, _ := in.Peek(512) // a read error is kept in source.err
 	asset := name.Asset()
 	switch {
-	case len(head) == 0:
+	case len(head) == 0 && slices.Contains([]string{".gz", ".tgz", ".zip"}, path.Ext(asset)):
 		err = fault.Corrupt("it is empty")
-	case strings.HasPrefix(http.DetectContentType(head), "text/html") && !strings.HasSuffix(asset, ".html"):
+	case IsWebPage(head) && !slices.Contains([]string{".html", ".htm", ".xhtml"}, strings.ToLower(path.Ext(asset))):
 		err = fault.Corrupt("it is an HTML page, perhaps from a proxy or a login screen")
 	case name.Compressed():
 		inner := NewHasher()
 		err = gunzip(io.MultiWriter(unpacked, inner), in, limits.Content)
 		content = inner.Blob()
+		if err == nil && content.Size == 0 && strings.HasPrefix(asset, "pulumi-") {
+			err = fault.Corrupt("it decompresses to nothing")
+		}
 	case strings.HasSuffix(asset, ".tar.gz") || strings.HasSuffix(asset, ".tgz"):
-		err = gunzip(io.Discard, in, limits.Content)
+		err = drainTar(in, limits.Content)
 	case strings.HasSuffix(asset, ".zip"):
 		err = drainZip(in)
 	default:
@@ -87,9 +90,10 @@ func (a *assetReader) Read(p []byte) (int, error) {
 }
 
 // gunzip decompresses all of r into w. It refuses more than limit bytes, and
-// reports a cut, damaged or empty stream as corrupt.
+// reports a cut or damaged stream as corrupt.
 func gunzip(w io.Writer, r io.Reader, limit int64) error {
-	z, err := gzip.NewReader(r)
+	z := Gunzip(r)
+	var err error
 	var total int64
 	// Inflating takes a whole core, so one buffer is written while the other is filled.
 	var writing errgroup.Group
@@ -115,10 +119,27 @@ func gunzip(w io.Writer, r io.Reader, limit int64) error {
 		return err
 	case !errors.Is(err, io.EOF):
 		return fault.Corrupt("it is not a whole gzip file: %w", err)
-	case total == 0:
+	}
+	return nil
+}
+
+// drainTar checks a gzipped archive. Even one with no files is not empty.
+func drainTar(r *bufio.Reader, limit int64) error {
+	var seen counter
+	if err := gunzip(&seen, r, limit); err != nil {
+		return err
+	}
+	if seen == 0 {
 		return fault.Corrupt("it decompresses to nothing")
 	}
 	return nil
+}
+
+type counter int64
+
+func (c *counter) Write(p []byte) (int, error) {
+	*c += counter(len(p))
+	return len(p), nil
 }
 
 // drainZip looks for the end-of-directory record, which a cut zip lacks.
