@@ -34,6 +34,11 @@ type Body struct {
 	start    int64
 	checksum uint32 // of the bytes from start to Offset
 	failures int    // since the last progress
+	head     []byte
+
+	// through, if set, yields the bytes, which it gets from beneath.
+	through io.Reader
+	beneath *Body
 }
 
 // Open starts a download.
@@ -80,7 +85,18 @@ func span(resp *http.Response) (start, size int64) {
 	return start, size
 }
 
-func (b *Body) Read(p []byte) (int, error) {
+func (b *Body) Read(p []byte) (n int, err error) {
+	if b.through != nil {
+		n, err = b.through.Read(p)
+		b.Offset += int64(n)
+	} else {
+		n, err = b.readConnection(p)
+	}
+	b.keepHead(p[:n])
+	return n, err
+}
+
+func (b *Body) readConnection(p []byte) (int, error) {
 	for b.current != nil {
 		n, err := b.readCurrent(p)
 		b.Offset += int64(n)
@@ -155,6 +171,9 @@ func (b *Body) skipSeen() error {
 
 // Close drops the connection.
 func (b *Body) Close() error {
+	if b.beneath != nil {
+		return b.beneath.Close()
+	}
 	if b.current != nil {
 		b.current.close()
 		b.current = nil

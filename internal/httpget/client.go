@@ -44,6 +44,8 @@ type Request struct {
 	Header http.Header
 	// Token is sent as a bearer token, to the URL's own host and port only.
 	Token string
+	// Username makes Token the password of Basic authentication instead.
+	Username string
 	// RedirectHosts are the other hosts that redirects may lead to. "*.example.com"
 	// matches public addresses only.
 	RedirectHosts []string
@@ -57,6 +59,14 @@ type Request struct {
 	Redirected func(to *url.URL)
 	// Explain may turn a failed response into an error, and say that asking again is pointless.
 	Explain func(*http.Response) (final bool, err error)
+}
+
+func (r Request) authorize(req *http.Request) {
+	if r.Username != "" {
+		req.SetBasicAuth(r.Username, r.Token)
+		return
+	}
+	req.Header.Set("Authorization", "Bearer "+r.Token)
 }
 
 // StatusError is an HTTP status other than success. A 404 or 410 is absent;

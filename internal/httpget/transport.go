@@ -114,7 +114,7 @@ func (c *Client) send(ctx context.Context, r Request, extra http.Header) (*http.
 			req.SetBasicAuth(next.User.Username(), password)
 		}
 		if r.Token != "" && next.Host == first.Host && next.Scheme == first.Scheme {
-			req.Header.Set("Authorization", "Bearer "+r.Token)
+			r.authorize(req)
 		}
 		resp, err := c.Transport.RoundTrip(req)
 		if err != nil {

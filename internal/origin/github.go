@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"os"
 	"slices"
 	"strings"
 	"time"
@@ -40,10 +39,13 @@ type Asset struct {
 
 const (
 	perPage = 100 // GitHub's largest page
-	// maxPages covers the 1,000 assets that a release can have, and the 1,000
-	// releases after which the list may stop.
-	maxPages = 10
+	// maxPages only ends a list that never would.
+	maxPages = 1000
 )
+
+func errTooLong(src source.Source) error {
+	return fault.Refused("a list of %s goes on past %d pages, and a part of it is no use", src.Name, maxPages)
+}
 
 func (o *Origins) web() string { return strings.TrimSuffix(cmp.Or(o.GitHubURL, publicGitHub), "/") }
 
@@ -63,7 +65,7 @@ func (o *Origins) GitURL(src source.Source) string {
 }
 
 func (o *Origins) token(src source.Source) string {
-	return cmp.Or(os.Getenv(src.TokenEnv), o.GitHubToken)
+	return cmp.Or(src.CredentialFor(source.GitHub).Secret(), o.GitHubToken)
 }
 
 func (o *Origins) githubRequest(src source.Source, target string) httpget.Request {
@@ -112,7 +114,11 @@ func (o *Origins) openGitHub(ctx context.Context, src source.Source, name artifa
 	body, err := open(ctx, r)
 	login := err == nil && strings.HasPrefix(body.Header.Get("Content-Type"), "text/html")
 	hidden := login || errors.Is(err, artifact.ErrAbsent) || isDenied(err) || err != nil && o.web() != publicGitHub
-	if hidden && o.token(src) != "" && (!errors.Is(err, artifact.ErrAbsent) || !o.IsPublic(ctx, src)) {
+	if errors.Is(err, artifact.ErrAbsent) && o.token(src) != "" {
+		public, _ := o.IsPublic(ctx, src) // if it cannot be told, the API is asked for the asset
+		hidden = !public
+	}
+	if hidden && o.token(src) != "" {
 		if login {
 			body.Close()
 		}
@@ -151,20 +157,24 @@ func (o *Origins) openThroughAPI(ctx context.Context, src source.Source, name ar
 
 // IsPublic reports whether GitHub says so of a repository. The answer is kept
 // for ten minutes, so that misses in a public repository cost next to no quota.
-func (o *Origins) IsPublic(ctx context.Context, src source.Source) bool {
+func (o *Origins) IsPublic(ctx context.Context, src source.Source) (bool, error) {
 	if public, _ := o.public.Get(src.Name); public {
-		return true
+		return true, nil
 	}
 	r := o.githubRequest(src, o.api()+"/repos/"+src.Name)
 	r.Token, r.Once = o.token(src), true
 	var repository struct {
 		Visibility string `json:"visibility"`
 	}
-	if _, err := httpget.JSON(ctx, o.HTTP, r, &repository); err != nil || repository.Visibility != "public" {
-		return false
+	_, err := httpget.JSON(ctx, o.HTTP, r, &repository)
+	if err != nil && !errors.Is(err, artifact.ErrAbsent) {
+		return false, err
+	}
+	if repository.Visibility != "public" {
+		return false, nil
 	}
 	o.public.Put(src.Name, true, 10*time.Minute)
-	return true
+	return true, nil
 }
 
 // release returns one of the source's own releases.
@@ -193,7 +203,10 @@ func (o *Origins) assetsOnGitHub(ctx context.Context, src source.Source, tag str
 	// The list inside a release is not promised to be whole; a long one is read by page.
 	if len(rel.Assets) >= 30 {
 		rel.Assets = nil
-		for page, more := 1, true; more && page <= maxPages; page++ {
+		for page, more := 1, true; more; page++ {
+			if page > maxPages {
+				return nil, errTooLong(src)
+			}
 			var assets []Asset
 			answer, err := apiGet(ctx, o, src, fmt.Sprintf("/%d/assets?per_page=%d&page=%d", rel.ID, perPage, page), &assets)
 			if err != nil {
@@ -209,7 +222,10 @@ func (o *Origins) assetsOnGitHub(ctx context.Context, src source.Source, tag str
 func (o *Origins) releasesOnGitHub(ctx context.Context, src source.Source, n int, keep func(release) bool) ([]string, error) {
 	var tags []string
 	answer := apiAnswer{more: true}
-	for page := 1; answer.more && len(tags) < n && page <= maxPages; page++ {
+	for page := 1; answer.more && len(tags) < n; page++ {
+		if page > maxPages {
+			return nil, errTooLong(src)
+		}
 		// Each entry carries its assets, up to a megabyte of them, so pages are kept small.
 		var releases []release
 		var err error

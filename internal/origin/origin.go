@@ -6,8 +6,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
-	"os"
 	"slices"
 	"strings"
 
@@ -70,6 +70,7 @@ type Download struct {
 	// Private is set when a credential was needed.
 	Private bool
 
+	name artifact.Name // zero for a download that [Origins.Open] did not start
 	// doubt, if set, makes the origin's digest be read afresh next time.
 	doubt func()
 }
@@ -78,6 +79,9 @@ type Download struct {
 // in a listing. verified is false if it said nothing.
 func (d *Download) Check(got, listed artifact.Digest) (verified bool, err error) {
 	want := cmp.Or(d.Digest, listed)
+	if want.IsZero() && d.Body != nil {
+		return false, checkInside(d.name, d.Head())
+	}
 	if want.IsZero() || got == want {
 		return !want.IsZero(), nil
 	}
@@ -108,10 +112,12 @@ func (w Want) holds(original artifact.Digest) bool {
 func (o *Origins) Open(ctx context.Context, want Want) (*Download, error) {
 	var outage error
 	name := want.Name
+	want.Open = plainly(want.Open, name)
 	for _, place := range o.places(want.Source, name) {
 		d, err := o.openAt(ctx, place, want)
 		switch {
 		case err == nil:
+			d.name = name
 			return d, nil
 		case errors.Is(err, errFinal):
 			return nil, cmp.Or(outage, err)
@@ -170,10 +176,7 @@ func (o *Origins) openTemplate(ctx context.Context, template string, want Want) 
 	if !ok {
 		return nil, artifact.ErrAbsent
 	}
-	r := o.request(want.Source, target)
-	if template != o.fallback() {
-		r.Token = os.Getenv(want.Source.TokenEnv)
-	}
+	r := o.requestTo(want.Source, template, target)
 	// A release's manifest holds wherever its modules are found.
 	listed, err := o.listedDigest(ctx, want.Source, want.Name)
 	if err != nil {
@@ -187,6 +190,9 @@ func (o *Origins) openTemplate(ctx context.Context, template string, want Want) 
 	if template == o.fallback() && isDenied(err) {
 		return nil, artifact.ErrAbsent // its bucket answers 403 for a missing file
 	}
+	if isDenied(err) {
+		return nil, fmt.Errorf("%w: check the credentials of %s; each belongs to one host, and one with a username is sent as Basic", err, want.Source.Name)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -195,6 +201,13 @@ func (o *Origins) openTemplate(ctx context.Context, template string, want Want) 
 
 func (o *Origins) request(src source.Source, target string) httpget.Request {
 	return httpget.Request{URL: target, RedirectHosts: slices.Concat(o.RedirectHosts, src.RedirectHosts)}
+}
+
+// requestTo is request with the credential that belongs to an origin, if there is one.
+func (o *Origins) requestTo(src source.Source, origin, target string) httpget.Request {
+	r, credential := o.request(src, target), src.CredentialFor(origin)
+	r.Token, r.Username = credential.Secret(), credential.Username
+	return r
 }
 
 // isDenied reports a 401 or 403 that is not a rate limit.

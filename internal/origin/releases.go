@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"os"
 	"slices"
 	"strings"
 
@@ -23,8 +22,8 @@ const maxUnfinished = 10
 // an engine are complete. It is absent if no origin keeps a list of releases.
 func (o *Origins) Latest(ctx context.Context, src source.Source, engine contract.Engine) (string, error) {
 	for _, place := range src.Places() {
-		if host, project, ok := source.GitLab(place); ok {
-			return o.latestOnGitLab(ctx, src, source.GitLabAPI(host, project))
+		if isGitLab(place) {
+			return o.latestOnGitLab(ctx, src, place)
 		}
 		if place == source.GitHub && !src.HasManifests() {
 			if tag, ok, err := o.latestOfPlugin(ctx, src); ok || err != nil {
@@ -42,19 +41,20 @@ func (o *Origins) Latest(ctx context.Context, src source.Source, engine contract
 	return "", fault.Absent("%s has no list of releases: name a version", src.Name)
 }
 
-func (o *Origins) latestOnGitLab(ctx context.Context, src source.Source, api string) (string, error) {
-	r := o.request(src, api+"/permalink/latest")
-	r.Token = os.Getenv(src.TokenEnv)
-	var latest release
-	_, err := httpget.JSON(ctx, o.HTTP, r, &latest)
-	return latest.Tag, err
+func isGitLab(origin string) bool {
+	_, _, ok := source.GitLab(origin)
+	return ok
 }
 
 // Releases is Latest for up to n releases, newest first. It is absent if there are none.
 func (o *Origins) Releases(ctx context.Context, src source.Source, engine contract.Engine, n int) (tags []string, err error) {
-	if src.HasManifests() {
+	gitlab, github := slices.IndexFunc(src.Places(), isGitLab), slices.Index(src.Places(), source.GitHub)
+	switch {
+	case src.HasManifests():
 		tags, err = o.releasesOnHosts(ctx, src, engine, n)
-	} else {
+	case gitlab >= 0 && (github < 0 || gitlab < github):
+		tags, err = o.releasesOnGitLab(ctx, src, src.Places()[gitlab], n)
+	default: // a template's assets may well belong to a repository of the source's name
 		tags, err = o.releasesOnGitHub(ctx, src, n, anyRelease)
 	}
 	if err == nil && len(tags) == 0 || errors.Is(err, artifact.ErrAbsent) && !errors.Is(err, errFinal) {

@@ -17,6 +17,7 @@ import (
 
 	"github.com/planton-mirror/planton-mirror/internal/contract"
 	"github.com/planton-mirror/planton-mirror/internal/fault"
+	"github.com/planton-mirror/planton-mirror/internal/verify"
 )
 
 const (
@@ -49,6 +50,10 @@ func scanFile(path string) (extract, error) {
 	binary, err := os.ReadFile(path)
 	if err != nil {
 		return extract{}, err
+	}
+	if verify.IsGzip(binary) {
+		return extract{}, fault.Corrupt("%s is still gzipped, since its origin once sent it gzipped twice: "+
+			"'planton-mirror approve NAME' fetches it again; without a mirror, run 'planton cache prune --all'", path)
 	}
 	return scan(binary), nil
 }

@@ -3,6 +3,7 @@ package source
 import (
 	"encoding/json"
 	"slices"
+	"strings"
 
 	"github.com/planton-mirror/planton-mirror/internal/contract"
 )
@@ -24,9 +25,10 @@ func (s Source) MarshalJSON() ([]byte, error) {
 	out.Origins = nil
 	for _, origin := range s.Origins {
 		out.Origins = append(out.Origins, s.inFormat1(origin))
+		out.AllOrigins = append(out.AllOrigins, withoutQuery(origin))
 	}
-	if !slices.Equal(out.Origins, s.Origins) {
-		out.AllOrigins = s.Origins
+	if slices.Equal(out.Origins, out.AllOrigins) {
+		out.AllOrigins = nil
 	}
 	return json.Marshal(out)
 }
@@ -54,7 +56,7 @@ func (s *Source) UnmarshalJSON(data []byte) error {
 // inFormat1 returns the nearest that format 1 has to an origin. Where it has
 // nothing, that is hosted: only the mirror can supply the asset.
 func (s Source) inFormat1(origin string) string {
-	if _, byKind := contract.TemplateEngine(origin); byKind {
+	if _, byKind := contract.TemplateEngine(origin); byKind || strings.Contains(origin, "?") {
 		return Hosted
 	}
 	if origin != Downloads {
@@ -65,4 +67,13 @@ func (s Source) inFormat1(origin string) string {
 		return Hosted
 	}
 	return g.Hosts[len(g.Hosts)-1] + "/releases/{tag}/modules/{engine}/{file}"
+}
+
+// withoutQuery keeps a query, which may hold a key, from clients. If the rest is no origin, only the mirror can supply the asset.
+func withoutQuery(origin string) string {
+	rest, _, hasQuery := strings.Cut(origin, "?")
+	if hasQuery && checkOrigin(rest) != nil {
+		return Hosted
+	}
+	return rest
 }

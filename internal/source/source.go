@@ -28,16 +28,17 @@ const (
 
 // Source is a named place that releases come from.
 type Source struct {
-	Name           string   `json:"name" yaml:"name" doc:"OWNER/REPO. A source that is not on GitHub takes any two words."`
-	Origins        []string `json:"origins,omitempty" yaml:"origins" doc:"Where its assets are, tried in order: github (the default), hosted, downloads (upstream's hosts), gitlab://HOST/PROJECT, or a URL template."`
-	Domain         string   `json:"domain,omitempty" yaml:"domain" doc:"Manifests whose apiVersion has this domain use the source."`
-	DefaultVersion string   `json:"defaultVersion,omitempty" yaml:"default-version" doc:"The tag that planton uses when nothing else names one, or latest."`
-	Git            string   `json:"git,omitempty" yaml:"git" doc:"The repository to build from when a release lacks a binary."`
-	APIRoot        string   `json:"apiRoot,omitempty" yaml:"api-root" doc:"The folder in that repository that holds provider/*/COMPONENT/v1/iac/pulumi. A catalog/ tree needs none."`
-	Plugins        []Rule   `json:"plugins,omitempty" yaml:"plugins" doc:"Corrections to the plugins derived from its components."`
-	RedirectHosts  []string `json:"-" yaml:"redirect-host" doc:"Other hosts that its origins may redirect to."`
-	TokenEnv       string   `json:"-" yaml:"token-env" doc:"The environment variable that holds a bearer token for its origins."`
-	Anonymous      bool     `json:"-" yaml:"anonymous" doc:"Serve what was fetched with a token to anonymous callers too."`
+	Name           string       `json:"name" yaml:"name" doc:"OWNER/REPO. A source that is not on GitHub takes any two words."`
+	Origins        []string     `json:"origins,omitempty" yaml:"origins" doc:"Where its assets are, tried in order: github (the default), hosted, downloads (upstream's hosts), gitlab://HOST/PROJECT, or a URL template."`
+	Domain         string       `json:"domain,omitempty" yaml:"domain" doc:"Manifests whose apiVersion has this domain use the source."`
+	DefaultVersion string       `json:"defaultVersion,omitempty" yaml:"default-version" doc:"The tag that planton uses when nothing else names one, or latest."`
+	Git            string       `json:"git,omitempty" yaml:"git" doc:"The repository to build from when a release lacks a binary."`
+	APIRoot        string       `json:"apiRoot,omitempty" yaml:"api-root" doc:"The folder in that repository that holds provider/*/COMPONENT/v1/iac/pulumi. A catalog/ tree needs none."`
+	Plugins        []Rule       `json:"plugins,omitempty" yaml:"plugins" doc:"Corrections to the plugins derived from its components."`
+	RedirectHosts  []string     `json:"-" yaml:"redirect-host" doc:"Other hosts that its origins may redirect to."`
+	TokenEnv       string       `json:"-" yaml:"token-env" doc:"The environment variable that holds a bearer token for the host of its first URL origin, or for GitHub if it has none."`
+	Credentials    []Credential `json:"-" yaml:"credentials" doc:"Tokens and passwords, each for one origin's host."`
+	Anonymous      bool         `json:"-" yaml:"anonymous" doc:"Serve what was fetched with a token to anonymous callers too."`
 }
 
 // Rule corrects the plugin that a linked Go module stands for.
@@ -88,6 +89,11 @@ func (s Source) Validate() error {
 	}
 	for _, origin := range s.Origins {
 		if err := checkOrigin(origin); err != nil {
+			return fault.Invalid("source %s: %w", s.Name, err)
+		}
+	}
+	for _, c := range s.Credentials {
+		if err := s.checkCredential(c); err != nil {
 			return fault.Invalid("source %s: %w", s.Name, err)
 		}
 	}

@@ -63,8 +63,8 @@ func checkOrigin(origin string) error {
 		return errors.New("an origin must be github, hosted, downloads, gitlab://HOST/PROJECT, or an http(s) URL with " +
 			"{tag}, {version}, {asset}, {engine}, {file}, {kind}, {platform}, {os}, {arch} or {exe}")
 	}
-	if u.User != nil || u.RawQuery != "" {
-		return errors.New("clients can read an origin's URL, so it may hold no password or query; use token-env")
+	if u.User != nil {
+		return errors.New("an origin's URL may hold no password: add {host: HOST, username: NAME, env: VARIABLE} to the source's credentials")
 	}
 	if _, _, gitlab := GitLab(origin); gitlab || containsAny(origin, "{asset}", "{file}") {
 		return nil

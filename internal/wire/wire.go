@@ -84,6 +84,11 @@ type Latest struct {
 	Tag string `json:"tag"`
 }
 
+// Releases lists a source's newest full releases, newest first.
+type Releases struct {
+	Tags []string `json:"tags"`
+}
+
 // Caller is who the mirror takes a client to be.
 type Caller struct {
 	Name    string   `json:"name"`
@@ -120,6 +125,8 @@ type Records struct {
 // Assets lists the asset names of a release.
 type Assets struct {
 	Assets []string `json:"assets"`
+	// Digests are those of the originals that the mirror holds, by which a child sees that a name has other bytes now.
+	Digests map[string]artifact.Digest `json:"digests,omitempty"`
 	// Unlisted are the engines whose modules the origin does not list: it is still
 	// publishing them, or the release is older than manifests.
 	Unlisted []contract.Engine `json:"unlisted,omitempty"`

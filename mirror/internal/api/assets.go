@@ -29,7 +29,10 @@ func (a *API) assets(r *request) error {
 	if err != nil {
 		return err
 	}
-	held, err := a.heldAssets(r, src, tag)
+	if err := a.current(r); err != nil {
+		return err
+	}
+	held, err := a.heldRecords(r, src, tag)
 	if err != nil {
 		return err
 	}
@@ -37,7 +40,12 @@ func (a *API) assets(r *request) error {
 	if err != nil {
 		return err
 	}
-	answer.Assets = slices.Compact(slices.Sorted(slices.Values(append(held, answer.Assets...))))
+	names, digests := slices.Clone(answer.Assets), map[string]artifact.Digest{}
+	for _, record := range held {
+		names, digests[record.Name.Asset()] = append(names, record.Name.Asset()), record.Original.Digest
+	}
+	slices.Sort(names)
+	answer.Assets, answer.Digests = slices.Compact(names), digests
 	return reply(r, http.StatusOK, answer)
 }
 
@@ -51,16 +59,25 @@ func (a *API) release(r *request) (src, tag string, err error) {
 	return probe.Source(), probe.Tag(), err
 }
 
-func (a *API) heldAssets(r *request, src, tag string) (assets []string, err error) {
+// heldRecords returns what the caller may see of a release.
+func (a *API) heldRecords(r *request, src, tag string) (held []artifact.Record, err error) {
 	for records, err := range a.Catalog.Scan(index.Page{Source: src, Tag: tag}) {
 		if err != nil {
 			return nil, err
 		}
-		if a.sees(r, a.Catalog.Winner(records)) {
-			assets = append(assets, records[0].Name.Asset())
+		if winner := a.Catalog.Winner(records); a.sees(r, winner) {
+			held = append(held, winner)
 		}
 	}
-	return assets, nil
+	return held, nil
+}
+
+func (a *API) heldAssets(r *request, src, tag string) (assets []string, err error) {
+	held, err := a.heldRecords(r, src, tag)
+	for _, record := range held {
+		assets = append(assets, record.Name.Asset())
+	}
+	return assets, err
 }
 
 // listedAssets returns the origin's list of a release, if it has one that the caller may see.
@@ -71,8 +88,10 @@ func (a *API) listedAssets(r *request, src, tag string) (wire.Assets, error) {
 	}
 	def := sources.Get(src)
 	// With a token, the origin's list could be a private repository's.
-	if r.caller.Name == wire.Anonymous && !def.Anonymous && a.asksWithToken(r, def) {
-		return wire.Assets{HeldOnly: true}, nil
+	if r.caller.Name == wire.Anonymous && !def.Anonymous {
+		if private, err := a.asksWithToken(r, def); private || err != nil {
+			return wire.Assets{HeldOnly: true}, err
+		}
 	}
 	key := src + "/" + tag
 	if answer, ok := a.listings.Get(key); ok {

@@ -7,13 +7,12 @@ import (
 	"slices"
 	"time"
 
-	"github.com/planton-mirror/planton-mirror/index"
 	"github.com/planton-mirror/planton-mirror/index/artifact"
-	"github.com/planton-mirror/planton-mirror/internal/contract"
 	"github.com/planton-mirror/planton-mirror/internal/fault"
 	"github.com/planton-mirror/planton-mirror/internal/source"
 	"github.com/planton-mirror/planton-mirror/internal/units"
 	"github.com/planton-mirror/planton-mirror/internal/wire"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/ingest"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/policy"
 )
 
@@ -104,52 +103,18 @@ func (a *API) sources(r *request) error {
 	return reply(r, http.StatusOK, wire.Sources{Sources: sources})
 }
 
-func (a *API) latest(r *request) error {
-	src, err := r.source()
-	if err != nil {
-		return err
-	}
-	engine := contract.Engine(cmp.Or(r.query("engine"), string(contract.Pulumi)))
-	if !slices.Contains(contract.Engines, engine) {
-		return fault.Invalid("engine must be pulumi or terraform")
-	}
-	tag, err := a.latestOf(r, src, engine)
-	if err != nil {
-		return err
-	}
-	return reply(r, http.StatusOK, wire.Latest{Tag: tag})
-}
-
-func (a *API) latestOf(r *request, src string, engine contract.Engine) (string, error) {
-	d, err := a.Policy.CheckSource(r.caller, src)
-	if err != nil {
-		return "", err
-	}
-	tag, err := a.Ingest.Latest(r.Context(), src, engine)
-	if err != nil || r.caller.Name != wire.Anonymous {
-		return tag, err
-	}
-	// Even the tag of a private source is not for everyone. What is held of the source tells which it is.
-	def := a.Policy.SourcesAt(d).Get(src)
-	private := a.asksWithToken(r, def)
-	if held, _ := a.Catalog.List(index.Page{Source: src, Limit: 1}); len(held) > 0 {
-		private = held[0][0].Private
-	}
-	if private && !def.Anonymous {
-		return "", fault.New(fault.ErrUnauthenticated, "%s is private: set PLANTON_TOKEN", src)
-	}
-	return tag, nil
-}
-
 // asksWithToken reports whether the origin's answers about a source may depend on a credential of the mirror's.
-func (a *API) asksWithToken(r *request, def source.Source) bool {
+func (a *API) asksWithToken(r *request, def source.Source) (bool, error) {
 	switch {
 	case a.Config.Offline || def.IsHosted():
-		return false
+		return false, nil
 	case len(a.Config.Parent) > 0:
-		return a.Config.ParentToken != ""
+		return a.Config.ParentToken != "", nil
 	case !def.Uses(source.GitHub) || def.HasManifests():
-		return def.TokenEnv != ""
+		return def.HasCredential(), nil
+	case a.Config.GitHubToken == "" && !def.HasCredential():
+		return false, nil
 	}
-	return a.Config.GitHubToken+def.TokenEnv != "" && !a.Ingest.Origins.IsPublic(r.Context(), def)
+	public, err := a.Ingest.Origins.IsPublic(r.Context(), def)
+	return !public, ingest.FromOrigin(err)
 }

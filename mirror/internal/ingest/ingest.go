@@ -130,7 +130,7 @@ func (in *Ingest) Resolve(ctx context.Context, name artifact.Name) (artifact.Rec
 // Expect is Resolve for a name that has just been listed, with a digest unless that is zero.
 func (in *Ingest) Expect(ctx context.Context, name artifact.Name, listed artifact.Digest) (artifact.Record, error) {
 	in.failures.Forget(fillKey{name: name}) // a 404 from a moment ago may be out of date
-	fill, err := in.start(fillKey{name: name}, listed, !listed.IsZero())
+	fill, err := in.start(fillKey{name: name}, listed, false)
 	if err != nil {
 		return artifact.Record{}, err
 	}

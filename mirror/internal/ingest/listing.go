@@ -2,13 +2,18 @@ package ingest
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"io"
+	"slices"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/contract"
 	"github.com/planton-mirror/planton-mirror/internal/fault"
 	"github.com/planton-mirror/planton-mirror/internal/origin"
+	"github.com/planton-mirror/planton-mirror/internal/remote"
 	"github.com/planton-mirror/planton-mirror/internal/source"
+	"github.com/planton-mirror/planton-mirror/internal/wire"
 )
 
 // Listing returns the assets that the origin has in a release. It is absent if the origin keeps no list.
@@ -22,7 +27,7 @@ func (in *Ingest) Listing(ctx context.Context, src source.Source, tag string) (o
 	listed, err := in.Parent.Assets(ctx, src.Name, tag)
 	listing := origin.Listing{Unlisted: listed.Unlisted, HeldOnly: listed.HeldOnly}
 	for _, name := range listed.Assets {
-		listing.Assets = append(listing.Assets, origin.Asset{Name: name})
+		listing.Assets = append(listing.Assets, origin.Asset{Name: name, Digest: listed.Digests[name]})
 	}
 	return listing, err
 }
@@ -61,4 +66,39 @@ func (in *Ingest) heldManifest(ctx context.Context, src source.Source, tag strin
 		return nil, err
 	}
 	return contract.ParseManifest(data, tag, engine)
+}
+
+// Releases returns the tags of up to n of a source's newest full releases, newest first.
+func (in *Ingest) Releases(ctx context.Context, src source.Source, engine contract.Engine, n int) ([]string, error) {
+	onlyHosted := slices.Equal(src.Places(), []string{source.Hosted})
+	switch {
+	case in.Offline || onlyHosted:
+		return in.heldReleases(src, n)
+	case in.Parent == nil || src.IsHosted():
+		tags, err := in.Origins.Releases(ctx, src, engine, n)
+		return tags, FromOrigin(err)
+	}
+	listed, err := remote.Get[wire.Releases](ctx, in.Parent, fmt.Sprintf("/v1/releases/%s?last=%d&engine=%s", src.Name, n, engine))
+	if errors.Is(err, artifact.ErrAbsent) {
+		return nil, fmt.Errorf("ask the parent for the releases of %s (if it is too old to list them, name them with --tag): %w", src.Name, err)
+	}
+	return listed.Tags, FromOrigin(err)
+}
+
+func (in *Ingest) heldReleases(src source.Source, n int) ([]string, error) {
+	releases, err := in.Catalog.Releases()
+	if err != nil {
+		return nil, err
+	}
+	var tags []string
+	for _, release := range releases {
+		if release.Source == src.Name {
+			tags = append(tags, release.Tag)
+		}
+	}
+	tags = source.FullReleases(tags)
+	if len(tags) == 0 {
+		return nil, fault.Absent("the mirror holds no full release of %s", src.Name)
+	}
+	return tags[:min(n, len(tags))], nil
 }

@@ -3,7 +3,9 @@ package ingest
 import (
 	"cmp"
 	"context"
+	"errors"
 	"io"
+	"slices"
 
 	"github.com/planton-mirror/planton-mirror/index"
 	"github.com/planton-mirror/planton-mirror/index/artifact"
@@ -71,4 +73,28 @@ func (in *Ingest) byDelta(ctx context.Context, r artifact.Record) (*Staged, erro
 	}
 	defer from.Close()
 	return in.StageContent(ctx, r, func(w io.Writer) error { return delta.ApplyFile(w, from.File, data, r.Content) })
+}
+
+// FollowParent fetches the bytes that the parent's operator has approved, for names that are held here with others.
+// They are held aside until they are approved here too.
+func (in *Ingest) FollowParent(ctx context.Context) error {
+	if in.Parent == nil || in.Offline {
+		return nil
+	}
+	approved, err := remote.Get[wire.Records](ctx, in.Parent, "/v1/approved")
+	if errors.Is(err, artifact.ErrAbsent) {
+		return nil // a parent of an earlier release does not say
+	}
+	errs := []error{FromOrigin(err)}
+	for _, r := range approved.Records {
+		if !in.Catalog.Indexed(r.Name) {
+			continue
+		}
+		records, err := in.Catalog.Records(ctx, r.Name)
+		if err == nil && !slices.ContainsFunc(records, func(held artifact.Record) bool { return held.Content == r.Content }) {
+			_, err = in.Refetch(ctx, r.Name, artifact.Digest{})
+		}
+		errs = append(errs, err)
+	}
+	return errors.Join(errs...)
 }

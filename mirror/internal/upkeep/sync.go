@@ -62,8 +62,8 @@ func nameTheSource(selection wire.Selection, err error) error {
 // tags returns the releases to warm, oldest first, so that each has its predecessor for a delta.
 func (r *run) tags(ctx context.Context, src source.Source, selection wire.Selection) (tags []string, err error) {
 	switch n := selection.Last; {
-	case n > 1 && r.Parent == nil && !r.Offline:
-		tags, err = r.Origins.Releases(ctx, src, contract.Pulumi, n)
+	case n > 1:
+		tags, err = r.Releases(ctx, src, contract.Pulumi, n)
 	case n > 0 || len(selection.Tags) == 0:
 		var latest string
 		if latest, err = r.Latest(ctx, src.Name, contract.Pulumi); err == nil {
@@ -90,7 +90,7 @@ func (r *run) syncRelease(ctx context.Context, sources source.Set, src source.So
 	for _, asset := range selected(src, tag, listing, selection) {
 		name, err := artifact.NewName(src.Name, tag, asset.Name)
 		if err != nil {
-			errs = append(errs, fault.Invalid("%w", err))
+			r.report.Fail(fault.Refused("%s %s has an asset that cannot be mirrored: %w", src.Name, tag, err))
 			continue
 		}
 		targets = append(targets, target{name: name, listed: asset})

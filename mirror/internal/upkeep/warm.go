@@ -106,6 +106,8 @@ func (r *run) keepWarm(ctx context.Context, record artifact.Record, listed artif
 		return record, "fetched", r.Restore(ctx, record) // a record outlives its content
 	case record.Verified || record.Original.Digest != listed || r.request.DryRun:
 		return record, "held", nil
+	case r.Parent != nil:
+		return record, "held", nil // a parent lists what it holds, which is no published digest
 	}
 	// It was fetched before its digest was published.
 	record.Verified = true

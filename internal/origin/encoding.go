@@ -1,0 +1,99 @@
+package origin
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/fault"
+	"github.com/planton-mirror/planton-mirror/internal/httpget"
+	"github.com/planton-mirror/planton-mirror/internal/verify"
+)
+
+// A server, or a proxy on the way, may compress what it sends although it was asked not to.
+// Kept as it came, that would be other bytes than were published, under their name for good.
+
+// plainly returns an Opener that yields an asset's bytes as they were published.
+func plainly(open Opener, name artifact.Name) Opener {
+	return func(ctx context.Context, r httpget.Request) (*httpget.Body, error) {
+		if r.Header == nil {
+			r.Header = http.Header{}
+		}
+		r.Header.Set("Accept-Encoding", "identity")
+		body, err := open(ctx, r)
+		if err != nil {
+			return nil, err
+		}
+		plain, err := decode(body, name)
+		if err != nil {
+			body.Close()
+		}
+		return plain, err
+	}
+}
+
+func decode(body *httpget.Body, name artifact.Name) (*httpget.Body, error) {
+	layers, err := gzipLayers(body.Header)
+	if err != nil {
+		return nil, err
+	}
+	if body.Offset > 0 {
+		return body, nil // only bytes that needed no decoding are ever resumed
+	}
+	isGzip := strings.HasSuffix(name.Asset(), ".gz") || strings.HasSuffix(name.Asset(), ".tgz")
+	for range layers {
+		in := bufio.NewReaderSize(body, httpget.HeadSize)
+		head, _ := in.Peek(httpget.HeadSize) // an error comes again on the next read
+		// Many servers say this of any gzip file, and a store may say it of anything.
+		if !verify.IsGzip(head) || isGzip && !verify.IsGzip(verify.Inside(head)) {
+			return body.Reread(in), nil
+		}
+		body = body.Decoded(decodingErrors{verify.Gunzip(in)})
+	}
+	return body, nil
+}
+
+// gzipLayers counts the gzips in Content-Encoding. A word that names no compression, such as utf-8, is a common mistake.
+func gzipLayers(header http.Header) (layers int, err error) {
+	for word := range strings.SplitSeq(strings.Join(header.Values("Content-Encoding"), ","), ",") {
+		word = strings.ToLower(strings.TrimSpace(word))
+		if word == "gzip" || word == "x-gzip" {
+			layers++
+		} else if slices.Contains([]string{"br", "zstd", "deflate", "compress", "x-compress"}, word) {
+			return 0, fault.Corrupt("the origin sent it with Content-Encoding: %s, which was not asked for: turn that off there, or in the proxy", word)
+		}
+	}
+	return min(layers, 4), nil
+}
+
+// decodingErrors gives a kind to the errors of a decompressor.
+type decodingErrors struct{ io.Reader }
+
+func (d decodingErrors) Read(p []byte) (int, error) {
+	n, err := d.Reader.Read(p)
+	if err != nil && !errors.Is(err, io.EOF) && !fault.Known(err) && !errors.Is(err, context.Canceled) {
+		err = fault.Corrupt("its Content-Encoding cannot be undone: %w", err)
+	}
+	return n, err
+}
+
+// checkInside refuses one of Pulumi's files that holds what none can: a second gzip, or a web page.
+// That is what a cache leaves when it keeps a compressed answer and drops its header.
+func checkInside(name artifact.Name, head []byte) error {
+	if !strings.HasPrefix(name.Asset(), "pulumi-") || !strings.HasSuffix(name.Asset(), ".gz") {
+		return nil
+	}
+	inside := verify.Inside(head)
+	if verify.IsGzip(inside) {
+		return fault.Corrupt("it is gzipped twice: check the origin, and any proxy in front of it")
+	}
+	if verify.IsWebPage(inside) {
+		return fault.Corrupt("it is a gzipped HTML page, perhaps from a proxy or a login screen")
+	}
+	return nil
+}

@@ -1,0 +1,78 @@
+package source
+
+import (
+	"errors"
+	"net/url"
+	"os"
+	"slices"
+	"strings"
+)
+
+// Credential is a secret for one host among a source's origins.
+type Credential struct {
+	Host     string `yaml:"host" doc:"The origin's host, with its port if the URL has one, or the word github."`
+	Env      string `yaml:"env" doc:"The environment variable that holds the token or password."`
+	Username string `yaml:"username" doc:"With this, the secret is the password of Basic authentication. Without, it is a bearer token."`
+}
+
+// Secret returns the token or password, which is empty for the zero Credential.
+func (c Credential) Secret() string { return strings.TrimSpace(os.Getenv(c.Env)) }
+
+// hostOf returns the name by which a credential belongs to an origin. It is empty for one that takes none.
+func hostOf(origin string) string {
+	if origin == GitHub {
+		return GitHub
+	}
+	if origin == Hosted || origin == Downloads {
+		return ""
+	}
+	u, err := url.Parse(sampleURL(origin))
+	if err != nil {
+		return ""
+	}
+	return strings.ToLower(u.Host)
+}
+
+// CredentialFor returns the credential that belongs to one of the source's origins, or the zero one.
+func (s Source) CredentialFor(origin string) Credential {
+	host := hostOf(origin)
+	if host == "" || !s.Uses(origin) {
+		return Credential{}
+	}
+	for _, c := range s.Credentials {
+		if strings.EqualFold(c.Host, host) {
+			return c
+		}
+	}
+	if host != s.tokenOwner() {
+		return Credential{}
+	}
+	return Credential{Host: host, Env: s.TokenEnv}
+}
+
+// tokenOwner returns the host that token-env is for: that of the first origin
+// which is a URL. GitHub has a setting of its own, so it comes last.
+func (s Source) tokenOwner() string {
+	for _, origin := range s.Places() {
+		if host := hostOf(origin); host != "" && host != GitHub {
+			return host
+		}
+	}
+	return GitHub
+}
+
+// HasCredential reports whether any of the source's origins is given one.
+func (s Source) HasCredential() bool { return s.TokenEnv != "" || len(s.Credentials) > 0 }
+
+func (s Source) checkCredential(c Credential) error {
+	owned := slices.ContainsFunc(s.Places(), func(origin string) bool { return c.Host != "" && strings.EqualFold(hostOf(origin), c.Host) })
+	switch {
+	case !owned:
+		return errors.New("a credential's host must be that of one of the source's origins, or github")
+	case c.Env == "":
+		return errors.New("a credential needs env, the name of the variable that holds it")
+	case c.Username != "" && strings.EqualFold(c.Host, GitHub):
+		return errors.New("GitHub takes a token, and no username")
+	}
+	return nil
+}
