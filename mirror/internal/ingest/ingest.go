@@ -1,12 +1,9 @@
 package ingest
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -14,16 +11,13 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
-	"github.com/planton-mirror/planton-mirror/internal/fault"
 	"github.com/planton-mirror/planton-mirror/internal/memo"
 	"github.com/planton-mirror/planton-mirror/internal/origin"
 	"github.com/planton-mirror/planton-mirror/internal/remote"
 	"github.com/planton-mirror/planton-mirror/internal/verify"
-	"github.com/planton-mirror/planton-mirror/internal/wire"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/activity"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/blobs"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/catalog"
-	"github.com/planton-mirror/planton-mirror/mirror/internal/filecache"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/metrics"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/policy"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/work"
@@ -150,80 +144,7 @@ func (in *Ingest) Refetch(ctx context.Context, name artifact.Name, expect artifa
 	return fill.fetched, nil
 }
 
-// Restore fetches a record's bytes again, after they were collected, dropped or damaged.
-// It succeeds only if the origin still has the same content.
-func (in *Ingest) Restore(ctx context.Context, r artifact.Record) error {
-	key := fillKey{name: r.Name, restoring: r.Original.Digest}
-	if err := in.recentFailure(key); err != nil {
-		return err
-	}
-	now, err := in.Refetch(ctx, r.Name, artifact.Digest{})
-	if err == nil && now.Original == r.Original {
-		return nil
-	} else if err == nil && now.Content != r.Content {
-		err = fault.Corrupt("the origin now has other bytes under %s; an operator can approve %s", r.Name, now.Content.Digest)
-	}
-	if ctx.Err() == nil {
-		// Also when only the gzip differs: asking again would not bring the original back.
-		in.failures.Put(key, cmp.Or(err, fault.Absent("the origin no longer has the original of %s", r.Name)), goneFor)
-	}
-	return err
-}
-
 func (in *Ingest) recentFailure(key fillKey) error {
 	err, _ := in.failures.Get(key)
 	return err
-}
-
-// OpenContent returns a record's content, restoring it if the store has lost it.
-func (in *Ingest) OpenContent(ctx context.Context, r artifact.Record) (*filecache.File, error) {
-	if !r.Name.Compressed() {
-		f, _, err := in.OpenOriginal(ctx, r)
-		return f, err
-	}
-	f, err := in.Blobs.OpenContent(ctx, r.Content)
-	if !blobs.Lost(err) {
-		return f, err
-	}
-	if restoreErr := in.Restore(ctx, r); restoreErr != nil {
-		return nil, unrestored(r, err, restoreErr)
-	}
-	return in.Blobs.OpenContent(ctx, r.Content)
-}
-
-// OpenOriginal returns a record's bytes as published. If only its content is
-// left and the origin cannot help, it returns a fresh gzip of that, and says so.
-func (in *Ingest) OpenOriginal(ctx context.Context, r artifact.Record) (f *filecache.File, recompressed bool, err error) {
-	if f, err = in.Blobs.OpenOriginal(ctx, r); !blobs.Lost(err) {
-		return f, false, err
-	}
-	lost := err
-	if err = in.Restore(ctx, r); err == nil {
-		if f, err = in.Blobs.OpenOriginal(ctx, r); !blobs.Lost(err) {
-			return f, false, err
-		}
-		// A parent that has dropped the original can only send the content again.
-		in.failures.Put(fillKey{name: r.Name, restoring: r.Original.Digest}, err, goneFor)
-	}
-	if r.Name.Compressed() {
-		if f, err := in.Blobs.Regzip(ctx, r.Content); !blobs.Lost(err) {
-			return f, true, err
-		}
-	}
-	return nil, false, unrestored(r, lost, err)
-}
-
-// unrestored explains a loss that the origin could not make good. Damage stays
-// damage, whatever the origin said.
-func unrestored(r artifact.Record, lost, restoreErr error) error {
-	if errors.Is(lost, artifact.ErrCorrupt) {
-		return fault.Corrupt("%w, and it cannot be fetched again: %w", lost, restoreErr)
-	}
-	return fmt.Errorf("the mirror no longer holds %s, and cannot fetch it again: %w", r.Name, restoreErr)
-}
-
-// Wanted returns the want-list without what has arrived since.
-func (in *Ingest) Wanted(ctx context.Context) ([]wire.Want, error) {
-	wants, err := in.Activity.Wants(ctx)
-	return slices.DeleteFunc(append([]wire.Want{}, wants...), func(w wire.Want) bool { return in.Catalog.Indexed(w.Name) }), err
 }
