@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/bundle"
 	"github.com/planton-mirror/planton-mirror/internal/fakehub"
 	"github.com/planton-mirror/planton-mirror/internal/fault"
 	"github.com/planton-mirror/planton-mirror/internal/source"
@@ -194,8 +195,12 @@ func TestEveryStoreCallMayFail(t *testing.T) {
 		for _, applied := range []bool{false, true} {
 			t.Run(fmt.Sprint(operation, "/applied=", applied), func(t *testing.T) {
 				t.Parallel()
-				for n, reached := 1, true; reached; n++ {
-					t.Run(strconv.Itoa(n), func(t *testing.T) { reached = failNth(t, operation, n, applied) })
+				for n := 1; ; n++ {
+					reached := false // it stays so if the step fails or is filtered out, which ends the sweep
+					passed := t.Run(strconv.Itoa(n), func(t *testing.T) { reached = failNth(t, operation, n, applied) })
+					if !passed || !reached {
+						return
+					}
 				}
 			})
 		}
@@ -252,5 +257,24 @@ func failNth(t *testing.T, operation string, n int, applied bool) (reached bool)
 	for _, i := range acknowledged {
 		r.serves(i.byDigest(), i.content)
 	}
+	switch operation {
+	case "publish":
+		r.serves(source.DownloadPath(tk.Name("acme/own/v1/pulumi-a.gz")), next.original)
+	case "import":
+		r.servesAllOf("../testdata/v1/bundle.tar")
+	}
 	return reached
+}
+
+// servesAllOf checks that each name in a bundle gives its content.
+func (r *rig) servesAllOf(path string) {
+	r.Helper()
+	records := tk.Must(bundle.ReadInventory(path)).Records
+	if len(records) == 0 {
+		r.Fatalf("%s has no names", path)
+	}
+	for _, record := range records {
+		got := r.want(200, source.DownloadPath(record.Name))
+		tk.OK(r, verify.GunzipContent(io.Discard, bytes.NewReader(got.body), record.Content))
+	}
 }
