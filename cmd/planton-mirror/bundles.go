@@ -12,7 +12,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"time"
 
 	"aead.dev/minisign"
 	"github.com/spf13/cobra"
@@ -84,8 +83,9 @@ func exportCommand() *cobra.Command {
 	flags := cmd.Flags()
 	selectionFlags(flags, &req.Selection)
 	flags.StringVar(&req.Lock, "lock", "", "A planton.lock: its components, plugins and Pulumi CLI.")
-	flags.StringVar(&req.Wants, "wants", "", "A file from 'planton-mirror wants'.")
-	flags.StringVar(&req.Since, "since", "", "An earlier bundle, or an inventory. Only what is new is carried.")
+	flags.StringVar(&req.Wants, "wants", "",
+		"A file from 'planton-mirror wants'. A name that cannot be had is left out, and reported.")
+	flags.StringVar(&req.Since, "since", "", "An earlier bundle, or an inventory. Only what is new or lost is carried.")
 	flags.BoolVar(&req.Originals, "originals", false, "Carry components as published, for scanners that want whole files.")
 	flags.StringArrayVar(&req.Programs, "program", nil, "An executable to add, such as planton for another platform. Repeatable.")
 	self := flags.Bool("self", false, "Add this planton-mirror, and the planton beside it or on PATH.")
@@ -120,7 +120,8 @@ func exportCommand() *cobra.Command {
 		}
 		defer plan.Close()
 		if *dryRun {
-			return summary{Size: plan.Size(), Inventory: plan.Inventory}.print(s.json, "A dry run")
+			err := summary{Size: plan.Size(), Inventory: plan.Inventory}.print(s.json, "A dry run")
+			return errors.Join(err, leftOut(plan))
 		}
 		files, err := bundle.Create(*output, int64(partSize), func(w io.Writer) (string, error) {
 			err := bundle.Write(w, plan.Inventory, plan.SBOM, key, plan.Open)
@@ -129,8 +130,18 @@ func exportCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return summary{plan.ID, plan.Size(), files, plan.Inventory}.print(s.json, "Wrote the bundle")
+		err = summary{plan.ID, plan.Size(), files, plan.Inventory}.print(s.json, "Wrote the bundle")
+		return errors.Join(err, leftOut(plan))
 	})
+}
+
+// leftOut fails if a bundle lacks any of what the other side wants.
+func leftOut(plan *export.Plan) error {
+	if len(plan.LeftOut) == 0 {
+		return nil
+	}
+	reasons := errors.Join(plan.LeftOut...)
+	return fmt.Errorf("the bundle is sound, but leaves out %d of the wants:\n%w", len(plan.LeftOut), reasons)
 }
 
 func ownPrograms() ([]string, error) {
@@ -209,14 +220,16 @@ func fileCommand(cmd *cobra.Command, produce func(session) ([]byte, error)) *cob
 }
 
 func inventoryCommand() *cobra.Command {
-	return fileCommand(&cobra.Command{Use: "inventory", Short: "List what the mirror holds, for export --since", Example: "planton-mirror inventory -o inside.json"},
+	return fileCommand(&cobra.Command{Use: "inventory", Short: "List what the mirror holds and has lost, for export --since",
+		Example: "planton-mirror inventory -o inside.json"},
 		func(s session) ([]byte, error) {
 			return remote.Post[json.RawMessage](s, s.mirror, "/v1/admin/inventory", struct{}{})
 		})
 }
 
 func wantsCommand() *cobra.Command {
-	return fileCommand(&cobra.Command{Use: "wants", Short: "List what an offline mirror lacked, for export --wants", Example: "planton-mirror wants -o wants.txt"},
+	return fileCommand(&cobra.Command{Use: "wants", Short: "List what an offline mirror lacked or has lost, for export --wants",
+		Example: "planton-mirror wants -o wants.txt"},
 		func(s session) ([]byte, error) {
 			wants, err := remote.Get[[]wire.Want](s, s.mirror, "/v1/admin/wants")
 			var out bytes.Buffer
@@ -224,7 +237,7 @@ func wantsCommand() *cobra.Command {
 				if s.json {
 					err = errors.Join(err, json.NewEncoder(&out).Encode(w))
 				} else {
-					fmt.Fprintf(&out, "%s  # asked for %d times, last at %s\n", w.Name, w.Count, w.Last.Format(time.RFC3339))
+					fmt.Fprintln(&out, w.Line())
 				}
 			}
 			return out.Bytes(), err

@@ -45,6 +45,8 @@ type Inventory struct {
 	Objects []Object      `json:"objects"`
 	Events  []wire.Event  `json:"decisions,omitempty"`
 	SBOM    artifact.Blob `json:"sbom,omitzero"`
+	// Lost is only in a mirror's own inventory: the names that it needs again.
+	Lost []Lost `json:"lost,omitempty"`
 
 	// ID is the start of the SHA-256 of the inventory's file.
 	ID string `json:"-"`
@@ -57,6 +59,12 @@ type Held struct {
 	Bundle string `json:"bundle,omitempty"`
 	// Required says that this bundle is incomplete without it.
 	Required bool `json:"required,omitempty"`
+}
+
+// Lost is a name that a mirror has a record of and cannot give.
+type Lost struct {
+	artifact.Record
+	Loss wire.Loss `json:"loss"`
 }
 
 // The encodings of an Object.
@@ -140,12 +148,24 @@ func Newest(held []Held) []Held {
 	return slices.SortedFunc(maps.Values(newest), func(a, b Held) int { return strings.Compare(a.Name.String(), b.Name.String()) })
 }
 
+// BuildsOn reports whether content is the base of one of the bundle's deltas, or is given a name by it.
+func (inv *Inventory) BuildsOn(content artifact.Blob) bool {
+	return slices.ContainsFunc(inv.Objects, func(o Object) bool { return o.Base == content }) ||
+		slices.ContainsFunc(inv.Records, func(r artifact.Record) bool { return r.Content == content })
+}
+
 // Missing is the error for a required name that is not there.
-func (h Held) Missing() error {
+func (h Held) Missing() error { return h.unusable("missing") }
+
+// Damaged is the error for a required name whose file in planton's cache is damaged, which is as if it had none.
+func (h Held) Damaged() error { return h.unusable("damaged") }
+
+func (h Held) unusable(how string) error {
+	advice := "import the bundle " + h.Bundle + " first"
 	if h.Bundle == "" {
-		return fault.Absent("the base %s is missing: make the bundle again, without --since or from a fresh inventory", h.Name)
+		advice = "make the bundle again, without --since or from a fresh inventory"
 	}
-	return fault.Absent("the base %s is missing: import the bundle %s first", h.Name, h.Bundle)
+	return fault.Absent("the base %s is %s: %s", h.Name, how, advice)
 }
 
 // CheckConflict refuses to give a held name other bytes, unless the bundle carries their approval.

@@ -68,15 +68,32 @@ func (d *Downloader) Import(ctx context.Context, r io.Reader, keys bundle.Keys) 
 	return added, d.obey(decisions)
 }
 
-// checkImport returns where content already is, and the records to add.
-func (d *Downloader) checkImport(inv *bundle.Inventory, decisions []wire.Event, stage string) (paths map[artifact.Blob]string, fresh []artifact.Record, err error) {
-	paths = map[artifact.Blob]string{}
+// findRequired returns the files that a bundle takes to be in the cache. If any is not, it names them all.
+func (d *Downloader) findRequired(inv *bundle.Inventory) (map[artifact.Blob]string, error) {
+	paths := map[artifact.Blob]string{}
+	var gaps []error
 	for _, h := range inv.Earlier {
-		if f, ok := d.Lookup(h.Name); h.Required && (!ok || f.Content != h.Content || f.Check() != nil) {
-			return nil, nil, h.Missing()
-		} else if h.Required {
+		if !h.Required {
+			continue
+		}
+		f, ok := d.Lookup(h.Name)
+		switch {
+		case !ok || f.Content != h.Content:
+			gaps = append(gaps, h.Missing())
+		case f.Check() != nil:
+			gaps = append(gaps, h.Damaged())
+		default:
 			paths[h.Content] = f.Path
 		}
+	}
+	return paths, errors.Join(gaps...)
+}
+
+// checkImport returns where content already is, and the records to add.
+func (d *Downloader) checkImport(inv *bundle.Inventory, decisions []wire.Event, stage string) (paths map[artifact.Blob]string, fresh []artifact.Record, err error) {
+	paths, err = d.findRequired(inv)
+	if err != nil {
+		return nil, nil, err
 	}
 	var need int64
 	for _, r := range inv.Records {

@@ -29,6 +29,8 @@ import (
 type Plan struct {
 	*bundle.Inventory
 	SBOM []byte
+	// LeftOut has an error for each want that cannot be had.
+	LeftOut []error
 
 	spool string // holds each object under its digest; empty for a dry run
 	have  map[artifact.Blob]bool
@@ -64,56 +66,91 @@ func (e Exporter) Plan(ctx context.Context, req Request, dir string) (p *Plan, e
 	}
 	p = &Plan{Inventory: bundle.NewInventory(), have: map[artifact.Blob]bool{}, earlier: map[artifact.Name]*bundle.Held{}, programs: map[string]string{}}
 	// Asking for the decisions first also proves that the token may export.
-	events, err := remote.Get[[]wire.Event](ctx, e.Mirror, "/v1/admin/decisions")
+	p.Events, err = remote.Get[[]wire.Event](ctx, e.Mirror, "/v1/admin/decisions")
 	if err != nil {
 		return nil, err
 	}
-	var before []bundle.Held
-	if req.Since != "" {
-		since, err := bundle.ReadInventory(req.Since)
-		if err != nil {
-			return nil, err
-		}
-		before = since.All()
-	}
-	for _, h := range before {
-		h.Required, p.earlier[h.Name] = false, &h
-	}
-	for _, h := range bundle.Newest(before) {
-		p.bases = append(p.bases, h.Record)
-	}
-	records, err := e.choose(ctx, req)
-	if err == nil && dir != "" {
-		p.spool, err = os.MkdirTemp(dir, atomicfile.TempPrefix)
-	}
-	if err == nil {
-		err = e.fill(ctx, p, req, records, before)
-	}
-	if err == nil {
-		err = e.addDecisions(ctx, p, events)
-	}
-	if err != nil {
+	if err := e.gather(ctx, p, req, dir); err != nil {
 		p.Close()
 		return nil, err
 	}
 	return p, nil
 }
 
-func (e Exporter) fill(ctx context.Context, p *Plan, req Request, records []artifact.Record, before []bundle.Held) (err error) {
+func (e Exporter) gather(ctx context.Context, p *Plan, req Request, dir string) (err error) {
+	since := bundle.NewInventory()
+	if req.Since != "" {
+		since, err = bundle.ReadInventory(req.Since)
+		if err != nil {
+			return err
+		}
+	}
+	chosen, err := e.choose(ctx, req)
+	if err != nil {
+		return err
+	}
+	if err := e.addWants(ctx, p, req.Wants, since.Lost, chosen); err != nil {
+		return err
+	}
+	items := inOrder(chosen)
+	before := withoutLost(since.All(), items)
+	for _, h := range before {
+		h.Required, p.earlier[h.Name] = false, &h
+	}
+	for _, h := range bundle.Newest(before) {
+		p.bases = append(p.bases, h.Record)
+	}
+	if dir != "" {
+		p.spool, err = os.MkdirTemp(dir, atomicfile.TempPrefix)
+		if err != nil {
+			return err
+		}
+	}
+	if err := e.fill(ctx, p, req, items, before); err != nil {
+		return err
+	}
+	if len(p.LeftOut) > 0 && len(p.Records) == 0 && req.Since == "" {
+		return fmt.Errorf("nothing that is wanted can be had, so no bundle is written:\n%w", errors.Join(p.LeftOut...))
+	}
+	return e.addDecisions(ctx, p)
+}
+
+// carry puts an item into the plan and describes it. If it fails, no part of the bundle depends on the item.
+func (e Exporter) carry(ctx context.Context, p *Plan, it item, originals bool) (sbom.Item, error) {
+	objects, had := len(p.Objects), p.have[it.Content]
+	described := sbom.Item{Record: it.Record}
+	asPublished := originals || it.loss == wire.DamagedOriginal
+	err := e.add(ctx, p, it.Record, asPublished)
+	if errors.Is(err, errOriginalDropped) && !originals {
+		err = e.add(ctx, p, it.Record, false)
+	}
+	if err == nil && it.Name.Compressed() {
+		described.Info, err = remote.Get[gobin.Info](ctx, e.Mirror, remote.ContentPath(it.Record, "/modules"))
+	}
+	if err != nil {
+		p.Objects, p.have[it.Content] = p.Objects[:objects], had
+		return described, fmt.Errorf("export %s: %w", it.Name, err)
+	}
+	p.bases = append(p.bases, it.Record)
+	return described, nil
+}
+
+func (e Exporter) fill(ctx context.Context, p *Plan, req Request, chosen []item, before []bundle.Held) (err error) {
 	var items []sbom.Item
-	for _, r := range records {
-		if h := p.earlier[r.Name]; h != nil && h.Content == r.Content {
+	for _, it := range chosen {
+		if h := p.earlier[it.Name]; h != nil && h.Content == it.Content {
 			h.Required = true
 			continue
 		}
-		item := sbom.Item{Record: r}
-		if err = e.add(ctx, p, r, req.Originals); err == nil && r.Name.Compressed() {
-			item.Info, err = remote.Get[gobin.Info](ctx, e.Mirror, remote.ContentPath(r, "/modules"))
+		described, err := e.carry(ctx, p, it, req.Originals)
+		switch {
+		case err == nil:
+			items = append(items, described)
+		case it.optional && fault.Known(err) && ctx.Err() == nil: // a full disk here has no kind
+			p.LeftOut = append(p.LeftOut, err)
+		default:
+			return err
 		}
-		if err != nil {
-			return fmt.Errorf("export %s: %w", r.Name, err)
-		}
-		items = append(items, item)
 	}
 	for _, path := range req.Programs {
 		item, err := p.addProgram(path)
@@ -150,11 +187,13 @@ func (p *Plan) require(content artifact.Blob) bool {
 	return p.have[content]
 }
 
+var errOriginalDropped = fault.Absent(
+	"its original was dropped and cannot be fetched again: export without --originals")
+
 // add puts a record's content into the plan, in the smallest form that the request allows.
 func (e Exporter) add(ctx context.Context, p *Plan, r artifact.Record, originals bool) error {
 	o := bundle.Object{Encoding: bundle.Original, Content: r.Content}
 	ranked := source.RankBases(r.Name, r.Content.Size, p.bases)
-	p.bases = append(p.bases, r)
 	route, encodings := source.DownloadPath(r.Name), ""
 	if !originals || !r.Name.Compressed() {
 		if p.require(r.Content) {
@@ -177,7 +216,7 @@ func (e Exporter) add(ctx context.Context, p *Plan, r artifact.Record, originals
 	}
 	return e.Mirror.Stream(ctx, route, encodings, func(body *httpget.Body) error {
 		if body.Header.Get(wire.HeaderRecompressed) != "" {
-			return fault.Absent("its original was dropped and cannot be fetched again: export without --originals")
+			return errOriginalDropped
 		}
 		return p.keep(o, body, func(got artifact.Blob) error {
 			if o.Encoding == bundle.Original {
@@ -229,15 +268,15 @@ func (p *Plan) addProgram(path string) (item sbom.Item, err error) {
 	return item, err
 }
 
-// addDecisions carries every block and approval, and for the sources involved their definitions and latest versions.
-func (e Exporter) addDecisions(ctx context.Context, p *Plan, events []wire.Event) error {
+// addDecisions keeps every block and approval, and for the sources involved their definitions and latest versions.
+func (e Exporter) addDecisions(ctx context.Context, p *Plan) error {
 	sources, err := remote.Get[wire.Sources](ctx, e.Mirror, "/v1/sources")
 	releases, involved := map[string]bool{}, map[string]bool{}
 	for _, h := range p.All() {
 		releases[h.Name.Source()+"/"+h.Name.Tag()], involved[h.Name.Source()] = true, true
 	}
 	// A latest version that is not inside would only lead to misses.
-	p.Events = slices.DeleteFunc(events, func(e wire.Event) bool {
+	p.Events = slices.DeleteFunc(p.Events, func(e wire.Event) bool {
 		return !e.Portable() || e.Kind == wire.Define || e.Kind == wire.Newest && !releases[e.Subject+"/"+e.Value]
 	})
 	for i, name := range slices.Sorted(maps.Keys(involved)) {

@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"maps"
 	"net/url"
-	"os"
 	"slices"
 	"strings"
 
@@ -25,13 +24,13 @@ import (
 
 // Request says what goes into a bundle.
 type Request struct {
-	// Lock and Wants are paths of files that name what to fetch.
+	// Lock and Wants are paths of files that name what to fetch. A want that cannot be had is left out.
 	Lock, Wants string
 	// Selection picks from what the mirror holds, by its Tags. An empty Source means any.
 	Selection wire.Selection
 	// Programs are local executables to add.
 	Programs []string
-	// Since is an earlier bundle or an inventory.
+	// Since is an earlier bundle or an inventory. The losses in an inventory count as wants.
 	Since     string
 	Originals bool
 }
@@ -42,13 +41,13 @@ type Exporter struct {
 	Notice func(string)
 }
 
-// choose returns the records asked for. If any cannot be had, it names them all.
-func (e Exporter) choose(ctx context.Context, req Request) ([]artifact.Record, error) {
+// choose returns the records that the lock and the selection name. If any cannot be had, it names them all.
+func (e Exporter) choose(ctx context.Context, req Request) (map[artifact.Name]item, error) {
 	pins, err := pinsOf(req)
 	if err != nil {
 		return nil, err
 	}
-	chosen := map[artifact.Name]artifact.Record{}
+	chosen := map[artifact.Name]item{}
 	for _, tag := range req.Selection.Tags {
 		more, err := e.underTag(ctx, req.Selection, tag, chosen)
 		if err != nil {
@@ -56,28 +55,41 @@ func (e Exporter) choose(ctx context.Context, req Request) ([]artifact.Record, e
 		}
 		pins = append(pins, more...)
 	}
+	records, errs := e.resolve(ctx, pins)
+	if err := errors.Join(errs...); err != nil {
+		return nil, fmt.Errorf("the bundle would be incomplete, so none is written:\n%w", err)
+	}
+	for _, r := range records {
+		chosen[r.Name] = item{Record: r}
+	}
+	return chosen, nil
+}
+
+// resolve returns a record or an error for each pin.
+func (e Exporter) resolve(ctx context.Context, pins []lockfile.Pin) ([]artifact.Record, []error) {
 	records, errs := make([]artifact.Record, len(pins)), make([]error, len(pins))
 	var group errgroup.Group
 	group.SetLimit(4)
 	for i, pin := range pins {
 		group.Go(func() error {
-			if records[i], errs[i] = e.Mirror.Resolve(ctx, pin.Name, false); errs[i] == nil && !pin.Digest.IsZero() && records[i].Content.Digest != pin.Digest {
-				errs[i] = fault.Corrupt("%s is %s on the mirror, but %s in the lock", pin.Name, records[i].Content.Digest, pin.Digest)
+			records[i], errs[i] = e.Mirror.Resolve(ctx, pin.Name, false)
+			got := records[i].Content.Digest
+			if errs[i] == nil && !pin.Digest.IsZero() && got != pin.Digest {
+				errs[i] = fault.Corrupt("%s is %s on the mirror, but %s in the lock", pin.Name, got, pin.Digest)
 			}
 			return nil
 		})
 	}
-	if err := errors.Join(append(errs, group.Wait())...); err != nil {
-		return nil, fmt.Errorf("the bundle would be incomplete, so none is written:\n%w", err)
-	}
-	for _, r := range records {
-		chosen[r.Name] = r
-	}
-	// Old releases first, so that each can be the next one's base.
-	return slices.SortedFunc(maps.Values(chosen), func(a, b artifact.Record) int {
+	_ = group.Wait() // the errors are in errs
+	return records, errs
+}
+
+// inOrder puts old releases first, so that each can be the next one's base.
+func inOrder(chosen map[artifact.Name]item) []item {
+	return slices.SortedFunc(maps.Values(chosen), func(a, b item) int {
 		return cmp.Or(strings.Compare(a.Name.Source(), b.Name.Source()), source.CompareTags(a.Name.Tag(), b.Name.Tag()),
 			cmp.Compare(a.Content.Size, b.Content.Size), strings.Compare(a.Name.Asset(), b.Name.Asset()))
-	}), nil
+	})
 }
 
 func pinsOf(req Request) (pins []lockfile.Pin, err error) {
@@ -95,27 +107,11 @@ func pinsOf(req Request) (pins []lockfile.Pin, err error) {
 		}
 		pins = lock.Pins(platforms)
 	}
-	if req.Wants == "" {
-		return pins, nil
-	}
-	text, err := os.ReadFile(req.Wants)
-	if err != nil {
-		return nil, fault.Invalid("%w", err)
-	}
-	for i, line := range strings.Split(strings.TrimPrefix(string(text), "\uFEFF"), "\n") {
-		if line, _, _ = strings.Cut(line, "#"); strings.TrimSpace(line) != "" {
-			name, err := artifact.ParseName(strings.TrimSpace(line))
-			if err != nil {
-				return nil, fault.Invalid("%s:%d: %w", req.Wants, i+1, err)
-			}
-			pins = append(pins, lockfile.Pin{Name: name})
-		}
-	}
 	return pins, nil
 }
 
 // underTag adds what the mirror holds under a tag, and returns the names that were asked for in full and must be fetched.
-func (e Exporter) underTag(ctx context.Context, s wire.Selection, tag string, chosen map[artifact.Name]artifact.Record) (missing []lockfile.Pin, err error) {
+func (e Exporter) underTag(ctx context.Context, s wire.Selection, tag string, chosen map[artifact.Name]item) (missing []lockfile.Pin, err error) {
 	sources, err := remote.Get[wire.Sources](ctx, e.Mirror, "/v1/sources")
 	if err != nil {
 		return nil, err
@@ -137,8 +133,10 @@ func (e Exporter) underTag(ctx context.Context, s wire.Selection, tag string, ch
 		held = append(held, r.Name.Asset())
 		if _, err := e.Mirror.Held(ctx, r.Name, artifact.Digest{}); errors.Is(err, fault.ErrBlocked) {
 			e.Notice(fmt.Sprintf("Leaving out %s: %v", r.Name, err))
-		} else if chosen[r.Name] = r; err != nil {
+		} else if err != nil {
 			return nil, err
+		} else {
+			chosen[r.Name] = item{Record: r}
 		}
 	}
 	for _, kind := range s.Components {

@@ -19,10 +19,3 @@ type Entry struct {
 	// Count is how often the same thing happened in one batch.
 	Count int `json:"count,omitempty"`
 }
-
-// Want is a name that an offline mirror was asked for and lacked.
-type Want struct {
-	Name  artifact.Name `json:"name"`
-	Count int           `json:"count"`
-	Last  time.Time     `json:"last"`
-}

@@ -1,6 +1,6 @@
 // Package activity remembers what happened: the audit log, which content is in
-// use, and what an offline mirror lacked. Requests only add to memory; batches
-// go to the store in the background.
+// use or damaged, and what an offline mirror lacked. Requests only add to memory;
+// batches go to the store in the background.
 package activity
 
 import (
@@ -41,6 +41,8 @@ type Log struct {
 	dropped int
 	used    map[artifact.Digest]struct{}
 	wants   map[artifact.Name]wire.Want
+	// suspects are the notes of damage that are still to be written.
+	suspects map[artifact.Digest]bool
 
 	reported *lru.Cache[artifact.Digest, time.Time]
 }
@@ -53,7 +55,7 @@ type occurrence struct {
 // New returns an empty Log that flushes to s.
 func New(s store.Store) *Log {
 	reported, _ := lru.New[artifact.Digest, time.Time](1 << 16) // fails only for a size below one
-	return &Log{store: s, reported: reported,
+	return &Log{store: s, reported: reported, suspects: map[artifact.Digest]bool{},
 		entries: map[wire.Entry]occurrence{}, used: map[artifact.Digest]struct{}{}, wants: map[artifact.Name]wire.Want{}}
 }
 
@@ -62,6 +64,9 @@ func (l *Log) Add(e wire.Entry) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.add(e, occurrence{time.Now().UTC(), 1})
+	if e.Action == damageAction {
+		l.suspects[e.Digest] = true
+	}
 }
 
 func (l *Log) add(e wire.Entry, o occurrence) {
@@ -106,6 +111,7 @@ func (l *Log) Flush(ctx context.Context) error {
 	auditErr := putBatch(ctx, l.store, auditPrefix, batch)
 	usageErr := putBatch(ctx, l.store, usagePrefix, slices.Collect(maps.Keys(used)))
 	wantsErr := l.flushWants(ctx, slices.Collect(maps.Values(wants)))
+	suspectsErr := l.SaveSuspects(ctx)
 
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -120,7 +126,7 @@ func (l *Log) Flush(ctx context.Context) error {
 	if wantsErr != nil {
 		maps.Copy(l.wants, wants)
 	}
-	return cmp.Or(auditErr, usageErr, wantsErr)
+	return cmp.Or(auditErr, usageErr, wantsErr, suspectsErr)
 }
 
 func putBatch[T any](ctx context.Context, s store.Store, prefix string, batch []T) error {

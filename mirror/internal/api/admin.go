@@ -64,9 +64,12 @@ func (a *API) inventory(r *request) error {
 }
 
 func (a *API) wants(r *request) error {
-	wants, err := a.Ingest.Wanted(r.Context())
+	wants, err := a.Upkeep.Wants(r.Context())
 	return answer(r, wants, err)
 }
+
+// liftActions are the audit log's words for the commands that lift a decision.
+var liftActions = map[string]string{"unblock": "lift-block", "unpin": "lift-pin", "revoke": "lift-token"}
 
 func (a *API) audit(r *request) error {
 	since, err := r.duration("since", 7*24*time.Hour)
@@ -82,9 +85,15 @@ func (a *API) audit(r *request) error {
 		return fault.Invalid("limit must be from 1 to 100000")
 	}
 	subject, actor, action := r.query("subject"), r.query("actor"), r.query("action")
+	action = cmp.Or(liftActions[action], action)
+	spelt, err := subjectOf(subject, true)
+	if err != nil {
+		spelt = subject // a bundle's or a token's id
+	}
 	entries, err := a.Activity.Search(r.Context(), time.Now().Add(-since), limit, func(e wire.Entry) bool {
 		return (digest.IsZero() || e.Digest == digest || e.Subject == digest.String()) &&
-			cmp.Or(subject, e.Subject) == e.Subject && cmp.Or(actor, e.Actor) == e.Actor && cmp.Or(action, e.Action) == e.Action
+			(subject == "" || e.Subject == subject || e.Subject == spelt) &&
+			cmp.Or(actor, e.Actor) == e.Actor && cmp.Or(action, e.Action) == e.Action
 	})
 	return answer(r, append([]wire.Entry{}, entries...), err)
 }

@@ -45,7 +45,7 @@ func (in *Ingest) OpenContent(ctx context.Context, r artifact.Record) (*filecach
 		return f, err
 	}
 	if restoreErr := in.Restore(ctx, r); restoreErr != nil {
-		return nil, unrestored(r, err, restoreErr)
+		return nil, in.unrestored(r, err, restoreErr)
 	}
 	return in.Blobs.OpenContent(ctx, r.Content)
 }
@@ -65,24 +65,32 @@ func (in *Ingest) OpenOriginal(ctx context.Context, r artifact.Record) (f *filec
 		in.failures.Put(fillKey{name: r.Name, restoring: r.Original.Digest}, err, goneFor)
 	}
 	if r.Name.Compressed() {
-		if f, err := in.Blobs.Regzip(ctx, r.Content); !blobs.Lost(err) {
-			return f, true, err
+		f, contentErr := in.Blobs.Regzip(ctx, r.Content)
+		if !blobs.Lost(contentErr) {
+			return f, true, contentErr
+		}
+		if errors.Is(contentErr, artifact.ErrCorrupt) {
+			lost = contentErr
 		}
 	}
-	return nil, false, unrestored(r, lost, err)
+	return nil, false, in.unrestored(r, lost, err)
 }
 
-// unrestored explains a loss that the origin could not make good. Damage stays
-// damage, whatever the origin said.
-func unrestored(r artifact.Record, lost, restoreErr error) error {
+// unrestored explains a loss that the origin could not make good, and on an
+// offline mirror adds it to the want-list. Damage stays damage, whatever the origin said.
+func (in *Ingest) unrestored(r artifact.Record, lost, restoreErr error) error {
+	if in.Offline {
+		in.Activity.Want(r.Name)
+		restoreErr = fault.New(fault.ErrOffline, "the mirror is offline, so %s", wire.AskForRepair)
+	}
 	if errors.Is(lost, artifact.ErrCorrupt) {
-		return fault.Corrupt("%w, and it cannot be fetched again: %w", lost, restoreErr)
+		return fault.Corrupt("%s: %w, and it cannot be fetched again: %w", r.Name, lost, restoreErr)
 	}
 	return fmt.Errorf("the mirror no longer holds %s, and cannot fetch it again: %w", r.Name, restoreErr)
 }
 
-// Wanted returns the want-list without what has arrived since.
+// Wanted returns the names that were asked for and never held. Upkeep adds those whose bytes are lost.
 func (in *Ingest) Wanted(ctx context.Context) ([]wire.Want, error) {
 	wants, err := in.Activity.Wants(ctx)
-	return slices.DeleteFunc(append([]wire.Want{}, wants...), func(w wire.Want) bool { return in.Catalog.Indexed(w.Name) }), err
+	return slices.DeleteFunc(wants, func(w wire.Want) bool { return in.Catalog.Indexed(w.Name) }), err
 }

@@ -27,6 +27,10 @@ func (u *Upkeep) Import(ctx context.Context, body io.Reader, keys bundle.Keys, a
 		return report, err
 	}
 	report = wire.Report{Bundle: b.ID, Totals: map[string]wire.Tally{}}
+	damage, err := u.checkRequired(ctx, b.Inventory)
+	if err != nil {
+		return report, err
+	}
 	fresh, err := u.checkImport(ctx, b.Inventory)
 	if err != nil {
 		return report, err
@@ -43,6 +47,9 @@ func (u *Upkeep) Import(ctx context.Context, body io.Reader, keys bundle.Keys, a
 		return err
 	})
 	if err != nil {
+		return report, err
+	}
+	if err := u.dropReplaced(ctx, b.Inventory); err != nil {
 		return report, err
 	}
 
@@ -70,7 +77,10 @@ func (u *Upkeep) Import(ctx context.Context, body io.Reader, keys bundle.Keys, a
 			return report, err
 		}
 	}
-	if len(fresh) > 0 || report.Totals["decided"].Count > 0 {
+	for _, err := range damage {
+		report.Fail(err)
+	}
+	if len(fresh)+report.Totals["stored"].Count+report.Totals["decided"].Count > 0 {
 		in.Activity.Add(wire.Entry{Actor: actor, Action: "import", Subject: b.ID})
 	}
 	return report, nil
@@ -94,16 +104,6 @@ func (u *Upkeep) keep(ctx context.Context, r artifact.Record, objects []blobs.Ob
 // checkImport finds what would stop an import before any of it is read, and returns the names that are new.
 func (u *Upkeep) checkImport(ctx context.Context, inv *bundle.Inventory) (fresh map[artifact.Name]bool, err error) {
 	in := u.Ingest
-	for _, h := range inv.Earlier {
-		if !h.Required {
-			continue
-		}
-		records, err := in.Catalog.Records(ctx, h.Name)
-		objects, listErr := in.Blobs.Objects(ctx, h.Content.Digest)
-		if err = cmp.Or(err, listErr); err != nil || len(objects) == 0 || len(records) == 0 {
-			return nil, cmp.Or(err, h.Missing())
-		}
-	}
 	fresh = map[artifact.Name]bool{}
 	var lasting, largest int64
 	for _, r := range inv.Records {
@@ -130,13 +130,13 @@ func (u *Upkeep) checkImport(ctx context.Context, inv *bundle.Inventory) (fresh 
 // importObject stores an object's content, unless the store has it sound already.
 func (u *Upkeep) importObject(ctx context.Context, o bundle.Object, records []artifact.Record, body io.Reader) (stored bool, err error) {
 	in := u.Ingest
-	objects, err := in.Blobs.Objects(ctx, o.Content.Digest)
+	c, err := newExaminer(in.Blobs).examine(ctx, o.Content.Digest)
 	if err != nil {
 		return false, err
 	}
-	for _, held := range objects {
+	for _, held := range c.sound {
 		serves := o.Encoding != bundle.Original || held.Kind == blobs.Original && held.Blob == o.Blob
-		if serves && in.Blobs.Check(ctx, held) == nil && (held.Kind != blobs.Delta || in.Blobs.Prove(ctx, held, o.Content) == nil) {
+		if serves && (held.Kind != blobs.Delta || in.Blobs.Prove(ctx, held, o.Content) == nil) {
 			return false, nil
 		}
 	}

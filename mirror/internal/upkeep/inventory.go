@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/planton-mirror/planton-mirror/index"
 	"github.com/planton-mirror/planton-mirror/internal/bundle"
 	"github.com/planton-mirror/planton-mirror/internal/wire"
 )
@@ -21,20 +20,17 @@ func baselines(inv *bundle.Inventory) (events []wire.Event) {
 	return events
 }
 
-// Inventory lists what the mirror holds, for an export outside to leave out. It keeps the likely bases from collection.
+// Inventory lists what the mirror holds, for an export outside to leave out, and what it has lost, for that
+// export to carry. It keeps the likely bases from collection.
 func (u *Upkeep) Inventory(ctx context.Context) (*bundle.Inventory, error) {
-	s, err := (&run{Ingest: u.Ingest}).survey(ctx)
+	h, err := u.holdings(ctx)
 	if err != nil {
 		return nil, err
 	}
 	inv := bundle.NewInventory()
-	for records, err := range u.Ingest.Catalog.Scan(index.Page{}) {
-		if err != nil {
-			return nil, err
-		}
-		if r := u.Ingest.Catalog.Winner(records); len(s.objects[r.Content.Digest]) > 0 {
-			inv.Earlier = append(inv.Earlier, bundle.Held{Record: r})
-		}
+	inv.Lost = h.lost
+	for _, r := range h.usable {
+		inv.Earlier = append(inv.Earlier, bundle.Held{Record: r})
 	}
 	for _, e := range baselines(inv) {
 		if _, err := u.Ingest.Catalog.Replay(ctx, e); err != nil {

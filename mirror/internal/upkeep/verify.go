@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"math/rand/v2"
 	"slices"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/fault"
+	"github.com/planton-mirror/planton-mirror/internal/wire"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/blobs"
 )
 
@@ -29,53 +31,116 @@ func (r *run) verify(ctx context.Context) error {
 	if err := r.forgetCollected(ctx, s); err != nil {
 		return err
 	}
+	suspects, err := r.Activity.Suspects(ctx)
+	if err != nil {
+		return err
+	}
+	e := s.examiner(r.Blobs, func(o blobs.Object) bool {
+		chosen := suspects[o.Content] || rand.Float64() < fraction
+		if chosen {
+			r.report.Add("checked", o.Blob.Size)
+		}
+		return chosen
+	})
 	// In this order a base is mended before the deltas that need it.
 	for _, content := range slices.SortedFunc(maps.Keys(s.records), s.order) {
-		var damaged []blobs.Object
-		var problem error
-		for _, o := range s.objects[content] {
-			if rand.Float64() >= fraction {
-				continue
-			}
-			r.report.Add("checked", o.Blob.Size)
-			if err := r.Blobs.Check(ctx, o); errors.Is(err, artifact.ErrCorrupt) {
-				damaged, problem = append(damaged, o), err
-			} else if err != nil && !errors.Is(err, artifact.ErrAbsent) {
-				return err
-			} else if o.Kind == blobs.Delta {
-				if bases, err := r.Blobs.Objects(ctx, o.Base); err == nil && len(bases) == 0 && s.marks[o.Key()].IsZero() {
-					damaged, problem = append(damaged, o), fault.Corrupt("the base of its delta, %s, is missing", o.Base)
-				}
-			}
+		if err := r.verifyContent(ctx, s, e, content); err != nil {
+			return err
 		}
-		if len(s.objects[content]) == 0 {
-			if problem, err = r.missing(ctx, content); err != nil {
+		if suspects[content] && len(e.found[content].damaged) == 0 {
+			if err := r.Activity.Clear(ctx, content); err != nil {
 				return err
 			}
-		}
-		if problem == nil {
-			continue
-		}
-		if records := s.records[content]; !r.request.Repair || r.request.DryRun {
-			r.report.Fail(fault.Corrupt("%s: %w; 'verify --repair' mends it", records[0].Name, problem))
-		} else if err := r.repair(ctx, records, damaged); err != nil {
-			r.report.Fail(fault.Corrupt("%s: %w; it cannot be repaired, so publish or import it again: %w", records[0].Name, problem, err))
-		} else {
-			r.report.Add("repaired", records[0].Original.Size)
 		}
 	}
-	return nil
+	return r.Activity.SaveSuspects(ctx)
 }
 
-// missing looks again, since the content may have been committed during the survey.
-func (r *run) missing(ctx context.Context, content artifact.Digest) (problem, err error) {
-	if objects, err := r.Blobs.Objects(ctx, content); err != nil || len(objects) > 0 {
-		return nil, err
+// verifyContent reports what is wrong with one content, or mends it.
+func (r *run) verifyContent(ctx context.Context, s *survey, e *examiner, content artifact.Digest) error {
+	c, err := e.examine(ctx, content)
+	if err != nil {
+		return err
 	}
-	if _, err = r.Blobs.Store.Stat(ctx, collectedPrefix+content.Hex()); errors.Is(err, artifact.ErrAbsent) {
-		return fault.Corrupt("its content is missing from the store"), nil
+	if !c.usable() || len(c.damaged)+len(c.stranded) > 0 {
+		c, err = e.again(ctx, content) // the store may have changed since the survey
+		if err != nil {
+			return err
+		}
 	}
-	return nil, err
+	bad, problem, err := r.diagnose(ctx, s, content, c)
+	if err != nil || problem == "" {
+		return err
+	}
+	if len(c.damaged) > 0 {
+		r.Activity.Suspect(content)
+	}
+	records := s.records[content]
+	if !r.request.Repair || r.request.DryRun {
+		advice := "'verify --repair' mends it"
+		if r.Offline {
+			advice += " if a sound copy is left; if not, " + wire.AskForRepair
+		}
+		r.failEach(records, problem+"; "+advice)
+		return nil
+	}
+	if err := r.repair(ctx, records, bad); err != nil {
+		r.failEach(records, problem+"; "+unrepaired(err))
+		return nil
+	}
+	r.report.Add("repaired", records[0].Original.Size)
+	_, err = e.again(ctx, content)
+	return err
+}
+
+func unrepaired(err error) string {
+	if errors.Is(err, fault.ErrOffline) {
+		return "an offline mirror cannot fetch it again, so " + wire.AskForRepair
+	}
+	return "it cannot be repaired, so publish or import it again: " + err.Error()
+}
+
+// failEach reports a problem once for every name that has the content.
+func (r *run) failEach(records []artifact.Record, problem string) {
+	named := map[artifact.Name]bool{}
+	for _, record := range records {
+		if !named[record.Name] {
+			named[record.Name] = true
+			r.report.Fail(fault.Corrupt("%s: %s", record.Name, problem))
+		}
+	}
+}
+
+// diagnose returns the objects to replace, and the problem in words. That is empty if there is none.
+func (r *run) diagnose(
+	ctx context.Context, s *survey, content artifact.Digest, c condition,
+) (bad []blobs.Object, problem string, err error) {
+	if c.empty() {
+		_, err := r.Blobs.Store.Stat(ctx, collectedPrefix+content.Hex())
+		if errors.Is(err, artifact.ErrAbsent) {
+			return nil, "its content is missing from the store", nil
+		}
+		return nil, "", err
+	}
+	for _, o := range c.stranded {
+		if s.marks[o.Key()].IsZero() { // otherwise gc is removing it, and its base
+			bad = append(bad, o)
+			problem = fmt.Sprintf("the base of its delta, %s, is damaged or missing", s.describe(o.Base))
+		}
+	}
+	for _, o := range c.damaged {
+		bad = append(bad, o)
+		problem = fmt.Sprintf("the stored %s of %s is damaged", o.Kind, content)
+	}
+	return bad, problem, nil
+}
+
+// describe returns content's first name, or its digest if it has none.
+func (s *survey) describe(content artifact.Digest) string {
+	if records := s.records[content]; len(records) > 0 {
+		return records[0].Name.String()
+	}
+	return content.String()
 }
 
 // repair makes good copies first, and only then removes bad ones that they did not overwrite.

@@ -1,0 +1,127 @@
+package upkeep
+
+import (
+	"context"
+	"path"
+	"slices"
+	"time"
+
+	"github.com/planton-mirror/planton-mirror/index"
+	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/bundle"
+	"github.com/planton-mirror/planton-mirror/internal/wire"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/blobs"
+)
+
+// holdings sorts the mirror's names by whether the store can yield them.
+type holdings struct {
+	usable []artifact.Record
+	// lost are those that a bundle should bring again. One that lacks only its original is in both lists.
+	lost []bundle.Lost
+	// asked is the want-list, most recent first.
+	asked []wire.Want
+}
+
+// holdings rehashes only content in which damage has been met. Finding the rest is the job of verify.
+func (u *Upkeep) holdings(ctx context.Context) (h holdings, err error) {
+	in := u.Ingest
+	s, err := (&run{Ingest: in}).survey(ctx)
+	if err != nil {
+		return h, err
+	}
+	h.asked, err = in.Activity.Wants(ctx)
+	if err != nil {
+		return h, err
+	}
+	lastAsked := map[artifact.Name]time.Time{}
+	for _, want := range h.asked {
+		lastAsked[want.Name] = want.Last
+	}
+	collected, err := u.collected(ctx)
+	if err != nil {
+		return h, err
+	}
+	suspects, err := in.Activity.Suspects(ctx)
+	if err != nil {
+		return h, err
+	}
+	e := s.examiner(in.Blobs, func(o blobs.Object) bool { return suspects[o.Content] || !in.Blobs.Sound(o) })
+	for records, err := range in.Catalog.Scan(index.Page{}) {
+		if err != nil {
+			return h, err
+		}
+		r := in.Catalog.Winner(records)
+		c, err := e.examine(ctx, r.Content.Digest)
+		if err != nil {
+			return h, err
+		}
+		collectedAt, isCollected := collected[r.Content.Digest]
+		if c.empty() && isCollected && lastAsked[r.Name].Before(collectedAt) {
+			continue // nobody has missed it
+		}
+		if !c.usable() {
+			c, err = e.again(ctx, r.Content.Digest) // it may have been committed during the survey
+			if err != nil {
+				return h, err
+			}
+		}
+		if c.usable() {
+			h.usable = append(h.usable, r)
+		}
+		loss := c.loss(r, isCollected)
+		if loss != "" && s.decisions.Blocked(r) == nil {
+			h.lost = append(h.lost, bundle.Lost{Record: r, Loss: loss})
+		}
+	}
+	return h, nil
+}
+
+// loss says what a name in this condition lacks, if anything.
+func (c condition) loss(r artifact.Record, collected bool) wire.Loss {
+	switch {
+	case r.Name.Compressed() && c.lacksOriginal(r):
+		return wire.DamagedOriginal
+	case c.usable():
+		return ""
+	case !c.empty():
+		return wire.Damaged
+	case collected:
+		return wire.Collected
+	}
+	return wire.Missing
+}
+
+// collected returns when gc removed each content that it has.
+func (u *Upkeep) collected(ctx context.Context) (map[artifact.Digest]time.Time, error) {
+	times := map[artifact.Digest]time.Time{}
+	for note, err := range u.Ingest.Blobs.Store.List(ctx, collectedPrefix, "") {
+		if err != nil {
+			return nil, err
+		}
+		content, err := artifact.ParseDigest(path.Base(note.Key))
+		if err == nil {
+			times[content] = note.Modified
+		}
+	}
+	return times, nil
+}
+
+// Wants lists what a bundle should bring: the names whose bytes are lost, then those that the mirror never held.
+func (u *Upkeep) Wants(ctx context.Context) ([]wire.Want, error) {
+	h, err := u.holdings(ctx)
+	if err != nil {
+		return nil, err
+	}
+	asked := map[artifact.Name]wire.Want{}
+	for _, want := range h.asked {
+		asked[want.Name] = want
+	}
+	wants := []wire.Want{}
+	for _, lost := range h.lost {
+		want := asked[lost.Name]
+		want.Name, want.Loss = lost.Name, lost.Loss
+		wants = append(wants, want)
+	}
+	neverHeld := slices.DeleteFunc(h.asked, func(w wire.Want) bool { return u.Ingest.Catalog.Indexed(w.Name) })
+	return append(wants, neverHeld...), nil
+}

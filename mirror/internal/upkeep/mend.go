@@ -1,0 +1,93 @@
+package upkeep
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/bundle"
+	"github.com/planton-mirror/planton-mirror/internal/fault"
+	"github.com/planton-mirror/planton-mirror/internal/wire"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/blobs"
+)
+
+// checkRequired examines what a bundle takes to be here already. It fails, and names every gap, if the
+// import cannot do without one. Otherwise it returns the damage that the import will leave as it is.
+func (u *Upkeep) checkRequired(ctx context.Context, inv *bundle.Inventory) (damage []error, err error) {
+	in := u.Ingest
+	e := newExaminer(in.Blobs)
+	var gaps []error
+	for _, h := range inv.Earlier {
+		if !h.Required {
+			continue
+		}
+		records, err := in.Catalog.Records(ctx, h.Name)
+		if err != nil {
+			return nil, err
+		}
+		c, err := e.examine(ctx, h.Content.Digest)
+		if err != nil {
+			return nil, err
+		}
+		switch {
+		case len(records) == 0:
+			gaps = append(gaps, h.Missing())
+		case c.empty():
+			in.Activity.Want(h.Name)
+			gaps = append(gaps, fault.Absent("%w; or %s", h.Missing(), wire.AskForRepair))
+		case c.usable():
+			continue
+		case inv.BuildsOn(h.Content) && !u.canOpen(ctx, h.Content):
+			gaps = append(gaps, fault.Corrupt("the base %s is damaged here: %s first", h.Name, wire.AskForRepair))
+		default:
+			damage = append(damage, fault.Corrupt("%s is damaged here: %s", h.Name, wire.AskForRepair))
+		}
+	}
+	if len(gaps) > 0 {
+		return nil, errors.Join(slices.Concat(gaps, damage)...)
+	}
+	return damage, nil
+}
+
+// canOpen reports whether content can still be had, as it can from the cache after the store's copy is damaged.
+func (u *Upkeep) canOpen(ctx context.Context, content artifact.Blob) bool {
+	f, err := u.Ingest.Blobs.OpenContent(ctx, content)
+	if err != nil {
+		return !blobs.Lost(err)
+	}
+	f.Close()
+	return true
+}
+
+// dropReplaced removes the bad objects of the content that a bundle carried, where a sound one now stands beside them.
+func (u *Upkeep) dropReplaced(ctx context.Context, inv *bundle.Inventory) error {
+	in := u.Ingest
+	suspects, err := in.Activity.Suspects(ctx)
+	if err != nil {
+		return err
+	}
+	e := newExaminer(in.Blobs)
+	// The import has just read or written the others.
+	e.rehash = func(o blobs.Object) bool { return suspects[o.Content] || !in.Blobs.Sound(o) }
+	for _, o := range inv.Objects {
+		c, err := e.examine(ctx, o.Content.Digest)
+		if err != nil {
+			return err
+		}
+		if !c.usable() {
+			continue
+		}
+		for _, bad := range slices.Concat(c.damaged, c.stranded) {
+			if err := in.Blobs.Delete(ctx, bad); err != nil {
+				return err
+			}
+		}
+		if suspects[o.Content.Digest] {
+			if err := in.Activity.Clear(ctx, o.Content.Digest); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
