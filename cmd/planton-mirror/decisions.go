@@ -25,9 +25,12 @@ func decisionCommand(use, short, example string, args cobra.PositionalArgs, deci
 		if decision.Subject = s.args[0]; len(s.args) > 1 {
 			decision.Value = s.args[1]
 		}
-		e, err := remote.Post[wire.Event](s, s.mirror, decisionsPath, decision)
+		e, err := remote.Post[wire.Decided](s, s.mirror, decisionsPath, decision)
 		if err != nil {
 			return err
+		}
+		if e.Warning != "" {
+			s.status.Notice("Warning: " + e.Warning)
 		}
 		return show(s, e, strings.TrimSpace(fmt.Sprintf("Done: %s %s %s", cmd.Name(), e.Subject, e.Value)))
 	})
@@ -93,6 +96,8 @@ func tokenCommand() *cobra.Command {
 		})
 	})
 	cmd := &cobra.Command{Use: "token", Short: "Issue, list and revoke tokens"}
-	cmd.AddCommand(create, ls, decisionCommand("revoke ID", "Revoke a token", "token revoke k3x9q2m7ab", cobra.ExactArgs(1), wire.Event{Kind: wire.Token, Lifted: true}))
+	revoke := decisionCommand("revoke ID|NAME", "Revoke a token", "token revoke ci", cobra.ExactArgs(1),
+		wire.Event{Kind: wire.Token, Lifted: true})
+	cmd.AddCommand(create, ls, revoke)
 	return cmd
 }

@@ -1,8 +1,13 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
 	"net/url"
+	"slices"
 	"strconv"
 	"time"
 
@@ -12,8 +17,9 @@ import (
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/cli"
 	"github.com/planton-mirror/planton-mirror/internal/fault"
+	"github.com/planton-mirror/planton-mirror/internal/gobin"
+	"github.com/planton-mirror/planton-mirror/internal/nearest"
 	"github.com/planton-mirror/planton-mirror/internal/remote"
-	"github.com/planton-mirror/planton-mirror/internal/units"
 	"github.com/planton-mirror/planton-mirror/internal/wire"
 )
 
@@ -33,47 +39,51 @@ func queryFlags(flags *pflag.FlagSet, usages map[string]string) func() url.Value
 	}
 }
 
-func listCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "ls", Short: "List the names that the mirror knows", Example: "planton-mirror ls --tag v0.6.30\nplanton-mirror ls --module golang.org/x/net@v0.47.0"}
-	given := queryFlags(cmd.Flags(), map[string]string{"source": "Only this OWNER/REPO.", "tag": "Only this release.", "module": "Only binaries that link this Go module: PATH or PATH@VERSION."})
-	changed := cmd.Flags().Bool("changed", false, "Only names whose origin now has other bytes, with every candidate.")
-	return connected(cmd, func(s session) error {
-		query := given()
-		query.Set("changed", strconv.FormatBool(*changed))
-		query.Set("refused", "true")
-		var records []artifact.Record
-		for r, err := range s.mirror.List(s, query) {
-			if err != nil {
-				return err
-			}
-			records = append(records, r)
-		}
-		return cli.Table(s.json, "NAME\tSIZE\tFIRST SEEN\tDIGEST\tVERIFIED", records, func(r artifact.Record) []string {
-			return []string{r.Name.String(), units.Bytes(r.Original.Size), r.FirstSeen.Format(time.DateTime), r.Content.Digest.String(),
-				strconv.FormatBool(r.Verified)}
-		})
-	})
-}
-
 func sbomCommand() *cobra.Command {
 	return connected(&cobra.Command{Use: "sbom DIGEST|NAME", Short: "Print a binary's Go modules as CycloneDX", Args: cobra.ExactArgs(1),
-		Example: "planton-mirror sbom plantonhq/planton/v0.6.30/pulumi-kubernetesjob_linux_amd64.gz"}, func(s session) (err error) {
-		var r artifact.Record
-		if r.Content.Digest, err = artifact.ParseDigest(s.args[0]); err != nil {
-			name, err := artifact.ParseName(s.args[0])
-			if err != nil {
-				return fault.Invalid("%w, or give a digest", err)
-			}
-			if r, err = s.mirror.Resolve(s, name, false); err != nil {
-				return err
-			}
+		Example: "planton-mirror sbom plantonhq/planton/v0.6.30/pulumi-kubernetesjob_linux_amd64.gz"}, func(s session) error {
+		r, err := s.find(s.args[0])
+		if err != nil {
+			return err
 		}
 		document, err := remote.Get[json.RawMessage](s, s.mirror, remote.ContentPath(r, "/sbom"))
 		if err != nil {
 			return err
 		}
+		info, err := remote.Get[gobin.Info](s, s.mirror, remote.ContentPath(r, "/modules"))
+		if err != nil {
+			return err
+		}
+		if info.Go == "" {
+			s.status.Notice("The document lists no modules: only Go components are read, and not archives.")
+		}
 		return cli.PrintJSON(document)
 	})
+}
+
+// find returns the record of a name, or for a digest one that has only that.
+func (s session) find(subject string) (artifact.Record, error) {
+	digest, err := artifact.ParseDigest(subject)
+	if err == nil {
+		return artifact.Record{Content: artifact.Blob{Digest: digest}}, nil
+	}
+	name, err := artifact.ParseName(subject)
+	if err != nil {
+		return artifact.Record{}, fault.Invalid("%w, or give a digest", err)
+	}
+	r, err := s.mirror.Resolve(s, name, false)
+	if !errors.Is(err, artifact.ErrAbsent) && !errors.Is(err, fault.ErrOffline) {
+		return r, err
+	}
+	held := s.someNames(url.Values{"source": {name.Source()}, "tag": {name.Tag()}})
+	if len(held) == 0 {
+		held = s.someNames(nil)
+	}
+	var candidates []string
+	for _, other := range held {
+		candidates = append(candidates, other.String())
+	}
+	return r, fmt.Errorf("%w%s", err, nearest.Hint(subject, candidates))
 }
 
 func auditCommand() *cobra.Command {
@@ -85,8 +95,32 @@ func auditCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		if len(entries) == 0 {
+			s.explainNoEntry(given())
+		}
 		return cli.Table(s.json, "TIME\tACTOR\tADDRESS\tACTION\tCOUNT\tSUBJECT\tDETAIL", entries, func(e wire.Entry) []string {
 			return []string{e.Time.Format(time.DateTime), e.Actor, e.Address, e.Action, strconv.Itoa(e.Count), e.Subject, e.Detail}
 		})
 	})
+}
+
+// explainNoEntry says that a search of the audit log found nothing, and which filter has a value that no entry has.
+func (s session) explainNoEntry(filters url.Values) {
+	since := cmp.Or(filters.Get("since"), "7d")
+	s.status.Notice("No entry of the last " + since + " matches; --since looks further back.")
+	const limit = 10_000
+	query := url.Values{"since": {since}, "limit": {strconv.Itoa(limit)}}
+	recent, _ := remote.Peek[[]wire.Entry](s, s.mirror, "/v1/admin/audit?"+query.Encode()) // they serve as hints
+	seen := map[string][]string{}
+	for _, e := range recent {
+		seen["subject"] = append(seen["subject"], e.Subject)
+		seen["actor"] = append(seen["actor"], e.Actor)
+		seen["action"] = append(seen["action"], e.Action)
+	}
+	for _, flag := range slices.Sorted(maps.Keys(seen)) {
+		value := filters.Get(flag)
+		if value != "" && !slices.Contains(seen[flag], value) {
+			s.status.Notice(fmt.Sprintf("No recent entry has the %s %q%s", flag, value, nearest.Hint(value, seen[flag])))
+		}
+	}
 }

@@ -57,11 +57,23 @@ func Post[T, B any](ctx context.Context, m *Mirror, path string, body B) (answer
 	return Send[T](ctx, m, http.MethodPost, path, bytes.NewReader(data))
 }
 
-// List yields the records that a query of /v1/records selects, page by page.
+// Pages yields the answers to a query of /v1/records.
+func (m *Mirror) Pages(ctx context.Context, query url.Values) iter.Seq2[wire.Listing, error] {
+	return func(yield func(wire.Listing, error) bool) {
+		for {
+			page, err := Get[wire.Listing](ctx, m, "/v1/records?"+query.Encode())
+			if !yield(page, err) || err != nil || page.Next == "" {
+				return
+			}
+			query.Set("after", page.Next)
+		}
+	}
+}
+
+// List yields the records that a query of /v1/records selects.
 func (m *Mirror) List(ctx context.Context, query url.Values) iter.Seq2[artifact.Record, error] {
 	return func(yield func(artifact.Record, error) bool) {
-		for more := true; more; {
-			page, err := Get[wire.Records](ctx, m, "/v1/records?"+query.Encode())
+		for page, err := range m.Pages(ctx, query) {
 			if err != nil {
 				yield(artifact.Record{}, err)
 				return
@@ -71,8 +83,6 @@ func (m *Mirror) List(ctx context.Context, query url.Values) iter.Seq2[artifact.
 					return
 				}
 			}
-			query.Set("after", page.Next)
-			more = page.Next != ""
 		}
 	}
 }

@@ -66,16 +66,24 @@ func (a *API) decide(r *request) error {
 		e.Subject, err = subjectOf(e.Subject, e.Kind == wire.Pin)
 	case e.Kind == wire.Approve && !e.Lifted:
 		e.Subject, e.Value, err = a.approval(r, e.Subject, asked.Value)
-	case e.Kind != wire.Token || !e.Lifted:
+	case e.Kind == wire.Token && e.Lifted:
+		e.Subject, err = tokenID(d, e.Subject)
+	default:
 		err = fault.Invalid("a decision is a block, a pin, an approval, or the lifting of a block, a pin or a token")
 	}
-	if _, inForce := d.Get(e.Kind, e.Subject); err == nil && e.Lifted && !inForce {
-		err = fault.Absent("no %s is in force for %s", e.Kind, e.Subject)
+	if err != nil {
+		return err
 	}
-	if err == nil {
-		e, err = a.commit(r, e)
+	if e.Lifted {
+		if err := checkInForce(d, e); err != nil {
+			return err
+		}
 	}
-	return answer(r, e, err)
+	e, err = a.commit(r, e)
+	if err != nil {
+		return err
+	}
+	return reply(r, http.StatusOK, wire.Decided{Event: e, Warning: a.warningFor(r, e)})
 }
 
 // approval checks that a name has been seen with the content. With none given, it means the one that is held aside.
@@ -86,6 +94,10 @@ func (a *API) approval(r *request, subject, value string) (name, content string,
 		return "", "", invalid(err)
 	}
 	records, err := a.Catalog.Reload(r.Context(), parsed)
+	if err == nil && len(records) == 0 {
+		hint := a.Catalog.Hint(parsed.String())
+		return "", "", fault.Absent("%s matches nothing that the mirror holds%s", parsed, hint)
+	}
 	var matching []string
 	for _, record := range records {
 		seen := record.Content.Digest.String()

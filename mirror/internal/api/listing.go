@@ -3,8 +3,8 @@ package api
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"net/http"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -12,8 +12,8 @@ import (
 	"github.com/planton-mirror/planton-mirror/index"
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/fault"
-	"github.com/planton-mirror/planton-mirror/internal/gobin"
 	"github.com/planton-mirror/planton-mirror/internal/pause"
+	"github.com/planton-mirror/planton-mirror/internal/sbom"
 	"github.com/planton-mirror/planton-mirror/internal/wire"
 )
 
@@ -40,20 +40,28 @@ func (a *API) records(r *request) error {
 	if err := a.current(r); err != nil {
 		return err
 	}
-	module, version, _ := strings.Cut(r.query("module"), "@")
-	answer, scanned, deadline := wire.Records{Records: []artifact.Record{}}, 0, time.Now().Add(10*time.Second)
+	answer := wire.Listing{Records: []artifact.Record{}}
+	var module sbom.Query
+	byModule := r.query("module") != ""
+	if byModule {
+		module, err = sbom.ParseQuery(r.query("module"))
+		if err != nil {
+			return err
+		}
+		answer.Versions = map[artifact.Name]string{}
+	}
+	scanned, deadline := 0, time.Now().Add(10*time.Second)
 	for records, err := range a.Catalog.Scan(page) {
 		if err != nil {
 			return err
 		}
 		record := a.Catalog.Winner(records)
 		wanted := a.sees(r, record) && (page.Tag == "" || record.Name.Tag() == page.Tag)
-		if wanted && module != "" {
-			info, err := a.Derive.Modules(r.Context(), record)
-			if err != nil && !errors.Is(err, artifact.ErrAbsent) {
+		if wanted && byModule {
+			wanted, err = a.links(r, record, module, &answer)
+			if err != nil {
 				return err
 			}
-			wanted = slices.ContainsFunc(info.Modules, func(m gobin.Module) bool { return m.Path == module && cmp.Or(version, m.Version) == m.Version })
 		}
 		if wanted && page.Disputed {
 			// Only those that no operator has ruled on since they changed, with all their candidates.
@@ -70,6 +78,23 @@ func (a *API) records(r *request) error {
 		}
 	}
 	return reply(r, http.StatusOK, answer)
+}
+
+// links reports whether a record links a module. It notes in the answer which version, or that it cannot tell.
+func (a *API) links(r *request, record artifact.Record, module sbom.Query, answer *wire.Listing) (bool, error) {
+	info, err := a.Derive.Modules(r.Context(), record)
+	if errors.Is(err, artifact.ErrAbsent) {
+		answer.Unread = append(answer.Unread, record.Name)
+		return false, nil
+	}
+	if err != nil {
+		return false, fmt.Errorf("read the modules of %s: %w", record.Name, err)
+	}
+	version, ok := module.Match(info)
+	if ok {
+		answer.Versions[record.Name] = version
+	}
+	return ok, nil
 }
 
 // current makes sure that a listing will be whole.

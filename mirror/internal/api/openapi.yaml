@@ -67,7 +67,7 @@ paths:
       parameters:
         - {name: source, in: query, schema: {type: string}}
         - {name: tag, in: query, schema: {type: string}}
-        - {name: module, in: query, description: Only binaries that link PATH or PATH@VERSION, schema: {type: string}}
+        - {name: module, in: query, description: "Only components that link PATH, PATH@VERSION or PATH@>=V1,<V2. The path stdlib is Go itself", schema: {type: string}}
         - {name: changed, in: query, description: "Only names with bytes held aside, with all their records", schema: {type: boolean}}
         - {name: refused, in: query, description: "For an administrator, also what is blocked or denied", schema: {type: boolean}}
         - {name: after, in: query, description: The previous page's next, schema: {type: string}}
@@ -75,7 +75,16 @@ paths:
       responses:
         "200":
           description: A page. It can be short and still have a next.
-          content: {application/json: {schema: {type: object, required: [records], properties: {records: {type: array, items: {$ref: "#/components/schemas/Record"}}, next: {type: string}}}}}
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [records]
+                properties:
+                  records: {type: array, items: {$ref: "#/components/schemas/Record"}}
+                  next: {type: string}
+                  versions: {type: object, description: "With module, the version that each name links", additionalProperties: {type: string}}
+                  unread: {type: array, description: "With module, the names whose content is gone and was never read", items: {type: string}}
         default: *error
   /v1/records/{owner}/{repo}/{tag}/{asset}:
     parameters: [*owner, *repo, *tag, *asset]
@@ -138,9 +147,9 @@ paths:
         - {name: limit, in: query, schema: {type: integer, default: 1000}}
       responses: {"200": &objects {description: A list, content: {application/json: {schema: {type: array, items: {type: object}}}}}, default: *error}
   /v1/admin/wants:
-    get: {summary: What an offline mirror lacked, responses: {"200": *objects, default: *error}}
+    get: {summary: "What an offline mirror lacked, and the names whose bytes are lost", responses: {"200": *objects, default: *error}}
   /v1/admin/inventory:
-    post: {summary: "List what is held, and keep the next bundle's bases from gc", responses: {"200": *object, default: *error}}
+    post: {summary: "List what is held and what is lost, and keep the next bundle's bases from gc", responses: {"200": *object, default: *error}}
   /v1/admin/import:
     post:
       summary: Import a bundle
@@ -204,13 +213,14 @@ components:
       required: [kind, subject]
       properties:
         kind: {type: string, enum: [block, approve, pin, token, source, latest]}
-        subject: {type: string, description: "A digest, a name, a release, a token's id or a source"}
+        subject: {type: string, description: "A digest, a name, a release, a token's id or name, or a source"}
         lifted: {type: boolean}
         reason: {type: string}
         value: {type: string, description: "The approved digest, or the latest tag"}
         id: {type: string}
         time: *time
         actor: {type: string}
+        warning: {type: string, readOnly: true, description: Says that a block or a pin matches nothing held}
     Job:
       type: object
       properties:

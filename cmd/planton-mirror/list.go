@@ -1,0 +1,145 @@
+package main
+
+import (
+	"maps"
+	"net/url"
+	"strconv"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/cli"
+	"github.com/planton-mirror/planton-mirror/internal/fault"
+	"github.com/planton-mirror/planton-mirror/internal/nearest"
+	"github.com/planton-mirror/planton-mirror/internal/remote"
+	"github.com/planton-mirror/planton-mirror/internal/sbom"
+	"github.com/planton-mirror/planton-mirror/internal/units"
+	"github.com/planton-mirror/planton-mirror/internal/wire"
+)
+
+// listed is a line of ls.
+type listed struct {
+	artifact.Record
+	ModuleVersion string `json:"moduleVersion,omitempty"`
+}
+
+func listCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "ls", Short: "List the names that the mirror knows",
+		Example: "planton-mirror ls --tag v0.6.30\n" +
+			"planton-mirror ls --module 'golang.org/x/net@<v0.50.0'\n" +
+			"planton-mirror ls --module 'stdlib@>=1.26.0,<1.26.3'"}
+	given := queryFlags(cmd.Flags(), map[string]string{
+		"source": "Only this OWNER/REPO, or a defined source's second word.",
+		"tag":    "Only this release.",
+		"module": "Only components that link this Go module: PATH, PATH@VERSION or PATH@RANGE. stdlib is Go itself.",
+	})
+	changed := cmd.Flags().Bool("changed", false, "Only names whose origin now has other bytes, with every candidate.")
+	return connected(cmd, func(s session) error {
+		filters := given()
+		if err := s.expandSource(filters); err != nil {
+			return err
+		}
+		lines, unread, err := s.list(filters, *changed)
+		if err != nil {
+			return err
+		}
+		if err := printListed(s, lines, filters.Has("module")); err != nil {
+			return err
+		}
+		for _, name := range unread {
+			s.status.Notice("Not searched, because the mirror no longer holds its content: " + name.String())
+		}
+		if len(lines) == 0 && len(filters) > 0 && !*changed {
+			s.status.Notice("The filter matches nothing that the mirror holds" + s.releaseHint(filters))
+		}
+		return nil
+	})
+}
+
+// expandSource turns a source's second word into OWNER/REPO.
+func (s session) expandSource(filters url.Values) error {
+	if filters.Get("source") == "" {
+		return nil
+	}
+	defined, err := remote.Get[wire.Sources](s, s.mirror, "/v1/sources")
+	if err != nil {
+		return err
+	}
+	src, err := defined.Sources.Choose(filters.Get("source"), "")
+	if err != nil {
+		return err
+	}
+	filters.Set("source", src.Name)
+	return nil
+}
+
+func (s session) list(filters url.Values, changed bool) (lines []listed, unread []artifact.Name, err error) {
+	query := url.Values{"changed": {strconv.FormatBool(changed)}, "refused": {"true"}}
+	maps.Copy(query, filters)
+	plain := true
+	if filters.Has("module") {
+		module, err := sbom.ParseQuery(filters.Get("module"))
+		if err != nil {
+			return nil, nil, err
+		}
+		plain = module.Plain()
+	}
+	for page, err := range s.mirror.Pages(s, query) {
+		if err != nil {
+			return nil, nil, err
+		}
+		if !plain && page.Versions == nil {
+			return nil, nil, fault.Refused("the server knows only PATH and PATH@VERSION: upgrade it for the rest")
+		}
+		for _, r := range page.Records {
+			lines = append(lines, listed{r, page.Versions[r.Name]})
+		}
+		unread = append(unread, page.Unread...)
+	}
+	return lines, unread, nil
+}
+
+func printListed(s session, lines []listed, byModule bool) error {
+	header := "NAME\tSIZE\tFIRST SEEN\tDIGEST\tVERIFIED"
+	if byModule {
+		header += "\tMODULE VERSION"
+	}
+	return cli.Table(s.json, header, lines, func(l listed) []string {
+		cells := []string{l.Name.String(), units.Bytes(l.Original.Size), l.FirstSeen.Format(time.DateTime),
+			l.Content.Digest.String(), strconv.FormatBool(l.Verified)}
+		if byModule {
+			cells = append(cells, l.ModuleVersion)
+		}
+		return cells
+	})
+}
+
+// someNames returns the first page of the names that a query selects. They serve as hints, so a failure gives none.
+func (s session) someNames(query url.Values) (names []artifact.Name) {
+	page, _ := remote.Peek[wire.Records](s, s.mirror, "/v1/records?"+query.Encode())
+	for _, r := range page.Records {
+		names = append(names, r.Name)
+	}
+	return names
+}
+
+// releaseHint offers the tags, or else the sources, that are near to those of a filter that matched nothing.
+func (s session) releaseHint(filters url.Values) string {
+	if filters.Has("module") {
+		return "; only components are searched, and not archives such as plugins"
+	}
+	var sources, tags []string
+	if filters.Has("tag") {
+		for _, name := range s.someNames(url.Values{"source": filters["source"]}) {
+			tags = append(tags, name.Tag())
+		}
+	}
+	if len(tags) > 0 || !filters.Has("source") {
+		return nearest.Hint(filters.Get("tag"), tags)
+	}
+	for _, name := range s.someNames(nil) {
+		sources = append(sources, name.Source())
+	}
+	return nearest.Hint(filters.Get("source"), sources)
+}

@@ -1,0 +1,74 @@
+package catalog
+
+import (
+	"slices"
+
+	"github.com/planton-mirror/planton-mirror/index"
+	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/nearest"
+)
+
+// Matches reports whether a digest, a name or OWNER/REPO/TAG stands for anything that has a record.
+func (c *Catalog) Matches(subject string) (bool, error) {
+	digest, err := artifact.ParseDigest(subject)
+	if err == nil {
+		return c.hasDigest(digest)
+	}
+	name, err := artifact.ParseName(subject)
+	if err == nil && c.Indexed(name) {
+		return true, nil
+	}
+	releases, err := c.releaseNames()
+	return slices.Contains(releases, subject), err
+}
+
+func (c *Catalog) hasDigest(digest artifact.Digest) (bool, error) {
+	names, err := c.opts.Index.Names(digest)
+	if err != nil || len(names) > 0 {
+		return err == nil, c.heal(err)
+	}
+	// Originals are not indexed.
+	for records, err := range c.Scan(index.Page{}) {
+		if err != nil {
+			return false, err
+		}
+		if slices.ContainsFunc(records, func(r artifact.Record) bool { return r.Original.Digest == digest }) {
+			return true, nil
+		}
+	}
+	return false, nil
+}
+
+// releaseNames returns every release as OWNER/REPO/TAG.
+func (c *Catalog) releaseNames() (names []string, err error) {
+	releases, err := c.Releases()
+	for _, release := range releases {
+		names = append(names, release.Source+"/"+release.Tag)
+	}
+	return names, err
+}
+
+// Hint returns a clause that offers the held names or releases near to a subject. Any trouble only leaves it shorter.
+func (c *Catalog) Hint(subject string) string {
+	name, err := artifact.ParseName(subject)
+	if err != nil {
+		releases, _ := c.releaseNames()
+		return nearest.Hint(subject, releases)
+	}
+	// A part at a time, since there can be millions of names.
+	releases, _ := c.Releases()
+	var sources, candidates []string
+	for _, release := range releases {
+		sources = append(sources, release.Source)
+	}
+	for _, src := range slices.Compact(sources) {
+		assets, _ := c.Assets(src)
+		for _, asset := range nearest.To(name.Asset(), assets) {
+			tags, _ := c.Tags(src, asset)
+			for _, tag := range tags {
+				candidates = append(candidates, src+"/"+tag+"/"+asset)
+			}
+		}
+	}
+	return nearest.Hint(subject, candidates)
+}
