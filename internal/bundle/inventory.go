@@ -111,7 +111,7 @@ func parseInventory(data []byte) (*Inventory, error) {
 	}
 	for _, o := range inv.Objects {
 		known := o.Encoding == Original || o.Encoding == Zstd || o.Encoding == Delta && have[o.Base]
-		if !known || !named[o.Content] || o.Size < 0 || o.Content.Size <= 0 || !fs.ValidPath(o.Path) {
+		if !known || !named[o.Content] || o.Size < 0 || o.Content.Size < 0 || !fs.ValidPath(o.Path) {
 			return nil, fault.Corrupt("the inventory's entry for %q makes no sense", o.Path)
 		}
 		have[o.Content] = true

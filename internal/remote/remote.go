@@ -152,7 +152,7 @@ func (m *Mirror) Held(ctx context.Context, name artifact.Name, holding artifact.
 }
 
 func checkRecord(r artifact.Record, name artifact.Name) error {
-	if r.Name != name || r.Content.Digest.IsZero() || r.Content.Size <= 0 {
+	if r.Name != name || r.Content.Digest.IsZero() || r.Content.Size < 0 {
 		return fault.Corrupt("the mirror's answer is not a record of %s", name)
 	}
 	return nil

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"net/http"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
@@ -65,7 +64,7 @@ func (a *API) decide(r *request) error {
 	case e.Kind == wire.Block || e.Kind == wire.Pin:
 		e.Subject, err = subjectOf(e.Subject, e.Kind == wire.Pin)
 	case e.Kind == wire.Approve && !e.Lifted:
-		e.Subject, e.Value, err = a.approval(r, e.Subject, asked.Value)
+		e.Subject, e.Value, err = a.approval(r.Context(), e.Subject, asked.Value)
 	case e.Kind == wire.Token && e.Lifted:
 		e.Subject, err = tokenID(d, e.Subject)
 	default:
@@ -84,34 +83,6 @@ func (a *API) decide(r *request) error {
 		return err
 	}
 	return reply(r, http.StatusOK, wire.Decided{Event: e, Warning: a.warningFor(r, e)})
-}
-
-// approval checks that a name has been seen with the content. With none given, it means the one that is held aside.
-func (a *API) approval(r *request, subject, value string) (name, content string, err error) {
-	parsed, err := artifact.ParseName(subject)
-	var digest artifact.Digest
-	if err = cmp.Or(err, digest.UnmarshalText([]byte(value))); err != nil {
-		return "", "", invalid(err)
-	}
-	records, err := a.Catalog.Reload(r.Context(), parsed)
-	if err == nil && len(records) == 0 {
-		hint := a.Catalog.Hint(parsed.String())
-		return "", "", fault.Absent("%s matches nothing that the mirror holds%s", parsed, hint)
-	}
-	var matching []string
-	for _, record := range records {
-		seen := record.Content.Digest.String()
-		named := record.Content.Digest == digest || record.Original.Digest == digest
-		if (named || digest.IsZero() && record.Content != a.Catalog.Winner(records).Content) && !slices.Contains(matching, seen) {
-			matching = append(matching, seen)
-		}
-	}
-	if len(matching) > 1 {
-		return "", "", fault.Invalid("%s has several candidates; name one of %s", parsed, strings.Join(matching, ", "))
-	} else if len(matching) == 0 {
-		return "", "", cmp.Or(err, fault.Absent("no such bytes are held aside for %s; 'planton-mirror ls --changed' lists what is", parsed))
-	}
-	return parsed.String(), matching[0], nil
 }
 
 // commit records a decision, and audits it.

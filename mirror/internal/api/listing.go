@@ -40,6 +40,9 @@ func (a *API) records(r *request) error {
 	if err := a.current(r); err != nil {
 		return err
 	}
+	if page.Disputed && page.After.IsZero() {
+		a.Upkeep.FollowParent(r.Context())
+	}
 	answer := wire.Listing{Records: []artifact.Record{}}
 	var module sbom.Query
 	byModule := r.query("module") != ""

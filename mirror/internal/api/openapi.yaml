@@ -32,8 +32,22 @@ paths:
       - &repo {name: repo, in: path, required: true, schema: {type: string}}
     get:
       summary: A source's newest full release, or the last known when the origin cannot be asked
-      parameters: [{name: engine, in: query, description: The engine whose modules must be complete, schema: {type: string, enum: [pulumi, terraform], default: pulumi}}]
+      parameters: [&engine {name: engine, in: query, description: The engine whose modules must be complete, schema: {type: string, enum: [pulumi, terraform], default: pulumi}}]
       responses: {"200": {description: The tag, content: {application/json: {schema: {type: object, required: [tag], properties: {tag: {type: string}}}}}}, default: *error}
+  /v1/releases/{owner}/{repo}:
+    parameters: [*owner, *repo]
+    get:
+      summary: A source's newest full releases, newest first
+      parameters: [*engine, {name: last, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 1}}]
+      responses: {"200": {description: Their tags, content: {application/json: {schema: {type: object, properties: {tags: {type: array, items: {type: string}}}}}}}, default: *error}
+  /v1/approved:
+    get:
+      summary: The names whose bytes an operator has chosen, for child mirrors
+      responses:
+        "200":
+          description: The record that each stands for now
+          content: {application/json: {schema: {type: object, properties: {records: {type: array, items: {$ref: "#/components/schemas/Record"}}}}}}
+        default: *error
   /v1/assets/{owner}/{repo}/{tag}:
     parameters: [*owner, *repo, &tag {name: tag, in: path, required: true, schema: {type: string}}]
     get:
@@ -47,6 +61,7 @@ paths:
                 type: object
                 properties:
                   assets: {type: array, nullable: true, items: {type: string}}
+                  digests: {type: object, description: Those of the originals that are held, additionalProperties: {$ref: "#/components/schemas/Digest"}}
                   unlisted: {type: array, description: The engines whose modules the origin does not list yet, items: {type: string}}
                   heldOnly: {type: boolean, description: The origin keeps no list or the mirror is offline}
         default: *error

@@ -5,6 +5,7 @@ package upkeep
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"time"
@@ -67,6 +68,7 @@ func (u *Upkeep) Schedule() {
 	}
 	u.Ingest.Group.Go(u.measure)
 	u.Ingest.Group.Every(6*time.Hour, u.measure)
+	u.Ingest.Group.Every(u.Config.SyncInterval.Value(), u.FollowParent)
 	for name, interval := range intervals {
 		job := func(ctx context.Context) {
 			report, err := u.Run(ctx, name, wire.Job{Fraction: 0.1, Repair: true}, policy.Operator.Name)
@@ -78,6 +80,18 @@ func (u *Upkeep) Schedule() {
 			u.Ingest.Group.Go(job) // a new mirror should not stay cold for an interval
 		}
 		u.Ingest.Group.Every(interval.Value(), job)
+	}
+}
+
+// parentPatience is below the time for which a client waits for a listing.
+const parentPatience = 15 * time.Second
+
+// FollowParent learns of the bytes that a parent's operator has approved. Downloads that take longer go on by themselves.
+func (u *Upkeep) FollowParent(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, parentPatience)
+	defer cancel()
+	if err := u.Ingest.FollowParent(ctx); err != nil && !errors.Is(err, context.Canceled) {
+		u.Ingest.Log.Warn("cannot learn what the parent has approved", "error", err)
 	}
 }
 
