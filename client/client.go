@@ -25,6 +25,7 @@ type Config struct {
 }
 
 // Client is safe for concurrent use, and its cache is safe to share between processes.
+// It may be kept for long: each call asks the mirror afresh for its sources and blocks.
 type Client download.Downloader
 
 // New reads the settings. It makes no request.
@@ -51,7 +52,7 @@ func (c *Client) Fetch(ctx context.Context, kind, platform string) (File, error)
 	if err != nil {
 		return File{}, err
 	}
-	p, err := project.Open((*download.Downloader)(c), "")
+	p, err := project.Open((*download.Downloader)(c).NewRun(), "")
 	if err != nil {
 		return File{}, err
 	}

@@ -118,6 +118,9 @@ func diskError(err error) error {
 	if errors.Is(err, syscall.ENOSPC) {
 		return fmt.Errorf("the disk is full; free some space, for instance with 'planton cache prune': %w", err)
 	}
+	if errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EROFS) {
+		return fmt.Errorf("%w; set PLANTON_HOME to a folder that you can write", err)
+	}
 	return err
 }
 

@@ -11,11 +11,7 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"sync"
-	"sync/atomic"
-	"time"
 
-	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/atomicfile"
 	"github.com/planton-mirror/planton-mirror/internal/httpget"
 	"github.com/planton-mirror/planton-mirror/internal/origin"
@@ -35,14 +31,8 @@ type Downloader struct {
 	notice   func(string)
 	progress func(what string, done, total int64)
 
-	// silent is set once the mirror has let a quick question time out, so that a run waits for it only once.
-	silent  atomic.Bool
-	sources func() (source.Set, error)
-	learned sync.Map // name → source.Source
+	run *run
 }
-
-// quickly is how long planton waits for an answer that it can do without.
-const quickly = time.Second
 
 // New returns a Downloader. notice and progress may be nil.
 func New(s *settings.Settings, notice func(string), progress func(what string, done, total int64)) (*Downloader, error) {
@@ -61,9 +51,8 @@ func New(s *settings.Settings, notice func(string), progress func(what string, d
 		HTTP: d.http, GitHubURL: string(s.GitHubURL), GitHubAPIURL: string(s.GitHubAPIURL), GitHubToken: s.GitHubToken,
 		DownloadsURLs: s.DownloadsURLs, RedirectHosts: []string{httpget.AnyHost},
 	})
-	d.sources = sync.OnceValues(d.loadSources)
 	d.mirror, err = remote.Connect(s, d.http, d.notice)
-	return d, err
+	return d.NewRun(), err
 }
 
 // Settings returns the settings in use.
@@ -78,25 +67,11 @@ func (d *Downloader) Origins() *origin.Origins { return d.origins }
 // Noticef tells the user something.
 func (d *Downloader) Noticef(format string, args ...any) { d.notice(fmt.Sprintf(format, args...)) }
 
-// ask runs a question to the mirror that must not hold up a run.
-func (d *Downloader) ask(ctx context.Context, question func(context.Context) error) error {
-	if d.mirror == nil || d.silent.Load() {
-		return artifact.ErrUnavailable
-	}
-	ctx, cancel := context.WithTimeout(ctx, quickly)
-	defer cancel()
-	err := question(ctx)
-	if ctx.Err() != nil {
-		d.silent.Store(true)
-	}
-	return err
-}
-
 // Sources returns the local definitions, then the mirror's, then the built-in ones.
 func (d *Downloader) Sources() source.Set {
-	set, _ := d.sources()
+	set, _ := d.run.sources()
 	set = slices.Clip(set)
-	for _, s := range d.learned.Range {
+	for _, s := range d.run.learned.Range {
 		set = append(set, s.(source.Source))
 	}
 	return set
@@ -104,12 +79,12 @@ func (d *Downloader) Sources() source.Set {
 
 // SourcesUnknown returns why the mirror's sources are missing from Sources, if they are.
 func (d *Downloader) SourcesUnknown() error {
-	_, err := d.sources()
+	_, err := d.run.sources()
 	return err
 }
 
-// Learn adds a source for the life of this Downloader.
-func (d *Downloader) Learn(s source.Source) { d.learned.Store(s.Name, s) }
+// Learn adds a source for the rest of the run.
+func (d *Downloader) Learn(s source.Source) { d.run.learned.Store(s.Name, s) }
 
 // sourcesFile keeps the mirror's last list, for when there is no answer.
 func (d *Downloader) sourcesFile() string {
@@ -123,15 +98,11 @@ func (d *Downloader) loadSources() (set source.Set, unknown error) {
 		known, err = remote.Peek[wire.Sources](ctx, d.mirror, "/v1/sources")
 		return err
 	}
-	var err error
-	if kept == nil && d.mirror != nil {
-		// With nothing to fall back on, a slow answer beats a guess at the source.
-		ctx, cancel := context.WithTimeout(context.Background(), 10*quickly)
-		defer cancel()
-		err = question(ctx)
-	} else {
-		err = d.ask(context.Background(), question)
+	patience := quickly
+	if kept == nil {
+		patience = 10 * quickly // with nothing to fall back on, a slow answer beats a guess at the source
 	}
+	err := d.ask(context.Background(), patience, question)
 	if err != nil {
 		if json.Unmarshal(kept, &known) != nil && d.mirror != nil {
 			unknown = err // the built-in sources remain

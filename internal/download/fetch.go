@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"time"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/fault"
@@ -39,6 +40,14 @@ func (d *Downloader) Fetch(ctx context.Context, want artifact.Digest, names ...a
 }
 
 func (d *Downloader) fetch(ctx context.Context, name artifact.Name, want artifact.Digest) (File, error) {
+	f, err := d.reuseOrDownload(ctx, name, want)
+	if want.IsZero() {
+		return f, err
+	}
+	return f, ExplainBlockedPin(name, err)
+}
+
+func (d *Downloader) reuseOrDownload(ctx context.Context, name artifact.Name, want artifact.Digest) (File, error) {
 	held, ok := d.Lookup(name)
 	if ok && (want.IsZero() || want == held.Content.Digest) {
 		if usable, err := d.usable(ctx, held, !want.IsZero()); usable || err != nil {
@@ -62,6 +71,9 @@ func (d *Downloader) fetch(ctx context.Context, name artifact.Name, want artifac
 	var f File
 	if d.mirror != nil {
 		f, err = t.fromMirror(ctx)
+		if err == nil {
+			d.run.setSilentUntil(time.Time{}) // it answers after all
+		}
 	}
 	if d.mirror == nil || d.goesRound(err) {
 		f, err = t.fromOrigin(ctx)
@@ -90,6 +102,8 @@ func (d *Downloader) usable(ctx context.Context, f File, pinned bool) (bool, err
 		os.Remove(f.Path + receiptSuffix) // so that it stays refused when the mirror is out of reach
 		os.Remove(f.Path)
 		return false, err
+	case ctx.Err() != nil:
+		return false, ctx.Err() // the mirror was not heard out
 	case damaged != nil:
 		d.Noticef("Fetching again, because %v", damaged)
 		return false, nil
@@ -107,20 +121,4 @@ func (d *Downloader) Resolve(ctx context.Context, name artifact.Name) (artifact.
 	}
 	f, err := d.Fetch(ctx, artifact.Digest{}, name)
 	return f.Record, err
-}
-
-// Standing fails if the mirror can be asked quickly and has blocked this content.
-func (d *Downloader) Standing(ctx context.Context, name artifact.Name, content artifact.Digest) error {
-	if _, err := d.current(ctx, name, content); errors.Is(err, fault.ErrBlocked) {
-		return err
-	}
-	return nil
-}
-
-func (d *Downloader) current(ctx context.Context, name artifact.Name, holding artifact.Digest) (r artifact.Record, err error) {
-	err = d.ask(ctx, func(ctx context.Context) (err error) {
-		r, err = d.mirror.Held(ctx, name, holding)
-		return err
-	})
-	return r, err
 }

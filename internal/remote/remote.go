@@ -88,6 +88,10 @@ func (m *Mirror) Try(ctx context.Context, path string, once bool, fn func(httpge
 			at := (first + i) % len(m.urls)
 			err = fn(httpget.Request{URL: m.urls[at] + path, Token: m.token(ctx), Header: http.Header{}, Once: once || several, Explain: explain,
 				RedirectHosts: m.RedirectHosts})
+			if err != nil && ctx.Err() != nil {
+				m.passOver(ctx, at)
+				return err
+			}
 			if !Away(err) {
 				m.preferred.Store(int64(at))
 				return err
@@ -95,6 +99,13 @@ func (m *Mirror) Try(ctx context.Context, path string, once bool, fn func(httpge
 		}
 	}
 	return err
+}
+
+// passOver makes the next request start at another address, if this one has used up its caller's time.
+func (m *Mirror) passOver(ctx context.Context, at int) {
+	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		m.preferred.Store(int64((at + 1) % len(m.urls)))
+	}
 }
 
 // Get decodes the answer at path.
