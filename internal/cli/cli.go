@@ -61,7 +61,9 @@ func Main(root *cobra.Command) int {
 		return 0
 	}
 	// A child that failed has spoken for itself. Its error is not wrapped, unlike git's or go's.
-	if child, ok := err.(*exec.ExitError); ok { //nolint:errorlint // see above
+	// After a signal, its code would not tell an interruption from a failure.
+	child, isChild := err.(*exec.ExitError) //nolint:errorlint // see above
+	if isChild && ctx.Err() == nil {
 		if status, ok := child.Sys().(syscall.WaitStatus); ok && status.Signaled() {
 			return 128 + int(status.Signal())
 		}
