@@ -43,7 +43,10 @@ func Format(shell string, variables []Variable) (string, error) {
 		case "powershell", "pwsh":
 			fmt.Fprintf(&out, "$env:%s = '%s'\n", v.Name, strings.ReplaceAll(v.Value, "'", "''"))
 		case "github":
-			fmt.Fprintf(&out, "%s=%s\n", v.Name, v.Value) // a parsed URL holds no line break
+			if strings.ContainsAny(v.Value, "\r\n") {
+				return "", fault.Invalid("%s would hold a line break, which $GITHUB_ENV cannot take: %q", v.Name, v.Value)
+			}
+			fmt.Fprintf(&out, "%s=%s\n", v.Name, v.Value)
 		default:
 			return "", fault.Invalid("%q is not a shell: choose sh, powershell or github", shell)
 		}
