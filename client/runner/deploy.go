@@ -10,9 +10,9 @@ import (
 	"golang.org/x/mod/semver"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/planton-mirror/planton-mirror/internal/child"
 	"github.com/planton-mirror/planton-mirror/internal/contract"
 	"github.com/planton-mirror/planton-mirror/internal/plugincache"
+	"github.com/planton-mirror/planton-mirror/internal/settings"
 	"github.com/planton-mirror/planton-mirror/internal/source"
 )
 
@@ -21,12 +21,13 @@ const lazyPlugins = "v3.248.0"
 
 // deploy performs the operations that involve the program or its providers.
 func (d *deployment) deploy(ctx context.Context, op Operation) (err error) {
+	d.job.Args = d.anchor().arguments(d.job.Args)
 	d.program, err = d.Program(ctx, d.ref, d.job.ModuleDir, false)
 	if err != nil {
 		return err
 	}
 	defer d.program.Close()
-	if err := d.prepare(op); err != nil {
+	if err := d.prepare(ctx, op); err != nil {
 		return err
 	}
 	plugins, err := d.Plugins(d.ref, d.program.Binary.Path)
@@ -46,16 +47,11 @@ func (d *deployment) deploy(ctx context.Context, op Operation) (err error) {
 	}
 	defer w.close()
 	d.env = append(d.env, d.componentEnv(op, w.inputPath())...)
-	if d.Mirror() != nil || d.LockPath != "" || d.HasImported() {
-		proxy, err := startPluginProxy(ctx, d.Project)
-		if err != nil {
-			return err
-		}
-		defer proxy.close()
-		d.env = append(d.env, child.OverridesVariable+"="+source.PluginOverrides(proxy.url, false))
-	} else if own := os.Getenv(child.OverridesVariable); own != "" {
-		d.env = append(d.env, child.OverridesVariable+"="+own)
+	stopRouting, err := d.routePlugins(ctx)
+	if err != nil {
+		return err
 	}
+	defer stopRouting()
 	args := d.arguments(op)
 	if semver.Compare(d.pulumi.Version, lazyPlugins) >= 0 && d.program.Binary.Path != "" {
 		args = append(args, "--skip-plugin-pre-install")
@@ -74,14 +70,16 @@ func (d *deployment) deploy(ctx context.Context, op Operation) (err error) {
 		defer host.close()
 		args = append(args, "--client="+host.address)
 	}
-	return d.runIn(ctx, w, op, args)
+	err = d.runIn(ctx, w, op, args)
+	d.diagnose(ctx, err)
+	return err
 }
 
 // creates reports whether an operation may make the stack, and resources in it.
 func (op Operation) creates() bool { return op == Plan || op == Apply }
 
 // prepare builds the program's input, and chooses where the deploy goes.
-func (d *deployment) prepare(op Operation) (err error) {
+func (d *deployment) prepare(ctx context.Context, op Operation) (err error) {
 	d.schema, err = d.Schema(d.program, d.ref)
 	if err != nil {
 		return err
@@ -95,7 +93,12 @@ func (d *deployment) prepare(op Operation) (err error) {
 			return err
 		}
 	}
-	return d.steer()
+	if d.program.Binary.Path != "" && d.runsProgram(op) {
+		if err := settings.CheckExecutable(d.program.Binary.Path, "PLANTON_HOME"); err != nil {
+			return err
+		}
+	}
+	return d.steer(ctx)
 }
 
 // runsProgram reports whether Pulumi will start the program, or work from state alone.

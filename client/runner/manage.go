@@ -13,18 +13,25 @@ import (
 
 // manage performs the operations that need only the stack's name.
 func (d *deployment) manage(ctx context.Context, op Operation) error {
+	d.job.Args = d.anchor().arguments(d.job.Args)
 	if _, err := d.manifest.Build(manifest.Recipe{}); err != nil { // --set may change the steering keys
 		return err
 	}
 	if err := d.settleContract(ctx, op); err != nil {
 		return err
 	}
-	if err := d.steer(); err != nil {
+	if err := d.steer(ctx); err != nil {
 		return err
 	}
 	if err := d.findPulumi(ctx); err != nil {
 		return err
 	}
+	err := d.manageStack(ctx, op)
+	d.diagnose(ctx, err)
+	return err
+}
+
+func (d *deployment) manageStack(ctx context.Context, op Operation) error {
 	if op == Cancel || op == Outputs {
 		return d.manageBeside(ctx, op)
 	}

@@ -8,41 +8,30 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
-	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
 	"time"
 
-	"github.com/planton-mirror/planton-mirror/internal/child"
 	"github.com/planton-mirror/planton-mirror/internal/project"
 	"github.com/planton-mirror/planton-mirror/internal/settings"
 )
 
-// findPulumi chooses the CLI and its environment.
+// findPulumi chooses the CLI and completes its environment.
 func (d *deployment) findPulumi(ctx context.Context) (err error) {
 	if d.pulumi, err = d.Pulumi(ctx); err != nil {
 		return err
 	}
-	d.env = child.PulumiEnv("PULUMI_BACKEND_URL="+d.backend, "PULUMI_HOME="+settings.PulumiHome(), "PYTHONDONTWRITEBYTECODE=1")
+	if err := settings.CheckExecutable(d.pulumi.Path, "PLANTON_HOME"); err != nil {
+		return err
+	}
+	d.env = d.PulumiEnv(slices.Concat(d.env, d.anchor().variables(), []string{"PYTHONDONTWRITEBYTECODE=1"})...)
 	if d.LockPath != "" {
 		d.env = append(d.env, "PULUMI_IGNORE_AMBIENT_PLUGINS=true") // one on PATH would win over the locked one
 	}
 	if project.SelfManaged(d.backend) {
 		// For what the stack's file cannot say, such as state that came from Pulumi Cloud.
 		d.env = append(d.env, "PULUMI_FALLBACK_TO_STATE_SECRETS_MANAGER=true")
-	}
-	// Pulumi runs in the workspace, where a relative path would mean something else.
-	for _, name := range []string{"KUBECONFIG", "PULUMI_CONFIG_PASSPHRASE_FILE", "GOOGLE_APPLICATION_CREDENTIALS", "AWS_SHARED_CREDENTIALS_FILE", "AWS_CONFIG_FILE"} {
-		paths := filepath.SplitList(os.Getenv(name))
-		for i, path := range paths {
-			if _, err := os.Stat(path); err == nil {
-				paths[i], _ = filepath.Abs(path)
-			}
-		}
-		if len(paths) > 0 {
-			d.env = append(d.env, name+"="+strings.Join(paths, string(os.PathListSeparator)))
-		}
 	}
 	return nil
 }

@@ -203,10 +203,10 @@ func TestTheModuleMayKeepItsStackFilesInAFolder(t *testing.T) {
 		"config: conf":         "conf/Pulumi.dev.yaml",
 		"config: {size: 1}":    "Pulumi.dev.yaml",
 	} {
-		d, w, flags := scene{own: plain}.setUp(t)
+		d, _, flags := scene{own: plain}.setUp(t)
 		tk.WriteFile(t, filepath.Join(d.job.ModuleDir, projectFile), project)
 		tk.WriteFile(t, filepath.Join(d.job.ModuleDir, "conf/Pulumi.dev.yaml"), plain)
-		tk.Equal(t, project, tk.Must(d.ownConfigPath(w, flags)), filepath.Join(d.job.ModuleDir, want))
+		tk.Equal(t, project, tk.Must(d.ownConfigPath(flags)), filepath.Join(d.job.ModuleDir, want))
 	}
 }
 

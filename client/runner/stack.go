@@ -2,6 +2,7 @@ package runner
 
 import (
 	"cmp"
+	"context"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -35,8 +36,8 @@ func (d *deployment) steering() manifest.Steering {
 }
 
 // steer chooses the backend, the stack and the cluster, from the flags and the manifest.
-func (d *deployment) steer() error {
-	ambient, _, noBackend := project.Backend(d.Settings(), d.job.ModuleDir)
+func (d *deployment) steer(ctx context.Context) error {
+	ambient, from, noBackend := d.Backend(ctx, d.job.ModuleDir)
 	flag := project.BackendFlag(d.Settings())
 	course, err := d.steering().Steer(manifest.Flags{
 		Stack: d.job.Stack, KubeContext: d.job.KubeContext, BackendURL: flag, AmbientBackend: ambient,
@@ -52,10 +53,12 @@ func (d *deployment) steer() error {
 	if flag == "" && course.BackendURL != "" {
 		// From wherever it is applied, a manifest means the same state.
 		d.backend, err = project.AbsoluteBackend(course.BackendURL, d.manifest.Dir)
+		from = "the manifest"
 	}
 	if err != nil {
 		return err
 	}
+	d.env = []string{project.BackendEnv(d.backend, from)}
 	return d.setStack(course.Stack)
 }
 

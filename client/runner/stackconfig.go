@@ -47,7 +47,7 @@ func (d *deployment) configCopyPath(w *workspace, flags stackFlags) string {
 
 // readConfig returns the run's configuration: the user's own if there is one, else the workspace's.
 func (d *deployment) readConfig(w *workspace, flags stackFlags) (stackConfig, error) {
-	path, err := d.ownConfigPath(w, flags)
+	path, err := d.ownConfigPath(flags)
 	if err != nil {
 		return stackConfig{}, err
 	}
@@ -60,9 +60,9 @@ func (d *deployment) readConfig(w *workspace, flags stackFlags) (stackConfig, er
 }
 
 // ownConfigPath returns the --config-file, else the module's file for the stack, else nothing.
-func (d *deployment) ownConfigPath(w *workspace, flags stackFlags) (string, error) {
+func (d *deployment) ownConfigPath(flags stackFlags) (string, error) {
 	if flags.configFile != "" {
-		return resolve(w.dir, flags.configFile), nil // as Pulumi would, which runs there
+		return flags.configFile, nil
 	}
 	if d.job.ModuleDir == "" {
 		return "", nil

@@ -47,7 +47,7 @@ says "package not found" unless it is given --server github://api.github.com/OWN
 func tlsVariables(d *download.Downloader) []shellenv.Variable {
 	s := d.Settings()
 	if s.ClientCert != "" {
-		d.Noticef("Pulumi cannot present a client certificate: if the mirror wants to know its caller, pass --with-token")
+		d.Noticef("Pulumi cannot present a client certificate: if the mirror wants a credential, pass --with-token")
 	}
 	if s.CAFile == "" {
 		return nil
@@ -58,7 +58,8 @@ func tlsVariables(d *download.Downloader) []shellenv.Variable {
 	}
 	bundle, err := shellenv.TrustBundle(s.CAFile, s.Path("trust"))
 	if err != nil {
-		d.Noticef("%s names only %s, so other programs may distrust public hosts: %v", shellenv.TrustVariable, s.CAFile, err)
+		d.Noticef("%s names only %s, so other programs may distrust public hosts: %v",
+			shellenv.TrustVariable, s.CAFile, err)
 		bundle, _ = filepath.Abs(s.CAFile) // it has just been read
 	}
 	return []shellenv.Variable{{Name: shellenv.TrustVariable, Value: bundle}}

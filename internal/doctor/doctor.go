@@ -10,16 +10,18 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"time"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/atomicfile"
-	"github.com/planton-mirror/planton-mirror/internal/child"
 	"github.com/planton-mirror/planton-mirror/internal/download"
+	"github.com/planton-mirror/planton-mirror/internal/fault"
 	"github.com/planton-mirror/planton-mirror/internal/httpget"
 	"github.com/planton-mirror/planton-mirror/internal/lockfile"
 	"github.com/planton-mirror/planton-mirror/internal/project"
 	"github.com/planton-mirror/planton-mirror/internal/remote"
+	"github.com/planton-mirror/planton-mirror/internal/settings"
 	"github.com/planton-mirror/planton-mirror/internal/source"
 	"github.com/planton-mirror/planton-mirror/internal/units"
 	"github.com/planton-mirror/planton-mirror/internal/wire"
@@ -34,7 +36,16 @@ type Check struct {
 // Checks are all of them, in order.
 var Checks = []Check{
 	{"mirror", mirror}, {"token", token}, {"lock", lock}, {"pulumi", pulumi}, {"backend", backend}, {"cache", cache},
+	{"plugins", plugins},
 	{"source", probeSource}, // last, since it would mend the cache
+}
+
+// withFix adds the usual fix, unless a proxy is in the way: that error has its own, and the usual one would mislead.
+func withFix(err error, fix string) error {
+	if errors.Is(err, httpget.ErrProxyRefused) {
+		return err
+	}
+	return fmt.Errorf("%w\nFix: %s", err, fix)
 }
 
 func whoami(ctx context.Context, d *download.Downloader) (wire.Caller, error) {
@@ -48,7 +59,7 @@ func mirror(ctx context.Context, d *download.Downloader) (string, error) {
 		return "none is set, so downloads go straight to their origin; PLANTON_MIRROR sets one", nil
 	}
 	if _, err := whoami(ctx, d); err != nil && !errors.Is(err, artifact.ErrRefused) {
-		return "", fmt.Errorf("%w\nFix: check PLANTON_MIRROR, and that 'planton-mirror serve' is running there", err)
+		return "", withFix(err, "check PLANTON_MIRROR, and that 'planton-mirror serve' is running there")
 	}
 	return d.Mirror().URL() + " answers", nil
 }
@@ -69,12 +80,39 @@ func token(ctx context.Context, d *download.Downloader) (string, error) {
 	return fmt.Sprintf("the mirror knows you as %s, with the %s scope", caller.Name, caller.Scope), nil
 }
 
-func lock(_ context.Context, d *download.Downloader) (string, error) {
+func lock(ctx context.Context, d *download.Downloader) (string, error) {
 	p, err := project.Open(d, "")
 	if err != nil || p.LockPath == "" {
 		return "none here or above; 'planton lock' writes one", err
 	}
-	return p.LockPath, p.Lock.Covers(source.Host().String())
+	if err := p.Lock.Covers(source.Host().String()); err != nil {
+		return "", err
+	}
+	var blocked error
+	found := p.LockPath
+	for _, pin := range p.Lock.Pins([]string{source.Host().String()}) {
+		err := standing(ctx, d, pin)
+		if errors.Is(err, fault.ErrBlocked) {
+			blocked = errors.Join(blocked, fmt.Errorf("%s pins %s: %w", p.LockPath, pin.Name.Asset(), err))
+		} else if err != nil {
+			return found + "; the mirror cannot be asked whether it blocks any of it", blocked
+		}
+	}
+	return found, blocked
+}
+
+// standing fails if a pin is blocked, or if that cannot be known. It is more patient than a deploy.
+func standing(ctx context.Context, d *download.Downloader, pin lockfile.Pin) error {
+	if d.Mirror() == nil {
+		return d.Standing(ctx, pin.Name, pin.Digest)
+	}
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	_, err := d.Mirror().Held(ctx, pin.Name, pin.Digest)
+	if errors.Is(err, artifact.ErrAbsent) {
+		return nil
+	}
+	return download.ExplainBlockedPin(pin.Name, err)
 }
 
 // openProject goes on without a lock that cannot be read, which the lock's own check reports.
@@ -92,7 +130,9 @@ func pulumi(ctx context.Context, d *download.Downloader) (string, error) {
 	}
 	found, toInstall, err := openProject(d).LocatePulumi(ctx)
 	if err != nil {
-		return "", fmt.Errorf("%w\nFix: put Pulumi %s or later on PATH, or let the mirror serve %s", err, project.OldestPulumi, source.CLISource)
+		fix := fmt.Sprintf("put Pulumi %s or later on PATH, or let the mirror serve %s",
+			project.OldestPulumi, source.CLISource)
+		return "", withFix(err, fix)
 	} else if toInstall != "" {
 		return toInstall + " will be installed on first use", nil
 	}
@@ -100,28 +140,51 @@ func pulumi(ctx context.Context, d *download.Downloader) (string, error) {
 }
 
 func backend(ctx context.Context, d *download.Downloader) (string, error) {
-	where, from, err := project.Backend(d.Settings(), "")
+	p := openProject(d)
+	where, from, err := p.Backend(ctx, "")
 	if err != nil {
 		return "", err
 	}
 	described := fmt.Sprintf("%s, from %s", httpget.Redact(where), from)
 	if dir, ok := project.StateDir(where); ok {
 		if _, err := os.Stat(dir); errors.Is(err, fs.ErrNotExist) {
-			return described + "; the first plan or apply creates it", nil
+			described += "; the first plan or apply creates it"
+			if project.HasPasswdEntry() {
+				return described, nil
+			}
+			// Pulumi may still be unable to look up its user, which any folder will show.
+			standIn, err := os.MkdirTemp("", "planton-")
+			if err != nil {
+				return "", err
+			}
+			defer os.RemoveAll(standIn)
+			where = "file://" + filepath.ToSlash(standIn)
 		}
 	}
-	found, _, _ := openProject(d).LocatePulumi(ctx)
+	found, _, _ := p.LocatePulumi(ctx)
 	if found.Path == "" {
 		return described + "; not opened, since Pulumi is not installed yet", nil
+	}
+	if err := settings.CheckExecutable(found.Path, "PLANTON_HOME"); err != nil {
+		return "", err
 	}
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, found.Path, "whoami", "--non-interactive")
-	cmd.Env = child.PulumiEnv("PULUMI_BACKEND_URL=" + where)
-	if out, err := cmd.CombinedOutput(); err != nil {
-		return "", fmt.Errorf("%s: %s\nFix: check the URL and its credentials with 'pulumi login'", described, cmp.Or(string(bytes.TrimSpace(out)), err.Error()))
+	cmd.Env = p.PulumiEnv(project.BackendEnv(where, from))
+	out, err := cmd.CombinedOutput()
+	if err == nil {
+		return described, nil
 	}
-	return described, nil
+	printed := cmp.Or(string(bytes.TrimSpace(out)), err.Error())
+	if err := project.ExplainAccount(printed); err != nil {
+		return "", err
+	}
+	return "", fmt.Errorf("%s: %s\nFix: check the URL and its credentials with 'pulumi login'", described, printed)
+}
+
+func plugins(context.Context, *download.Downloader) (string, error) {
+	return "Pulumi keeps them in " + settings.PulumiHome(), settings.CheckPulumiHome()
 }
 
 func cache(_ context.Context, d *download.Downloader) (string, error) {
@@ -130,6 +193,9 @@ func cache(_ context.Context, d *download.Downloader) (string, error) {
 		return "", fmt.Errorf("%w\nFix: set PLANTON_HOME to a folder that you can write", err)
 	}
 	probe.Discard()
+	if err := settings.CheckExecutable(d.Settings().Path("binaries"), "PLANTON_HOME"); err != nil {
+		return "", err
+	}
 	files, size := d.Cached(), int64(0)
 	for _, f := range files {
 		if err := f.Check(); err != nil {

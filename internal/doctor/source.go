@@ -10,6 +10,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/contract"
 	"github.com/planton-mirror/planton-mirror/internal/download"
+	"github.com/planton-mirror/planton-mirror/internal/fault"
 	"github.com/planton-mirror/planton-mirror/internal/project"
 	"github.com/planton-mirror/planton-mirror/internal/source"
 )
@@ -21,6 +22,10 @@ const usualKind = "kubernetesnamespace"
 func probeSource(ctx context.Context, d *download.Downloader) (string, error) {
 	p := openProject(d)
 	ref, err := chooseRelease(ctx, p)
+	// An offline mirror is meant to be so. Any other outage is a fault, whether or not a release is named.
+	if errors.Is(err, artifact.ErrUnavailable) && !errors.Is(err, fault.ErrOffline) {
+		return "", fmt.Errorf("neither layout nor contract is known: %w", err)
+	}
 	if err != nil && d.Settings().Source == "" && d.Settings().ModuleVersion == "" {
 		return fmt.Sprintf("no release was found, so neither layout nor contract is known; --source and --module-version name one (%v)", err), nil
 	}

@@ -20,13 +20,13 @@ func (d *Downloader) Standing(ctx context.Context, name artifact.Name, content a
 }
 
 // current returns the mirror's record of a name, of which the caller holds a copy.
-func (d *Downloader) current(ctx context.Context, name artifact.Name, holding artifact.Digest) (artifact.Record, error) {
-	r := artifact.Record{Name: name, Content: artifact.Blob{Digest: holding}}
+func (d *Downloader) current(ctx context.Context, name artifact.Name, held artifact.Digest) (artifact.Record, error) {
+	r := artifact.Record{Name: name, Content: artifact.Blob{Digest: held}}
 	if err := d.blockedHere(r); err != nil {
 		return artifact.Record{}, err
 	}
 	err := d.ask(ctx, quickly, func(ctx context.Context) (err error) {
-		r, err = d.mirror.Held(ctx, name, holding)
+		r, err = d.mirror.Held(ctx, name, held)
 		return err
 	})
 	return r, err

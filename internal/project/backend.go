@@ -2,7 +2,7 @@ package project
 
 import (
 	"cmp"
-	"encoding/json"
+	"context"
 	"os"
 	"path/filepath"
 	"strings"
@@ -15,7 +15,8 @@ import (
 // Backend returns where Pulumi keeps state, and what said so. It never falls
 // back on local files: state that nobody asked for is state that gets lost.
 // moduleDir, unless empty, is a project that may name a backend of its own.
-func Backend(s *settings.Settings, moduleDir string) (backend, from string, err error) {
+func (p *Project) Backend(ctx context.Context, moduleDir string) (backend, from string, err error) {
+	s := p.Settings()
 	backend, from = s.BackendURL, s.From["backend-url"]
 	if value := os.Getenv("PULUMI_BACKEND_URL"); value != "" && from != settings.FromFlag && from != settings.EnvName("backend-url") {
 		backend, from = value, "PULUMI_BACKEND_URL"
@@ -27,12 +28,10 @@ func Backend(s *settings.Settings, moduleDir string) (backend, from string, err 
 		}
 	}
 	if backend == "" {
-		var login struct {
-			Current string `json:"current"`
+		backend, from, err = p.currentLogin(ctx)
+		if err != nil {
+			return "", "", err
 		}
-		data, _ := os.ReadFile(filepath.Join(cmp.Or(os.Getenv("PULUMI_CREDENTIALS_PATH"), settings.PulumiHome()), "credentials.json"))
-		_ = json.Unmarshal(data, &login) // no login
-		backend, from = login.Current, "pulumi login"
 	}
 	if backend == "" && os.Getenv("PULUMI_ACCESS_TOKEN") != "" {
 		backend, from = cmp.Or(os.Getenv("PULUMI_API"), "https://api.pulumi.com"), "PULUMI_ACCESS_TOKEN"

@@ -44,7 +44,7 @@ func Format(shell string, variables []Variable) (string, error) {
 			fmt.Fprintf(&out, "$env:%s = '%s'\n", v.Name, strings.ReplaceAll(v.Value, "'", "''"))
 		case "github":
 			if strings.ContainsAny(v.Value, "\r\n") {
-				return "", fault.Invalid("%s would hold a line break, which $GITHUB_ENV cannot take: %q", v.Name, v.Value)
+				return "", fault.Invalid("%s has a line break, which $GITHUB_ENV cannot take: %q", v.Name, v.Value)
 			}
 			fmt.Fprintf(&out, "%s=%s\n", v.Name, v.Value)
 		default:
