@@ -12,13 +12,18 @@ import (
 )
 
 func FuzzLock(f *testing.F) {
-	f.Add(tk.Must(os.ReadFile("../../testdata/v1/planton.lock")))
+	valid := tk.Must(os.ReadFile("../../testdata/v1/planton.lock"))
+	f.Add(valid)
 	f.Fuzz(func(t *testing.T, data []byte) {
+		var l *Lock
 		doc, err := yamldoc.Read("lock", bytes.NewReader(data))
-		if err != nil {
-			return
+		if err == nil {
+			l, err = decode("lock", doc)
 		}
-		l, err := decode("lock", doc)
+		if bytes.Equal(data, valid) {
+			tk.OK(t, err)
+			tk.Equal(t, "the pins of the valid lock", len(l.Pins(nil)), bytes.Count(valid, []byte("digest:")))
+		}
 		if err != nil {
 			tk.Is(t, err, fault.ErrInvalid)
 			return
