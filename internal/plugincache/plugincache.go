@@ -8,10 +8,12 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"golang.org/x/mod/semver"
 
 	"github.com/planton-mirror/planton-mirror/internal/filelock"
+	"github.com/planton-mirror/planton-mirror/internal/installed"
 	"github.com/planton-mirror/planton-mirror/internal/settings"
 	"github.com/planton-mirror/planton-mirror/internal/source"
 	"github.com/planton-mirror/planton-mirror/internal/unpack"
@@ -25,6 +27,11 @@ func Default() Cache { return Cache(filepath.Join(settings.PulumiHome(), "plugin
 
 // Dir returns a plugin's folder.
 func (c Cache) Dir(p source.Plugin) string { return filepath.Join(string(c), p.String()) }
+
+// Folder returns a plugin's folder, for checking.
+func (c Cache) Folder(p source.Plugin) installed.Folder {
+	return installed.Folder{Dir: c.Dir(p), Program: "pulumi-" + p.Kind + "-" + p.Name + source.Host().Exe()}
+}
 
 // Has reports whether a plugin is installed.
 func (c Cache) Has(p source.Plugin) bool {
@@ -42,6 +49,11 @@ func (c Cache) List() (plugins []source.Plugin) {
 		}
 	}
 	return plugins
+}
+
+// Installed returns the plugins that are finished.
+func (c Cache) Installed() []source.Plugin {
+	return slices.DeleteFunc(c.List(), func(p source.Plugin) bool { return !c.Has(p) })
 }
 
 // ErrNeedsPulumi means that a plugin is source code, whose dependencies only Pulumi can install.
@@ -73,6 +85,7 @@ func (c Cache) Install(ctx context.Context, p source.Plugin, archive string, rep
 	if _, err := os.Stat(filepath.Join(stage, SourceMarker)); err == nil {
 		return ErrNeedsPulumi
 	}
+	c.Folder(p).Forget()
 	for _, step := range []func() error{
 		func() error { return os.WriteFile(dir+".partial", nil, 0o600) },
 		func() error { return os.RemoveAll(dir) },
@@ -83,6 +96,23 @@ func (c Cache) Install(ctx context.Context, p source.Plugin, archive string, rep
 		}
 	}
 	return os.Remove(dir + ".partial")
+}
+
+// DisownIf marks a plugin as not installed if it is damaged, which is asked while nobody can be installing it.
+func (c Cache) DisownIf(ctx context.Context, p source.Plugin, damaged func() bool) error {
+	unlock, err := filelock.Lock(ctx, c.Dir(p)+".lock", nil)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	if !c.Has(p) || !damaged() {
+		return nil
+	}
+	if err := os.WriteFile(c.Dir(p)+".partial", nil, 0o600); err != nil {
+		return err
+	}
+	c.Folder(p).Forget()
+	return nil
 }
 
 // Remove uninstalls a plugin.
@@ -100,6 +130,7 @@ func (c Cache) Remove(ctx context.Context, p source.Plugin) error {
 	if err := os.RemoveAll(dir); err != nil {
 		return err
 	}
+	c.Folder(p).Forget()
 	os.Remove(dir + ".lastused")
 	return os.Remove(dir + ".partial")
 }
