@@ -2,6 +2,7 @@ package gobin
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"regexp"
 	"slices"
@@ -47,23 +48,63 @@ func (info Info) Plugins(rules []source.Rule) []source.Plugin {
 			add(source.Plugin{Name: rule.Name, Version: rule.Version, Server: rule.Server})
 		}
 	}
-	rules = slices.Concat(rules, exceptions)
 	for _, m := range info.Modules {
-		p := source.Plugin{Version: releaseOf(m.Version)}
-		if match := providerSDK.FindStringSubmatch(m.Path); match != nil {
-			if p.Name = match[2]; match[1] != "pulumi" {
-				p.Server = "github://api.github.com/" + match[1] + "/pulumi-" + match[2]
-			}
-		}
-		if i := slices.IndexFunc(rules, func(r source.Rule) bool { return strings.HasPrefix(m.Path+"/", r.Module+"/") }); i >= 0 {
-			if rules[i].Exclude {
-				continue
-			}
-			p.Name, p.Version, p.Server = cmp.Or(rules[i].Name, p.Name), cmp.Or(rules[i].Version, p.Version), cmp.Or(rules[i].Server, p.Server)
-		}
-		add(p)
+		add(pluginOf(m, rules))
 	}
 	return slices.SortedFunc(maps.Values(found), func(a, b source.Plugin) int { return strings.Compare(a.String(), b.String()) })
+}
+
+// pluginOf returns the plugin that a module stands for.
+// Its name is empty if there is none, and its version if that is unknown.
+func pluginOf(m Module, rules []source.Rule) source.Plugin {
+	p := source.Plugin{Version: releaseOf(m.Version)}
+	if match := providerSDK.FindStringSubmatch(m.Path); match != nil {
+		p.Name = match[2]
+		if match[1] != "pulumi" {
+			p.Server = "github://api.github.com/" + match[1] + "/pulumi-" + match[2]
+		}
+	}
+	for _, rule := range slices.Concat(rules, exceptions) {
+		if !strings.HasPrefix(m.Path+"/", rule.Module+"/") {
+			continue
+		}
+		if rule.Exclude {
+			return source.Plugin{}
+		}
+		p.Name = cmp.Or(rule.Name, p.Name)
+		p.Version = cmp.Or(rule.Version, p.Version)
+		p.Server = cmp.Or(rule.Server, p.Server)
+		break
+	}
+	return p
+}
+
+// UnversionedSDK is a linked SDK whose plugin has no known version. It was built from a
+// local folder, or from a commit that follows no release, and so no release is sure to fit it.
+type UnversionedSDK struct {
+	Module Module
+	Plugin string
+}
+
+// String says what is missing, and how to add it.
+func (s UnversionedSDK) String() string {
+	return fmt.Sprintf("the plugin %s is left out, because its SDK is at %s, which names no release. "+
+		"To include it, add to the plugins rules: {module: %s, name: %[1]s, version: VERSION}",
+		s.Plugin, s.Module.Version, s.Module.Path)
+}
+
+// Unversioned returns the SDKs for which [Info.Plugins] gives no plugin, although they need one.
+func (info Info) Unversioned(rules []source.Rule) (sdks []UnversionedSDK) {
+	plugins := info.Plugins(rules)
+	for _, m := range info.Modules {
+		name := pluginOf(m, rules).Name
+		given := slices.ContainsFunc(plugins, func(p source.Plugin) bool { return p.Name == name })
+		named := slices.ContainsFunc(sdks, func(s UnversionedSDK) bool { return s.Plugin == name })
+		if name != "" && !given && !named {
+			sdks = append(sdks, UnversionedSDK{m, name})
+		}
+	}
+	return sdks
 }
 
 // releaseOf reduces a pseudo-version to the release before it, as Pulumi does.
