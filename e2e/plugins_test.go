@@ -66,7 +66,10 @@ func TestALockedDeployFromNothing(t *testing.T) {
 	tk.OK(t, server.Process.Kill())
 	runner.ok("planton apply --locked -f site.yaml", "3 unchanged")
 	flipByte(t, runner.glob(".pulumi/plugins/*/pulumi-resource-files")[0], 5000)
-	runner.exits(65, "planton apply --locked -f site.yaml", "is not the locked one")
+	runner.ok("planton apply --locked -f site.yaml", "must be installed again", "3 unchanged")
+	flipByte(t, runner.glob(".pulumi/plugins/*/pulumi-resource-files")[0], 5000)
+	flipByte(t, runner.glob(".project-planton/pulumi/archives/*/*/pulumi-resource-files*.tar.gz")[0], 5000)
+	runner.exits(65, "planton apply --locked -f site.yaml", "is damaged", "cannot be replaced")
 }
 
 func TestAnUnusedPluginDoesNotHoldUpARun(t *testing.T) {

@@ -33,6 +33,7 @@ func startPluginProxy(ctx context.Context, p *project.Project) (*pluginProxy, er
 	// Other local users can reach the port, but cannot guess the path.
 	secret := "/" + rand.Text()
 	var reported sync.Map
+	var served servedPlugins
 	server := &http.Server{ReadHeaderTimeout: 10 * time.Second, BaseContext: func(net.Listener) context.Context { return ctx }}
 	server.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		prefix, rest, _ := strings.Cut(r.URL.Path, "/plugins/")
@@ -46,6 +47,7 @@ func startPluginProxy(ctx context.Context, p *project.Project) (*pluginProxy, er
 			f, err = p.FetchPlugin(r.Context(), plugin, platform, artifact.Digest{})
 		}
 		if err == nil {
+			served.add(plugin, f.Content.Digest)
 			http.ServeFile(w, r, f.Path)
 			return
 		}
@@ -57,5 +59,33 @@ func startPluginProxy(ctx context.Context, p *project.Project) (*pluginProxy, er
 		w.WriteHeader(status)
 	})
 	go func() { _ = server.Serve(listener) }() // it ends with Close
-	return &pluginProxy{"http://" + listener.Addr().String() + secret, func() { server.Close() }}, nil
+	stop := func() {
+		server.Close()
+		served.record(p)
+	}
+	return &pluginProxy{"http://" + listener.Addr().String() + secret, stop}, nil
+}
+
+// servedPlugins are the archives that Pulumi was given during a run.
+type servedPlugins struct {
+	mu       sync.Mutex
+	archives map[source.Plugin]artifact.Digest
+}
+
+func (s *servedPlugins) add(plugin source.Plugin, archive artifact.Digest) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.archives == nil {
+		s.archives = map[source.Plugin]artifact.Digest{}
+	}
+	s.archives[plugin] = archive
+}
+
+// record notes what Pulumi has unpacked, so that a later run can see damage to it.
+func (s *servedPlugins) record(p *project.Project) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for plugin, archive := range s.archives {
+		p.RecordPlugin(plugin, archive)
+	}
 }

@@ -114,15 +114,25 @@ type deployment struct {
 func open(ctx context.Context, c *client.Client, job Job) (d *deployment, err error) {
 	downloader := (*download.Downloader)(c)
 	d = &deployment{job: job}
-	d.manifest, err = manifest.Read(ctx, manifest.Input{
+	in := manifest.Input{
 		StackInput: job.StackInput, Manifest: job.Manifest, InputDir: job.InputDir, KustomizeDir: job.KustomizeDir, Overlay: job.Overlay,
 		ProviderConfig: job.ProviderConfig, Set: job.Set,
-	}, downloader.OpenURL)
+	}
+	winner, losers := in.Overruled()
+	for _, loser := range losers {
+		downloader.Noticef("Ignoring %s, because %s names the manifest", loser, winner)
+	}
+	d.manifest, err = manifest.Read(ctx, in, downloader.OpenURL)
 	if err != nil {
 		return nil, err
 	}
 	if d.Project, err = project.Open(downloader, d.manifest.Dir); err != nil {
 		return nil, err
+	}
+	if job.ModuleDir == "" {
+		if err := d.CheckKind(d.manifest.Kind, d.manifest.APIVersion); err != nil {
+			return nil, err
+		}
 	}
 	d.contract = contract.Guess(d.manifest.APIVersion)
 	d.ref, err = d.Choose(ctx, d.manifest.Kind, d.manifest.APIVersion)

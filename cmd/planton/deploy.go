@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/planton-mirror/planton-mirror/client/runner"
 	"github.com/planton-mirror/planton-mirror/internal/cli"
@@ -19,9 +18,11 @@ import (
 // providers had a credentials flag each in upstream's CLI up to v0.3.29.
 var providers = []string{"atlas", "auth0", "aws", "azure", "cloudflare", "confluent", "gcp", "kubernetes", "openfga", "snowflake"}
 
-// inputFlags adds the flags that name a manifest. The function that it returns completes the job.
-func inputFlags(flags *pflag.FlagSet, job *runner.Job) func() error {
-	flags.StringVarP(&job.Manifest, "manifest", "f", "", "The manifest: a path, - for standard input, or a URL.")
+const manifestUsage = "The manifest: a path, - for standard input, or a URL."
+
+// inputFlags adds the flags beside -f that make up a job's input. The function that it returns completes the job.
+func inputFlags(cmd *cobra.Command, job *runner.Job) func() error {
+	flags := cmd.Flags()
 	flags.StringVarP(&job.StackInput, "iac-input", "i", "", "A component's whole input, which gets no defaults.")
 	stackInput := flags.String("stack-input", "", "The earlier name of --iac-input.")
 	flags.StringVar(&job.InputDir, "input-dir", "", "A folder that holds target.yaml.")
@@ -34,7 +35,9 @@ func inputFlags(flags *pflag.FlagSet, job *runner.Job) func() error {
 	for _, provider := range providers {
 		older = append(older, flags.String(provider+"-provider-config", "", ""))
 		flags.Lookup(provider + "-provider-config").Hidden = true
+		cli.Once(cmd, provider+"-provider-config")
 	}
+	cli.Once(cmd, "iac-input", "stack-input", "input-dir", "kustomize-dir", "overlay", "provider-config", "module-dir")
 	return func() error {
 		if *stackInput != "" && job.StackInput != "" && *stackInput != job.StackInput {
 			return fault.Invalid("--stack-input is the earlier name of --iac-input: pass one of them")
@@ -92,9 +95,11 @@ func (a app) operation(op runner.Operation, short, words string, aliases ...stri
 	}
 	var job runner.Job
 	flags := cmd.Flags()
-	complete := inputFlags(flags, &job)
+	flags.StringVarP(&job.Manifest, "manifest", "f", "", manifestUsage)
+	complete := inputFlags(cmd, &job)
 	flags.StringVar(&job.Stack, "stack", "", "ORG/PROJECT/STACK. It beats the manifest's annotations, and must agree with its labels.")
 	flags.StringVar(&job.KubeContext, "kube-context", "", "The Kubernetes context, in place of the manifest's.")
+	cli.Once(cmd, "manifest", "stack", "kube-context")
 	flags.BoolVar(&job.KeepInput, "no-cleanup", false, "Leave the component's input, with any credentials, in the workspace.")
 	yes := flags.BoolP("yes", "y", false, "Do not ask, even on a terminal.")
 	// Upstream takes these on every operation, so pipelines pass them where they mean nothing.

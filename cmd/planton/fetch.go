@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -13,8 +14,8 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/cli"
 	"github.com/planton-mirror/planton-mirror/internal/download"
 	"github.com/planton-mirror/planton-mirror/internal/fault"
-	"github.com/planton-mirror/planton-mirror/internal/manifest"
 	"github.com/planton-mirror/planton-mirror/internal/project"
+	"github.com/planton-mirror/planton-mirror/internal/settings"
 	"github.com/planton-mirror/planton-mirror/internal/source"
 )
 
@@ -43,8 +44,12 @@ func (a app) fetchCommand() *cobra.Command {
 	platform := cmd.Flags().String("platform", "", "OS/ARCH, if not this machine's.")
 	plugins := cmd.Flags().Bool("plugins", false, "Also install every plugin that the components link.")
 	all := cmd.Flags().Bool("lock", false, "Fetch and install all that the lock file names. An argument is then its path.")
+	cli.Once(cmd, "platform")
 	cmd.RunE = a.withDownloader(func(ctx context.Context, d *download.Downloader, args []string) error {
 		if *all && len(args) == 1 {
+			if d.Settings().From["lock-file"] == settings.FromFlag && d.Settings().LockFile != args[0] {
+				return fault.Invalid("the argument and --lock-file name different locks: pass one")
+			}
 			d.Settings().LockFile, args = args[0], nil
 		}
 		if *all == (len(args) > 0) {
@@ -79,14 +84,21 @@ func (a app) fetchCommand() *cobra.Command {
 func (a app) lockCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "lock -f MANIFEST|DIR...", Short: "Pin components, plugins and the Pulumi CLI by digest in planton.lock",
-		Long:    "Pin components, plugins and the Pulumi CLI by digest in planton.lock.\n\nComponents that are already in the lock stay, at their version, unless --module-version or --prune says otherwise.",
-		Example: "planton lock -f infra/ --platform linux/amd64,darwin/arm64 --module-version " + exampleTag,
+		Long: "Pin components, plugins and the Pulumi CLI by digest in planton.lock.\n\n" +
+			"What is already in the lock stays, at its version, unless --module-version or --prune says otherwise.\n" +
+			"A lock holds one version of each kind, so a kind moves only if all its manifests below the lock are named.\n" +
+			"Each manifest goes into the nearest lock above it. With no manifest, the command adds to the nearest lock.",
+		Example: "planton lock -f infra/ --platform linux/amd64,darwin/arm64 --module-version " + exampleTag + "\n" +
+			"planton lock --plugin resource-random-v4.16.7",
 	}
 	var opts project.LockOptions
 	paths := cmd.Flags().StringArrayP("manifest", "f", nil, "A manifest, or a folder to search for them. Repeatable.")
 	platforms := cmd.Flags().StringSlice("platform", nil, "An OS/ARCH to add to those in the lock. A new lock has this machine's by default.")
+	plugins := cmd.Flags().StringArray("plugin", nil,
+		"Also pin KIND-NAME-vVERSION[=SERVER], such as a plugin that only a stack's state names. Repeatable.")
 	cmd.Flags().BoolVar(&opts.Update, "update", false, "Accept other bytes under a name that is already locked.")
-	cmd.Flags().BoolVar(&opts.Prune, "prune", false, "Drop the components that these manifests do not use, and the platforms that --platform leaves out.")
+	cmd.Flags().BoolVar(&opts.Prune, "prune", false,
+		"Drop the components and plugins that these manifests do not use, and the platforms that --platform leaves out.")
 	cmd.Flags().BoolVar(&opts.NoPulumi, "no-pulumi", false, "Leave the Pulumi CLI out, so that the one on PATH is used.")
 	cmd.RunE = a.withDownloader(func(ctx context.Context, d *download.Downloader, args []string) error {
 		for _, text := range slices.Compact(slices.Sorted(slices.Values(*platforms))) {
@@ -96,27 +108,30 @@ func (a app) lockCommand() *cobra.Command {
 			}
 			opts.Platforms = append(opts.Platforms, on)
 		}
-		manifests, err := manifest.ReadAll(ctx, append(*paths, args...), d.Sources(), d.OpenURL)
-		if err != nil {
-			return err
-		}
-		p, err := project.OpenToLock(d, manifests[0].Dir)
-		if err != nil {
-			return err
-		}
-		var refs []project.Ref
-		for _, m := range manifests {
-			ref, err := p.Choose(ctx, m.Kind, m.APIVersion)
+		for _, text := range *plugins {
+			plugin, err := parsePluginFlag(text)
 			if err != nil {
 				return err
 			}
-			refs = append(refs, ref)
+			opts.Plugins = append(opts.Plugins, plugin)
 		}
-		lock, err := p.WriteLock(ctx, refs, opts)
-		if err == nil {
-			fmt.Printf("Wrote %s: components %d, plugins %d, files %d\n", p.LockPath, len(lock.Components), len(lock.Plugins), len(lock.Pins(nil)))
+		written, err := project.WriteLocks(ctx, d, slices.Concat(*paths, args), opts)
+		for _, w := range written {
+			fmt.Printf("Wrote %s: components %d, plugins %d, files %d\n",
+				w.Path, len(w.Lock.Components), len(w.Lock.Plugins), len(w.Lock.Pins(nil)))
 		}
 		return err
 	})
 	return cmd
+}
+
+func parsePluginFlag(text string) (source.Plugin, error) {
+	name, server, _ := strings.Cut(text, "=")
+	plugin, ok := source.ParsePlugin(name)
+	if !ok {
+		return plugin, fault.Invalid("--plugin: write KIND-NAME-vVERSION, as in resource-kubernetes-v4.18.4, " +
+			"and for another owner's plugin add =SERVER")
+	}
+	plugin.Server = server
+	return plugin, nil
 }

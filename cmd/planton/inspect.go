@@ -3,8 +3,10 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -13,71 +15,131 @@ import (
 	"github.com/planton-mirror/planton-mirror/client/runner"
 	"github.com/planton-mirror/planton-mirror/internal/cli"
 	"github.com/planton-mirror/planton-mirror/internal/fault"
+	"github.com/planton-mirror/planton-mirror/internal/httpget"
 	"github.com/planton-mirror/planton-mirror/internal/project"
 	"github.com/planton-mirror/planton-mirror/internal/schema"
 	"github.com/planton-mirror/planton-mirror/internal/yamldoc"
 )
 
-// manifestCommand is a command that reads a manifest and starts no Pulumi. As
-// upstream's do, it also takes the manifest as an argument.
-func (a app) manifestCommand(cmd *cobra.Command, run func(context.Context, *client.Client, runner.Job) error) *cobra.Command {
-	var job runner.Job
-	complete := inputFlags(cmd.Flags(), &job)
-	cmd.Args = cobra.MaximumNArgs(1)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if len(args) == 1 && job.Manifest != "" {
-			return fault.Invalid("name one manifest, with -f or as the argument")
-		} else if len(args) == 1 {
-			job.Manifest = args[0]
-		}
-		c, err := a.client()
-		if err = cmp.Or(err, complete()); err != nil {
-			return err
-		}
-		return run(cmd.Context(), c, job)
-	}
-	return cmd
-}
+// Like upstream's, validate and load also take the manifest as an argument.
 
 func (a app) validateCommand() *cobra.Command {
-	return a.manifestCommand(&cobra.Command{
-		Use: "validate -f MANIFEST", Aliases: []string{"validate-manifest"}, Short: "Check a manifest against its component's schema and rules",
+	cmd := &cobra.Command{
+		Use: "validate -f MANIFEST...", Aliases: []string{"validate-manifest"},
+		Short:   "Check manifests against their components' schemas and rules",
 		Example: "planton validate -f bucket.yaml --module-version " + exampleTag,
-	}, func(ctx context.Context, c *client.Client, job runner.Job) error {
-		if err := runner.Validate(ctx, c, job); err != nil {
+	}
+	var job runner.Job
+	paths := cmd.Flags().StringArrayP("manifest", "f", nil, manifestUsage+" Repeatable.")
+	complete := inputFlags(cmd, &job)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if err := complete(); err != nil {
+			return err
+		}
+		c, err := a.client()
+		if err != nil {
+			return err
+		}
+		manifests := distinct(slices.Concat(*paths, args))
+		if len(manifests) > 1 {
+			return validateEach(cmd.Context(), c, job, manifests)
+		}
+		job.Manifest = cmp.Or(manifests...)
+		if err := runner.Validate(cmd.Context(), c, job); err != nil {
 			return err
 		}
 		fmt.Println("The manifest is valid.")
 		return nil
-	})
+	}
+	return cmd
+}
+
+// distinct drops repeats, since standard input can be read only once.
+func distinct(locations []string) (kept []string) {
+	for _, location := range locations {
+		if !slices.Contains(kept, location) {
+			kept = append(kept, location)
+		}
+	}
+	return kept
+}
+
+// validateEach checks every manifest, whatever is wrong with the others.
+func validateEach(ctx context.Context, c *client.Client, job runner.Job, manifests []string) error {
+	if job.StackInput != "" {
+		return fault.Invalid("--iac-input would be checked in place of these manifests: pass one or the other")
+	}
+	var failures []error
+	for _, location := range manifests {
+		job.Manifest = location
+		name := location
+		if strings.Contains(location, "://") {
+			name = httpget.Redact(location)
+		}
+		if err := runner.Validate(ctx, c, job); err != nil {
+			failures = append(failures, fmt.Errorf("in %s:\n%w", name, err))
+			continue
+		}
+		fmt.Println(cli.Printable(name), "is valid.")
+	}
+	if len(failures) > 0 {
+		return fmt.Errorf("%d of %d manifests failed\n%w", len(failures), len(manifests), errors.Join(failures...))
+	}
+	return nil
 }
 
 func (a app) loadCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "load -f MANIFEST", Aliases: []string{"load-manifest"}, Short: "Print a manifest as it will be deployed, with defaults applied",
-		Example: "planton load -f bucket.yaml --json --module-version " + exampleTag,
+		Example: "planton load -f bucket.yaml --json --module-version " + exampleTag, Args: cobra.MaximumNArgs(1),
 	}
+	var job runner.Job
+	cmd.Flags().StringVarP(&job.Manifest, "manifest", "f", "", manifestUsage)
+	cli.Once(cmd, "manifest")
+	complete := inputFlags(cmd, &job)
 	asJSON := cmd.Flags().Bool("json", false, "Print JSON.")
 	showSecrets := cmd.Flags().Bool("show-secrets", false, "Print the values of sensitive fields too.")
-	return a.manifestCommand(cmd, func(ctx context.Context, c *client.Client, job runner.Job) error {
-		job.MaskSensitive = !*showSecrets
-		text, err := runner.Load(ctx, c, job)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if len(args) == 1 && job.Manifest != "" {
+			return fault.Invalid("name one manifest, with -f or as the argument")
+		}
+		if len(args) == 1 {
+			job.Manifest = args[0]
+		}
+		if err := complete(); err != nil {
+			return err
+		}
+		c, err := a.client()
 		if err != nil {
 			return err
 		}
-		if *asJSON {
-			text = append(text, '\n')
-		} else if text, err = yamldoc.FromJSON(text); err != nil {
+		job.MaskSensitive = !*showSecrets
+		text, err := runner.Load(cmd.Context(), c, job)
+		if err != nil {
 			return err
 		}
-		_, err = os.Stdout.Write(text)
+		return printManifest(text, *asJSON)
+	}
+	return cmd
+}
+
+func printManifest(jsonText []byte, asJSON bool) error {
+	if asJSON {
+		_, err := fmt.Printf("%s\n", jsonText)
 		return err
-	})
+	}
+	text, err := yamldoc.FromJSON(jsonText)
+	if err != nil {
+		return err
+	}
+	_, err = os.Stdout.Write(text)
+	return err
 }
 
 // kindCommand is a command about the schema of the kind in its argument.
 func (a app) kindCommand(cmd *cobra.Command, run func(s *schema.Schema, fieldPath string) error) *cobra.Command {
 	moduleDir := cmd.Flags().String("module-dir", "", "Read the Go program in this folder, in place of the published one.")
+	cli.Once(cmd, "module-dir")
 	cmd.Args = cobra.ExactArgs(1)
 	cmd.RunE = a.withProject(func(ctx context.Context, p *project.Project, args []string) error {
 		kind, fieldPath, _ := strings.Cut(args[0], ".")

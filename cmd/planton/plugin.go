@@ -44,6 +44,7 @@ func (a app) pluginInstallCommand() *cobra.Command {
 	exact := cmd.Flags().Bool("exact", false, "Install this version even if a newer one is there.")
 	cmd.Flags().StringVarP(&opts.File, "file", "f", "", "Install from this archive.")
 	cmd.Flags().BoolVar(&opts.Reinstall, "reinstall", false, "Replace the plugin if it is there.")
+	cli.Once(cmd, "server", "checksum", "file")
 	cmd.RunE = a.withProject(func(ctx context.Context, p *project.Project, args []string) error {
 		plugin, err := pluginArgs(args)
 		if err != nil {
@@ -59,11 +60,15 @@ func (a app) pluginInstallCommand() *cobra.Command {
 				return err
 			}
 		}
-		if newer, ok := plugincache.Default().Newer(plugin); ok && !*exact && opts == (project.InstallOptions{}) {
-			p.Noticef("%s is installed, which is newer; pass --exact to install %s as well", newer, plugin.Version)
-			return nil
+		cache := plugincache.Default()
+		newer, hasNewer := cache.Newer(plugin)
+		onlyThis := *exact || p.Settings().Locked || opts != (project.InstallOptions{})
+		if !hasNewer || onlyThis || cache.Has(plugin) {
+			return p.InstallPlugin(ctx, plugin, opts)
 		}
-		return p.InstallPlugin(ctx, plugin, opts)
+		p.Noticef("%s is installed, which is newer; pass --exact to install %s as well", newer, plugin.Version)
+		newer.Server = plugin.Server
+		return p.InstallPlugin(ctx, newer, opts) // which checks it
 	})
 	return cmd
 }
@@ -72,8 +77,7 @@ func pluginListCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "ls", Aliases: []string{"list"}, Short: "List installed plugins", Example: "planton plugin ls", Args: cobra.NoArgs}
 	asJSON := cmd.Flags().Bool("json", false, "Print one JSON object a line.")
 	cmd.RunE = func(*cobra.Command, []string) error {
-		cache := plugincache.Default()
-		installed := slices.DeleteFunc(cache.List(), func(p source.Plugin) bool { return !cache.Has(p) })
+		installed := plugincache.Default().Installed()
 		return cli.Table(*asJSON, "KIND\tNAME\tVERSION", installed, func(p source.Plugin) []string { return []string{p.Kind, p.Name, p.Version} })
 	}
 	return cmd

@@ -1,6 +1,10 @@
 // Command localsite is an example component, written the way Planton's are: a
 // Pulumi program that reads a protobuf input from a file. Like them it
 // checks its rules, and leaves defaults to the CLI that starts it.
+//
+// It links no provider SDK, so a lock must be told of its plugin:
+//
+//	planton lock -f examples/localsite.yaml --module-version v1.0.0 --plugin resource-files-v1.0.0
 package main
 
 import (

@@ -4,83 +4,165 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
+	"io"
 	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/contract"
 	"github.com/planton-mirror/planton-mirror/internal/fault"
 	"github.com/planton-mirror/planton-mirror/internal/source"
+	"github.com/planton-mirror/planton-mirror/internal/yamldoc"
 )
+
+// Found is the result of a search.
+type Found struct {
+	Manifests []*Manifest
+	// Foreign have an apiVersion that is neither Kubernetes' own nor in a source's domain.
+	Foreign []*Manifest
+	// Notices name all that was left out and may have been meant.
+	Notices []string
+}
 
 // ReadAll reads the named manifests, and those found below the named folders.
 // In a folder, a file counts if its apiVersion is in a source's domain and it
 // is not meant for another provisioner.
-func ReadAll(ctx context.Context, locations []string, sources source.Set, open OpenURL) (manifests []*Manifest, err error) {
+func ReadAll(ctx context.Context, locations []string, sources source.Set, open OpenURL) (Found, error) {
+	var found Found
+	w := walker{
+		file:       func(path string) error { return found.consider(ctx, path, sources) },
+		unreadable: func(err error) error { return fault.Invalid("search for manifests: %w", err) },
+		dangling:   func(path string) { found.noticef("Left out %s, a link that leads nowhere", path) },
+	}
 	for _, location := range locations {
-		if info, err := os.Stat(location); err != nil || !info.IsDir() {
-			m, err := Read(ctx, Input{Manifest: location}, open)
-			if err != nil {
-				return nil, err
-			}
-			manifests = append(manifests, m)
-			continue
+		info, err := os.Stat(location)
+		if err == nil && info.IsDir() {
+			err = w.walk(location, nil)
+		} else {
+			err = found.addNamed(ctx, location, sources, open)
 		}
-		err := filepath.WalkDir(location, func(path string, entry fs.DirEntry, err error) error {
-			if err == nil && entry.IsDir() && path != location && strings.HasPrefix(entry.Name(), ".") {
-				return fs.SkipDir
-			} else if err != nil || entry.IsDir() || !slices.Contains([]string{".yaml", ".yml", ".json"}, filepath.Ext(path)) {
-				return err
-			}
-			m, err := readIfManifest(ctx, path, sources)
-			if m != nil {
-				manifests = append(manifests, m)
-			}
-			return err
-		})
 		if err != nil {
-			return nil, err
+			return Found{}, err
 		}
 	}
-	if len(manifests) == 0 {
-		return nil, fault.Invalid("no manifest found: name one with -f, or a folder of files whose apiVersion is in a source's domain")
-	}
-	return manifests, nil
+	found.noteForeign()
+	return found, nil
 }
 
-// readIfManifest returns nil for a file that is something else. Leaving out a broken manifest would give a lock with a hole in it.
-func readIfManifest(ctx context.Context, path string, sources source.Set) (*Manifest, error) {
-	m, err := Read(ctx, Input{Manifest: path}, nil)
-	if err != nil && looksLikeManifest(path, sources) {
+func (f *Found) noticef(format string, args ...any) {
+	f.Notices = append(f.Notices, fmt.Sprintf(format, args...))
+}
+
+func (f *Found) addNamed(ctx context.Context, location string, sources source.Set, open OpenURL) error {
+	m, err := Read(ctx, Input{Manifest: location}, open)
+	if err != nil {
+		return err
+	}
+	if err := m.checkProvisioner(sources); errors.Is(err, fault.ErrInvalid) {
+		return err
+	}
+	f.Manifests = append(f.Manifests, m)
+	return nil
+}
+
+// consider passes over a file that is something else.
+// Leaving out a broken manifest would give a lock with a hole in it.
+func (f *Found) consider(ctx context.Context, path string, sources source.Set) error {
+	m, readErr := Read(ctx, Input{Manifest: path}, nil)
+	if readErr != nil {
+		mentions, err := mentionsIn(path, sources)
+		if err != nil || len(mentions) > 0 {
+			return readErr
+		}
+		return nil
+	}
+	if _, ok := sources.ByAPIVersion(m.APIVersion); !ok {
+		if m.APIVersion != "" && !IsKubernetes(m.APIVersion) {
+			f.Foreign = append(f.Foreign, m)
+		}
+		return nil
+	}
+	err := m.checkProvisioner(sources)
+	if errors.Is(err, artifact.ErrRefused) {
+		f.noticef("Left out %v", err)
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	f.Manifests = append(f.Manifests, m)
+	return nil
+}
+
+// noteForeign gives one notice for each apiVersion, since a repository may hold hundreds of custom resources.
+func (f *Found) noteForeign() {
+	var seen []string
+	for _, m := range f.Foreign {
+		if !slices.Contains(seen, m.APIVersion) {
+			seen = append(seen, m.APIVersion)
+			f.noticef("Left out %s and any other file of %s, which is in no source's domain", m.Path, m.APIVersion)
+		}
+	}
+}
+
+func (m *Manifest) checkProvisioner(sources source.Set) error {
+	src, _ := sources.ByAPIVersion(m.APIVersion)
+	if err := m.Steering(src, contract.Guess(m.APIVersion).Steering).CheckProvisioner(); err != nil {
+		return fmt.Errorf("%s: %w", m.target.File, err)
+	}
+	return nil
+}
+
+// Mention is a file that a deploy could read as a manifest of a kind, or could once it is mended.
+type Mention struct{ Path, Kind, APIVersion string }
+
+// Survey finds the manifests below dir, broken ones too. It passes over what it cannot open.
+func Survey(ctx context.Context, dir string, sources source.Set) ([]Mention, error) {
+	var all []Mention
+	w := walker{unreadable: func(error) error { return nil }, dangling: func(string) {}}
+	w.file = func(path string) error {
+		m, err := Read(ctx, Input{Manifest: path}, nil)
+		if err != nil {
+			mentions, _ := mentionsIn(path, sources) // see above
+			all = append(all, mentions...)
+		} else if !IsKubernetes(m.APIVersion) && !errors.Is(m.checkProvisioner(sources), artifact.ErrRefused) {
+			all = append(all, Mention{path, m.Kind, m.APIVersion})
+		}
+		return ctx.Err()
+	}
+	err := w.walk(dir, nil)
+	return all, err
+}
+
+// A key starts a line, or follows a brace or a comma.
+var (
+	apiVersionKey = regexp.MustCompile(`(?m)(?:^\W*|[{,]\s*"?)api_?[vV]ersion\W+([\w./-]+)`)
+	kindKey       = regexp.MustCompile(`(?m)(?:^\W*|[{,]\s*"?)kind\W+([\w-]+)`)
+)
+
+// mentionsIn reads a file that does not parse. It returns none unless the text has an apiVersion in a source's domain.
+func mentionsIn(path string, sources source.Set) ([]Mention, error) {
+	file, err := os.Open(path)
+	if err != nil {
 		return nil, err
 	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(file, yamldoc.MaxSize))
 	if err != nil {
-		return nil, nil //nolint:nilerr // it is some other file
+		return nil, err
 	}
-	src, ok := sources.ByAPIVersion(m.APIVersion)
-	if !ok {
-		return nil, nil
+	text := string(data)
+	var mentions []Mention
+	for _, apiVersion := range apiVersionKey.FindAllStringSubmatch(text, -1) {
+		if _, ok := sources.ByAPIVersion(apiVersion[1]); !ok {
+			continue
+		}
+		mentions = append(mentions, Mention{Path: path, APIVersion: apiVersion[1]})
+		for _, kind := range kindKey.FindAllStringSubmatch(text, -1) {
+			mentions = append(mentions, Mention{path, kind[1], apiVersion[1]})
+		}
+		break
 	}
-	err = m.Steering(src, contract.Guess(m.APIVersion).Steering).CheckProvisioner()
-	if errors.Is(err, artifact.ErrRefused) {
-		return nil, nil
-	}
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	return m, nil
-}
-
-var apiVersionLine = regexp.MustCompile(`(?m)^\W*api_?[vV]ersion\W+([\w./-]+)`)
-
-func looksLikeManifest(path string, sources source.Set) bool {
-	text, _ := os.ReadFile(path)
-	return slices.ContainsFunc(apiVersionLine.FindAllSubmatch(text, -1), func(m [][]byte) bool {
-		_, ok := sources.ByAPIVersion(string(m[1]))
-		return ok
-	})
+	return mentions, nil
 }

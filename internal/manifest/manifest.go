@@ -32,10 +32,27 @@ type Input struct {
 	Set            []string
 }
 
+// Overruled returns the flag of the source that wins, and those of any others that are set.
+func (in Input) Overruled() (winner string, losers []string) {
+	flags := []string{"--iac-input", "--manifest", "--input-dir", "--kustomize-dir"}
+	for i, value := range []string{in.StackInput, in.Manifest, in.InputDir, in.KustomizeDir + in.Overlay} {
+		switch {
+		case value == "":
+		case winner == "":
+			winner = flags[i]
+		default:
+			losers = append(losers, flags[i])
+		}
+	}
+	return winner, losers
+}
+
 // Manifest is what was read, once.
 type Manifest struct {
 	// Dir is the folder that it came from, or empty.
-	Dir              string
+	Dir string
+	// Path is its file, if [Input.Manifest] named one.
+	Path             string
 	Kind, APIVersion string
 
 	input  *yamldoc.Node // the stack input's top level
@@ -63,6 +80,9 @@ func Read(ctx context.Context, in Input, open OpenURL) (m *Manifest, err error) 
 		}
 	case in.Manifest != "":
 		m.target, m.Dir, err = readFrom(ctx, in.Manifest, open)
+		if m.Dir != "" {
+			m.Path = in.Manifest
+		}
 	case in.InputDir != "":
 		m.target, m.Dir, err = readFrom(ctx, filepath.Join(in.InputDir, "target.yaml"), open)
 	case in.KustomizeDir != "" && in.Overlay != "":

@@ -62,7 +62,7 @@ func (p *Project) chooseKind(ctx context.Context, kind string, q question) (Ref,
 	if err != nil {
 		return Ref{}, err
 	}
-	return p.choose(ctx, Ref{Kind: kind, Component: component}, q)
+	return p.choose(ctx, Ref{Kind: kind, Component: component, APIVersion: q.apiVersion}, q)
 }
 
 // passesOn reports whether, after err from one source, the other may be asked.

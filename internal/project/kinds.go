@@ -112,7 +112,7 @@ func (p *Project) explainAbsence(ctx context.Context, ref Ref, err error) error 
 	kinds, listed, _ := p.listedKinds(ctx, ref) // the error stands without a hint
 	if len(listed.Assets) == 0 {
 		if hint := p.otherRelease(ctx, ref); hint != "" {
-			return fmt.Errorf("%w; %s", err, hint)
+			return p.explainForeign(ref, fmt.Errorf("%w; %s", err, hint))
 		}
 	}
 	kind, known := kinds[ref.Component]
@@ -130,7 +130,7 @@ func (p *Project) explainAbsence(ctx context.Context, ref Ref, err error) error 
 			candidates = append(candidates, component)
 		}
 	}
-	return fmt.Errorf("%w%s", err, yamldoc.Suggest(ref.Component, candidates))
+	return p.explainForeign(ref, fmt.Errorf("%w%s", err, yamldoc.Suggest(ref.Component, candidates)))
 }
 
 // otherRelease says what may have been meant by a release that a source does not have.

@@ -1,11 +1,9 @@
 package project
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
@@ -17,32 +15,32 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/source"
 )
 
-// LockOptions adjust WriteLock.
+// LockOptions adjust WriteLocks.
 type LockOptions struct {
 	// Platforms are added to those in the lock. With none in either, this machine's is used.
 	Platforms []source.Platform
 	// Update accepts other bytes under a name that is already locked.
 	Update bool
-	// Prune drops the components and platforms that are not asked for.
+	// Prune drops the components, plugins and platforms that are not asked for.
 	Prune    bool
 	NoPulumi bool
+	// Plugins are pinned beside those that the components link.
+	Plugins []source.Plugin
 }
 
-// OpenToLock is Open for a lock that may not exist yet. It is then in the current folder.
-func OpenToLock(d *download.Downloader, dir string) (*Project, error) {
-	d.Settings().Locked = false
-	p, err := Open(d, dir)
-	if errors.Is(err, fs.ErrNotExist) {
-		p.Lock, err = &lockfile.Lock{}, nil
+// nextLock pins the given components, their plugins and the Pulumi CLI, beside what the lock has.
+func (p *Project) nextLock(ctx context.Context, refs []Ref, opts LockOptions) (*lockfile.Lock, error) {
+	l := locker{
+		Project:   &Project{Downloader: p.Downloader, Lock: &lockfile.Lock{}},
+		platforms: slices.Clone(opts.Platforms),
+		before:    map[artifact.Name]artifact.Digest{},
 	}
-	p.LockPath = cmp.Or(p.LockPath, lockfile.FileName)
-	return p, err
-}
-
-// WriteLock pins the given components, their plugins and the Pulumi CLI.
-// Nothing is written unless all of it can be had.
-func (p *Project) WriteLock(ctx context.Context, refs []Ref, opts LockOptions) (*lockfile.Lock, error) {
-	l := locker{Project: &Project{Downloader: p.Downloader, Lock: &lockfile.Lock{}}, platforms: opts.Platforms, before: map[artifact.Name]artifact.Digest{}}
+	if !opts.Update {
+		l.pinnedPlugins = p.Lock.Plugins
+	}
+	if !opts.Prune {
+		l.keptPlugins = p.Lock.Plugins
+	}
 	for _, pin := range p.Lock.Pins(nil) {
 		if !opts.Update {
 			l.before[pin.Name] = pin.Digest
@@ -62,6 +60,11 @@ func (p *Project) WriteLock(ctx context.Context, refs []Ref, opts LockOptions) (
 		l.platforms = []source.Platform{source.Host()}
 	}
 	next := &lockfile.Lock{}
+	for _, plugin := range opts.Plugins {
+		if err := l.addPlugin(ctx, next, plugin); err != nil {
+			return nil, fmt.Errorf("lock the plugin %s: %w", plugin, err)
+		}
+	}
 	for _, ref := range refs {
 		if !slices.ContainsFunc(next.Components, func(e lockfile.Entry) bool { return e.Name == ref.Component && e.Source == ref.Source.Name }) {
 			if err := l.addComponent(ctx, next, ref); err != nil {
@@ -69,12 +72,15 @@ func (p *Project) WriteLock(ctx context.Context, refs []Ref, opts LockOptions) (
 			}
 		}
 	}
+	if err := l.keepPlugins(ctx, next); err != nil {
+		return nil, err
+	}
 	if !opts.NoPulumi {
 		if err := l.addPulumi(ctx, next, p.wantedPulumi()); err != nil {
 			return nil, fmt.Errorf("lock the Pulumi CLI (--no-pulumi leaves it out): %w", err)
 		}
 	}
-	return next, next.Write(p.LockPath)
+	return next, nil
 }
 
 // locker is a Project under no lock, which remembers the digests of the one before.
@@ -82,6 +88,10 @@ type locker struct {
 	*Project
 	platforms []source.Platform
 	before    map[artifact.Name]artifact.Digest
+	// pinnedPlugins are those of the lock before, unless they may change.
+	pinnedPlugins []lockfile.Entry
+	// keptPlugins are those of the lock before, unless they may be dropped.
+	keptPlugins []lockfile.Entry
 }
 
 // entry resolves something on every platform at once.
@@ -99,6 +109,10 @@ func (l locker) entry(ctx context.Context, name string, resolve func(context.Con
 	}
 	e := lockfile.Entry{Name: name, Source: records[0].Name.Source(), Tag: records[0].Name.Tag()}
 	for i, r := range records {
+		if r.Name.Source() != e.Source || r.Name.Tag() != e.Tag {
+			return e, fault.Refused("%s comes from %s for %s but from %s for %s, and a lock holds one source for it: "+
+				"define a source that serves every platform", name, e.Source, l.platforms[0], r.Name.Source(), l.platforms[i])
+		}
 		if old, ok := l.before[r.Name]; ok && old != r.Content.Digest {
 			return e, fault.Corrupt("%s is now %s, but was locked as %s; if the change is expected, pass --update", r.Name, r.Content.Digest, old)
 		}
@@ -121,25 +135,69 @@ func (l locker) addComponent(ctx context.Context, next *lockfile.Lock, ref Ref) 
 		return err
 	}
 	next.Components = append(next.Components, e)
-	plugins, err := l.Plugins(ref, binary)
+	plugins, err := l.allPlugins(ref, binary, slices.Concat(next.Plugins, l.keptPlugins))
+	if err != nil {
+		return err
+	}
 	for _, plugin := range plugins {
-		if slices.ContainsFunc(next.Plugins, func(e lockfile.Entry) bool { return e.Name == plugin.String() }) {
+		if err := l.addPlugin(ctx, next, plugin); err != nil {
+			return fmt.Errorf("lock the plugin %s, which %s links "+
+				"(a plugins rule in planton.yaml can correct or exclude it): %w",
+				plugin, ref.Component, err)
+		}
+	}
+	return nil
+}
+
+// keepPlugins adds the plugins of the lock before. One that no component is seen to
+// link may come from a rule that only another machine has, or be named by a stack's state.
+func (l locker) keepPlugins(ctx context.Context, next *lockfile.Lock) error {
+	for _, plugin := range pluginsOf(l.keptPlugins) {
+		if _, linked := pluginEntry(next.Plugins, plugin); linked {
 			continue
 		}
-		e, err := l.entry(ctx, plugin.String(), func(ctx context.Context, on source.Platform) (artifact.Record, error) {
-			name, err := l.PluginName(plugin, on)
-			if err != nil {
-				return artifact.Record{}, err
-			}
-			return l.Resolve(ctx, name)
-		})
-		if err != nil {
-			return fmt.Errorf("lock the plugin %s, which %s links (a plugins rule in planton.yaml can correct or exclude it): %w", plugin, ref.Component, err)
+		err := l.addPlugin(ctx, next, plugin)
+		if errors.Is(err, fault.ErrBlocked) {
+			// Keeping it would stop a move to the release that no longer needs it.
+			l.Noticef("The plugin %s cannot be kept: %v", plugin, err)
+			continue
 		}
-		e.Server = plugin.Server
-		next.Plugins = append(next.Plugins, e)
+		if err != nil {
+			return fmt.Errorf("keep the plugin %s in the lock (--prune drops it): %w", plugin, err)
+		}
+		l.Noticef("Keeping the plugin %s, which no component is seen to link; --prune drops it", plugin)
 	}
-	return err
+	return nil
+}
+
+func (l locker) addPlugin(ctx context.Context, next *lockfile.Lock, plugin source.Plugin) error {
+	if _, added := pluginEntry(next.Plugins, plugin); added {
+		return nil
+	}
+	old, pinned := pluginEntry(l.pinnedPlugins, plugin)
+	if pinned && old.Server != plugin.Server {
+		l.Noticef("The plugin %s still comes from %s, although another server is named here; --update takes that one",
+			plugin, old.Source)
+		plugin.Server = old.Server
+	}
+	e, err := l.entry(ctx, plugin.String(), func(ctx context.Context, on source.Platform) (artifact.Record, error) {
+		name, err := l.PluginName(plugin, on)
+		pin, hasPin := old.On(on.String())
+		if hasPin && name != pin.Name {
+			// This machine does not know its source as the one that locked it did.
+			return artifact.Record{Name: pin.Name, Content: artifact.Blob{Digest: pin.Digest}}, nil
+		}
+		if err != nil {
+			return artifact.Record{}, err
+		}
+		return l.Resolve(ctx, name)
+	})
+	if err != nil {
+		return err
+	}
+	e.Server = plugin.Server
+	next.Plugins = append(next.Plugins, e)
+	return nil
 }
 
 func (l locker) addPulumi(ctx context.Context, next *lockfile.Lock, version string) (err error) {
@@ -176,12 +234,12 @@ func (l locker) addPulumi(ctx context.Context, next *lockfile.Lock, version stri
 // machine's, it also installs the plugins and the CLI.
 func (p *Project) FetchLock(ctx context.Context, on source.Platform) ([]download.File, error) {
 	if p.LockPath == "" {
-		return nil, fault.Invalid("there is no %s here or above: run 'planton lock -f MANIFEST'", lockfile.FileName)
+		return nil, fault.Invalid("there is no %s here or above: %s", lockfile.FileName, writeLock)
 	}
 	if err := p.Lock.Covers(on.String()); err != nil {
 		return nil, err
 	}
-	for _, plugin := range p.lockedPlugins() {
+	for _, plugin := range pluginsOf(p.Lock.Plugins) {
 		if _, err := p.pluginPin(plugin, on); err != nil {
 			return nil, err
 		}
@@ -204,5 +262,5 @@ func (p *Project) FetchLock(ctx context.Context, on source.Platform) ([]download
 			return nil, err
 		}
 	}
-	return files, p.installPlugins(ctx, p.lockedPlugins())
+	return files, p.installPlugins(ctx, pluginsOf(p.Lock.Plugins))
 }

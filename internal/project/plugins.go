@@ -20,6 +20,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/download"
 	"github.com/planton-mirror/planton-mirror/internal/fault"
 	"github.com/planton-mirror/planton-mirror/internal/gobin"
+	"github.com/planton-mirror/planton-mirror/internal/installed"
 	"github.com/planton-mirror/planton-mirror/internal/lockfile"
 	"github.com/planton-mirror/planton-mirror/internal/plugincache"
 	"github.com/planton-mirror/planton-mirror/internal/source"
@@ -36,17 +37,49 @@ func (p *Project) Plugins(ref Ref, binary string) ([]source.Plugin, error) {
 	return info.Plugins(slices.Concat(p.Settings().Plugins, ref.Source.Plugins)), err
 }
 
-// pluginPin returns a plugin's archive, with a digest if the lock has one.
-// Pulumi's cache does not tell publishers apart, so neither does the lock.
-func (p *Project) pluginPin(plugin source.Plugin, on source.Platform) (lockfile.Pin, error) {
-	for _, e := range p.Lock.Plugins {
-		if pin, ok := e.On(on.String()); ok && e.Name == plugin.String() {
-			plugin.Server = e.Server
-			_, _ = p.PluginName(plugin, on) // for its effect: a server of the plugin's own becomes known
-			return pin, nil
+// allPlugins is Plugins for a lock or a cache that must do without the network later.
+// It names any that it cannot give, unless a version of it is pinned.
+func (p *Project) allPlugins(ref Ref, binary string, pinned []lockfile.Entry) ([]source.Plugin, error) {
+	info, err := gobin.ReadFile(binary)
+	if err != nil {
+		return nil, err
+	}
+	rules := slices.Concat(p.Settings().Plugins, ref.Source.Plugins)
+	for _, sdk := range info.Unversioned(rules) {
+		isThis := func(plugin source.Plugin) bool { return plugin.Name == sdk.Plugin }
+		if !slices.ContainsFunc(pluginsOf(pinned), isThis) {
+			p.Noticef("%s: %s", ref.Component, sdk)
 		}
 	}
-	if err := p.unlocked(fmt.Sprintf("the plugin %s for %s", plugin, on)); err != nil {
+	return info.Plugins(rules), nil
+}
+
+// pluginEntry finds a plugin. Pulumi's cache does not tell publishers apart, so neither does the lock.
+func pluginEntry(entries []lockfile.Entry, plugin source.Plugin) (lockfile.Entry, bool) {
+	i := slices.IndexFunc(entries, func(e lockfile.Entry) bool { return e.Name == plugin.String() })
+	if i < 0 {
+		return lockfile.Entry{}, false
+	}
+	return entries[i], true
+}
+
+func (p *Project) lockedPlugin(plugin source.Plugin, on source.Platform) (lockfile.Pin, bool) {
+	e, _ := pluginEntry(p.Lock.Plugins, plugin)
+	pin, ok := e.On(on.String())
+	if ok {
+		plugin.Server = e.Server
+		_, _ = p.PluginName(plugin, on) // for its effect: a server of the plugin's own becomes known
+	}
+	return pin, ok
+}
+
+// pluginPin returns a plugin's archive, with a digest if the lock has one.
+func (p *Project) pluginPin(plugin source.Plugin, on source.Platform) (lockfile.Pin, error) {
+	if pin, ok := p.lockedPlugin(plugin, on); ok {
+		return pin, nil
+	}
+	what := fmt.Sprintf("the plugin %s for %s", plugin, on)
+	if err := p.unlocked(what, p.pluginFlag(plugin, on)+p.platformFlag(on)); err != nil {
 		return lockfile.Pin{}, err
 	}
 	name, err := p.PluginName(plugin, on)
@@ -56,6 +89,9 @@ func (p *Project) pluginPin(plugin source.Plugin, on source.Platform) (lockfile.
 // PluginName returns the name of a plugin's archive. With no mirror there is no
 // allow-list, so a server that no source has becomes a source of its own.
 func (p *Project) PluginName(plugin source.Plugin, on source.Platform) (artifact.Name, error) {
+	if err := checkServer(plugin.Server); err != nil {
+		return artifact.Name{}, err
+	}
 	name, err := p.Sources().PluginName(plugin, on)
 	if errors.Is(err, artifact.ErrRefused) && p.Mirror() == nil {
 		p.Learn(source.ForServer(plugin, on))
@@ -84,46 +120,59 @@ type InstallOptions struct {
 	Reinstall bool
 }
 
-// InstallPlugin puts a plugin into Pulumi's cache, verified.
+// InstallPlugin puts a plugin into Pulumi's cache, verified, or mends the one that is there.
 func (p *Project) InstallPlugin(ctx context.Context, plugin source.Plugin, opts InstallOptions) error {
-	cache, archive := plugincache.Default(), opts.File
-	if cache.Has(plugin) && !opts.Reinstall && archive == "" && opts.Checksum.IsZero() {
-		return p.checkInstalled(ctx, plugin)
-	}
-	if archive == "" {
-		f, err := p.FetchPlugin(ctx, plugin, source.Host(), opts.Checksum)
-		if err != nil {
-			return err
-		}
-		archive = f.Path
-	} else if err := p.checkFile(plugin, opts); err != nil {
+	return explainOwner(plugin, p.installPlugin(ctx, plugin, opts))
+}
+
+func (p *Project) installPlugin(ctx context.Context, plugin source.Plugin, opts InstallOptions) error {
+	if _, err := p.pluginPin(plugin, source.Host()); err != nil && p.Settings().Locked {
 		return err
 	}
 	// What is already there cannot be assumed to match a checksum or a file.
-	err := cache.Install(ctx, plugin, archive, opts.Reinstall || opts.File != "" || !opts.Checksum.IsZero())
-	if errors.Is(err, plugincache.ErrNeedsPulumi) {
-		err = p.installWithPulumi(ctx, plugin, archive)
-	}
-	if err == nil {
-		p.Noticef("Installed %s", plugin)
-	}
-	return err
-}
-
-func (p *Project) checkFile(plugin source.Plugin, opts InstallOptions) error {
-	blob, err := verify.File(opts.File)
-	if err != nil {
-		return fault.Invalid("--file: %w", err)
-	}
-	pin, err := p.pluginPin(plugin, source.Host())
-	if err != nil && p.Settings().Locked {
-		return err
-	}
-	for _, want := range []artifact.Digest{opts.Checksum, pin.Digest} {
-		if !want.IsZero() && want != blob.Digest {
-			return fault.Corrupt("%s is %s, but the lock or checksum requires %s", opts.File, blob.Digest, want)
+	replace := opts != InstallOptions{}
+	cache := plugincache.Default()
+	if !replace && cache.Has(plugin) {
+		err := p.mendPlugin(ctx, plugin, installed.Thorough)
+		if err != nil || cache.Has(plugin) {
+			return err
 		}
 	}
+	archive, err := p.pluginArchive(ctx, plugin, opts)
+	if err != nil {
+		return err
+	}
+	return p.unpackPlugin(ctx, plugin, archive, replace)
+}
+
+// pluginArchive returns the archive to install. One that is the user's own file has no name.
+func (p *Project) pluginArchive(ctx context.Context, plugin source.Plugin, opts InstallOptions) (download.File, error) {
+	if opts.File == "" {
+		return p.FetchPlugin(ctx, plugin, source.Host(), opts.Checksum)
+	}
+	blob, err := verify.File(opts.File)
+	if err != nil {
+		return download.File{}, fault.Invalid("--file: %w", err)
+	}
+	pin, _ := p.lockedPlugin(plugin, source.Host())
+	for _, want := range []artifact.Digest{opts.Checksum, pin.Digest} {
+		if !want.IsZero() && want != blob.Digest {
+			return download.File{}, fault.Corrupt("%s is %s, but the lock or checksum requires %s", opts.File, blob.Digest, want)
+		}
+	}
+	return download.File{Path: opts.File, Record: artifact.Record{Content: blob}}, nil
+}
+
+func (p *Project) unpackPlugin(ctx context.Context, plugin source.Plugin, archive download.File, replace bool) error {
+	err := plugincache.Default().Install(ctx, plugin, archive.Path, replace)
+	if errors.Is(err, plugincache.ErrNeedsPulumi) {
+		err = p.installWithPulumi(ctx, plugin, archive.Path)
+	}
+	if err != nil {
+		return err
+	}
+	p.RecordPlugin(plugin, archive.Content.Digest)
+	p.Noticef("Installed %s", plugin)
 	return nil
 }
 
@@ -147,14 +196,14 @@ func (p *Project) installPlugins(ctx context.Context, plugins []source.Plugin) e
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(4)
 	for _, plugin := range plugins {
-		group.Go(func() error { return p.InstallPlugin(ctx, plugin, InstallOptions{}) })
+		group.Go(func() error { return p.installPlugin(ctx, plugin, InstallOptions{}) })
 	}
 	return group.Wait()
 }
 
-// lockedPlugins returns the plugins that the lock names.
-func (p *Project) lockedPlugins() (plugins []source.Plugin) {
-	for _, e := range p.Lock.Plugins {
+// pluginsOf returns the plugins that a lock's entries name.
+func pluginsOf(entries []lockfile.Entry) (plugins []source.Plugin) {
+	for _, e := range entries {
 		plugin, _ := source.ParsePlugin(e.Name) // checked when the lock was read
 		plugin.Server = e.Server
 		plugins = append(plugins, plugin)
@@ -162,48 +211,13 @@ func (p *Project) lockedPlugins() (plugins []source.Plugin) {
 	return plugins
 }
 
-// CheckPlugins holds Pulumi's cache to the lock, before a run that may need these plugins.
-func (p *Project) CheckPlugins(ctx context.Context, needed []source.Plugin) error {
-	for _, plugin := range needed {
-		if _, err := p.pluginPin(plugin, source.Host()); err != nil && p.Settings().Locked {
-			return err
-		}
-	}
-	group, ctx := errgroup.WithContext(ctx)
-	for _, plugin := range p.lockedPlugins() {
-		if plugincache.Default().Has(plugin) {
-			group.Go(func() error { return p.checkInstalled(ctx, plugin) })
-		}
-	}
-	return group.Wait()
-}
-
-// checkInstalled compares an installed plugin with its locked archive, if it has one.
-func (p *Project) checkInstalled(ctx context.Context, plugin source.Plugin) error {
-	pin, err := p.pluginPin(plugin, source.Host())
-	if pin.Digest.IsZero() {
-		if p.Settings().Locked {
-			return err
-		}
-		return nil
-	}
-	listing, err := p.listing(pin, func() (download.File, error) { return p.FetchPlugin(ctx, plugin, source.Host(), artifact.Digest{}) })
-	if err != nil {
-		return err
-	}
-	if err := listing.Check(plugincache.Default().Dir(plugin), listing[plugincache.SourceMarker] != ""); err != nil {
-		return fault.Corrupt("the installed plugin %s is not the locked one: %w\nTo replace it: planton plugin install %s %s %s --reinstall", plugin, err, plugin.Kind, plugin.Name, plugin.Version)
-	}
-	return p.Standing(ctx, pin.Name, pin.Digest)
-}
-
 // listing returns what a pinned archive holds. It is kept by digest, so that the archive itself can be pruned.
-func (p *Project) listing(pin lockfile.Pin, fetch func() (download.File, error)) (listing unpack.Listing, err error) {
+func (p *Project) listing(ctx context.Context, pin lockfile.Pin) (listing unpack.Listing, err error) {
 	kept := p.Settings().Path("listings", pin.Digest.Hex()+".json")
 	if data, err := os.ReadFile(kept); err == nil && json.Unmarshal(data, &listing) == nil && len(listing) > 0 {
 		return listing, nil
 	}
-	f, err := fetch()
+	f, err := p.Downloader.Fetch(ctx, pin.Digest, pin.Name)
 	if err != nil {
 		return nil, err
 	}
@@ -218,9 +232,12 @@ func (p *Project) listing(pin lockfile.Pin, fetch func() (download.File, error))
 
 // fetchPluginsOf installs all that a component links, or for another platform only downloads it.
 func (p *Project) fetchPluginsOf(ctx context.Context, ref Ref, f download.File, on source.Platform) error {
-	plugins, err := p.Plugins(ref, f.Path)
-	if err != nil || on == source.Host() {
-		return cmp.Or(err, p.installPlugins(ctx, plugins))
+	plugins, err := p.allPlugins(ref, f.Path, nil)
+	if err != nil {
+		return err
+	}
+	if on == source.Host() {
+		return p.installPlugins(ctx, plugins)
 	}
 	for _, plugin := range plugins {
 		if _, err := p.FetchPlugin(ctx, plugin, on, artifact.Digest{}); err != nil {
@@ -238,5 +255,5 @@ func (p *Project) LatestPlugin(ctx context.Context, plugin source.Plugin) (strin
 		return "", err
 	}
 	tag, err := p.Latest(ctx, name.Source())
-	return strings.TrimPrefix(tag, "v"), err
+	return strings.TrimPrefix(tag, "v"), explainOwner(plugin, err)
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/download"
+	"github.com/planton-mirror/planton-mirror/internal/fault"
 	"github.com/planton-mirror/planton-mirror/internal/gobuild"
 	"github.com/planton-mirror/planton-mirror/internal/source"
 )
@@ -26,8 +27,9 @@ type Program struct {
 func (p *Project) Program(ctx context.Context, ref Ref, moduleDir string, anyPlatform bool) (Program, error) {
 	builder := gobuild.Builder{Settings: p.Settings(), Noticef: p.Noticef}
 	if moduleDir != "" {
-		if err := p.unlocked("a program from --module-dir"); err != nil {
-			return Program{}, err
+		if p.Settings().Locked {
+			return Program{}, fault.Refused("a lock cannot pin a program from --module-dir, and --locked is set: " +
+				"pass --locked=false, or publish the program and lock that release")
 		}
 		release := p.HoldBuilds(ctx)
 		dir, binary, err := builder.Dir(ctx, moduleDir)
@@ -51,6 +53,9 @@ func (p *Project) Program(ctx context.Context, ref Ref, moduleDir string, anyPla
 	_, locked := p.entry(ref)
 	if locked || p.Settings().Locked || ref.Tag != "" && !errors.Is(err, artifact.ErrAbsent) {
 		return Program{}, err
+	}
+	if !p.Settings().SourceFallback && p.isForeign(ref) && isUpstream(ref.Source) {
+		return Program{}, p.explainAbsence(ctx, ref, err)
 	}
 	if !p.Settings().SourceFallback {
 		return Program{}, fmt.Errorf("%w\nTo build it from source with git and Go, pass --source-fallback", p.explainAbsence(ctx, ref, err))

@@ -14,6 +14,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/download"
 	"github.com/planton-mirror/planton-mirror/internal/fault"
 	"github.com/planton-mirror/planton-mirror/internal/lockfile"
+	"github.com/planton-mirror/planton-mirror/internal/settings"
 	"github.com/planton-mirror/planton-mirror/internal/source"
 )
 
@@ -27,25 +28,34 @@ type Project struct {
 
 // Open finds the lock: the one named, else the nearest at or above dir, else at or above the current folder.
 func Open(d *download.Downloader, dir string) (*Project, error) {
-	p := &Project{Downloader: d, Lock: &lockfile.Lock{}, LockPath: d.Settings().LockFile}
-	for _, start := range []string{dir, "."} {
-		if p.LockPath == "" && start != "" {
-			p.LockPath, _ = lockfile.Find(start)
-		}
-	}
+	p := &Project{Downloader: d, Lock: &lockfile.Lock{}, LockPath: lockPath(d.Settings(), dir)}
 	var err error
 	if p.LockPath != "" {
 		p.Lock, err = lockfile.Read(p.LockPath)
 	} else if d.Settings().Locked {
-		err = fault.Refused("--locked needs a %s, and there is none here or above: run 'planton lock -f MANIFEST'", lockfile.FileName)
+		err = fault.Refused("--locked needs a %s, and there is none here or above: %s", lockfile.FileName, writeLock)
 	}
 	return p, err
 }
 
+const writeLock = "run 'planton lock -f MANIFEST --module-version TAG'"
+
+// lockPath is empty if there is no lock.
+func lockPath(s *settings.Settings, dir string) string {
+	path := s.LockFile
+	for _, start := range []string{dir, "."} {
+		if path == "" && start != "" {
+			path, _ = lockfile.Find(start)
+		}
+	}
+	return path
+}
+
 // unlocked is what happens to something that the lock lacks: nothing, or with --locked a refusal.
-func (p *Project) unlocked(what string) error {
+// lockFlags are those with which the lock command adds it.
+func (p *Project) unlocked(what, lockFlags string) error {
 	if p.Settings().Locked {
-		return fault.Refused("%s is not in %s, and --locked is set: run 'planton lock' to add it", what, p.LockPath)
+		return fault.Refused("%s is not in %s, and --locked is set: %s", what, p.LockPath, p.runLock(lockFlags))
 	}
 	return nil
 }
@@ -54,7 +64,9 @@ func (p *Project) unlocked(what string) error {
 type Ref struct {
 	Kind      string // as typed
 	Component string
-	Source    source.Source
+	// APIVersion is the manifest's, if there is one.
+	APIVersion string
+	Source     source.Source
 	// Tag is empty when nothing names a version.
 	Tag string
 }
@@ -67,12 +79,16 @@ func (p *Project) entry(ref Ref) (lockfile.Entry, bool) {
 	return p.Lock.Components[i], true
 }
 
-const chooseVersion = "pass --module-version TAG (or latest), set PLANTON_MODULE_VERSION, or run 'planton lock'"
+const chooseVersion = "pass --module-version TAG or --module-version latest, or set PLANTON_MODULE_VERSION"
+
+func (p *Project) noVersion(ref Ref) error {
+	return p.explainForeign(ref, fault.Invalid("no version of %s is chosen: %s", ref.Source.Name, chooseVersion))
+}
 
 // names returns what to ask for, and the digest that the lock requires.
 func (p *Project) names(ref Ref, on source.Platform) ([]artifact.Name, artifact.Digest, error) {
 	if ref.Tag == "" {
-		return nil, artifact.Digest{}, fault.Invalid("no version of %s is chosen: %s", ref.Source.Name, chooseVersion)
+		return nil, artifact.Digest{}, p.noVersion(ref)
 	}
 	if e, ok := p.entry(ref); ok && e.Tag == ref.Tag {
 		if pin, ok := e.On(on.String()); ok {
@@ -80,7 +96,7 @@ func (p *Project) names(ref Ref, on source.Platform) ([]artifact.Name, artifact.
 		}
 	}
 	what := fmt.Sprintf("%s %s of %s for %s", ref.Component, ref.Tag, ref.Source.Name, on)
-	if err := p.unlocked(what); err != nil {
+	if err := p.unlocked(what, "-f MANIFEST --module-version "+ref.Tag+p.platformFlag(on)); err != nil {
 		return nil, artifact.Digest{}, err
 	}
 	if p.LockPath != "" {

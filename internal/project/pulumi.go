@@ -86,7 +86,7 @@ func (p *Project) choosePulumi(ctx context.Context) (onPath CLI, own string, err
 	if version := p.wantedPulumi(); version != "" {
 		return CLI{}, version, nil
 	}
-	if err := p.unlocked("the Pulumi CLI"); err != nil {
+	if err := p.unlocked("the Pulumi CLI", "--pulumi-version "+defaultPulumi); err != nil {
 		return CLI{}, "", err
 	}
 	if found, err := p.pulumiOnPath(ctx); err != nil || found.Path != "" {

@@ -10,9 +10,9 @@ import (
 	"strings"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
-	"github.com/planton-mirror/planton-mirror/internal/download"
 	"github.com/planton-mirror/planton-mirror/internal/fault"
 	"github.com/planton-mirror/planton-mirror/internal/filelock"
+	"github.com/planton-mirror/planton-mirror/internal/installed"
 	"github.com/planton-mirror/planton-mirror/internal/lockfile"
 	"github.com/planton-mirror/planton-mirror/internal/source"
 	"github.com/planton-mirror/planton-mirror/internal/unpack"
@@ -23,7 +23,7 @@ func (p *Project) pulumiPin(ctx context.Context, version string, on source.Platf
 	if pin, ok := p.lockedPulumi(version, on); ok {
 		return pin, nil
 	}
-	if err := p.unlocked(fmt.Sprintf("Pulumi %s for %s", version, on)); err != nil {
+	if err := p.unlockedPulumi(version, on); err != nil {
 		return lockfile.Pin{}, err
 	}
 	archive, checksums, err := source.CLINames(version, on)
@@ -45,6 +45,10 @@ func (p *Project) pulumiPin(ctx context.Context, version string, on source.Platf
 	return lockfile.Pin{}, cmp.Or(err, fault.Absent("%s lists no %s", checksums.Asset(), archive.Asset()))
 }
 
+func (p *Project) unlockedPulumi(version string, on source.Platform) error {
+	return p.unlocked(fmt.Sprintf("Pulumi %s for %s", version, on), "--pulumi-version "+version+p.platformFlag(on))
+}
+
 func (p *Project) lockedPulumi(version string, on source.Platform) (lockfile.Pin, bool) {
 	if len(p.Lock.Pulumi) == 0 || p.Lock.Pulumi[0].Tag != version {
 		return lockfile.Pin{}, false
@@ -57,17 +61,28 @@ func (p *Project) installPulumi(ctx context.Context, version string) (CLI, error
 	if err := checkPulumiVersion(version, ""); err != nil {
 		return CLI{}, err
 	}
-	dir, inside, installed := p.Settings().Path("cli", version), cliInArchive(), p.ownPulumi(version)
-	if ok, err := p.pulumiIsSound(ctx, installed, dir); ok || err != nil {
-		return installed, err
+	in, cli := p.pulumiInstallation(version), p.ownPulumi(version)
+	dir, inside := in.folder.Dir, in.folder.Program
+	if in.pin.Digest.IsZero() {
+		if err := p.unlockedPulumi(version, source.Host()); err != nil {
+			return CLI{}, err
+		}
+	}
+	damage, err := p.pulumiDamage(ctx, in)
+	if damage == nil || err != nil {
+		return cli, err
 	}
 	unlock, err := filelock.Lock(ctx, dir+".lock", nil)
 	if err != nil {
-		return CLI{}, err
+		return CLI{}, fmt.Errorf("install Pulumi %s, because %v: %w", version, damage.Error(), err)
 	}
 	defer unlock()
-	if ok, err := p.pulumiIsSound(ctx, installed, dir); ok || err != nil {
-		return installed, err
+	damage, err = p.pulumiDamage(ctx, in)
+	if damage == nil || err != nil {
+		return cli, err
+	}
+	if _, err := os.Stat(dir); err == nil {
+		p.Noticef("Pulumi %s must be installed again, because %v", version, damage)
 	}
 	pin, err := p.pulumiPin(ctx, version, source.Host())
 	if err != nil {
@@ -91,22 +106,31 @@ func (p *Project) installPulumi(ctx context.Context, version string) (CLI, error
 	if err := errors.Join(os.RemoveAll(dir), os.Rename(stage, dir)); err != nil {
 		return CLI{}, err
 	}
+	p.record(in.folder, pin.Digest)
 	p.Noticef("Installed Pulumi %s in %s", version, dir)
-	return installed, nil
+	return cli, nil
 }
 
-// pulumiIsSound reports whether an installed CLI may run. A locked one is hashed first.
-func (p *Project) pulumiIsSound(ctx context.Context, installed CLI, dir string) (bool, error) {
-	if _, err := os.Stat(installed.Path); err != nil {
-		return false, nil //nolint:nilerr // it is not installed
+func (p *Project) pulumiInstallation(version string) installation {
+	pin, _ := p.lockedPulumi(version, source.Host())
+	archive, _, _ := source.CLINames(version, source.Host()) // the version is known to be valid
+	folder := installed.Folder{Dir: p.Settings().Path("cli", version), Program: cliInArchive()}
+	return installation{folder: folder, asset: archive.Asset(), pin: pin}
+}
+
+// pulumiDamage returns why an installed CLI must not run, or nil. A locked one is hashed first.
+func (p *Project) pulumiDamage(ctx context.Context, in installation) (damage, err error) {
+	in.folder.RestoreModes()
+	program := filepath.Join(in.folder.Dir, in.folder.Program)
+	if _, err := os.Stat(program); err != nil {
+		return fault.Absent("%s is missing", program), nil
 	}
-	pin, ok := p.lockedPulumi(installed.Version, source.Host())
-	if !ok {
-		return true, p.unlocked("Pulumi " + installed.Version)
-	}
-	listing, err := p.listing(pin, func() (download.File, error) { return p.Downloader.Fetch(ctx, pin.Digest, pin.Name) })
+	inspect, err := p.inspection(ctx, in, installed.Quick)
 	if err != nil {
-		return false, err
+		return nil, err
 	}
-	return listing.Check(dir, false) == nil, p.Standing(ctx, pin.Name, pin.Digest)
+	if in.pin.Digest.IsZero() {
+		return inspect(), nil
+	}
+	return inspect(), p.Standing(ctx, in.pin.Name, in.pin.Digest)
 }
