@@ -112,7 +112,7 @@ type deployment struct {
 }
 
 func open(ctx context.Context, c *client.Client, job Job) (d *deployment, err error) {
-	downloader := (*download.Downloader)(c)
+	downloader := (*download.Downloader)(c).NewRun()
 	d = &deployment{job: job}
 	in := manifest.Input{
 		StackInput: job.StackInput, Manifest: job.Manifest, InputDir: job.InputDir, KustomizeDir: job.KustomizeDir, Overlay: job.Overlay,

@@ -92,6 +92,7 @@ func exportCommand() *cobra.Command {
 	keyFile, output := flags.String("key", "", "The private key."), flags.StringP("output", "o", "", "The bundle to write.")
 	split := flags.String("split", "", "Write numbered parts of at most this size, such as 4GB.")
 	dryRun := flags.Bool("dry-run", false, "Only list what would be carried, and its size.")
+	cli.Once(cmd, "lock", "wants", "since", "source", "output")
 	return connected(cmd, func(s session) (err error) {
 		var partSize units.Size
 		if *split != "" && (partSize.UnmarshalText([]byte(*split)) != nil || partSize < bundle.MinPart) {

@@ -47,7 +47,7 @@ func decisionCommands() []*cobra.Command {
 	return []*cobra.Command{
 		decisionCommand("block DIGEST|NAME", "Refuse a digest or a name everywhere", "block "+name+" --reason 'deletes volumes'", one, wire.Event{Kind: wire.Block}),
 		decisionCommand("unblock DIGEST|NAME", "Lift a block", "unblock "+name, one, wire.Event{Kind: wire.Block, Lifted: true}),
-		decisionCommand("approve NAME [DIGEST]", "Let a name stand for bytes that were held aside", "approve "+name, cobra.RangeArgs(1, 2), wire.Event{Kind: wire.Approve}),
+		decisionCommand("approve NAME [DIGEST]", "Let a name stand for bytes that were held aside, or that its origin has now", "approve "+name, cobra.RangeArgs(1, 2), wire.Event{Kind: wire.Approve}),
 		decisionCommand("pin DIGEST|NAME|OWNER/REPO/TAG", "Keep content from gc", "pin plantonhq/planton/v0.6.30", one, wire.Event{Kind: wire.Pin}),
 		decisionCommand("unpin DIGEST|NAME|OWNER/REPO/TAG", "Lift a pin", "unpin plantonhq/planton/v0.6.30", one, wire.Event{Kind: wire.Pin, Lifted: true}),
 		connected(&cobra.Command{Use: "decisions", Short: "List the decisions in force", Example: "planton-mirror decisions"}, func(s session) error {

@@ -35,6 +35,7 @@ func jobCommand(name, short, example string, overrides []string, addFlags func(*
 	given := cli.SettingFlags(cmd.Flags(), own)
 	cmd.Flags().BoolVar(&job.DryRun, "dry-run", false, "Only say what would be done.")
 	complete := addFlags(cmd.Flags(), &job)
+	cli.Once(cmd, "source")
 	return connected(cmd, func(s session) error {
 		if job.Settings = given(); complete != nil {
 			complete()

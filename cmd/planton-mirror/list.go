@@ -3,6 +3,7 @@ package main
 import (
 	"maps"
 	"net/url"
+	"slices"
 	"strconv"
 	"time"
 
@@ -14,6 +15,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/nearest"
 	"github.com/planton-mirror/planton-mirror/internal/remote"
 	"github.com/planton-mirror/planton-mirror/internal/sbom"
+	"github.com/planton-mirror/planton-mirror/internal/source"
 	"github.com/planton-mirror/planton-mirror/internal/units"
 	"github.com/planton-mirror/planton-mirror/internal/wire"
 )
@@ -97,6 +99,7 @@ func (s session) list(filters url.Values, changed bool) (lines []listed, unread 
 		}
 		unread = append(unread, page.Unread...)
 	}
+	slices.SortStableFunc(lines, func(a, b listed) int { return source.CompareNames(a.Name, b.Name) })
 	return lines, unread, nil
 }
 

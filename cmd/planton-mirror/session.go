@@ -74,6 +74,9 @@ func show[T any](s session, v T, text string) error {
 
 // report prints what a job did, and fails if it met problems.
 func (s session) report(r wire.Report) error {
+	for _, note := range r.Notes {
+		s.status.Notice(note)
+	}
 	var lines []string
 	for _, verb := range slices.Sorted(maps.Keys(r.Totals)) {
 		line := fmt.Sprintf("%-9s %d", verb, r.Totals[verb].Count)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -16,6 +17,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/cli"
 	"github.com/planton-mirror/planton-mirror/internal/download"
 	"github.com/planton-mirror/planton-mirror/internal/fault"
+	"github.com/planton-mirror/planton-mirror/internal/source"
 	"github.com/planton-mirror/planton-mirror/internal/units"
 )
 
@@ -34,7 +36,11 @@ func (a app) cacheCommand() *cobra.Command {
 		})
 	}
 	ls := &cobra.Command{Use: "ls", Aliases: []string{"list"}, Short: "List the cache", Example: "planton cache ls", Args: cobra.NoArgs,
-		RunE: a.withDownloader(func(_ context.Context, d *download.Downloader, _ []string) error { return show(d.Cached()) })}
+		RunE: a.withDownloader(func(_ context.Context, d *download.Downloader, _ []string) error {
+			files := d.Cached()
+			slices.SortFunc(files, func(a, b download.File) int { return source.CompareNames(a.Name, b.Name) })
+			return show(files)
+		})}
 
 	check := &cobra.Command{Use: "verify", Short: "Hash every cached file", Example: "planton cache verify", Args: cobra.NoArgs,
 		RunE: a.withDownloader(func(ctx context.Context, d *download.Downloader, _ []string) (err error) {

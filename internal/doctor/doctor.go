@@ -35,8 +35,8 @@ type Check struct {
 
 // Checks are all of them, in order.
 var Checks = []Check{
-	{"mirror", mirror}, {"token", token}, {"lock", lock}, {"pulumi", pulumi}, {"backend", backend}, {"cache", cache},
-	{"plugins", plugins},
+	{"mirror", mirror}, {"token", token}, {"lock", lock}, {"installed", installed}, {"pulumi", pulumi},
+	{"backend", backend}, {"cache", cache}, {"plugins", plugins},
 	{"source", probeSource}, // last, since it would mend the cache
 }
 
@@ -122,6 +122,11 @@ func openProject(d *download.Downloader) *project.Project {
 		return &project.Project{Downloader: d, Lock: &lockfile.Lock{}}
 	}
 	return p
+}
+
+func installed(ctx context.Context, d *download.Downloader) (string, error) {
+	count, err := openProject(d).CheckInstalled(ctx)
+	return fmt.Sprintf("%d plugins and CLIs, with no damage found", count), err
 }
 
 func pulumi(ctx context.Context, d *download.Downloader) (string, error) {

@@ -4,6 +4,7 @@
 package plugincache
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -48,6 +49,9 @@ func (c Cache) List() (plugins []source.Plugin) {
 			plugins = append(plugins, p)
 		}
 	}
+	slices.SortFunc(plugins, func(a, b source.Plugin) int {
+		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name), source.CompareTags(a.Version, b.Version))
+	})
 	return plugins
 }
 

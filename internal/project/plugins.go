@@ -16,7 +16,6 @@ import (
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/atomicfile"
-	"github.com/planton-mirror/planton-mirror/internal/child"
 	"github.com/planton-mirror/planton-mirror/internal/download"
 	"github.com/planton-mirror/planton-mirror/internal/fault"
 	"github.com/planton-mirror/planton-mirror/internal/gobin"
@@ -183,7 +182,7 @@ func (p *Project) installWithPulumi(ctx context.Context, plugin source.Plugin, a
 		return err
 	}
 	cmd := exec.CommandContext(ctx, pulumi.Path, "plugin", "install", "--file", archive, "--reinstall", "--", plugin.Kind, plugin.Name, plugin.Version)
-	cmd.Env = child.PulumiEnv()
+	cmd.Env = p.PulumiEnv()
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return errors.Join(fmt.Errorf("install the dependencies of %s: %s", plugin, cmp.Or(string(bytes.TrimSpace(out)), err.Error())),
 			plugincache.Default().Remove(context.WithoutCancel(ctx), plugin))

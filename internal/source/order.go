@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/planton-mirror/planton-mirror/index/artifact"
 )
 
 var fullRelease = regexp.MustCompile(`^v?\d+\.\d+\.\d+$`)
@@ -84,3 +86,8 @@ func firstRun(s string) string {
 }
 
 func isDigit(r rune) bool { return '0' <= r && r <= '9' }
+
+// CompareNames orders names by source, then from the oldest release to the newest, then by asset.
+func CompareNames(a, b artifact.Name) int {
+	return cmp.Or(strings.Compare(a.Source(), b.Source()), CompareTags(a.Tag(), b.Tag()), strings.Compare(a.Asset(), b.Asset()))
+}

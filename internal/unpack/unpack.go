@@ -17,7 +17,6 @@ import (
 	"runtime"
 	"strings"
 
-	"github.com/klauspost/compress/gzip"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/planton-mirror/planton-mirror/internal/fault"
@@ -77,10 +76,7 @@ func walkTar(archive string, visit func(entry) error) error {
 		return err
 	}
 	defer f.Close()
-	z, err := gzip.NewReader(bufio.NewReaderSize(f, 256<<10))
-	if err != nil {
-		return err
-	}
+	z := verify.Gunzip(bufio.NewReaderSize(f, 256<<10))
 	for r := tar.NewReader(z); ; {
 		h, err := r.Next()
 		if errors.Is(err, io.EOF) {

@@ -74,6 +74,8 @@ type Report struct {
 	Totals map[string]Tally `json:"totals"`
 	// Problems are what the job could not do or mend.
 	Problems []Error `json:"problems,omitempty"`
+	// Notes are what the operator should know of a job that did all that it could.
+	Notes []string `json:"notes,omitempty"`
 	// Bundle is the id of an imported bundle.
 	Bundle string `json:"bundle,omitempty"`
 }
@@ -84,6 +86,13 @@ func (r *Report) Add(verb string, size int64) {
 		r.Totals = map[string]Tally{}
 	}
 	r.Totals[verb] = Tally{r.Totals[verb].Count + 1, r.Totals[verb].Bytes + size}
+}
+
+// Note adds a note, unless it is there already or there are a thousand.
+func (r *Report) Note(text string) {
+	if len(r.Notes) < 1000 && !slices.Contains(r.Notes, text) {
+		r.Notes = append(r.Notes, text)
+	}
 }
 
 // Fail notes a problem. Past the first thousand they are only counted.

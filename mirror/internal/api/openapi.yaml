@@ -254,4 +254,5 @@ components:
         dryRun: {type: boolean}
         bundle: {type: string}
         totals: {type: object, additionalProperties: {type: object, properties: {count: {type: integer}, bytes: {type: integer}}}}
+        notes: *strings
         problems: {type: array, items: {$ref: "#/components/schemas/Error"}}

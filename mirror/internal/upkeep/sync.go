@@ -84,7 +84,7 @@ func (r *run) syncRelease(ctx context.Context, sources source.Set, src source.So
 		errs = append(errs, checkFinished(src, tag, listing, selection))
 	}
 	if listing.HeldOnly && !src.IsHosted() && !selection.NamesInFull() {
-		r.report.Add("limited to what the parent holds", 0)
+		r.report.Note(fmt.Sprintf("The parent has no list of %s %s, so only what it holds was synced", src.Name, tag))
 	}
 	var targets []target
 	for _, asset := range selected(src, tag, listing, selection) {
@@ -182,7 +182,11 @@ func (r *run) pluginsOf(ctx context.Context, sources source.Set, records []artif
 		if err != nil {
 			r.report.Fail(err)
 		}
-		for _, plugin := range info.Plugins(sources.Get(record.Name.Source()).Plugins) {
+		rules := sources.Get(record.Name.Source()).Plugins
+		for _, sdk := range info.Unversioned(rules) {
+			r.report.Note(fmt.Sprintf("%s %s: %s", record.Name.Source(), record.Name.Tag(), sdk))
+		}
+		for _, plugin := range info.Plugins(rules) {
 			name, err := sources.PluginName(plugin, on)
 			if err != nil {
 				r.report.Fail(err)

@@ -72,6 +72,9 @@ func (u *Upkeep) Schedule() {
 	for name, interval := range intervals {
 		job := func(ctx context.Context) {
 			report, err := u.Run(ctx, name, wire.Job{Fraction: 0.1, Repair: true}, policy.Operator.Name)
+			for _, note := range report.Notes {
+				u.Ingest.Log.Info(note, "job", name)
+			}
 			if err = cmp.Or(err, report.Err()); err != nil && ctx.Err() == nil {
 				u.Ingest.Log.Warn("a scheduled job had problems", "job", name, "error", err)
 			}

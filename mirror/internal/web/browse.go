@@ -86,6 +86,7 @@ func (s *Site) Browse(v Visit) ([]byte, error) {
 		}
 	case page.Source != "":
 		page.Releases, err = s.releases(v, func(r index.Release) bool { return r.Source == page.Source }, 2000)
+		slices.SortFunc(page.Releases, func(a, b index.Release) int { return source.CompareTags(b.Tag, a.Tag) })
 	case page.Search == "":
 		page.Sources, err = s.sources(v)
 	default:
