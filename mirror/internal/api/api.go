@@ -29,7 +29,6 @@ import (
 	"github.com/planton-mirror/planton-mirror/mirror/internal/policy"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/upkeep"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/web"
-	"github.com/planton-mirror/planton-mirror/mirror/internal/work"
 )
 
 // API holds what the handlers use. Set the fields, then call Handler.
@@ -143,23 +142,6 @@ func (a *API) Handler() http.Handler {
 }
 
 func (a *API) healthz(r *request) error { return r.text("ok\n") }
-
-// readyz says whether a download would be served now.
-func (a *API) readyz(r *request) error {
-	if a.Draining.Load() {
-		return work.ErrClosed
-	}
-	if _, err := a.Catalog.Decisions(); err != nil {
-		return err
-	}
-	// Nothing can be filled, and nothing decoded, without local disk.
-	probe, err := a.Blobs.Cache.NewTemp()
-	if err != nil {
-		return err
-	}
-	probe.Discard()
-	return r.text("ready\n")
-}
 
 func (a *API) metrics(r *request) error {
 	a.Metrics.Handler().ServeHTTP(r.w, r.Request)

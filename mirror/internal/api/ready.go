@@ -1,0 +1,20 @@
+package api
+
+import "github.com/planton-mirror/planton-mirror/mirror/internal/work"
+
+// readyz says whether a download would be served now.
+func (a *API) readyz(r *request) error {
+	if a.Draining.Load() {
+		return work.ErrClosed
+	}
+	if _, err := a.Catalog.Decisions(); err != nil {
+		return err
+	}
+	// Nothing can be filled, and nothing decoded, without local disk.
+	probe, err := a.Blobs.Cache.NewTemp()
+	if err != nil {
+		return err
+	}
+	probe.Discard()
+	return r.text("ready\n")
+}
