@@ -2,22 +2,23 @@ package blobs
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
-	"io"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
-	"github.com/planton-mirror/planton-mirror/internal/fault"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/store"
 )
 
-// Deletion has two phases. A collector marks an object, waits out the grace
-// period, looks at the records again, deletes the object, and only then removes
-// the mark. A writer stores the object, writes its record, and calls Confirm.
-// Either the collector's second look sees the record, or Confirm sees the mark
-// or the gap.
+// Deletion has two phases. A collector marks an object and waits out the grace
+// period. It then claims it, looks at the records again, deletes it, and only
+// then gives up the claim and the mark. A writer stores the object, writes its
+// record, and calls Confirm. Either the collector's second look sees the record,
+// or Confirm sees the claim or the gap, whatever other collectors do.
+//
+// The first release knows only marks. So a mark stays while any run claims its
+// object, and Confirm heeds marks too.
 
 const tombstonePrefix = "tombstones/"
 
@@ -34,13 +35,20 @@ func (b *Blobs) Mark(ctx context.Context, o Object, job string) error {
 	return store.PutJSON(ctx, b.Store, tombstoneKey(o.Key()), tombstone{job})
 }
 
-// Withdraw removes a mark if the given job made it.
-func (b *Blobs) Withdraw(ctx context.Context, key, job string) error {
-	mark, err := store.GetJSON[tombstone](ctx, b.Store, tombstoneKey(key))
-	if errors.Is(err, artifact.ErrAbsent) || err == nil && mark.Job != job {
-		return nil
+// Withdraw removes the marks that the given job made on these keys, except where a collector may be acting on one.
+func (b *Blobs) Withdraw(ctx context.Context, keys []string, job string) error {
+	var own []string
+	for _, key := range keys {
+		mark, err := store.GetJSON[tombstone](ctx, b.Store, tombstoneKey(key))
+		switch {
+		case errors.Is(err, artifact.ErrAbsent):
+		case errors.Is(err, artifact.ErrCorrupt), err == nil && mark.Job == job:
+			own = append(own, key)
+		case err != nil:
+			return err
+		}
 	}
-	return b.unmark(ctx, key)
+	return b.Unmark(ctx, own)
 }
 
 // Tombstones returns the time of each mark, by the key of its object.
@@ -55,40 +63,31 @@ func (b *Blobs) Tombstones(ctx context.Context) (map[string]time.Time, error) {
 	return marks, nil
 }
 
-// unmark removes the mark on the object with this key.
-func (b *Blobs) unmark(ctx context.Context, key string) error {
-	return b.Store.Delete(ctx, tombstoneKey(key))
+// Unmark removes the marks on these keys, except where a collector may be acting on one.
+func (b *Blobs) Unmark(ctx context.Context, keys []string) error {
+	// Few enough at a time that the claims are fresh.
+	for batch := range slices.Chunk(keys, 100) {
+		claimed, err := b.Claimed(ctx)
+		if err != nil {
+			return err
+		}
+		for _, key := range batch {
+			if claimed[key] {
+				continue
+			}
+			if err := b.Store.Delete(ctx, tombstoneKey(key)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
-// Delete removes an object, and then its mark.
+// Delete removes an object, and leaves any mark on it.
 func (b *Blobs) Delete(ctx context.Context, o Object) error {
 	if err := b.Store.Delete(ctx, o.Key()); err != nil {
 		return err
 	}
 	b.damaged.Delete(o.Key())
-	return b.unmark(ctx, o.Key())
-}
-
-// Confirm makes sure that an object outlives any collection that began before
-// its record was written. If it is marked or gone, a copy is stored under a key
-// that no collector has seen. data may be nil; the store's bytes are then copied.
-func (b *Blobs) Confirm(ctx context.Context, o Object, data io.ReaderAt) error {
-	_, err := b.Store.Stat(ctx, tombstoneKey(o.Key()))
-	if errors.Is(err, artifact.ErrAbsent) {
-		if _, err = b.Store.Stat(ctx, o.Key()); !errors.Is(err, artifact.ErrAbsent) {
-			return err
-		}
-	} else if err != nil {
-		return err
-	}
-	if data == nil {
-		f, err := b.Open(ctx, o)
-		if err != nil {
-			return fault.Unavailable("%s was collected while it was being stored; try again: %w", o.Content, err)
-		}
-		defer f.Close()
-		o.Blob, data = f.Blob, f
-	}
-	o.Copy = strings.ToLower(rand.Text()[:10])
-	return b.Put(ctx, o, data)
+	return nil
 }

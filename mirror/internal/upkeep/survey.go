@@ -19,16 +19,21 @@ type survey struct {
 	records map[artifact.Digest][]artifact.Record // by content, earliest first
 	objects map[artifact.Digest][]blobs.Object
 	marks   map[string]time.Time
+	claimed map[string]bool
 	// replaced is content that a name stands for, and that its origin no longer has.
 	replaced  map[artifact.Digest]bool
 	decisions *catalog.Decisions
 }
 
-// survey reads marks, then objects, then records: the reverse of the order in
+// survey reads marks and claims, then objects, then records: the reverse of the order in
 // which a writer makes them, so no object is seen without a record that preceded the look.
 func (r *run) survey(ctx context.Context) (s *survey, err error) {
 	s = &survey{records: map[artifact.Digest][]artifact.Record{}, objects: map[artifact.Digest][]blobs.Object{}, replaced: map[artifact.Digest]bool{}}
 	if s.marks, err = r.Blobs.Tombstones(ctx); err != nil {
+		return nil, err
+	}
+	s.claimed, err = r.Blobs.Claimed(ctx)
+	if err != nil {
 		return nil, err
 	}
 	for o, err := range r.Blobs.All(ctx) {
@@ -61,6 +66,12 @@ func (r *run) survey(ctx context.Context) (s *survey, err error) {
 	}
 	s.decisions, err = r.Catalog.Decisions()
 	return s, err
+}
+
+// threatened reports whether some collector may be about to delete an object.
+func (s *survey) threatened(o blobs.Object) bool {
+	_, marked := s.marks[o.Key()]
+	return marked || s.claimed[o.Key()]
 }
 
 // order is the fixed total order of content: by when it was first seen, then by

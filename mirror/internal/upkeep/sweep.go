@@ -1,34 +1,68 @@
 package upkeep
 
 import (
-	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"time"
 
+	"github.com/planton-mirror/planton-mirror/internal/fault"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/blobs"
 )
 
-// sweep is deletion in two phases. It marks what condemn names. Of the marks
-// that have outlived the grace period, it deletes those that a second survey
-// still condemns and that lastCheck passes.
-func (r *run) sweep(ctx context.Context, s *survey, condemn func(context.Context, *survey) ([]blobs.Object, error), lastCheck func(context.Context, *survey, blobs.Object) error) error {
+// condemner names the objects that a job would delete.
+type condemner func(context.Context, *survey) ([]blobs.Object, error)
+
+// checker has the last word before an object is deleted.
+type checker func(context.Context, *survey, blobs.Object) error
+
+// sweep is deletion in two phases. It marks what condemn names. It claims the
+// objects whose marks have outlived the grace period, and deletes those that a
+// second survey still condemns and that lastCheck passes.
+func (r *run) sweep(ctx context.Context, s *survey, condemn condemner, lastCheck checker) error {
 	doomed, err := condemn(ctx, s)
 	if err != nil {
 		return err
 	}
-	grace, due, stale := r.config.Grace.Value(), map[string]bool{}, maps.Clone(s.marks)
+	if r.request.DryRun {
+		for _, o := range doomed {
+			r.report.Add("removed", o.Blob.Size)
+		}
+		return nil
+	}
+	if err := r.Blobs.ReleaseAbandoned(ctx); err != nil {
+		return err
+	}
+	stale := maps.Clone(s.marks)
+	for _, o := range doomed {
+		delete(stale, o.Key())
+	}
+	if err := r.Blobs.Withdraw(ctx, slices.Collect(maps.Keys(stale)), r.name); err != nil {
+		return err
+	}
+	// On a disk too full for all the marks, deleting what is due makes room for the next run.
+	due, markErr := r.mark(ctx, s, doomed)
+	if len(due) == 0 {
+		return markErr
+	}
+	if err := r.remove(ctx, due, condemn, lastCheck); err != nil {
+		return err
+	}
+	return markErr
+}
+
+// mark returns the keys of the objects whose grace period is over. It stops at the first mark that it cannot write.
+func (r *run) mark(ctx context.Context, s *survey, doomed []blobs.Object) (due map[string]bool, err error) {
+	due = map[string]bool{}
+	grace := r.config.Grace.Value()
 	for _, o := range doomed {
 		marked, ok := s.marks[o.Key()]
-		delete(stale, o.Key())
-		if r.request.DryRun {
-			r.report.Add("removed", o.Blob.Size)
-			continue
-		}
 		if !ok || o.Modified.After(marked) { // one that was written again starts its grace anew
-			if marked, err = time.Now(), r.Blobs.Mark(ctx, o, r.name); err != nil {
-				return err
+			marked = time.Now()
+			if err := r.Blobs.Mark(ctx, o, r.name); err != nil {
+				return due, err
 			}
 		}
 		if grace == 0 || time.Since(marked) >= grace {
@@ -37,35 +71,74 @@ func (r *run) sweep(ctx context.Context, s *survey, condemn func(context.Context
 			r.report.Add("marked", o.Blob.Size)
 		}
 	}
-	for key := range stale {
-		if !r.request.DryRun {
-			err = cmp.Or(err, r.Blobs.Withdraw(ctx, key, r.name))
+	return due, nil
+}
+
+// errInDoubt marks a delete that failed, and so may yet be carried out.
+var errInDoubt = errors.New("cannot delete")
+
+// remove holds a claim from before the second survey until the last delete has been answered.
+func (r *run) remove(ctx context.Context, due map[string]bool, condemn condemner, lastCheck checker) error {
+	expires := time.Now().Add(blobs.ClaimLife).Round(0) // by the wall clock, which runs on while a machine sleeps
+	claim, err := r.Blobs.Claim(ctx, slices.Sorted(maps.Keys(due)))
+	if err != nil {
+		return err
+	}
+	deleted, err := r.deleteDue(ctx, due, condemn, func(ctx context.Context, s *survey, o blobs.Object) error {
+		if err := lastCheck(ctx, s, o); err != nil {
+			return err
 		}
-	}
-	if err != nil || len(due) == 0 {
+		if time.Now().After(expires) {
+			return fault.Unavailable("%s has been deleting for a day; run it again for the rest", r.name)
+		}
+		return nil
+	})
+	if errors.Is(err, errInDoubt) {
 		return err
 	}
-	if s, err = r.survey(ctx); err != nil {
+	releasing, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
+	defer cancel()
+	releaseErr := r.Blobs.Release(releasing, claim)
+	if err != nil {
 		return err
 	}
-	if doomed, err = condemn(ctx, s); err != nil {
-		return err
+	if releaseErr != nil {
+		return releaseErr
+	}
+	return r.Blobs.Unmark(ctx, deleted)
+}
+
+// deleteDue takes the second look, and returns the keys that it deleted.
+func (r *run) deleteDue(
+	ctx context.Context, due map[string]bool, condemn condemner, lastCheck checker,
+) (deleted []string, err error) {
+	s, err := r.survey(ctx)
+	if err != nil {
+		return nil, err
+	}
+	doomed, err := condemn(ctx, s)
+	if err != nil {
+		return nil, err
 	}
 	for _, o := range doomed {
-		if marked, ok := s.marks[o.Key()]; !ok || !due[o.Key()] || o.Modified.After(marked) {
+		marked, ok := s.marks[o.Key()]
+		if !ok || !due[o.Key()] || o.Modified.After(marked) {
 			continue
 		}
-		if err := lastCheck(ctx, s, o); blobs.Lost(err) {
+		err := lastCheck(ctx, s, o)
+		if blobs.Lost(err) {
 			r.report.Fail(fmt.Errorf("keeping %s: %w", o.Key(), err))
 			continue
-		} else if err != nil {
-			return err
+		}
+		if err != nil {
+			return deleted, err
 		}
 		if err := r.Blobs.Delete(ctx, o); err != nil {
-			return err
+			return deleted, fmt.Errorf("%w %s: %w", errInDoubt, o.Key(), err)
 		}
+		deleted = append(deleted, o.Key())
 		r.Metrics.StoreBytes.Add(-o.Blob.Size)
 		r.report.Add("removed", o.Blob.Size)
 	}
-	return nil
+	return deleted, nil
 }

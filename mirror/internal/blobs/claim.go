@@ -1,0 +1,75 @@
+package blobs
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/fault"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/store"
+)
+
+const claimPrefix = "claims/"
+
+const (
+	// ClaimLife is how long a collector may act on its claim.
+	ClaimLife = 24 * time.Hour
+	// abandonedAfter is when others may remove a claim, such as one that a crash left.
+	abandonedAfter = 2 * ClaimLife
+)
+
+type claim struct {
+	Keys []string `json:"keys"`
+}
+
+// Claim announces that one run may delete the objects with these keys at any moment, and returns the claim's id.
+// A mark is shared by all collectors, but a claim is the run's own, so no other can take it back.
+func (b *Blobs) Claim(ctx context.Context, keys []string) (id string, err error) {
+	id = store.TimedKey(claimPrefix, time.Now())
+	return id, store.PutJSON(ctx, b.Store, id, claim{keys})
+}
+
+// Release ends a claim. No delete that was sent under it may still be on its way.
+func (b *Blobs) Release(ctx context.Context, id string) error { return b.Store.Delete(ctx, id) }
+
+// Claimed returns the keys of the objects that some collector may be deleting.
+func (b *Blobs) Claimed(ctx context.Context) (map[string]bool, error) {
+	ids, err := store.Keys(ctx, b.Store, claimPrefix, "")
+	if err != nil {
+		return nil, err
+	}
+	claimed := map[string]bool{}
+	for _, id := range ids {
+		c, err := store.GetJSON[claim](ctx, b.Store, id)
+		if errors.Is(err, artifact.ErrAbsent) {
+			continue // released since the listing
+		}
+		if errors.Is(err, artifact.ErrCorrupt) {
+			return nil, fault.Corrupt("%s in the store is damaged: delete it while no gc or compact runs", id)
+		}
+		if err != nil {
+			return nil, err
+		}
+		for _, key := range c.Keys {
+			claimed[key] = true
+		}
+	}
+	return claimed, nil
+}
+
+// ReleaseAbandoned removes the claims that no run can act on any more.
+func (b *Blobs) ReleaseAbandoned(ctx context.Context) error {
+	for c, err := range b.Store.List(ctx, claimPrefix, "") {
+		if err != nil {
+			return err
+		}
+		if time.Since(c.Modified) < abandonedAfter {
+			continue
+		}
+		if err := b.Release(ctx, c.Key); err != nil {
+			return err
+		}
+	}
+	return nil
+}

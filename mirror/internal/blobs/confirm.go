@@ -1,0 +1,137 @@
+package blobs
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"io"
+	"strings"
+
+	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/fault"
+)
+
+// collectedPrefix is where gc, of every version, notes a content before it deletes any of it.
+const collectedPrefix = "collected/"
+
+func (o Object) freshCopy() Object {
+	o.Copy = strings.ToLower(rand.Text()[:10])
+	return o
+}
+
+func (b *Blobs) exists(ctx context.Context, key string) (bool, error) {
+	_, err := b.Store.Stat(ctx, key)
+	if errors.Is(err, artifact.ErrAbsent) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// Place returns the object as which o is best stored: a copy, if a collector has been at its key.
+// That spares Confirm a second write, and guards against collectors that make no claims.
+func (b *Blobs) Place(ctx context.Context, o Object) (Object, error) {
+	for _, sign := range []string{tombstoneKey(o.Key()), collectedPrefix + o.Content.Hex()} {
+		found, err := b.exists(ctx, sign)
+		if err != nil {
+			return o, err
+		}
+		if found {
+			return b.copyOf(ctx, o)
+		}
+	}
+	return o, nil
+}
+
+// copyOf returns a copy of o that the store has and that is not marked, or else a new one.
+func (b *Blobs) copyOf(ctx context.Context, o Object) (Object, error) {
+	objects, err := b.Objects(ctx, o.Content)
+	if err != nil {
+		return o, err
+	}
+	for _, held := range objects {
+		if held.Copy == "" || held.Kind != o.Kind || held.Blob != o.Blob {
+			continue
+		}
+		marked, err := b.exists(ctx, tombstoneKey(held.Key()))
+		if err != nil || !marked {
+			return held, err
+		}
+	}
+	return o.freshCopy(), nil
+}
+
+// Confirm makes sure that an object, and all that it is decoded from, outlives any collection that
+// began before its record was written. What is claimed, marked or gone is stored again, under a
+// key that no collector has seen. data may be nil; the store's bytes are then copied.
+func (b *Blobs) Confirm(ctx context.Context, o Object, data io.ReaderAt) error {
+	return b.confirm(ctx, o, data, map[artifact.Digest]bool{})
+}
+
+func (b *Blobs) confirm(ctx context.Context, o Object, data io.ReaderAt, seen map[artifact.Digest]bool) error {
+	safe, err := b.safe(ctx, o)
+	if err != nil {
+		return err
+	}
+	if !safe {
+		if err := b.storeCopy(ctx, o, data); err != nil {
+			return err
+		}
+	}
+	// The delta comes first, since it is what keeps later collectors from its base.
+	if o.Kind != Delta || seen[o.Base] {
+		return nil
+	}
+	seen[o.Base] = true
+	bases, err := b.Objects(ctx, o.Base)
+	if err != nil {
+		return err
+	}
+	if len(bases) == 0 {
+		return b.withoutBase(ctx, o)
+	}
+	for _, base := range bases {
+		if err := b.confirm(ctx, base, nil, seen); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// withoutBase fails unless content has another encoding than a delta whose base is gone.
+func (b *Blobs) withoutBase(ctx context.Context, delta Object) error {
+	objects, err := b.Objects(ctx, delta.Content)
+	if err != nil {
+		return err
+	}
+	for _, o := range objects {
+		if o.Kind != Delta {
+			return b.Confirm(ctx, o, nil)
+		}
+	}
+	return fault.Unavailable("the base of %s was collected while it was being stored; try again", delta.Content)
+}
+
+// safe looks for the object last: a collector deletes it before it gives up its claim or the mark.
+func (b *Blobs) safe(ctx context.Context, o Object) (bool, error) {
+	claimed, err := b.Claimed(ctx)
+	if err != nil || claimed[o.Key()] {
+		return false, err
+	}
+	marked, err := b.exists(ctx, tombstoneKey(o.Key()))
+	if err != nil || marked {
+		return false, err
+	}
+	return b.exists(ctx, o.Key())
+}
+
+func (b *Blobs) storeCopy(ctx context.Context, o Object, data io.ReaderAt) error {
+	if data == nil {
+		f, err := b.Open(ctx, o)
+		if err != nil {
+			return fault.Unavailable("%s was collected while it was being stored; try again: %w", o.Content, err)
+		}
+		defer f.Close()
+		o.Blob, data = f.Blob, f
+	}
+	return b.Put(ctx, o.freshCopy(), data)
+}
