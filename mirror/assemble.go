@@ -47,7 +47,13 @@ func (s *Server) assemble(ctx context.Context, intercept func(store.Call, func()
 
 	content := &blobs.Blobs{Checker: filecache.NewChecker(), Group: work.NewGroup()}
 	group := content.Group
-	if err := s.openStore(content, transport); err != nil {
+	// The caches come first: on a full disk they must give way before anything else can start.
+	disks := filecache.Disks{}
+	deltas, err := s.openCaches(content, disks)
+	if err != nil {
+		return err
+	}
+	if err := s.openStore(content, disks, transport); err != nil {
 		return err
 	}
 	if intercept != nil {
@@ -57,9 +63,6 @@ func (s *Server) assemble(ctx context.Context, intercept func(store.Call, func()
 	storeID, err := store.Prepare(ctx, content.Store)
 	if err != nil {
 		return fmt.Errorf("check access to the store: %w", err)
-	}
-	if content.Cache, err = filecache.Open(filepath.Join(cfg.DataDir, "cache"), int64(cfg.CacheSize), content.Checker); err != nil {
-		return err
 	}
 	ix, err := index.Open(filepath.Join(cfg.DataDir, "index.db"))
 	if err != nil {
@@ -91,10 +94,6 @@ func (s *Server) assemble(ctx context.Context, intercept func(store.Call, func()
 	if err != nil {
 		return err
 	}
-	deltas, err := filecache.Open(filepath.Join(cfg.DataDir, "deltas"), int64(cfg.DeltaCacheSize), content.Checker)
-	if err != nil {
-		return err
-	}
 	origins := s.origins(transport, counters)
 	var parent *remote.Mirror
 	if len(cfg.Parent) > 0 {
@@ -116,11 +115,14 @@ func (s *Server) assemble(ctx context.Context, intercept func(store.Call, func()
 	}).Handler()
 
 	counters.Gauge("cache_bytes", "Local disk taken by hot objects and temporary files.", content.Cache.Used)
+	counters.Gauge("cache_waiting", "Transfers that wait for room on local disk.", content.Cache.Waiting)
 	counters.Gauge("fills", "Downloads from origins in progress.", func() int64 { return int64(in.Filling()) })
 	counters.Gauge("jobs_pending", "Background jobs waiting or running.", func() int64 { return int64(deriver.Pending()) })
 	counters.Gauge("store_bytes", "Bytes of content in the store.", counters.StoreBytes.Load)
 	counters.Record()
 	group.Every(metrics.SampleInterval, func(context.Context) { counters.Record() })
+	disks.Tend()
+	group.Every(time.Second, func(context.Context) { disks.Tend() })
 	cat.Follow(cfg.PolicyRefresh.Value())
 	jobs.Schedule()
 	group.Every(activity.FlushInterval, func(ctx context.Context) {
@@ -152,12 +154,45 @@ func (s *Server) lockDataDir() error {
 	return nil
 }
 
-func (s *Server) openStore(content *blobs.Blobs, transport *http.Transport) error {
+// openCaches gives content its cache, and returns the one for deltas.
+func (s *Server) openCaches(content *blobs.Blobs, disks filecache.Disks) (deltas *filecache.Cache, err error) {
+	cfg := s.config
+	home, err := disks.Of(cfg.DataDir)
+	if err != nil {
+		return nil, err
+	}
+	content.Cache, err = disks.Open(filepath.Join(cfg.DataDir, "cache"), int64(cfg.CacheSize), content.Checker)
+	if err != nil {
+		return nil, err
+	}
+	deltas, err = disks.Open(filepath.Join(cfg.DataDir, "deltas"), int64(cfg.DeltaCacheSize), content.Checker)
+	if err != nil {
+		return nil, err
+	}
+	if cfg.Store == "" {
+		home.KeepReserve(filepath.Join(cfg.DataDir, "reserve"))
+	}
+	return deltas, nil
+}
+
+func (s *Server) openDiskStore(content *blobs.Blobs, disks filecache.Disks) (err error) {
+	dir := filepath.Join(s.config.DataDir, "store")
+	content.Disk, err = disks.Of(dir)
+	if err != nil {
+		return err
+	}
+	folder, err := store.NewDisk(dir)
+	if err != nil {
+		return err
+	}
+	content.Store, content.Path = blobs.OnDisk(folder, content.Disk), folder.Path
+	return nil
+}
+
+func (s *Server) openStore(content *blobs.Blobs, disks filecache.Disks, transport *http.Transport) error {
 	cfg := s.config
 	if cfg.Store == "" {
-		disk, err := store.NewDisk(filepath.Join(cfg.DataDir, "store"))
-		content.Store, content.Path = disk, disk.Path
-		return err
+		return s.openDiskStore(content, disks)
 	}
 	bucket, err := store.NewS3(store.S3Config{URL: cfg.Store, Endpoint: string(cfg.S3Endpoint), Region: cfg.S3Region, Transport: transport, Stall: cfg.StallTimeout.Value()})
 	if err != nil {

@@ -2,11 +2,27 @@
 
 package atomicfile
 
-import "golang.org/x/sys/unix"
+import (
+	"errors"
+	"fmt"
 
-// Free returns the bytes that can still be written on dir's file system.
-func Free(dir string) (int64, error) {
+	"golang.org/x/sys/unix"
+)
+
+// SpaceOf measures dir's file system.
+func SpaceOf(dir string) (Space, error) {
 	var stat unix.Statfs_t
 	err := unix.Statfs(dir, &stat)
-	return int64(stat.Bavail) * int64(stat.Bsize), err //nolint:unconvert // the types differ between systems
+	block := int64(stat.Bsize) //nolint:unconvert // the types differ between systems
+	return Space{Free: int64(stat.Bavail) * block, Total: int64(stat.Blocks) * block}, err
 }
+
+// Volume returns a value that is the same for folders on one file system.
+func Volume(dir string) (string, error) {
+	var stat unix.Stat_t
+	err := unix.Stat(dir, &stat)
+	return fmt.Sprint(stat.Dev), err
+}
+
+// IsFull reports whether err comes from a lack of space, inodes or quota.
+func IsFull(err error) bool { return errors.Is(err, unix.ENOSPC) || errors.Is(err, unix.EDQUOT) }

@@ -133,6 +133,7 @@ func (a *API) serve(r *request, record artifact.Record, open func() (*filecache.
 		return err
 	}
 	defer f.Close()
+	f.Sending()
 	header := r.w.Header()
 	header.Set("Content-Type", "application/octet-stream")
 	header.Set("X-Content-Type-Options", "nosniff")

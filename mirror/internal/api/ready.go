@@ -11,10 +11,8 @@ func (a *API) readyz(r *request) error {
 		return err
 	}
 	// Nothing can be filled, and nothing decoded, without local disk.
-	probe, err := a.Blobs.Cache.NewTemp()
-	if err != nil {
+	if err := a.Blobs.Ready(); err != nil {
 		return err
 	}
-	probe.Discard()
 	return r.text("ready\n")
 }

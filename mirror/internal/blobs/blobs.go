@@ -22,6 +22,8 @@ type Blobs struct {
 	Store store.Store
 	// Path is set when the store is on local disk; its files are then served in place.
 	Path func(key string) string
+	// Disk is set along with Path.
+	Disk *filecache.Disk
 	// Presign is set when clients are to be sent to the store.
 	Presign func(ctx context.Context, key, encoding string) (string, error)
 	Cache   *filecache.Cache
@@ -92,19 +94,14 @@ func (b *Blobs) copyObject(ctx context.Context, w io.Writer, o Object) error {
 	return b.note(o, err)
 }
 
-// cached returns the cache's entry for key, which fill makes if it is missing.
-func (b *Blobs) cached(ctx context.Context, key string, fill func(context.Context, io.Writer) (artifact.Blob, error)) (*filecache.File, error) {
-	return b.shared(ctx, key, "fill", func(ctx context.Context) error {
-		return b.Cache.Put(key, func(w io.Writer) (artifact.Blob, error) { return fill(ctx, w) })
-	})
-}
-
 // shared returns the cache's entry for key, running job once for all who find it missing.
 func (b *Blobs) shared(ctx context.Context, key, job string, run func(context.Context) error) (*filecache.File, error) {
-	for range 4 { // a busy cache can evict an entry before it is opened
+	for range 4 { // a new entry can be found damaged, or be removed by hand
 		if f, ok := b.Cache.Get(key); ok {
 			return f, nil
 		}
+		done := b.Cache.Expect(key)
+		defer done()
 		err := b.Group.Share(ctx, job+" "+key, func(ctx context.Context) error {
 			if b.Cache.Has(key) {
 				return nil
@@ -115,14 +112,16 @@ func (b *Blobs) shared(ctx context.Context, key, job string, run func(context.Co
 			return nil, err
 		}
 	}
-	return nil, fault.Unavailable("the mirror's local cache is too small for its load: raise cache-size")
+	return nil, fault.Unavailable("files in the mirror's cache do not read back as written: check the disk of --data-dir")
 }
 
 // Open returns an object's own bytes.
 func (b *Blobs) Open(ctx context.Context, o Object) (*filecache.File, error) {
 	if b.Path == nil {
-		return b.cached(ctx, o.cacheKey(), func(ctx context.Context, w io.Writer) (artifact.Blob, error) {
-			return o.Blob, b.copyObject(ctx, w, o)
+		return b.shared(ctx, o.cacheKey(), "fill", func(ctx context.Context) error {
+			return b.Cache.Put(ctx, o.cacheKey(), o.Blob.Size, func(w io.Writer) (artifact.Blob, error) {
+				return o.Blob, b.copyObject(ctx, w, o)
+			})
 		})
 	}
 	f, err := b.Checker.Open(b.Path(o.Key()), o.Blob)

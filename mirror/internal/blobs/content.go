@@ -21,6 +21,9 @@ import (
 // MaxDepth is the longest chain of deltas that the store may hold.
 const MaxDepth = 4
 
+// usualRatio is about how much an executable compresses.
+const usualRatio = 4
+
 // OpenContent returns content itself, decoded from whatever the store has.
 func (b *Blobs) OpenContent(ctx context.Context, content artifact.Blob) (*filecache.File, error) {
 	return b.openContent(ctx, content, 0)
@@ -40,9 +43,7 @@ func (b *Blobs) openContent(ctx context.Context, content artifact.Blob, depth in
 			}
 			err = fault.Absent("the store does not hold %s", content.Digest)
 			for _, o := range objects {
-				err = b.Cache.Put(content.Digest.Hex(), func(w io.Writer) (artifact.Blob, error) {
-					return content, b.decode(ctx, w, o, content, depth)
-				})
+				err = b.cacheDecoded(ctx, o, content, depth)
 				if !Lost(err) {
 					return err
 				}
@@ -52,23 +53,28 @@ func (b *Blobs) openContent(ctx context.Context, content artifact.Blob, depth in
 	})
 }
 
-// decode writes the content that o encodes, and fails unless it is content.
-func (b *Blobs) decode(ctx context.Context, w io.Writer, o Object, content artifact.Blob, depth int) error {
-	if o.Blob.Digest == content.Digest {
-		return b.copyObject(ctx, w, o)
+func (b *Blobs) cacheDecoded(ctx context.Context, o Object, content artifact.Blob, depth int) error {
+	return b.decode(ctx, o, content, depth, func(write func(io.Writer) error) error {
+		return b.Cache.Put(ctx, content.Digest.Hex(), content.Size, func(w io.Writer) (artifact.Blob, error) {
+			return content, write(w)
+		})
+	})
+}
+
+// decode hands use a function that writes the content that o encodes, and fails unless it is content.
+// All that needs room in the cache comes before that, so that the output never waits for its own input.
+func (b *Blobs) decode(
+	ctx context.Context, o Object, content artifact.Blob, depth int, use func(write func(io.Writer) error) error,
+) error {
+	if o.Kind != Delta {
+		return use(func(w io.Writer) error { return b.decodeWhole(ctx, w, o, content) })
 	}
-	f, err := b.Open(ctx, o)
-	if err != nil {
+	var data []byte
+	var header delta.Header
+	err := b.read(ctx, o, func(r io.Reader) (err error) {
+		data, header, err = delta.Read(r, content)
 		return err
-	}
-	defer f.Close()
-	switch o.Kind {
-	case Zstd:
-		return frames.Decode(w, f, content)
-	case Original:
-		return verify.GunzipContent(w, f, content)
-	}
-	data, header, err := delta.Read(f, content)
+	})
 	if err != nil {
 		return err
 	}
@@ -79,12 +85,55 @@ func (b *Blobs) decode(ctx context.Context, w io.Writer, o Object, content artif
 		return err
 	}
 	defer base.Close()
-	return delta.ApplyFile(w, base.File, data, content)
+	return use(func(w io.Writer) error { return delta.ApplyFile(w, base.File, data, content) })
+}
+
+func (b *Blobs) decodeWhole(ctx context.Context, w io.Writer, o Object, content artifact.Blob) error {
+	if o.Blob.Digest == content.Digest {
+		return b.copyObject(ctx, w, o)
+	}
+	return b.read(ctx, o, func(r io.Reader) error {
+		if o.Kind == Zstd {
+			return frames.Decode(w, r, content)
+		}
+		return verify.GunzipContent(w, r, content)
+	})
+}
+
+// read gives an object's bytes to a decoder, without taking room in the cache.
+func (b *Blobs) read(ctx context.Context, o Object, decoder func(io.Reader) error) error {
+	if b.Path != nil {
+		f, err := b.Open(ctx, o)
+		if err != nil {
+			return err
+		}
+		defer f.Close()
+		return decoder(f)
+	}
+	if f, ok := b.Cache.Get(o.cacheKey()); ok {
+		defer f.Close()
+		f.Sending()
+		return decoder(f)
+	}
+	body, err := b.Store.Get(ctx, o.Key())
+	if err != nil {
+		return err
+	}
+	defer body.Close()
+	err = decoder(verify.Reader(body, o.Blob))
+	if !errors.Is(err, artifact.ErrCorrupt) {
+		return err
+	}
+	// A decoder stops at the first fault, so it cannot say whether the object itself is damaged.
+	if err := b.Check(ctx, o); err != nil {
+		return err
+	}
+	return err
 }
 
 // Prove decodes one object, and fails unless it yields content.
 func (b *Blobs) Prove(ctx context.Context, o Object, content artifact.Blob) error {
-	return b.decode(ctx, io.Discard, o, content, 0)
+	return b.decode(ctx, o, content, 0, func(write func(io.Writer) error) error { return write(io.Discard) })
 }
 
 // EncodeDelta returns a proven delta between two stored contents.
@@ -109,7 +158,7 @@ func (b *Blobs) StoreZstd(ctx context.Context, content artifact.Blob) (Object, e
 
 // EncodeZstd writes content as zstd into a temporary file, and proves that it decodes.
 func (b *Blobs) EncodeZstd(ctx context.Context, content artifact.Blob, plain io.ReaderAt) (Object, *filecache.Temp, error) {
-	t, err := b.Cache.NewTemp()
+	t, err := b.NewSpool(ctx, content.Size/usualRatio)
 	if err != nil {
 		return Object{}, nil, err
 	}
@@ -126,6 +175,7 @@ func (b *Blobs) EncodeZstd(ctx context.Context, content artifact.Blob, plain io.
 
 // MakeZstd sees to it that OpenZstd succeeds. Content that was compacted gets
 // its zstd in the local cache only, or serving it would undo the compaction.
+// So does all content once the store's disk is getting full.
 func (b *Blobs) MakeZstd(ctx context.Context, content artifact.Blob) error {
 	return b.Group.Share(ctx, "zstd "+content.Digest.Hex(), func(ctx context.Context) error {
 		if f, err := b.OpenZstd(ctx, content.Digest, time.Hour); !Lost(err) {
@@ -154,7 +204,9 @@ func (b *Blobs) makeZstd(ctx context.Context, content artifact.Blob, always bool
 	if err != nil {
 		return o, err
 	}
-	if !always && (len(objects) == 0 || slices.ContainsFunc(objects, func(o Object) bool { return o.Kind == Delta })) {
+	compacted := slices.ContainsFunc(objects, func(o Object) bool { return o.Kind == Delta })
+	crowded := b.Disk != nil && !b.Disk.Roomy(o.Blob.Size)
+	if !always && (len(objects) == 0 || compacted || crowded) {
 		return o, t.Keep(o.cacheKey(), o.Blob)
 	}
 	if err := b.Put(ctx, o, t); err != nil {
@@ -166,18 +218,21 @@ func (b *Blobs) makeZstd(ctx context.Context, content artifact.Blob, always bool
 
 // Regzip returns a fresh gzip of content, to stand in for an original that is gone.
 func (b *Blobs) Regzip(ctx context.Context, content artifact.Blob) (*filecache.File, error) {
-	return b.cached(ctx, content.Digest.Hex()+".gz", func(ctx context.Context, w io.Writer) (artifact.Blob, error) {
+	key := content.Digest.Hex() + ".gz"
+	return b.shared(ctx, key, "fill", func(ctx context.Context) error {
 		plain, err := b.OpenContent(ctx, content)
 		if err != nil {
-			return artifact.Blob{}, err
+			return err
 		}
 		defer plain.Close()
-		seen := verify.NewHasher()
-		z := gzip.NewWriter(io.MultiWriter(w, seen))
-		if _, err := io.Copy(z, verify.Reader(plain, content)); err != nil {
-			return artifact.Blob{}, err
-		}
-		err = z.Close()
-		return seen.Blob(), err
+		return b.Cache.Put(ctx, key, content.Size/usualRatio, func(w io.Writer) (artifact.Blob, error) {
+			seen := verify.NewHasher()
+			z := gzip.NewWriter(io.MultiWriter(w, seen))
+			if _, err := io.Copy(z, verify.Reader(plain, content)); err != nil {
+				return artifact.Blob{}, err
+			}
+			err := z.Close()
+			return seen.Blob(), err
+		})
 	})
 }

@@ -3,7 +3,6 @@ package derive
 import (
 	"context"
 	"errors"
-	"io"
 	"slices"
 	"time"
 
@@ -40,10 +39,7 @@ func (d *Deriver) makeDelta(target, base artifact.Record, urgent, limited bool) 
 			d.useless.Add(key, struct{}{})
 			return nil
 		}
-		return d.Deltas.Put(key, func(w io.Writer) (artifact.Blob, error) {
-			_, err := w.Write(data)
-			return verify.Bytes(data), err
-		})
+		return d.Deltas.Offer(key, verify.Bytes(data), data)
 	})
 }
 

@@ -17,16 +17,23 @@ import (
 // File is an open file whose bytes are known to be Blob.
 type File struct {
 	*os.File
-	Blob    artifact.Blob
-	release func()
+	Blob  artifact.Blob
+	lease *lease // nil unless it is in a cache
+}
+
+// Sending says that the file is on its way to a client, so that transfers which need its room wait for that to end.
+func (f *File) Sending() {
+	if f.lease != nil {
+		f.lease.pass(true)
+	}
 }
 
 // Close closes the file and lets it be evicted.
 func (f *File) Close() error {
 	err := f.File.Close()
-	if f.release != nil {
-		f.release()
-		f.release = nil
+	if f.lease != nil {
+		f.lease.end()
+		f.lease = nil
 	}
 	return err
 }

@@ -4,7 +4,6 @@
 package ingest
 
 import (
-	"cmp"
 	"context"
 	"io"
 	"slices"
@@ -24,7 +23,7 @@ type Staged struct {
 
 	object blobs.Object    // what goes into the store: the original if there is one, else zstd
 	data   *filecache.Temp // its bytes
-	plain  *filecache.Temp // the content, where that differs
+	plain  *filecache.Temp // the content, where that differs and the cache has room for it
 
 	// stored, if set, takes the place of all three: the store has the content already.
 	stored []blobs.Object
@@ -40,11 +39,15 @@ func (s *Staged) Discard() {
 
 // Stage verifies an asset as published.
 func (in *Ingest) Stage(name artifact.Name, r io.Reader) (*Staged, error) {
-	spool, err := in.Blobs.Cache.NewTemp()
+	return in.stageUpload(context.Background(), name, r)
+}
+
+func (in *Ingest) stageUpload(ctx context.Context, name artifact.Name, r io.Reader) (*Staged, error) {
+	spool, err := in.Blobs.NewSpool(ctx, -1)
 	if err != nil {
 		return nil, err
 	}
-	s, err := in.stage(name, tee{r, spool}, spool)
+	s, err := in.stage(name, tee{r, spool}, spool, 0)
 	if err != nil {
 		spool.Discard()
 	}
@@ -65,15 +68,16 @@ func (t tee) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// stage is Stage for a reader that copies itself into spool.
-func (in *Ingest) stage(name artifact.Name, r io.Reader, spool *filecache.Temp) (s *Staged, err error) {
+// stage is Stage for a reader that copies itself into spool. size is the asset's, if that is known.
+func (in *Ingest) stage(name artifact.Name, r io.Reader, spool *filecache.Temp, size int64) (s *Staged, err error) {
 	s = &Staged{Record: artifact.Record{Name: name}, data: spool}
+	plain := &filecache.Copy{}
 	if name.Compressed() {
-		if s.plain, err = in.Blobs.Cache.NewTemp(); err != nil {
-			return nil, err
-		}
+		plain = in.Blobs.Cache.NewCopy(size)
 	}
-	if s.Record.Original, s.Record.Content, err = verify.Asset(name, r, s.plain, in.Limits); err != nil {
+	s.Record.Original, s.Record.Content, err = verify.Asset(name, r, plain, in.Limits)
+	s.plain = plain.Temp()
+	if err != nil {
 		s.plain.Discard()
 		return nil, err
 	}
@@ -88,9 +92,11 @@ func (in *Ingest) StageContent(ctx context.Context, r artifact.Record, fill func
 		return nil, fault.Refused("%s is larger than max-content-size", r.Name)
 	}
 	s = &Staged{Record: r}
-	if s.plain, err = in.Blobs.Cache.NewTemp(); err != nil {
+	s.plain, err = in.Blobs.Cache.NewTemp(ctx, filecache.Need{Size: r.Content.Size})
+	if err != nil {
 		return nil, err
 	}
+	s.plain.Park() // a delta's base and the zstd need room too
 	if err = fill(s.plain); err == nil {
 		// Encoding ends by decoding against the digest, which also verifies what fill wrote.
 		s.object, s.data, err = in.Blobs.EncodeZstd(ctx, r.Content, s.plain)
@@ -104,6 +110,11 @@ func (in *Ingest) StageContent(ctx context.Context, r artifact.Record, fill func
 
 // Store writes staged bytes to the store, where they stay invisible until Record.
 func (in *Ingest) Store(ctx context.Context, s *Staged) error {
+	placed, err := in.Blobs.Place(ctx, s.object)
+	if err != nil {
+		return err
+	}
+	s.object = placed
 	if err := in.Blobs.Put(ctx, s.object, s.data); err != nil {
 		return err
 	}
@@ -133,11 +144,13 @@ func (in *Ingest) Commit(ctx context.Context, s *Staged, actor string) (artifact
 
 // Record gives a name to content that the given objects hold.
 func (in *Ingest) Record(ctx context.Context, r artifact.Record, actor string, objects []blobs.Object) (artifact.Record, error) {
-	return in.record(ctx, r, actor, func() (err error) {
+	return in.record(ctx, r, actor, func() error {
 		for _, o := range objects {
-			err = cmp.Or(err, in.Blobs.Confirm(ctx, o, nil))
+			if err := in.Blobs.Confirm(ctx, o, nil); err != nil {
+				return err
+			}
 		}
-		return err
+		return nil
 	})
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/origin"
 	"github.com/planton-mirror/planton-mirror/internal/source"
 	"github.com/planton-mirror/planton-mirror/internal/wire"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/filecache"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/policy"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/work"
 )
@@ -32,6 +33,8 @@ type fillKey struct {
 type Fill struct {
 	// original says that the first to ask wanted the published bytes, and not only the content.
 	original bool
+	// ctx is the server's, and ends the fill's waits for room.
+	ctx context.Context
 
 	done            chan struct{}
 	winner, fetched artifact.Record // set before done is closed
@@ -42,9 +45,9 @@ type Fill struct {
 	progress progress
 }
 
-// progress is how far a download has come. Each attempt has its own path.
+// progress is how far a download has come. Each attempt has its own spool.
 type progress struct {
-	path          string // empty while there is nothing to stream
+	spool         *filecache.Temp // nil while there is nothing to stream
 	size, written int64
 	private       bool
 }
@@ -97,6 +100,7 @@ func (in *Ingest) start(key fillKey, expect artifact.Digest, original bool) (*Fi
 	}
 	fill := &Fill{original: original, done: make(chan struct{}), moved: make(chan struct{})}
 	started := in.Group.Go(func(ctx context.Context) {
+		fill.ctx = ctx
 		fill.err = in.run(ctx, key, expect, fill)
 		if errors.Is(fill.err, artifact.ErrAbsent) && !key.again {
 			in.failures.Put(key, fill.err, absentFor)
@@ -162,6 +166,10 @@ func (in *Ingest) noteOutcome(name artifact.Name, err error) error {
 		in.health.Store(&OriginHealth{Time: time.Now()})
 		return err
 	}
+	if errors.Is(err, filecache.ErrDisk) { // not the origin's fault, so another replica may do better
+		in.Log.Error("no room for an asset", "name", name, "error", err)
+		return fmt.Errorf("the mirror cannot fetch %s: %w", name, err)
+	}
 	err = fmt.Errorf("the mirror cannot fetch %s: %w", name, FromOrigin(err))
 	_, body := wire.NewError(err)
 	in.Metrics.OriginErrors.WithLabelValues(body.Code).Inc()
@@ -201,12 +209,12 @@ func (in *Ingest) receive(name artifact.Name, d *origin.Download, expect artifac
 	if err := in.Limits.CheckSize(d.Size); err != nil {
 		return nil, err
 	}
-	spool, err := in.Blobs.Cache.NewTemp()
+	spool, err := in.Blobs.NewSpool(fill.ctx, d.Size)
 	if err != nil {
 		return nil, err
 	}
-	feed := &feed{Reader: tee{d, spool}, fill: fill, progress: progress{path: spool.Path(), size: d.Size, private: d.Private}}
-	staged, err := in.stage(name, feed, spool)
+	feed := &feed{Reader: tee{d, spool}, fill: fill, progress: progress{spool: spool, size: d.Size, private: d.Private}}
+	staged, err := in.stage(name, feed, spool, d.Size)
 	in.Metrics.OriginBytes.Add(feed.written)
 	if err == nil {
 		staged.Record.From, staged.Record.Private = d.From, d.Private

@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"context"
 	"io"
-	"os"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/fault"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/filecache"
 )
 
 // holdBack is how much of an asset a client gets only after the commit. Without
@@ -21,8 +21,9 @@ type Stream struct {
 	// Private is what the record will say.
 	Private bool
 
-	fill *Fill
-	file *os.File
+	fill  *Fill
+	spool *filecache.Temp
+	file  *filecache.File
 }
 
 // Stream waits until the asset can be sent. It returns nil if the fill or ctx
@@ -30,10 +31,10 @@ type Stream struct {
 func (f *Fill) Stream(ctx context.Context) *Stream {
 	for {
 		p, moved := f.watch()
-		if p.path != "" {
+		if p.spool != nil {
 			// The file is gone if the fill is ending.
-			if file, err := os.Open(p.path); err == nil {
-				return &Stream{Size: p.size, Private: p.private, fill: f, file: file}
+			if file, err := p.spool.Follow(); err == nil {
+				return &Stream{Size: p.size, Private: p.private, fill: f, spool: p.spool, file: file}
 			}
 		}
 		select {
@@ -58,11 +59,11 @@ func (s *Stream) Send(ctx context.Context, w io.Writer, flush func() error, acce
 	var sent int64
 	for ended := false; !ended; {
 		p, moved := s.fill.watch()
-		if p.path != s.file.Name() {
+		if p.spool != s.spool {
 			return errRestarted
 		}
 		if ready := min(p.written, s.Size-holdBack); ready > sent {
-			if _, err := io.CopyN(w, s.file, ready-sent); err != nil {
+			if _, err := io.CopyN(w, s.file.File, ready-sent); err != nil {
 				return err
 			}
 			if err := flush(); err != nil {
@@ -78,12 +79,12 @@ func (s *Stream) Send(ctx context.Context, w io.Writer, flush func() error, acce
 			return ctx.Err()
 		}
 	}
-	if p, _ := s.fill.watch(); s.fill.err != nil || p.path != s.file.Name() || s.fill.winner.Original != s.fill.fetched.Original {
+	if p, _ := s.fill.watch(); s.fill.err != nil || p.spool != s.spool || s.fill.winner.Original != s.fill.fetched.Original {
 		return cmp.Or(s.fill.err, errRestarted)
 	}
 	if err := accept(s.fill.winner); err != nil {
 		return err
 	}
-	_, err := io.CopyN(w, s.file, s.Size-sent)
+	_, err := io.CopyN(w, s.file.File, s.Size-sent)
 	return err
 }

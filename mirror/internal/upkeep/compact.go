@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -15,6 +16,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/verify"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/blobs"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/derive"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/filecache"
 )
 
 func (r *run) compact(ctx context.Context) error {
@@ -37,7 +39,7 @@ func (r *run) compact(ctx context.Context) error {
 	previous, hubs := map[string]artifact.Record{}, map[string][]artifact.Record{}
 	for _, content := range contents {
 		record := s.records[content][0]
-		if !slices.ContainsFunc(s.objects[content], func(o blobs.Object) bool { return s.marks[o.Key()].IsZero() }) {
+		if !slices.ContainsFunc(s.objects[content], func(o blobs.Object) bool { return !s.threatened(o) }) {
 			continue // gc is removing it
 		}
 		family := record.Name.Source() + "/" + record.Name.Asset()
@@ -48,7 +50,8 @@ func (r *run) compact(ctx context.Context) error {
 		if _, whole := s.chain(content); err == nil && !whole && len(s.objects[content]) > 0 {
 			err = r.makeWhole(ctx, s, record)
 		}
-		if blobs.Lost(err) {
+		// With no room for a delta, the sweep can still make some.
+		if blobs.Lost(err) || errors.Is(err, filecache.ErrDisk) {
 			r.report.Fail(fmt.Errorf("compact %s: %w", record.Name, err))
 			err = nil
 			continue
@@ -123,11 +126,11 @@ func (r *run) makeDelta(ctx context.Context, s *survey, record, previous artifac
 }
 
 // superseded returns the objects that a chain makes needless. A chain with a
-// marked link does not count: gc may be about to remove it.
+// marked or claimed link does not count: gc may be about to remove it.
 func (r *run) superseded(_ context.Context, s *survey) (doomed []blobs.Object, _ error) {
 	for content, objects := range s.objects {
 		chain, whole := s.chain(content)
-		if !whole || len(s.records[content]) == 0 || slices.ContainsFunc(chain, func(o blobs.Object) bool { return !s.marks[o.Key()].IsZero() }) {
+		if !whole || len(s.records[content]) == 0 || slices.ContainsFunc(chain, s.threatened) {
 			continue
 		}
 		for _, o := range objects {

@@ -1,0 +1,15 @@
+package atomicfile
+
+// Space describes a file system.
+type Space struct {
+	// Free is the bytes that can still be written.
+	Free int64
+	// Total is zero if the file system does not say.
+	Total int64
+}
+
+// Free returns the bytes that can still be written on dir's file system.
+func Free(dir string) (int64, error) {
+	space, err := SpaceOf(dir)
+	return space.Free, err
+}

@@ -1,0 +1,45 @@
+package blobs
+
+import (
+	"context"
+	"io"
+	"strings"
+
+	"github.com/planton-mirror/planton-mirror/mirror/internal/filecache"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/store"
+)
+
+// OnDisk returns a Store for whose writes the caches on the same disk give way.
+func OnDisk(s store.Store, disk *filecache.Disk) store.Store { return onDisk{s, disk} }
+
+type onDisk struct {
+	store.Store
+	disk *filecache.Disk
+}
+
+func (s onDisk) Put(ctx context.Context, key string, data io.ReaderAt, size int64) error {
+	rank := filecache.Vital
+	switch {
+	case strings.HasPrefix(key, contentPrefix):
+		rank = filecache.Content
+	case strings.HasPrefix(key, tombstonePrefix):
+		rank = filecache.Mark
+	}
+	return s.disk.Store(ctx, rank, size, func() error { return s.Store.Put(ctx, key, data, size) })
+}
+
+// NewSpool waits for room for a file that will go into the store. A size below zero is unknown.
+func (b *Blobs) NewSpool(ctx context.Context, size int64) (*filecache.Temp, error) {
+	return b.Cache.NewTemp(ctx, filecache.Need{Size: size, CopiedTo: b.Disk})
+}
+
+// Ready fails if local disk has no room for a transfer, or for what it would store.
+func (b *Blobs) Ready() error {
+	if err := b.Cache.Ready(); err != nil {
+		return err
+	}
+	if b.Disk == nil {
+		return nil
+	}
+	return b.Disk.Ready()
+}
