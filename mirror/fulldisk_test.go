@@ -225,7 +225,7 @@ func TestAMissWaitsForStalledReaders(t *testing.T) {
 				}
 				started := make(chan struct{})
 				client := stalledClient{http.Header{}, sync.OnceFunc(func() { close(started) }), resume}
-				request := tk.Must(http.NewRequest("GET", i.download(), http.NoBody))
+				request := tk.Must(http.NewRequest(http.MethodGet, i.download(), http.NoBody))
 				reading.Go(func() { r.server.ServeHTTP(client, request) })
 				<-started
 				r.want(200, i.resolve())

@@ -112,7 +112,7 @@ func (b *Blobs) shared(ctx context.Context, key, job string, run func(context.Co
 			return nil, err
 		}
 	}
-	return nil, fault.Unavailable("files in the mirror's cache do not read back as written: check the disk of --data-dir")
+	return nil, fault.Unavailable("the mirror's cached files keep changing: check the disk of --data-dir")
 }
 
 // Open returns an object's own bytes.

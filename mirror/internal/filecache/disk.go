@@ -161,7 +161,7 @@ func (d *Disk) refuse(s space, n, room int64) error {
 	if n <= min(s.Total/4, 256<<20) {
 		d.refused = n
 	}
-	return fault.New(ErrDisk, "the disk of the mirror's data directory is too full: this needs %s, and it has room for %s: %s",
+	return fault.New(ErrDisk, "the disk of the mirror's data directory is full (%s needed, room for %s): %s",
 		humanize.IBytes(uint64(n)), humanize.IBytes(uint64(max(room, 0))), fullAdvice)
 }
 

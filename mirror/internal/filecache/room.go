@@ -63,7 +63,7 @@ func (c *Cache) await(ctx context.Context, r *request) error {
 				return nil
 			}
 			if !fits && (overdue || time.Since(hopeful) >= hopelessAfter) {
-				return fault.New(ErrDisk, "transfers in progress fill the disk of the mirror's data directory: %s", fullAdvice)
+				return fault.New(ErrDisk, "the mirror's disk is full of transfers in progress: %s", fullAdvice)
 			}
 		}
 		if err := d.sleep(ctx); err != nil {

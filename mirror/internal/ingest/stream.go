@@ -79,7 +79,8 @@ func (s *Stream) Send(ctx context.Context, w io.Writer, flush func() error, acce
 			return ctx.Err()
 		}
 	}
-	if p, _ := s.fill.watch(); s.fill.err != nil || p.spool != s.spool || s.fill.winner.Original != s.fill.fetched.Original {
+	p, _ := s.fill.watch()
+	if s.fill.err != nil || p.spool != s.spool || s.fill.winner.Original != s.fill.fetched.Original {
 		return cmp.Or(s.fill.err, errRestarted)
 	}
 	if err := accept(s.fill.winner); err != nil {
