@@ -11,8 +11,9 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/fault"
 )
 
-// collectedPrefix is where gc, of every version, notes a content before it deletes any of it.
-const collectedPrefix = "collected/"
+// CollectedPrefix is where gc, of every version, notes a content before it deletes any of it.
+// By that note verify tells it from a loss.
+const CollectedPrefix = "collected/"
 
 func (o Object) freshCopy() Object {
 	o.Copy = strings.ToLower(rand.Text()[:10])
@@ -30,7 +31,7 @@ func (b *Blobs) exists(ctx context.Context, key string) (bool, error) {
 // Place returns the object as which o is best stored: a copy, if a collector has been at its key.
 // That spares Confirm a second write, and guards against collectors that make no claims.
 func (b *Blobs) Place(ctx context.Context, o Object) (Object, error) {
-	for _, sign := range []string{tombstoneKey(o.Key()), collectedPrefix + o.Content.Hex()} {
+	for _, sign := range []string{tombstoneKey(o.Key()), CollectedPrefix + o.Content.Hex()} {
 		found, err := b.exists(ctx, sign)
 		if err != nil {
 			return o, err

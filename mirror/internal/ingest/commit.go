@@ -38,11 +38,7 @@ func (s *Staged) Discard() {
 }
 
 // Stage verifies an asset as published.
-func (in *Ingest) Stage(name artifact.Name, r io.Reader) (*Staged, error) {
-	return in.stageUpload(context.Background(), name, r)
-}
-
-func (in *Ingest) stageUpload(ctx context.Context, name artifact.Name, r io.Reader) (*Staged, error) {
+func (in *Ingest) Stage(ctx context.Context, name artifact.Name, r io.Reader) (*Staged, error) {
 	spool, err := in.Blobs.NewSpool(ctx, -1)
 	if err != nil {
 		return nil, err

@@ -19,7 +19,7 @@ func (in *Ingest) Publish(ctx context.Context, name artifact.Name, body io.Reade
 	if !sources.Get(name.Source()).IsHosted() {
 		return artifact.Record{}, fault.Refused("%s is not a hosted source: start the mirror with --hosted %[1]s", name.Source())
 	}
-	staged, err := in.stageUpload(ctx, name, body)
+	staged, err := in.Stage(ctx, name, body)
 	if err != nil {
 		return artifact.Record{}, fmt.Errorf("publish %s: %w", name.Asset(), err)
 	}

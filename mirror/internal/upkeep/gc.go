@@ -19,8 +19,6 @@ import (
 const (
 	// orphanAge is how long content with no record is left alone. It may belong to a fill or an import in progress.
 	orphanAge = 24 * time.Hour
-	// collectedPrefix notes the content that gc removed, so that verify can tell it from a loss.
-	collectedPrefix = "collected/"
 )
 
 func (r *run) gc(ctx context.Context) error {
@@ -29,7 +27,7 @@ func (r *run) gc(ctx context.Context) error {
 		return err
 	}
 	err = r.sweep(ctx, s, r.unwanted, func(ctx context.Context, _ *survey, o blobs.Object) error {
-		return store.PutJSON(ctx, r.Blobs.Store, collectedPrefix+o.Content.Hex(), struct{}{})
+		return store.PutJSON(ctx, r.Blobs.Store, blobs.CollectedPrefix+o.Content.Hex(), struct{}{})
 	})
 	if err != nil || r.request.DryRun {
 		return err
@@ -123,7 +121,7 @@ func (r *run) recentReleases() (map[string]bool, error) {
 
 // forgetCollected removes the notes of content that has come back, so that losing it would be noticed.
 func (r *run) forgetCollected(ctx context.Context, s *survey) error {
-	for note, err := range r.Blobs.Store.List(ctx, collectedPrefix, "") {
+	for note, err := range r.Blobs.Store.List(ctx, blobs.CollectedPrefix, "") {
 		content, _ := artifact.ParseDigest(path.Base(note.Key))
 		if err == nil && slices.ContainsFunc(s.objects[content], func(o blobs.Object) bool { return o.Modified.After(note.Modified) }) {
 			err = r.Blobs.Store.Delete(ctx, note.Key)

@@ -94,7 +94,7 @@ func (c condition) loss(r artifact.Record, collected bool) wire.Loss {
 // collected returns when gc removed each content that it has.
 func (u *Upkeep) collected(ctx context.Context) (map[artifact.Digest]time.Time, error) {
 	times := map[artifact.Digest]time.Time{}
-	for note, err := range u.Ingest.Blobs.Store.List(ctx, collectedPrefix, "") {
+	for note, err := range u.Ingest.Blobs.Store.List(ctx, blobs.CollectedPrefix, "") {
 		if err != nil {
 			return nil, err
 		}

@@ -124,7 +124,7 @@ func (u *Upkeep) checkImport(ctx context.Context, inv *bundle.Inventory) (fresh 
 	if in.Blobs.Path == nil {
 		lasting = 0 // it goes to the bucket
 	}
-	return fresh, bundle.CheckSpace(u.Config.DataDir, lasting+largest)
+	return fresh, bundle.CheckSpace(u.Config.DataDir, lasting+largest-in.Blobs.Cache.Used()) // the cache gives way
 }
 
 // importObject stores an object's content, unless the store has it sound already.
@@ -142,7 +142,7 @@ func (u *Upkeep) importObject(ctx context.Context, o bundle.Object, records []ar
 	}
 	var staged *ingest.Staged
 	if i := slices.IndexFunc(records, func(r artifact.Record) bool { return r.Original == o.Blob }); o.Encoding == bundle.Original && i >= 0 {
-		if staged, err = in.Stage(records[i].Name, body); err == nil {
+		if staged, err = in.Stage(ctx, records[i].Name, body); err == nil {
 			err = verify.Match(staged.Record.Content, o.Content)
 		}
 	} else {

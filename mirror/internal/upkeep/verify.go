@@ -116,7 +116,7 @@ func (r *run) diagnose(
 	ctx context.Context, s *survey, content artifact.Digest, c condition,
 ) (bad []blobs.Object, problem string, err error) {
 	if c.empty() {
-		_, err := r.Blobs.Store.Stat(ctx, collectedPrefix+content.Hex())
+		_, err := r.Blobs.Store.Stat(ctx, blobs.CollectedPrefix+content.Hex())
 		if errors.Is(err, artifact.ErrAbsent) {
 			return nil, "its content is missing from the store", nil
 		}
