@@ -3,6 +3,8 @@ package store
 import (
 	"cmp"
 	"context"
+	"crypto/md5"
+	"encoding/base64"
 	"errors"
 	"io"
 	"iter"
@@ -10,6 +12,7 @@ import (
 	"net/url"
 	"os"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/minio/minio-go/v7"
@@ -26,8 +29,9 @@ type S3Config struct {
 	URL string
 	// Endpoint defaults to AWS.
 	Endpoint string
-	Region   string
-	// Credentials default to the usual chain: AWS_* variables, the shared file, then the role.
+	// Region defaults to the one that the store names.
+	Region string
+	// Credentials default to those that AWS's own tools would find.
 	Credentials *credentials.Credentials
 	Transport   *http.Transport
 	// Stall is how long the store may say nothing before a request is given up.
@@ -36,10 +40,20 @@ type S3Config struct {
 
 // S3 is a Store in an S3-compatible bucket.
 type S3 struct {
-	core           *minio.Core
 	bucket, prefix string
 	transport      watchedTransport
+	// chain is nil if the credentials were given.
+	chain *awsChain
+
+	// core is made from host and options, and again if the bucket is in another region.
+	core        atomic.Pointer[minio.Core]
+	host        string
+	options     minio.Options
+	regionIsSet bool
 }
+
+// presignLife is how long a presigned URL works.
+const presignLife = 5 * time.Minute
 
 // NewS3 makes a client. It does not contact the store: see [Prepare].
 func NewS3(cfg S3Config) (*S3, error) {
@@ -55,24 +69,20 @@ func NewS3(cfg S3Config) (*S3, error) {
 	if err != nil || endpoint.Host == "" || strings.Trim(endpoint.Path, "/") != "" {
 		return nil, fault.Invalid("the S3 endpoint must be a URL with no path, such as https://s3.example.com:9000")
 	}
-	options := &minio.Options{
-		Creds: cfg.Credentials, Secure: endpoint.Scheme != "http", MaxRetries: 4,
-		Region: cmp.Or(cfg.Region, os.Getenv("AWS_REGION"), os.Getenv("AWS_DEFAULT_REGION")),
+	s := &S3{bucket: bucket, prefix: prefix, host: endpoint.Host, regionIsSet: cfg.Region != ""}
+	s.transport = watch(cfg.Transport, cfg.Stall)
+	s.options = minio.Options{
+		Creds: cfg.Credentials, Secure: endpoint.Scheme != "http", MaxRetries: 4, Transport: s.transport,
 	}
-	if options.Creds == nil {
-		options.Creds = credentials.NewChainCredentials([]credentials.Provider{
-			&credentials.EnvAWS{}, &credentials.FileAWSCredentials{}, &credentials.IAM{Client: &http.Client{Timeout: 5 * time.Second}},
-		})
+	region := cmp.Or(cfg.Region, os.Getenv("AWS_REGION"), os.Getenv("AWS_DEFAULT_REGION"))
+	if cfg.Credentials == nil {
+		s.chain, err = newAWSChain(region, cfg.Transport)
+		if err != nil {
+			return nil, err
+		}
+		s.options.Creds = credentials.New(s.chain)
 	}
-	transport := watch(cfg.Transport, cfg.Stall)
-	options.Transport = transport
-	core, err := minio.NewCore(endpoint.Host, options)
-	if err != nil {
-		return nil, fault.Invalid("the S3 endpoint: %w", err)
-	}
-	// minio-go prefers AWS's dual-stack names. AWS's own tools do not, so private endpoints and egress rules are made for the plain ones.
-	core.SetS3EnableDualstack(strings.EqualFold(os.Getenv("AWS_USE_DUALSTACK_ENDPOINT"), "true"))
-	return &S3{core, bucket, prefix, transport}, nil
+	return s, s.useRegion(region)
 }
 
 // Close drops idle connections.
@@ -87,6 +97,12 @@ func (s *S3) failure(key string, err error) error {
 		return fault.Absent("the store has no %s", key)
 	case response.Code == minio.NoSuchBucket:
 		return fault.Unavailable("the bucket %s does not exist: create it, or correct --store and --s3-endpoint", s.bucket)
+	case isWrongRegion(response):
+		return s.wrongRegion(response)
+	case response.StatusCode == http.StatusForbidden && s.chain.whyUnsigned() != nil:
+		return fault.Unavailable("S3 denied access to the bucket %s, and no AWS credentials were found (%v): "+
+			"set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE, or give this machine a role",
+			s.bucket, s.chain.whyUnsigned())
 	case response.StatusCode == http.StatusForbidden:
 		return fault.Unavailable("S3 denied access to the bucket %s (%s): check the AWS_* credentials, and that they may list, get, put and delete", s.bucket, response.Code)
 	}
@@ -98,26 +114,29 @@ func (s *S3) failure(key string, err error) error {
 // 5 GiB that one can carry, and nothing is left behind when it fails.
 func (s *S3) Put(ctx context.Context, key string, data io.ReaderAt, size int64) error {
 	// The store checks the sum, so bytes damaged on the way are never kept.
-	blob, err := verify.Stream(io.NewSectionReader(data, 0, size))
+	// A bucket with Object Lock also wants a checksum header, and Content-MD5 is the one that every store knows.
+	sum := md5.New()
+	blob, err := verify.Stream(io.TeeReader(io.NewSectionReader(data, 0, size), sum))
 	if err != nil {
 		return s.failure(key, err)
 	}
 	ctx, cancel := context.WithTimeout(ctx, 5*s.transport.stall+time.Duration(size>>18)*time.Second) // 256 KiB/s
 	defer cancel()
-	_, err = s.core.PutObject(ctx, s.bucket, s.prefix+key, io.NewSectionReader(data, 0, size), size, "", blob.Digest.Hex(),
+	_, err = s.core.Load().PutObject(ctx, s.bucket, s.prefix+key, io.NewSectionReader(data, 0, size), size,
+		base64.StdEncoding.EncodeToString(sum.Sum(nil)), blob.Digest.Hex(),
 		minio.PutObjectOptions{ContentType: "application/octet-stream", DisableContentSha256: true})
 	return s.failure(key, err)
 }
 
 // Get implements Store.
 func (s *S3) Get(ctx context.Context, key string) (io.ReadCloser, error) {
-	body, _, _, err := s.core.GetObject(ctx, s.bucket, s.prefix+key, minio.GetObjectOptions{})
+	body, _, _, err := s.core.Load().GetObject(ctx, s.bucket, s.prefix+key, minio.GetObjectOptions{})
 	return body, s.failure(key, err)
 }
 
 // Stat implements Store.
 func (s *S3) Stat(ctx context.Context, key string) (Object, error) {
-	info, err := s.core.StatObject(ctx, s.bucket, s.prefix+key, minio.StatObjectOptions{})
+	info, err := s.core.Load().StatObject(ctx, s.bucket, s.prefix+key, minio.StatObjectOptions{})
 	return Object{key, info.Size, info.LastModified}, s.failure(key, err)
 }
 
@@ -128,7 +147,7 @@ func (s *S3) List(ctx context.Context, prefix, after string) iter.Seq2[Object, e
 		options.StartAfter = s.prefix + after
 	}
 	return func(yield func(Object, error) bool) {
-		for info := range s.core.ListObjectsIter(ctx, s.bucket, options) {
+		for info := range s.list(ctx, options) {
 			if strings.HasSuffix(info.Key, "/") {
 				continue // a folder marker, made by a console or a copying tool
 			}
@@ -143,12 +162,30 @@ func (s *S3) List(ctx context.Context, prefix, after string) iter.Seq2[Object, e
 	}
 }
 
+// list is where a bucket's region is found, since a listing is the first request that [Prepare] makes.
+func (s *S3) list(ctx context.Context, options minio.ListObjectsOptions) iter.Seq[minio.ObjectInfo] {
+	return func(yield func(minio.ObjectInfo) bool) {
+		first := true
+		for info := range s.core.Load().ListObjectsIter(ctx, s.bucket, options) {
+			if first && s.followRegion(info.Err) {
+				s.core.Load().ListObjectsIter(ctx, s.bucket, options)(yield)
+				return
+			}
+			first = false
+			if !yield(info) {
+				return
+			}
+		}
+	}
+}
+
 // Delete implements Store.
 func (s *S3) Delete(ctx context.Context, key string) error {
-	if err := s.failure(key, s.core.RemoveObject(ctx, s.bucket, s.prefix+key, minio.RemoveObjectOptions{})); !errors.Is(err, artifact.ErrAbsent) {
-		return err
+	err := s.failure(key, s.core.Load().RemoveObject(ctx, s.bucket, s.prefix+key, minio.RemoveObjectOptions{}))
+	if errors.Is(err, artifact.ErrAbsent) {
+		return nil
 	}
-	return nil
+	return err
 }
 
 // Presign returns a URL from which anyone can get the object for five
@@ -158,7 +195,7 @@ func (s *S3) Presign(ctx context.Context, key, encoding string) (string, error) 
 	if encoding != "" {
 		params.Set("response-content-encoding", encoding)
 	}
-	u, err := s.core.PresignedGetObject(ctx, s.bucket, s.prefix+key, 5*time.Minute, params)
+	u, err := s.core.Load().PresignedGetObject(ctx, s.bucket, s.prefix+key, presignLife, params)
 	if err != nil {
 		return "", s.failure(key, err)
 	}
