@@ -49,6 +49,9 @@ func open(ctx context.Context, cfg Config, intercept func(store.Call, func() err
 		return nil, err
 	}
 	s := &Server{config: settings, log: cmp.Or(cfg.Logger, settings.Logger(os.Stderr))}
+	for _, warning := range settings.Warnings() {
+		s.log.Warn(warning)
+	}
 	if err := s.assemble(ctx, intercept); err != nil {
 		s.Close()
 		return nil, err

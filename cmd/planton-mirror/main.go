@@ -8,6 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/planton-mirror/planton-mirror/internal/cli"
+	"github.com/planton-mirror/planton-mirror/internal/config"
+	"github.com/planton-mirror/planton-mirror/internal/source"
 )
 
 func main() { os.Exit(cli.Main(newRoot())) }
@@ -18,8 +20,23 @@ func newRoot() *cobra.Command {
 
 Every command but serve, config, keygen and inspect reaches a running server
 through PLANTON_MIRROR and PLANTON_TOKEN.`)
+	root.PersistentPreRun = func(cmd *cobra.Command, _ []string) {
+		// A command that takes the server's configuration warns once it has read that.
+		if !cmd.Hidden && cmd.Flags().Lookup("config") == nil {
+			warn(cmd, os.Getenv(config.EnvName("config")))
+		}
+	}
 	root.AddCommand(serveCommand(), configCommand(), publishCommand(), listCommand(), sbomCommand(), auditCommand(), tokenCommand(),
 		keygenCommand(), exportCommand(), inspectCommand(), importCommand(), inventoryCommand(), wantsCommand())
 	root.AddCommand(slices.Concat(decisionCommands(), jobCommands())...)
 	return root
+}
+
+// warn reports the variables that nothing reads. The sources in the server's file may read their own.
+func warn(cmd *cobra.Command, file string) {
+	var sources []source.Source
+	if cfg, err := config.Load(file, nil); err == nil { // this command does not depend on the file
+		sources = cfg.Sources
+	}
+	cli.Warn(cmd.Root().Name(), cli.UnknownVariables(sources, nil))
 }

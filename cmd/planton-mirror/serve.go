@@ -36,6 +36,15 @@ func settingFlags(flags *pflag.FlagSet) func() mirror.Config {
 	}
 }
 
+// load reads the configuration. If that fails, a mistyped variable may be why, so it warns of those.
+func load(cmd *cobra.Command, cfg mirror.Config) (*config.Config, error) {
+	loaded, err := config.Load(cfg.File, cfg.Settings)
+	if err != nil {
+		warn(cmd, cfg.File)
+	}
+	return loaded, err
+}
+
 func serveCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "serve", Short: "Run the mirror", Args: cobra.NoArgs,
@@ -51,7 +60,16 @@ Secrets have no flag: set PLANTON_MIRROR_ADMIN_TOKEN and PLANTON_MIRROR_GITHUB_T
 		// The live heap is a few megabytes, so small requests would start a collection many times a second.
 		// This counts as live without being resident. A higher GOGC would also multiply the memory of delta work.
 		defer runtime.KeepAlive(make([]byte, 16<<20))
-		server, err := mirror.Open(cmd.Context(), settings())
+		cfg := settings()
+		loaded, err := load(cmd, cfg)
+		if err != nil {
+			return err
+		}
+		cfg.Logger = loaded.Logger(os.Stderr)
+		for _, warning := range cli.UnknownVariables(loaded.Sources, nil) {
+			cfg.Logger.Warn(warning)
+		}
+		server, err := mirror.Open(cmd.Context(), cfg)
 		if err != nil {
 			return err
 		}
@@ -68,12 +86,15 @@ func configCommand() *cobra.Command {
 	settings := settingFlags(check.Flags())
 	asJSON := check.Flags().Bool("json", false, "Print the result as JSON.")
 	check.Flags().VisitAll(func(f *pflag.Flag) { f.Hidden = f.Name != "config" && f.Name != "json" })
-	check.RunE = func(_ *cobra.Command, args []string) error {
+	check.RunE = func(cmd *cobra.Command, args []string) error {
 		cfg := settings()
 		if len(args) == 1 {
 			cfg.File = args[0]
 		}
-		_, err := config.Load(cfg.File, cfg.Settings)
+		loaded, err := load(cmd, cfg)
+		if err == nil {
+			cli.Warn(cmd.Root().Name(), append(cli.UnknownVariables(loaded.Sources, nil), loaded.Warnings()...))
+		}
 		if *asJSON {
 			return errors.Join(err, cli.PrintJSON(map[string]bool{"valid": err == nil}))
 		} else if err == nil {

@@ -38,6 +38,11 @@ Each global flag is also a variable, such as PLANTON_MIRROR, and a key of
 planton.yaml in the home folder. The mirror's token is PLANTON_TOKEN.
 When Pulumi fails, planton exits with Pulumi's own code.`)
 	a := app{cli.SettingFlags(root.PersistentFlags(), config.Describe[settings.Values]())}
+	root.PersistentPreRun = func(cmd *cobra.Command, _ []string) {
+		if !cmd.Hidden { // programs call those, again and again
+			cli.Warn(root.Name(), cli.UnknownVariables(nil, a.flags()))
+		}
+	}
 	root.AddCommand(a.deployCommands()...)
 	root.AddCommand(a.validateCommand(), a.loadCommand(), a.explainCommand(), a.schemaCommand(), a.kindsCommand(),
 		a.fetchCommand(), a.lockCommand(), a.cacheCommand(), a.pluginCommand(), a.envCommand(), a.doctorCommand())
