@@ -20,7 +20,8 @@ func (s *Server) tlsConfig() (*tls.Config, error) {
 	if s.config.TLSClientCA == "" {
 		return cfg, nil
 	}
-	cfg.ClientCAs, cfg.ClientAuth = x509.NewCertPool(), tls.VerifyClientCertIfGiven
+	// Package auth verifies the certificate, for each request. The pool only tells clients which to offer.
+	cfg.ClientCAs, cfg.ClientAuth = x509.NewCertPool(), tls.RequestClientCert
 	return cfg, httpget.AddCerts(cfg.ClientCAs, s.config.TLSClientCA)
 }
 

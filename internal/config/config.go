@@ -26,7 +26,7 @@ type Config struct {
 
 	Store      string `yaml:"store" doc:"s3://BUCKET/PREFIX. The default is a folder in the data directory."`
 	S3Endpoint URL    `yaml:"s3-endpoint" doc:"The S3 server, if it is not AWS."`
-	S3Region   string `yaml:"s3-region" doc:"The bucket's region. The default is AWS_REGION, or else what the store says."`
+	S3Region   string `yaml:"s3-region" doc:"The bucket's region. The default is what the store says, when asked in AWS_REGION."`
 
 	GitHubURL         URL            `yaml:"github-url" default:"https://github.com" doc:"GitHub, or a GitHub Enterprise Server."`
 	GitHubAPIURL      URL            `yaml:"github-api-url" doc:"Its API. The default is api.github.com, or /api/v3 on any other GitHub."`
@@ -95,12 +95,14 @@ func (r Rule) Validate() error {
 
 // Issuer accepts the ID tokens of one OIDC provider whose claims match.
 type Issuer struct {
-	Issuer   URL               `yaml:"issuer" doc:"The issuer's URL, exactly as in its tokens."`
-	Audience string            `yaml:"audience" doc:"The audience that tokens must name. planton asks for planton-mirror."`
-	Claims   map[string]string `yaml:"claims" doc:"Claims and the patterns that they must match. * matches any text."`
-	Scope    string            `yaml:"scope" doc:"read (the default), publish or admin."`
-	Sources  []string          `yaml:"sources" doc:"OWNER/REPO patterns that the caller is limited to."`
-	KeysFile string            `yaml:"keys-file" doc:"The issuer's JSON Web Key Set, for a mirror that is offline or cannot reach it."`
+	Issuer    URL               `yaml:"issuer" doc:"The issuer's URL, exactly as in its tokens."`
+	Audience  string            `yaml:"audience" doc:"The audience that tokens must name. planton asks for planton-mirror."`
+	Claims    map[string]string `yaml:"claims" doc:"Claims and the patterns that they must match. * matches any text."`
+	Scope     string            `yaml:"scope" doc:"read (the default), publish or admin."`
+	Sources   []string          `yaml:"sources" doc:"OWNER/REPO patterns that the caller is limited to."`
+	KeysFile  string            `yaml:"keys-file" doc:"The issuer's JSON Web Key Set, for a mirror that is offline or cannot reach it. It is reloaded when it changes."`
+	TokenFile string            `yaml:"token-file" doc:"A token for an issuer that wants one for its keys, as Kubernetes does. No other host gets it."`
+	CAFile    string            `yaml:"ca-file" doc:"PEM certificates to trust for this issuer, in place of the mirror's ca-file."`
 }
 
 // Validate reports what is wrong with an issuer.

@@ -24,7 +24,12 @@ func Connect(s *settings.Settings, client *httpget.Client, notice func(string)) 
 	if len(s.Mirror) == 0 {
 		return nil, nil
 	}
-	return New(s.Mirror, client, (&identity{settings: s, http: client, notice: notice}).token)
+	watched := &httpget.Client{
+		Transport: &ignoredNotice{next: client.Transport, notice: notice},
+		Stall:     client.Stall,
+		Observe:   client.Observe,
+	}
+	return New(s.Mirror, watched, (&identity{settings: s, http: client, notice: notice}).token)
 }
 
 // identity finds the credential that a machine has for the mirror.

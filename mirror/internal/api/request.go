@@ -2,6 +2,7 @@ package api
 
 import (
 	"encoding/json"
+	"fmt"
 	"io"
 	"log/slog"
 	"net"
@@ -26,6 +27,8 @@ type request struct {
 	echo   echo.Context
 	id     string
 	caller wire.Caller
+	// ignored says why a credential that was offered counts for nothing.
+	ignored error
 	// address is the peer's, without its port.
 	address string
 	// uploading is set once the body has been asked for.
@@ -70,6 +73,9 @@ func (a *API) wrap(rt route) echo.HandlerFunc {
 			if err != nil {
 				attrs = append(attrs, slog.String("error", err.Error()))
 			}
+			if r.ignored != nil {
+				attrs = append(attrs, slog.String("ignored", r.ignored.Error()))
+			}
 			a.Log.LogAttrs(r.Context(), level, "request", attrs...)
 		}
 		if broken {
@@ -77,34 +83,6 @@ func (a *API) wrap(rt route) echo.HandlerFunc {
 		}
 		return nil
 	}
-}
-
-func (a *API) handle(rt route, r *request) (err error) {
-	if rt.scope == open {
-		return rt.handle(r)
-	}
-	// A browser that has signed in sends its token by itself, also when another site tells it to.
-	if err := new(http.CrossOriginProtection).Check(r.Request); err != nil {
-		return fault.Refused("%w", err)
-	}
-	if r.caller, err = a.Auth.Identify(r.Request); err != nil {
-		return err
-	}
-	key := r.caller.Name
-	if key == wire.Anonymous {
-		if key = r.address; a.Config.RequireToken || rt.scope != wire.Read {
-			return fault.New(fault.ErrUnauthenticated, "this needs a valid token with the %s scope: set PLANTON_TOKEN", rt.scope)
-		}
-	}
-	if !r.caller.Scope.Allows(rt.scope) {
-		return fault.Refused("%s has the %s scope, and this needs %s", r.caller.Name, r.caller.Scope, rt.scope)
-	}
-	done, err := a.limiter.Admit(key)
-	if err != nil {
-		return err
-	}
-	defer done()
-	return rt.handle(r)
 }
 
 // statusClientGone is nginx's code for a client that left before the answer.
@@ -139,6 +117,9 @@ var (
 
 func reply[T any](r *request, status int, v T) error {
 	r.w.Header()["Content-Type"], r.w.Header()["Cache-Control"] = typeJSON, noStore
+	if r.ignored != nil && status < http.StatusBadRequest { // no cache keeps this answer, to show it to another caller
+		r.w.Header().Set(wire.HeaderIgnored, url.PathEscape(fmt.Sprintf("%.400s", r.ignored)))
+	}
 	r.w.WriteHeader(status)
 	return json.NewEncoder(r.w).Encode(v)
 }

@@ -27,6 +27,7 @@ type Authenticator struct {
 	catalog   *catalog.Catalog
 	adminHash artifact.Digest
 	oidc      *oidcVerifier
+	certs     *certVerifier
 }
 
 // New returns an Authenticator. transport reaches OIDC issuers.
@@ -36,6 +37,10 @@ func New(cfg *config.Config, cat *catalog.Catalog, transport http.RoundTripper) 
 		a.adminHash = hashOf(cfg.AdminToken)
 	}
 	var err error
+	a.certs, err = newCertVerifier(cfg.TLSClientCA)
+	if err != nil {
+		return nil, err
+	}
 	a.oidc, err = newOIDC(cfg.OIDC, transport)
 	return a, err
 }
@@ -70,24 +75,45 @@ func credential(r *http.Request) string {
 	return strings.TrimSpace(token)
 }
 
-// Identify returns the caller. A credential that was never meant for a mirror,
-// such as the GITHUB_TOKEN that Pulumi sends along, is ignored.
-func (a *Authenticator) Identify(r *http.Request) (wire.Caller, error) {
-	if token := credential(r); token != "" {
-		if !a.adminHash.IsZero() && same(hashOf(token), a.adminHash) {
-			return wire.Caller{Name: "admin", Scope: wire.Admin}, nil
-		}
-		if strings.HasPrefix(token, tokenPrefix) {
-			return a.issued(r.Context(), token)
-		}
-		if caller, ours, err := a.oidc.identify(r.Context(), token); ours {
-			return caller, err
-		}
+// Anonymous is the caller with no credential.
+var Anonymous = wire.Caller{Name: wire.Anonymous, Scope: wire.Read}
+
+// Identity is what a request's credentials prove.
+type Identity struct {
+	// Caller is the holder of the token, or else of the client certificate, or else [Anonymous].
+	Caller wire.Caller
+	// Certified is set if there is a good client certificate.
+	Certified bool
+	// Ignored says why a credential that was offered counts for nothing.
+	Ignored error
+}
+
+// Identify never fails: a caller whose credential is no good is who it would be without it.
+func (a *Authenticator) Identify(r *http.Request) Identity {
+	caller, err := a.certs.identify(r.TLS)
+	identity := Identity{Caller: caller, Certified: caller.Name != wire.Anonymous, Ignored: err}
+	caller, ours, err := a.byToken(r.Context(), credential(r))
+	switch {
+	case err != nil:
+		identity.Ignored = err
+	case ours:
+		identity.Caller, identity.Ignored = caller, nil
 	}
-	if r.TLS != nil && len(r.TLS.VerifiedChains) > 0 {
-		return wire.Caller{Name: "cert:" + r.TLS.VerifiedChains[0][0].Subject.CommonName, Scope: wire.Read}, nil
+	return identity
+}
+
+// byToken reports ours unless the token was never meant for a mirror, as the GITHUB_TOKEN that Pulumi sends along.
+func (a *Authenticator) byToken(ctx context.Context, token string) (caller wire.Caller, ours bool, err error) {
+	switch {
+	case token == "":
+		return caller, false, nil
+	case !a.adminHash.IsZero() && same(hashOf(token), a.adminHash):
+		return wire.Caller{Name: "admin", Scope: wire.Admin}, true, nil
+	case strings.HasPrefix(token, tokenPrefix):
+		caller, err = a.issued(ctx, token)
+		return caller, true, err
 	}
-	return wire.Caller{Name: wire.Anonymous, Scope: wire.Read}, nil
+	return a.oidc.identify(ctx, token)
 }
 
 func (a *Authenticator) issued(ctx context.Context, token string) (wire.Caller, error) {

@@ -5,18 +5,12 @@ import (
 	"context"
 	"encoding/base64"
 	"encoding/json"
-	"errors"
 	"net/http"
-	"os"
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
-	"time"
 
 	"github.com/coreos/go-oidc/v3/oidc"
-	jose "github.com/go-jose/go-jose/v4"
-	"golang.org/x/sync/singleflight"
 
 	"github.com/planton-mirror/planton-mirror/internal/config"
 	"github.com/planton-mirror/planton-mirror/internal/fault"
@@ -26,58 +20,44 @@ import (
 // algorithms are those that issuers sign with. Symmetric ones and "none" are not among them.
 var algorithms = []string{oidc.RS256, oidc.RS384, oidc.RS512, oidc.ES256, oidc.ES384, oidc.ES512, oidc.PS256, oidc.EdDSA}
 
+// keySource has an issuer's keys. With an error, it may still return those that it had before.
+type keySource interface {
+	keys() (oidc.KeySet, error)
+}
+
 type oidcVerifier struct {
-	rules  []config.Issuer
-	client *http.Client
-	flight singleflight.Group
-	keys   sync.Map // issuer URL → oidc.KeySet
+	rules   []config.Issuer
+	sources map[string]keySource // by issuer
 }
 
 func newOIDC(rules []config.Issuer, transport http.RoundTripper) (*oidcVerifier, error) {
-	v := &oidcVerifier{rules: rules, client: &http.Client{Transport: transport, Timeout: 10 * time.Second}}
+	// An issuer's files may be named on any of its rules.
+	issuers := map[config.URL]config.Issuer{}
 	for _, rule := range rules {
-		if rule.KeysFile == "" {
-			continue
+		earlier := issuers[rule.Issuer]
+		rule.KeysFile = cmp.Or(rule.KeysFile, earlier.KeysFile)
+		rule.TokenFile = cmp.Or(rule.TokenFile, earlier.TokenFile)
+		rule.CAFile = cmp.Or(rule.CAFile, earlier.CAFile)
+		issuers[rule.Issuer] = rule
+	}
+	v := &oidcVerifier{rules: rules, sources: map[string]keySource{}}
+	for name, issuer := range issuers {
+		source, err := newKeySource(issuer, transport)
+		if err != nil {
+			return nil, fault.Invalid("oidc: %w", err)
 		}
-		var set jose.JSONWebKeySet
-		data, err := os.ReadFile(rule.KeysFile)
-		if err = cmp.Or(err, json.Unmarshal(data, &set)); err != nil || len(set.Keys) == 0 {
-			return nil, fault.Invalid("oidc: %s is not a JSON Web Key Set: %w", rule.KeysFile, cmp.Or(err, errors.New("it has no keys")))
-		}
-		static := &oidc.StaticKeySet{}
-		for _, key := range set.Keys {
-			static.PublicKeys = append(static.PublicKeys, key.Key)
-		}
-		v.keys.Store(string(rule.Issuer), static)
+		v.sources[string(name)] = source
 	}
 	return v, nil
 }
 
-// keySet finds an issuer's keys at first use, so that its outage cannot stop the server from starting.
-func (v *oidcVerifier) keySet(issuer string) (oidc.KeySet, error) {
-	keys, err, _ := v.flight.Do(issuer, func() (any, error) {
-		if keys, ok := v.keys.Load(issuer); ok {
-			return keys, nil
-		}
-		ctx := oidc.ClientContext(context.Background(), v.client) // the key set outlives any request
-		provider, err := oidc.NewProvider(ctx, issuer)
-		if err != nil {
-			return nil, err
-		}
-		var discovery struct {
-			Keys string `json:"jwks_uri"`
-		}
-		if err := provider.Claims(&discovery); err != nil {
-			return nil, err
-		}
-		keys := oidc.NewRemoteKeySet(ctx, discovery.Keys)
-		v.keys.Store(issuer, keys)
-		return keys, nil
-	})
-	if err != nil {
-		return nil, fault.Unavailable("the mirror cannot get the keys of %s: %w", issuer, err)
+func newKeySource(issuer config.Issuer, transport http.RoundTripper) (keySource, error) {
+	if issuer.KeysFile == "" {
+		return newDiscovery(issuer, transport)
 	}
-	return keys.(oidc.KeySet), nil
+	file := &keysFile{path: issuer.KeysFile}
+	_, err := file.keys()
+	return file, err
 }
 
 // claimedIssuer reads a JWT's issuer without trusting it, to choose the keys to check it with.
@@ -96,21 +76,16 @@ func claimedIssuer(token string) string {
 // identify reports ours if the token claims to be from a configured issuer.
 func (v *oidcVerifier) identify(ctx context.Context, token string) (caller wire.Caller, ours bool, err error) {
 	issuer := claimedIssuer(token)
-	if !slices.ContainsFunc(v.rules, func(r config.Issuer) bool { return string(r.Issuer) == issuer }) {
+	source, ok := v.sources[issuer]
+	if !ok {
 		return caller, false, nil
 	}
-	keys, err := v.keySet(issuer)
+	id, err := verifyIDToken(ctx, issuer, source, token)
 	if err != nil {
 		return caller, true, err
 	}
-	id, err := oidc.NewVerifier(issuer, keys, &oidc.Config{SkipClientIDCheck: true, SupportedSigningAlgs: algorithms}).Verify(ctx, token)
 	var claims map[string]json.RawMessage
-	if err == nil {
-		err = id.Claims(&claims)
-	}
-	if err != nil && strings.Contains(err.Error(), "fetching keys") { // the library has no type for this
-		return caller, true, fault.Unavailable("the mirror cannot get the keys of %s: %w", issuer, err)
-	} else if err != nil {
+	if err := id.Claims(&claims); err != nil {
 		return caller, true, fault.New(fault.ErrUnauthenticated, "the ID token is not valid: %w", err)
 	}
 	for _, rule := range v.rules {
@@ -119,6 +94,27 @@ func (v *oidcVerifier) identify(ctx context.Context, token string) (caller wire.
 		}
 	}
 	return caller, true, fault.Refused("no oidc rule accepts %s with the audience %s", id.Subject, strings.Join(id.Audience, ", "))
+}
+
+func verifyIDToken(ctx context.Context, issuer string, source keySource, token string) (*oidc.IDToken, error) {
+	noKeys := func(err error) error {
+		return fault.Unavailable("the mirror cannot get the keys of %s: %w", issuer, err)
+	}
+	keys, keysErr := source.keys()
+	if keys == nil {
+		return nil, noKeys(keysErr)
+	}
+	options := &oidc.Config{SkipClientIDCheck: true, SupportedSigningAlgs: algorithms}
+	id, err := oidc.NewVerifier(issuer, keys, options).Verify(ctx, token)
+	switch {
+	case err == nil:
+		return id, nil
+	case keysErr != nil: // the keys that could not be read might have verified it
+		return nil, noKeys(keysErr)
+	case strings.Contains(err.Error(), "fetching keys"): // the library has no type for this
+		return nil, noKeys(err)
+	}
+	return nil, fault.New(fault.ErrUnauthenticated, "the ID token is not valid: %w", err)
 }
 
 func claimsMatch(patterns map[string]string, claims map[string]json.RawMessage) bool {

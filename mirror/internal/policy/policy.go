@@ -3,6 +3,8 @@ package policy
 
 import (
 	"cmp"
+	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -46,14 +48,22 @@ func Reaches(caller wire.Caller, src string) bool {
 	return len(caller.Sources) == 0 || source.Matches(caller.Sources, src)
 }
 
-// CheckSource refuses a source that the caller or the mirror may not use.
+// ErrOutOfReach is the refusal of a source that the caller's token does not cover.
+var ErrOutOfReach = fmt.Errorf("out of reach: %w", artifact.ErrRefused)
+
+func outOfReach(caller wire.Caller, src string) error {
+	limits := strings.Join(caller.Sources, ", ")
+	return fault.New(ErrOutOfReach, "%s is limited to %s, and may not use %s", caller.Name, limits, src)
+}
+
+// CheckSource refuses a source that the mirror may not use, or the caller in its own name.
 func (p *Policy) CheckSource(caller wire.Caller, src string) (*catalog.Decisions, error) {
 	d, err := p.Catalog.Decisions()
 	if err != nil {
 		return nil, err
 	}
 	if !Reaches(caller, src) {
-		return nil, fault.Refused("%s is limited to %s, and may not use %s", caller.Name, strings.Join(caller.Sources, ", "), src)
+		return nil, outOfReach(caller, src)
 	}
 	if _, imported := d.Get(wire.Define, src); !imported && p.configured(src) == nil && !source.Matches(p.Config.Allow, src) {
 		return nil, fault.Refused("%s is not on the mirror's allow-list: an operator can add it with --allow", src)
@@ -75,8 +85,19 @@ func (p *Policy) CheckName(caller wire.Caller, name artifact.Name) error {
 	return p.Check(caller, artifact.Record{Name: name})
 }
 
-// Check refuses a record that the caller may not have.
+// Check refuses a record that the caller may not read. Beyond its token's sources, it may read what anyone may.
 func (p *Policy) Check(caller wire.Caller, r artifact.Record) error {
+	if Reaches(caller, r.Name.Source()) || p.Config.RequireToken {
+		return p.check(caller, r)
+	}
+	err := p.check(wire.Caller{Name: wire.Anonymous, Scope: wire.Read}, r)
+	if errors.Is(err, fault.ErrUnauthenticated) {
+		return outOfReach(caller, r.Name.Source())
+	}
+	return err
+}
+
+func (p *Policy) check(caller wire.Caller, r artifact.Record) error {
 	d, err := p.CheckSource(caller, r.Name.Source())
 	if err != nil {
 		return err
@@ -108,10 +129,12 @@ func (p *Policy) ByDigest(caller wire.Caller, content artifact.Digest) (artifact
 	}
 	var refusal error
 	for _, r := range records {
-		if Reaches(caller, r.Name.Source()) {
-			if refusal = p.Check(caller, r); refusal == nil {
-				return r, nil
-			}
+		err := p.Check(caller, r)
+		if err == nil {
+			return r, nil
+		}
+		if !errors.Is(err, ErrOutOfReach) {
+			refusal = err
 		}
 	}
 	if refusal == nil && !p.Catalog.Complete() {
