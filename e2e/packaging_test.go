@@ -32,18 +32,19 @@ func inRepo(t *testing.T, env []string, program string, args ...string) string {
 	return string(out)
 }
 
-// kubeAPIServer starts a real one, and points the user at it.
-func (u *user) kubeAPIServer() {
+// kubeAPIServer starts a real one, points the user at it, and returns its URL, which is also its tokens' issuer.
+func (u *user) kubeAPIServer(flags ...string) string {
 	etcd, api := tk.FreeAddress(), tk.FreeAddress()
 	tk.Start(u, u.command("etcd --data-dir etcd --listen-client-urls http://"+etcd+" --advertise-client-urls http://"+etcd+" --listen-peer-urls http://"+tk.FreeAddress()), etcd)
 	u.certify("kube")
 	u.write("tokens.csv", "secret,admin,1,system:masters\n")
 	tk.Start(u, u.command("kube-apiserver --etcd-servers=http://"+etcd+" --bind-address=127.0.0.1 --advertise-address=127.0.0.1 --endpoint-reconciler-type=none --secure-port="+strings.Split(api, ":")[1]+
 		" --tls-cert-file=kube.pem --tls-private-key-file=kube.key --service-account-key-file=kube.pem --service-account-signing-key-file=kube.key"+
-		" --service-account-issuer=https://"+api+" --token-auth-file=tokens.csv --service-cluster-ip-range=10.0.0.0/24"), api)
+		" --service-account-issuer=https://"+api+" --token-auth-file=tokens.csv --service-cluster-ip-range=10.0.0.0/24", flags...), api)
 	u.set("KUBECONFIG=" + u.write("kubeconfig", "{apiVersion: v1, kind: Config, current-context: c, contexts: [{name: c, context: {cluster: c, user: u}}], users: [{name: u, user: {token: secret}}], "+
 		"clusters: [{name: c, cluster: {server: 'https://"+api+"', certificate-authority: kube.pem}}]}"))
 	tk.Eventually(u, "the API server is ready", func() bool { return u.command("kubectl get namespace default").Run() == nil })
+	return "https://" + api
 }
 
 func TestTheChartAndComposeRenderWhatTheServerRuns(t *testing.T) {

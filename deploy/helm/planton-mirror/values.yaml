@@ -20,8 +20,16 @@ dataSizeLimit: 16Gi
 # PLANTON_MIRROR_ADMIN_TOKEN, PLANTON_MIRROR_GITHUB_TOKEN.
 envSecrets: []
 
-# Secrets to mount at /etc/planton-mirror-secrets/NAME, for trust-key, ca-file and tls-cert.
+# Secrets to mount at /etc/planton-mirror-secrets/NAME, for trust-key, ca-file, tls-cert and keys-file.
 fileSecrets: []
+
+# Accept the tokens of this cluster's service accounts, where the API server is their issuer. The mirror gets
+# the keys with a token of its own. A public issuer, as on EKS, GKE and AKS, needs only config.oidc.
+clusterOIDC:
+  # As in: kubectl get --raw /.well-known/openid-configuration
+  issuer: https://kubernetes.default.svc.cluster.local
+  # Entries as in config.oidc, with no issuer. The audience defaults to planton-mirror.
+  rules: []  # - claims: {sub: "system:serviceaccount:ci:*"}
 
 serviceAccount:
   # For a cloud role, such as eks.amazonaws.com/role-arn.

@@ -4,5 +4,4 @@ kind: ConfigMap
 metadata:
   {{- include "mirror.metadata" . | nindent 2 }}
 data:
-  # JSON keeps large numbers whole, where toYaml would write 1e+06.
-  config.yaml: {{ toJson .Values.config | quote }}
+  config.yaml: {{ include "mirror.config" . | quote }}

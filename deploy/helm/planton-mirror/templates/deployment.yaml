@@ -15,7 +15,7 @@ spec:
       labels:
         {{- include "mirror.selector" . | nindent 8 }}
       annotations:
-        checksum/config: {{ toYaml .Values.config | sha256sum | quote }}
+        checksum/config: {{ include "mirror.config" . | sha256sum | quote }}
     spec:
       serviceAccountName: {{ include "mirror.name" . }}
       automountServiceAccountToken: false
@@ -56,12 +56,22 @@ spec:
           volumeMounts:
             - {name: config, mountPath: /etc/planton-mirror, readOnly: true}
             - {name: data, mountPath: /data}
+            {{- if (.Values.clusterOIDC).rules }}
+            - {name: cluster, mountPath: {{ include "mirror.clusterPath" . }}, readOnly: true}
+            {{- end }}
             {{- range $i, $name := .Values.fileSecrets }}
             - {name: secret-{{ $i }}, mountPath: {{ printf "/etc/planton-mirror-secrets/%s" $name | quote }}, readOnly: true}
             {{- end }}
       volumes:
         - {name: config, configMap: {name: {{ include "mirror.name" . }}}}
         - {name: data, emptyDir: {sizeLimit: {{ quote .Values.dataSizeLimit }}}}
+        {{- if (.Values.clusterOIDC).rules }}
+        - name: cluster
+          projected:
+            sources:
+              - serviceAccountToken: {path: token, expirationSeconds: 3600}
+              - configMap: {name: kube-root-ca.crt, items: [{key: ca.crt, path: ca.crt}]}
+        {{- end }}
         {{- range $i, $name := .Values.fileSecrets }}
         - {name: secret-{{ $i }}, secret: {secretName: {{ quote $name }}}}
         {{- end }}
