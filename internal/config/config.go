@@ -20,7 +20,7 @@ type Config struct {
 	Listen    string     `yaml:"listen" default:"127.0.0.1:8080" doc:"The address to serve on."`
 	PublicURL URL        `yaml:"public-url" doc:"The URL by which clients reach the mirror, when a proxy stands in front."`
 	DataDir   string     `yaml:"data-dir" doc:"The folder for the index, the cache and the disk store. The default is ~/.planton-mirror."`
-	CacheSize units.Size `yaml:"cache-size" default:"10GiB" doc:"The bound on hot objects and temporary files in the data directory."`
+	CacheSize units.Size `yaml:"cache-size" default:"10GiB" doc:"The bound on hot objects and temporary files in the data directory. A file that cannot fit is written beside it while in use."`
 	LogFormat string     `yaml:"log-format" default:"text" doc:"text or json."`
 	LogLevel  string     `yaml:"log-level" default:"info" doc:"debug, info, warn or error."`
 

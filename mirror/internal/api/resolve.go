@@ -99,7 +99,9 @@ func (a *API) sources(r *request) error {
 	if err != nil {
 		return err
 	}
-	sources = slices.DeleteFunc(sources, func(s source.Source) bool { return !policy.Reaches(r.caller, s.Name) })
+	if a.Config.RequireToken { // otherwise anyone sees them all
+		sources = slices.DeleteFunc(sources, func(s source.Source) bool { return !policy.Reaches(r.caller, s.Name) })
+	}
 	return reply(r, http.StatusOK, wire.Sources{Sources: sources})
 }
 
