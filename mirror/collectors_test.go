@@ -1,7 +1,9 @@
 package mirror
 
 import (
+	"io/fs"
 	"net/http"
+	"os"
 	"strings"
 	"sync"
 	"testing"
@@ -214,4 +216,34 @@ func TestANewNameForADeltaKeepsItsBaseFromACollector(t *testing.T) {
 	tk.Equal(t, "downloads of the twin", a.hub.Downloads(twin.Name), 0)
 	finishGC()
 	writer.servesFromTheStore(twin.byDigest(), twin.content)
+}
+
+func TestADamagedClaimStopsNothing(t *testing.T) {
+	r := start(t, nil)
+	claim := tk.WriteFile(t, r.dir("store", "claims", "damaged"), "")
+	i := r.held("v1/a", tk.Data(1, 1000))
+	tk.Equal(t, "copies, since it may name any object", len(r.objects(i, "original")), 2)
+	r.job("verify")
+
+	tk.OK(t, os.Chtimes(claim, time.Time{}, time.Now().Add(-72*time.Hour)))
+	r.job("gc")
+	_, err := os.Stat(claim)
+	tk.Is(t, err, fs.ErrNotExist)
+}
+
+func TestNewNamesForCompactedContentDoNotMultiplyIt(t *testing.T) {
+	r := start(t, nil)
+	base := r.held("v1.0.0/a", tk.Data(1, 200_000))
+	next := r.held("v1.0.1/a", tk.Edited(base.content, 1))
+	r.idle()
+	r.job("compact", "grace", "1h", "drop-originals", "true")
+	ofBase := len(r.objects(base, ""))
+	var counts []int
+	for _, tag := range []string{"v1.0.2", "v1.0.3", "v1.0.4"} {
+		r.publish(tag+"/a", next.content)
+		tk.Must(r.sync(wire.Selection{Tags: []string{tag}}))
+		counts = append(counts, len(r.objects(next, "")))
+	}
+	tk.Equal(t, "objects of the base", len(r.objects(base, "")), ofBase)
+	tk.Equal(t, "objects after the third name, against the first", counts[2], counts[0])
 }

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
-	"github.com/planton-mirror/planton-mirror/internal/fault"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/store"
 )
 
@@ -33,29 +32,39 @@ func (b *Blobs) Claim(ctx context.Context, keys []string) (id string, err error)
 // Release ends a claim. No delete that was sent under it may still be on its way.
 func (b *Blobs) Release(ctx context.Context, id string) error { return b.Store.Delete(ctx, id) }
 
-// Claimed returns the keys of the objects that some collector may be deleting.
-func (b *Blobs) Claimed(ctx context.Context) (map[string]bool, error) {
-	ids, err := store.Keys(ctx, b.Store, claimPrefix, "")
-	if err != nil {
-		return nil, err
-	}
-	claimed := map[string]bool{}
-	for _, id := range ids {
-		c, err := store.GetJSON[claim](ctx, b.Store, id)
-		if errors.Is(err, artifact.ErrAbsent) {
-			continue // released since the listing
-		}
-		if errors.Is(err, artifact.ErrCorrupt) {
-			return nil, fault.Corrupt("%s in the store is damaged: delete it while no gc or compact runs", id)
-		}
+// Claims are the objects that some collector may be deleting.
+type Claims struct {
+	keys map[string]bool
+	// unreadable is set by a damaged claim, which may name any object.
+	unreadable bool
+}
+
+// Has reports whether the object with this key may be claimed.
+func (c Claims) Has(key string) bool { return c.unreadable || c.keys[key] }
+
+// Claimed reads the claims on which a run may still act.
+func (b *Blobs) Claimed(ctx context.Context) (Claims, error) {
+	claims := Claims{keys: map[string]bool{}}
+	for stored, err := range b.Store.List(ctx, claimPrefix, "") {
 		if err != nil {
-			return nil, err
+			return Claims{}, err
+		}
+		if time.Since(stored.Modified) >= abandonedAfter {
+			continue
+		}
+		c, err := store.GetJSON[claim](ctx, b.Store, stored.Key)
+		switch {
+		case errors.Is(err, artifact.ErrAbsent): // released since the listing
+		case errors.Is(err, artifact.ErrCorrupt):
+			claims.unreadable = true
+		case err != nil:
+			return Claims{}, err
 		}
 		for _, key := range c.Keys {
-			claimed[key] = true
+			claims.keys[key] = true
 		}
 	}
-	return claimed, nil
+	return claims, nil
 }
 
 // ReleaseAbandoned removes the claims that no run can act on any more.

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
@@ -69,14 +70,8 @@ func (b *Blobs) Confirm(ctx context.Context, o Object, data io.ReaderAt) error {
 }
 
 func (b *Blobs) confirm(ctx context.Context, o Object, data io.ReaderAt, seen map[artifact.Digest]bool) error {
-	safe, err := b.safe(ctx, o)
-	if err != nil {
+	if err := b.secure(ctx, o, data); err != nil {
 		return err
-	}
-	if !safe {
-		if err := b.storeCopy(ctx, o, data); err != nil {
-			return err
-		}
 	}
 	// The delta comes first, since it is what keeps later collectors from its base.
 	if o.Kind != Delta || seen[o.Base] {
@@ -90,12 +85,55 @@ func (b *Blobs) confirm(ctx context.Context, o Object, data io.ReaderAt, seen ma
 	if len(bases) == 0 {
 		return b.withoutBase(ctx, o)
 	}
-	for _, base := range bases {
-		if err := b.confirm(ctx, base, nil, seen); err != nil {
+	// Any one encoding of the base will do, and copying the others would undo a compaction.
+	base, found, err := b.firstSafe(ctx, bases)
+	if err != nil {
+		return err
+	}
+	if !found {
+		base = bases[0]
+	}
+	return b.confirm(ctx, base, nil, seen)
+}
+
+// secure stores a copy of an object unless it is safe, or a copy of it is.
+func (b *Blobs) secure(ctx context.Context, o Object, data io.ReaderAt) error {
+	safe, err := b.safe(ctx, o)
+	if err != nil || safe {
+		return err
+	}
+	objects, err := b.Objects(ctx, o.Content)
+	if err != nil {
+		return err
+	}
+	copies := slices.DeleteFunc(objects, func(other Object) bool {
+		return other.Key() == o.Key() || other.Kind != o.Kind || other.Blob != o.Blob
+	})
+	if _, found, err := b.firstSafe(ctx, copies); err != nil || found {
+		return err
+	}
+	return b.storeCopy(ctx, o, data)
+}
+
+// firstSafe passes over what is known to be damaged.
+func (b *Blobs) firstSafe(ctx context.Context, objects []Object) (Object, bool, error) {
+	for _, o := range objects {
+		safe, err := b.safe(ctx, o)
+		if err != nil || safe && b.Sound(o) {
+			return o, err == nil, err
+		}
+	}
+	return Object{}, false, nil
+}
+
+// DeleteBad removes a damaged object that others can stand in for, once no collector can take those.
+func (b *Blobs) DeleteBad(ctx context.Context, bad Object, sound []Object) error {
+	for _, o := range sound {
+		if err := b.Confirm(ctx, o, nil); err != nil {
 			return err
 		}
 	}
-	return nil
+	return b.Delete(ctx, bad)
 }
 
 // withoutBase fails unless content has another encoding than a delta whose base is gone.
@@ -115,7 +153,7 @@ func (b *Blobs) withoutBase(ctx context.Context, delta Object) error {
 // safe looks for the object last: a collector deletes it before it gives up its claim or the mark.
 func (b *Blobs) safe(ctx context.Context, o Object) (bool, error) {
 	claimed, err := b.Claimed(ctx)
-	if err != nil || claimed[o.Key()] {
+	if err != nil || claimed.Has(o.Key()) {
 		return false, err
 	}
 	marked, err := b.exists(ctx, tombstoneKey(o.Key()))

@@ -72,7 +72,7 @@ func (b *Blobs) Unmark(ctx context.Context, keys []string) error {
 			return err
 		}
 		for _, key := range batch {
-			if claimed[key] {
+			if claimed.Has(key) {
 				continue
 			}
 			if err := b.Store.Delete(ctx, tombstoneKey(key)); err != nil {

@@ -79,7 +79,7 @@ func (u *Upkeep) dropReplaced(ctx context.Context, inv *bundle.Inventory) error 
 			continue
 		}
 		for _, bad := range slices.Concat(c.damaged, c.stranded) {
-			if err := in.Blobs.Delete(ctx, bad); err != nil {
+			if err := in.Blobs.DeleteBad(ctx, bad, c.sound); err != nil {
 				return err
 			}
 		}

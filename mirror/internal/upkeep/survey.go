@@ -19,7 +19,7 @@ type survey struct {
 	records map[artifact.Digest][]artifact.Record // by content, earliest first
 	objects map[artifact.Digest][]blobs.Object
 	marks   map[string]time.Time
-	claimed map[string]bool
+	claimed blobs.Claims
 	// replaced is content that a name stands for, and that its origin no longer has.
 	replaced  map[artifact.Digest]bool
 	decisions *catalog.Decisions
@@ -71,7 +71,7 @@ func (r *run) survey(ctx context.Context) (s *survey, err error) {
 // threatened reports whether some collector may be about to delete an object.
 func (s *survey) threatened(o blobs.Object) bool {
 	_, marked := s.marks[o.Key()]
-	return marked || s.claimed[o.Key()]
+	return marked || s.claimed.Has(o.Key())
 }
 
 // order is the fixed total order of content: by when it was first seen, then by

@@ -168,15 +168,36 @@ func (r *run) repair(ctx context.Context, records []artifact.Record, damaged []b
 		if err != nil {
 			return err
 		}
-		now, err := r.Blobs.Objects(ctx, o.Content)
-		for _, other := range now {
-			if other.Key() == o.Key() && (o.Kind == blobs.Delta || errors.Is(r.Blobs.Check(ctx, other), artifact.ErrCorrupt)) && len(now) > 1 {
-				err = r.Blobs.Delete(ctx, other)
-			}
-		}
-		if err != nil {
+		if err := r.dropIfStillBad(ctx, o); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// dropIfStillBad removes an object that the repair did not overwrite, if the content is there whole beside it.
+func (r *run) dropIfStillBad(ctx context.Context, bad blobs.Object) error {
+	now, err := r.Blobs.Objects(ctx, bad.Content)
+	if err != nil {
+		return err
+	}
+	var whole []blobs.Object
+	stillBad := false
+	for _, o := range now {
+		isBad := o.Key() == bad.Key()
+		if o.Kind != blobs.Delta {
+			err := r.Blobs.Check(ctx, o)
+			if err != nil && !blobs.Lost(err) {
+				return err
+			}
+			if err == nil {
+				whole, isBad = append(whole, o), false
+			}
+		}
+		stillBad = stillBad || isBad
+	}
+	if !stillBad || len(whole) == 0 {
+		return nil
+	}
+	return r.Blobs.DeleteBad(ctx, bad, whole)
 }
