@@ -59,7 +59,7 @@ func UnknownVariables(sources []source.Source, flags map[string]string) []string
 	}
 	var warnings []string
 	for _, name := range unknown {
-		if !slices.ContainsFunc(sources, func(s source.Source) bool { return s.TokenEnv == name }) {
+		if !slices.ContainsFunc(sources, func(s source.Source) bool { return s.ReadsVariable(name) }) {
 			const format = "%s is not a setting, and is ignored; the nearest is %s"
 			warnings = append(warnings, fmt.Sprintf(format, name, nearest(name, known)))
 		}

@@ -18,6 +18,11 @@ func (c *Config) Warnings() []string {
 			"admin-token is shorter than %d characters, and could be guessed: make one with 'openssl rand -hex 32'",
 			minAdminToken))
 	}
+	for _, s := range c.Sources {
+		if warning, ok := s.TokenDoubt(); ok {
+			warnings = append(warnings, warning)
+		}
+	}
 	for _, rule := range c.OIDC {
 		subject := rule.Claims["sub"]
 		owner, _, hasRepository := strings.Cut(subject, "/")

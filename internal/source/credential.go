@@ -2,6 +2,7 @@ package source
 
 import (
 	"errors"
+	"fmt"
 	"net/url"
 	"os"
 	"slices"
@@ -63,6 +64,19 @@ func (s Source) tokenOwner() string {
 
 // HasCredential reports whether any of the source's origins is given one.
 func (s Source) HasCredential() bool { return s.TokenEnv != "" || len(s.Credentials) > 0 }
+
+// ReadsVariable reports whether one of the source's credentials is in an environment variable.
+func (s Source) ReadsVariable(name string) bool {
+	return s.TokenEnv == name || slices.ContainsFunc(s.Credentials, func(c Credential) bool { return c.Env == name })
+}
+
+// TokenDoubt says where token-env goes, if the source has several hosts that it could be meant for.
+func (s Source) TokenDoubt() (warning string, ok bool) {
+	owner := s.tokenOwner()
+	several := slices.ContainsFunc(s.Places(), func(origin string) bool { return hostOf(origin) != "" && hostOf(origin) != owner })
+	const format = "source %s: token-env goes to %s alone, and not to its other origins: list it under credentials, with its host"
+	return fmt.Sprintf(format, s.Name, owner), s.TokenEnv != "" && several
+}
 
 func (s Source) checkCredential(c Credential) error {
 	owned := slices.ContainsFunc(s.Places(), func(origin string) bool { return c.Host != "" && strings.EqualFold(hostOf(origin), c.Host) })
