@@ -63,6 +63,7 @@ func TestASourcesTokenGoesToItsOwnOriginAlone(t *testing.T) {
 	r.want(404, "/vendor/mixed/releases/download/v1/file.bin")
 	r.want(404, "/v1/latest/vendor/mixed")
 
+	tk.Contains(t, r.log.String(), "source vendor/mixed: token-env goes to "+strings.TrimPrefix(vendor, "http://")+" alone")
 	tk.Contains(t, atVendor.String(), "/file.bin Bearer vendors-secret")
 	tk.Contains(t, elsewhere.String(), "/vendor/mixed/releases/download/v1/file.bin")
 	tk.Equal(t, "the token went elsewhere", strings.Contains(elsewhere.String(), "vendors-secret"), false)
@@ -108,6 +109,7 @@ func TestAContentEncodingIsNeverKept(t *testing.T) {
 		"pulumi-a_linux_amd64.gz":                     binary(1),
 		"pulumi-resource-a-v1.0.0-linux-amd64.tar.gz": fakehub.TarGz(map[string][]byte{"a": tk.Data(1, 300_000)}),
 		"terraform-a.zip":                             moduleZip("a"),
+		"a.crate":                                     fakehub.TarGz(nil),
 		"checksums.txt":                               []byte("text"),
 	}
 	for name, interceptor := range map[string]fakehub.Interceptor{
@@ -139,6 +141,35 @@ func TestWhatCannotBeDecodedIsRefusedAndNotKept(t *testing.T) {
 	}
 	r.hub.Intercept(nil)
 	r.serves(i.download(), i.original)
+}
+
+func TestWhatAnAnswerSaysOfItselfIsHeldToItsName(t *testing.T) {
+	r := start(t, nil)
+	for asset, c := range map[string]struct {
+		header, value string
+		data          []byte
+		status        int
+	}{
+		"tool_linux_amd64": {"Content-Type", "text/html", []byte("<h1>Access denied</h1>"), 502},
+		"NOTES.md":         {"Content-Type", "text/html", []byte("<h1>Notes</h1>"), 200},
+		"tool.tar.gz":      {"Content-Type", "application/gzip", fakehub.Gzip(fakehub.TarGz(nil)), 502},
+		"tool.tar.zst":     {"Content-Encoding", "zstd", tk.Data(1, 100), 200},
+	} {
+		r.hub.Intercept(func(w http.ResponseWriter, _ *http.Request, _ artifact.Name, _ []byte) bool {
+			w.Header().Set(c.header, c.value)
+			return false
+		})
+		r.hub.Put(tk.Name("plantonhq/x/v1/"+asset), c.data)
+		r.want(c.status, "/v1/resolve/plantonhq/x/v1/"+asset)
+	}
+}
+
+func TestAPrivateRepositorysTagsAreNotListedThroughATemplate(t *testing.T) {
+	r := start(t, nil, "github-token", "token", "file", `sources: [{name: acme/x, origins: ["http://127.0.0.1:1/{asset}"]}]`)
+	r.hub.Put(tk.Name("acme/x/v9.9.9/a.bin"), nil)
+	r.hub.MakePrivate("acme/x", "token")
+	r.want(401, "/v1/releases/acme/x")
+	tk.Contains(t, string(r.want(200, "/v1/releases/acme/x", bearer(adminToken)...).body), "v9.9.9")
 }
 
 func TestASpoiltNameCanBeMended(t *testing.T) {

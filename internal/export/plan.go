@@ -93,6 +93,7 @@ func (e Exporter) gather(ctx context.Context, p *Plan, req Request, dir string) 
 		return err
 	}
 	items := inOrder(chosen)
+	e.noteEmptyFiles(items)
 	before := withoutLost(since.All(), items)
 	for _, h := range before {
 		h.Required, p.earlier[h.Name] = false, &h

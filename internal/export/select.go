@@ -166,3 +166,12 @@ func (e Exporter) underTag(ctx context.Context, s wire.Selection, tag string, ch
 	}
 	return missing, nil
 }
+
+// noteEmptyFiles warns of what an older importer takes for damage.
+func (e Exporter) noteEmptyFiles(items []item) {
+	for _, it := range items {
+		if it.Content.Size == 0 {
+			e.Notice(fmt.Sprintf("%s is empty. If the other side calls the bundle damaged, upgrade it: --self carries the programs.", it.Name))
+		}
+	}
+}

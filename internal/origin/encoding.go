@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"path"
 	"slices"
 	"strings"
 
@@ -38,14 +39,14 @@ func plainly(open Opener, name artifact.Name) Opener {
 }
 
 func decode(body *httpget.Body, name artifact.Name) (*httpget.Body, error) {
-	layers, err := gzipLayers(body.Header)
+	layers, err := gzipLayers(body.Header, path.Ext(name.Asset()))
 	if err != nil {
 		return nil, err
 	}
 	if body.Offset > 0 {
 		return body, nil // only bytes that needed no decoding are ever resumed
 	}
-	isGzip := strings.HasSuffix(name.Asset(), ".gz") || strings.HasSuffix(name.Asset(), ".tgz")
+	isGzip := slices.Contains(gzipExtensions, path.Ext(name.Asset()))
 	for range layers {
 		in := bufio.NewReaderSize(body, httpget.HeadSize)
 		head, _ := in.Peek(httpget.HeadSize) // an error comes again on the next read
@@ -58,13 +59,19 @@ func decode(body *httpget.Body, name artifact.Name) (*httpget.Body, error) {
 	return body, nil
 }
 
+var (
+	gzipExtensions = strings.Fields(".gz .tgz .gzip .crate .apk .svgz")
+	// otherCompressions give the extension of the files that a server may label with each.
+	otherCompressions = map[string]string{"br": ".br", "zstd": ".zst", "deflate": ".zz", "compress": ".Z", "x-compress": ".Z"}
+)
+
 // gzipLayers counts the gzips in Content-Encoding. A word that names no compression, such as utf-8, is a common mistake.
-func gzipLayers(header http.Header) (layers int, err error) {
+func gzipLayers(header http.Header, extension string) (layers int, err error) {
 	for word := range strings.SplitSeq(strings.Join(header.Values("Content-Encoding"), ","), ",") {
 		word = strings.ToLower(strings.TrimSpace(word))
 		if word == "gzip" || word == "x-gzip" {
 			layers++
-		} else if slices.Contains([]string{"br", "zstd", "deflate", "compress", "x-compress"}, word) {
+		} else if own, compresses := otherCompressions[word]; compresses && own != extension {
 			return 0, fault.Corrupt("the origin sent it with Content-Encoding: %s, which was not asked for: turn that off there, or in the proxy", word)
 		}
 	}
@@ -82,17 +89,22 @@ func (d decodingErrors) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// checkInside refuses one of Pulumi's files that holds what none can: a second gzip, or a web page.
-// That is what a cache leaves when it keeps a compressed answer and drops its header.
-func checkInside(name artifact.Name, head []byte) error {
-	if !strings.HasPrefix(name.Asset(), "pulumi-") || !strings.HasSuffix(name.Asset(), ".gz") {
+// checkPlausible refuses an answer that no digest vouches for and that cannot be what its name says: a web page,
+// or a program or archive that holds a second gzip, as a cache leaves when it drops a compressed answer's header.
+func checkPlausible(name artifact.Name, body *httpget.Body) error {
+	asset, head := name.Asset(), body.Head()
+	if strings.HasPrefix(body.Header.Get("Content-Type"), "text/html") && verify.LooksLikeHTML(head) && !verify.MayHoldTags(asset) {
+		return fault.Corrupt("it is an HTML page, perhaps from a proxy or a login screen")
+	}
+	isProgram := strings.HasPrefix(asset, "pulumi-") && name.Compressed()
+	if !isProgram && !strings.HasSuffix(asset, ".tar.gz") && !strings.HasSuffix(asset, ".tgz") {
 		return nil
 	}
 	inside := verify.Inside(head)
 	if verify.IsGzip(inside) {
 		return fault.Corrupt("it is gzipped twice: check the origin, and any proxy in front of it")
 	}
-	if verify.IsWebPage(inside) {
+	if verify.LooksLikeHTML(inside) {
 		return fault.Corrupt("it is a gzipped HTML page, perhaps from a proxy or a login screen")
 	}
 	return nil

@@ -80,7 +80,7 @@ type Download struct {
 func (d *Download) Check(got, listed artifact.Digest) (verified bool, err error) {
 	want := cmp.Or(d.Digest, listed)
 	if want.IsZero() && d.Body != nil {
-		return false, checkInside(d.name, d.Head())
+		return false, checkPlausible(d.name, d.Body)
 	}
 	if want.IsZero() || got == want {
 		return !want.IsZero(), nil

@@ -6,8 +6,6 @@ import (
 	"cmp"
 	"errors"
 	"io"
-	"path"
-	"slices"
 	"strings"
 
 	"github.com/dustin/go-humanize"
@@ -44,9 +42,9 @@ func Asset(name artifact.Name, r io.Reader, unpacked io.Writer, limits Limits) (
 	head, _ := in.Peek(512) // a read error is kept in source.err
 	asset := name.Asset()
 	switch {
-	case len(head) == 0 && slices.Contains([]string{".gz", ".tgz", ".zip"}, path.Ext(asset)):
+	case len(head) == 0 && isPacked(asset):
 		err = fault.Corrupt("it is empty")
-	case IsWebPage(head) && !slices.Contains([]string{".html", ".htm", ".xhtml"}, strings.ToLower(path.Ext(asset))):
+	case IsWebPage(head) && !hasExtension(asset, pageExtensions), LooksLikeHTML(head) && isPacked(asset):
 		err = fault.Corrupt("it is an HTML page, perhaps from a proxy or a login screen")
 	case name.Compressed():
 		inner := NewHasher()

@@ -48,6 +48,8 @@ func TestSoundBytesAreKept(t *testing.T) {
 func TestBytesThatCannotBeWhatTheNameSays(t *testing.T) {
 	for asset, data := range map[string][]byte{
 		"empty.gz":         nil,
+		"empty.exe":        nil,
+		"a.tar.xz":         []byte("<h1>Access denied</h1>"),
 		"empty.zip":        nil,
 		"pulumi-empty.gz":  fakehub.Gzip(nil),
 		"nothing.tar.gz":   fakehub.Gzip(nil),

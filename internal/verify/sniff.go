@@ -5,7 +5,11 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"net/http"
+	"path"
 	"regexp"
+	"slices"
+	"strings"
 
 	"github.com/klauspost/compress/gzip"
 )
@@ -24,6 +28,30 @@ var webPage = regexp.MustCompile(`(?is)^\x{FEFF}?\s*(<\?xml.*?\?>\s*)?(<!--.*?--
 
 // IsWebPage reports whether data starts as an HTML page does.
 func IsWebPage(data []byte) bool { return webPage.Match(data) }
+
+// LooksLikeHTML is IsWebPage that takes any common tag or comment for one.
+func LooksLikeHTML(data []byte) bool {
+	return strings.HasPrefix(http.DetectContentType(data), "text/html")
+}
+
+var (
+	pageExtensions = strings.Fields(".html .htm .xhtml")
+	// textExtensions are those of files that may start with a tag, and that servers may take for HTML.
+	textExtensions = strings.Fields(".md .markdown .mdx .txt .rst .xml .svg .tmpl .tpl")
+	// packedExtensions are those of formats that are never empty, and never text.
+	packedExtensions = strings.Fields(".gz .tgz .zip .tar .xz .txz .bz2 .zst .7z .jar .whl .deb .rpm .apk .exe .dll .msi .dmg .pkg .wasm")
+)
+
+func hasExtension(asset string, extensions []string) bool {
+	return slices.Contains(extensions, strings.ToLower(path.Ext(asset)))
+}
+
+func isPacked(asset string) bool { return hasExtension(asset, packedExtensions) }
+
+// MayHoldTags reports whether an asset's name leaves room for it to start as HTML does.
+func MayHoldTags(asset string) bool {
+	return hasExtension(asset, pageExtensions) || hasExtension(asset, textExtensions)
+}
 
 // Gunzip returns a reader of all that a gzip file holds. Like gzip(1) it lets
 // zeros follow the last member, which is how tar pads an archive to a whole block.

@@ -48,11 +48,12 @@ type API struct {
 	// Draining is set when the server is shutting down.
 	Draining *atomic.Bool
 
-	limiter     *auth.Limiter
-	listings    *memo.Memo[string, wire.Assets]
-	presignable *memo.Memo[artifact.Digest, []blobs.Object]
-	instance    string
-	requests    atomic.Uint64
+	limiter      *auth.Limiter
+	listings     *memo.Memo[string, wire.Assets]
+	releaseLists *memo.Memo[string, []string]
+	presignable  *memo.Memo[artifact.Digest, []blobs.Object]
+	instance     string
+	requests     atomic.Uint64
 }
 
 // open is the scope of routes that need no credentials, whatever the configuration.
@@ -123,6 +124,7 @@ func (a *API) routes() []route {
 func (a *API) Handler() http.Handler {
 	a.limiter, a.instance = auth.NewLimiter(a.Config.RateLimit, a.Config.MaxInFlight), strings.ToLower(rand.Text()[:8])
 	a.listings, a.presignable = memo.New[string, wire.Assets](64), memo.New[artifact.Digest, []blobs.Object](4096)
+	a.releaseLists = memo.New[string, []string](256)
 	e := echo.New()
 	for _, r := range a.routes() {
 		handler := a.wrap(r)

@@ -2,14 +2,17 @@ package api
 
 import (
 	"cmp"
+	"fmt"
 	"net/http"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/planton-mirror/planton-mirror/index"
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/contract"
 	"github.com/planton-mirror/planton-mirror/internal/fault"
+	"github.com/planton-mirror/planton-mirror/internal/source"
 	"github.com/planton-mirror/planton-mirror/internal/wire"
 )
 
@@ -48,8 +51,11 @@ func (a *API) latestOf(r *request, src string, engine contract.Engine) (string, 
 	return tag, a.checkTagsVisible(r, src)
 }
 
-// maxLast bounds the API quota that one request can spend.
-const maxLast = 1000
+// These bound the API quota that callers can spend.
+const (
+	maxLast     = 1000
+	releasesFor = time.Minute
+)
 
 // releases lists a source's newest full releases, for a child's sync.
 func (a *API) releases(r *request) error {
@@ -69,14 +75,36 @@ func (a *API) releases(r *request) error {
 	if err != nil {
 		return err
 	}
-	if err := a.checkTagsVisible(r, src); err != nil {
+	def := a.Policy.SourcesAt(d).Get(src)
+	if err := a.checkListVisible(r, def); err != nil {
 		return err
 	}
-	tags, err := a.Ingest.Releases(r.Context(), a.Policy.SourcesAt(d).Get(src), engine, n)
-	if err != nil {
-		return err
+	key := fmt.Sprint(src, " ", engine, " ", n)
+	tags, known := a.releaseLists.Get(key)
+	if !known {
+		if tags, err = a.Ingest.Releases(r.Context(), def, engine, n); err != nil {
+			return err
+		}
+		a.releaseLists.Put(key, tags, releasesFor)
 	}
 	return reply(r, http.StatusOK, wire.Releases{Tags: tags})
+}
+
+// checkListVisible is checkTagsVisible for a list, which comes from GitHub if no origin of the source keeps one.
+func (a *API) checkListVisible(r *request, def source.Source) error {
+	if err := a.checkTagsVisible(r, def.Name); err != nil || r.caller.Name != wire.Anonymous || def.Anonymous {
+		return err
+	}
+	def.Origins = append(slices.Clone(def.Origins), source.GitHub)
+	private, err := a.asksWithToken(r, def)
+	if err == nil && private {
+		return errPrivate(def.Name)
+	}
+	return err
+}
+
+func errPrivate(src string) error {
+	return fault.New(fault.ErrUnauthenticated, "%s is private: set PLANTON_TOKEN", src)
 }
 
 // checkTagsVisible keeps even the tags of a private source from anonymous callers.
@@ -93,7 +121,7 @@ func (a *API) checkTagsVisible(r *request, src string) error {
 		private, err = a.asksWithToken(r, sources.Get(src))
 	}
 	if err == nil && private {
-		return fault.New(fault.ErrUnauthenticated, "%s is private: set PLANTON_TOKEN", src)
+		return errPrivate(src)
 	}
 	return err
 }
