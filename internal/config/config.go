@@ -4,6 +4,7 @@ package config
 
 import (
 	"errors"
+	"fmt"
 	"log/slog"
 	"path"
 	"slices"
@@ -130,12 +131,20 @@ func CheckPatterns(patterns []string) error {
 	return nil
 }
 
+// CheckSourcePatterns reports the first pattern that no source can match.
+func CheckSourcePatterns(patterns []string) error {
+	for _, pattern := range patterns {
+		if strings.Count(pattern, "/") != 1 && pattern != "*" {
+			return fault.Invalid("%q is not OWNER/REPO; for all of an owner's repositories write OWNER/*", pattern)
+		}
+	}
+	return nil
+}
+
 // validate checks what no single setting shows.
 func (c *Config) validate() error {
-	for _, pattern := range c.Allow {
-		if strings.Count(pattern, "/") != 1 && pattern != "*" {
-			return fault.Invalid("allow: %q is not OWNER/REPO; for all of an owner's repositories write OWNER/*", pattern)
-		}
+	if err := CheckSourcePatterns(c.Allow); err != nil {
+		return fmt.Errorf("allow: %w", err)
 	}
 	for _, s := range c.Sources {
 		if err := s.Validate(); err != nil {

@@ -13,7 +13,7 @@ func TestMistakesNameTheirLine(t *testing.T) {
 	for text, words := range map[string][]string{
 		"offline: true\nlisen: x\ncache_size: lots":                        {":2: ", `did you mean "listen"`, ":3: cache-size"},
 		"rules:\n  - {name: x, action: maybe}":                             {":2: rules[0]", "allow or deny"},
-		"sources:\n  - {name: a/b, origins: ['https://u:p@host/{asset}']}": {"token-env"},
+		"sources:\n  - {name: a/b, origins: ['https://u:p@host/{asset}']}": {"credentials", "username"},
 		"oidc: [{issuer: 'https://i', audience: a}]":                       {"claim rule"},
 	} {
 		_, err := Load(tk.WriteFile(t, filepath.Join(t.TempDir(), "c.yaml"), text), nil)

@@ -19,11 +19,17 @@ func (c *Config) Warnings() []string {
 			minAdminToken))
 	}
 	for _, s := range c.Sources {
-		if warning, ok := s.TokenDoubt(); ok {
-			warnings = append(warnings, warning)
+		warnings = append(warnings, s.CredentialDoubts()...)
+	}
+	for _, rule := range c.Rules {
+		if err := CheckSourcePatterns(rule.Source); err != nil {
+			warnings = append(warnings, fmt.Sprintf("the rule %s has a source that matches nothing: %v", rule.Name, err))
 		}
 	}
 	for _, rule := range c.OIDC {
+		if err := CheckSourcePatterns(rule.Sources); err != nil {
+			warnings = append(warnings, fmt.Sprintf("oidc: a source matches nothing: %v", err))
+		}
 		subject := rule.Claims["sub"]
 		owner, _, hasRepository := strings.Cut(subject, "/")
 		byName := strings.HasPrefix(owner, "repo:") && hasRepository && !strings.ContainsAny(owner, "@*")

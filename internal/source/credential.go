@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/url"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -70,21 +71,48 @@ func (s Source) ReadsVariable(name string) bool {
 	return s.TokenEnv == name || slices.ContainsFunc(s.Credentials, func(c Credential) bool { return c.Env == name })
 }
 
-// TokenDoubt says where token-env goes, if the source has several hosts that it could be meant for.
-func (s Source) TokenDoubt() (warning string, ok bool) {
+// CredentialDoubts describes credentials that may not reach the origin that they are meant for.
+func (s Source) CredentialDoubts() (warnings []string) {
 	owner := s.tokenOwner()
-	several := slices.ContainsFunc(s.Places(), func(origin string) bool { return hostOf(origin) != "" && hostOf(origin) != owner })
-	const format = "source %s: token-env goes to %s alone, and not to its other origins: list it under credentials, with its host"
-	return fmt.Sprintf(format, s.Name, owner), s.TokenEnv != "" && several
+	if s.TokenEnv != "" && len(s.hosts()) > 1 {
+		const format = "source %s: token-env goes to %s alone, and not to its other origins: list it under credentials, with its host"
+		warnings = append(warnings, fmt.Sprintf(format, s.Name, owner))
+	}
+	for _, c := range append([]Credential{{Host: owner, Env: s.TokenEnv}}, s.Credentials...) {
+		switch {
+		case c.Env == "" || c.Secret() != "":
+		case variableName.MatchString(c.Env):
+			warnings = append(warnings, fmt.Sprintf("source %s: the variable named for %s is not set here, so its secret is not sent", s.Name, c.Host))
+		default:
+			warnings = append(warnings, fmt.Sprintf("source %s: token-env %s", s.Name, takesAName))
+		}
+	}
+	return warnings
 }
 
+// hosts returns those of the source's origins that can be given a credential.
+func (s Source) hosts() (hosts []string) {
+	for _, origin := range s.Places() {
+		if host := hostOf(origin); host != "" && !slices.Contains(hosts, host) {
+			hosts = append(hosts, host)
+		}
+	}
+	return hosts
+}
+
+var variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+
+// No message repeats what stands for a variable's name, since it may be a pasted secret.
+const takesAName = "takes the name of the variable that holds the secret, with no $"
+
 func (s Source) checkCredential(c Credential) error {
-	owned := slices.ContainsFunc(s.Places(), func(origin string) bool { return c.Host != "" && strings.EqualFold(hostOf(origin), c.Host) })
 	switch {
-	case !owned:
-		return errors.New("a credential's host must be that of one of the source's origins, or github")
-	case c.Env == "":
-		return errors.New("a credential needs env, the name of the variable that holds it")
+	case !slices.Contains(s.hosts(), strings.ToLower(c.Host)):
+		return fmt.Errorf("a credential's host must be that of one of the source's origins, which are %q", s.hosts())
+	case !variableName.MatchString(c.Env):
+		return errors.New("a credential needs env, which " + takesAName)
+	case strings.Contains(c.Username, ":"):
+		return errors.New("a credential's username cannot have a colon: the password goes in the variable that env names")
 	case c.Username != "" && strings.EqualFold(c.Host, GitHub):
 		return errors.New("GitHub takes a token, and no username")
 	}

@@ -115,7 +115,7 @@ func (a *API) issueToken(r *request) error {
 	case grant.Scope == wire.Admin && len(grant.Sources) > 0:
 		return fault.Invalid("an admin token cannot be limited by source, since it can issue others")
 	}
-	if err := config.CheckPatterns(grant.Sources); err != nil {
+	if err := cmp.Or(config.CheckPatterns(grant.Sources), config.CheckSourcePatterns(grant.Sources)); err != nil {
 		return err
 	}
 	token, e := auth.Issue(grant)
