@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -39,6 +40,9 @@ func plainly(open Opener, name artifact.Name) Opener {
 }
 
 func decode(body *httpget.Body, name artifact.Name) (*httpget.Body, error) {
+	if slices.Contains([]int{http.StatusAccepted, http.StatusNoContent, http.StatusResetContent}, body.Status) {
+		return nil, fault.Unavailable("the origin answered %d %s, without the file", body.Status, http.StatusText(body.Status))
+	}
 	layers, err := gzipLayers(body.Header, path.Ext(name.Asset()))
 	if err != nil {
 		return nil, err
@@ -89,12 +93,24 @@ func (d decodingErrors) Read(p []byte) (int, error) {
 	return n, err
 }
 
+var (
+	programName = regexp.MustCompile(`^pulumi-.+_(linux|darwin|windows)_[a-z0-9]+(\.exe)?(\.gz)?$`)
+	// document starts JSON or XML, and storageError an error of S3 or of a store like it.
+	document     = regexp.MustCompile(`^\s*(\{\s*"[\w-]+"\s*:|<\?xml\s|<Error>)`)
+	storageError = regexp.MustCompile(`^\s*(<\?xml[^>]*>\s*)?<Error>\s*<Code>`)
+
+	errDocument = fault.Corrupt("it is a JSON or XML message, perhaps an error from the origin or a proxy")
+)
+
 // checkPlausible refuses an answer that no digest vouches for and that cannot be what its name says: a web page,
-// or a program or archive that holds a second gzip, as a cache leaves when it drops a compressed answer's header.
+// a service's error, or a program or archive that holds a second gzip, as a cache leaves when it drops a compressed answer's header.
 func checkPlausible(name artifact.Name, body *httpget.Body) error {
 	asset, head := name.Asset(), body.Head()
 	if strings.HasPrefix(body.Header.Get("Content-Type"), "text/html") && verify.LooksLikeHTML(head) && !verify.MayHoldTags(asset) {
 		return fault.Corrupt("it is an HTML page, perhaps from a proxy or a login screen")
+	}
+	if storageError.Match(head) && !verify.MayHoldTags(asset) || programName.MatchString(asset) && document.Match(head) {
+		return errDocument
 	}
 	isProgram := strings.HasPrefix(asset, "pulumi-") && name.Compressed()
 	if !isProgram && !strings.HasSuffix(asset, ".tar.gz") && !strings.HasSuffix(asset, ".tgz") {
@@ -106,6 +122,9 @@ func checkPlausible(name artifact.Name, body *httpget.Body) error {
 	}
 	if verify.LooksLikeHTML(inside) {
 		return fault.Corrupt("it is a gzipped HTML page, perhaps from a proxy or a login screen")
+	}
+	if document.Match(inside) && (!isProgram || programName.MatchString(asset)) {
+		return errDocument
 	}
 	return nil
 }

@@ -44,7 +44,7 @@ func Asset(name artifact.Name, r io.Reader, unpacked io.Writer, limits Limits) (
 	switch {
 	case len(head) == 0 && isPacked(asset):
 		err = fault.Corrupt("it is empty")
-	case IsWebPage(head) && !hasExtension(asset, pageExtensions), LooksLikeHTML(head) && isPacked(asset):
+	case IsWebPage(head) && !isPage(asset), LooksLikeHTML(head) && isPacked(asset):
 		err = fault.Corrupt("it is an HTML page, perhaps from a proxy or a login screen")
 	case name.Compressed():
 		inner := NewHasher()

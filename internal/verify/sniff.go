@@ -48,9 +48,15 @@ func hasExtension(asset string, extensions []string) bool {
 
 func isPacked(asset string) bool { return hasExtension(asset, packedExtensions) }
 
+// isPage reports whether an asset is named as a page is, or as the template of one, such as index.html.tmpl.
+func isPage(asset string) bool {
+	stem := strings.TrimSuffix(asset, path.Ext(asset))
+	return hasExtension(asset, pageExtensions) || hasExtension(stem, pageExtensions) && !isPacked(asset)
+}
+
 // MayHoldTags reports whether an asset's name leaves room for it to start as HTML does.
 func MayHoldTags(asset string) bool {
-	return hasExtension(asset, pageExtensions) || hasExtension(asset, textExtensions)
+	return isPage(asset) || hasExtension(asset, textExtensions)
 }
 
 // Gunzip returns a reader of all that a gzip file holds. Like gzip(1) it lets
