@@ -14,6 +14,9 @@ import (
 
 	"aead.dev/minisign"
 
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/fault"
 	"github.com/planton-mirror/planton-mirror/internal/verify"
@@ -177,7 +180,7 @@ func ReadInventory(path string) (*Inventory, error) {
 		return nil, err
 	}
 	defer file.Close()
-	in := bufio.NewReader(file)
+	in := bufio.NewReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop))) // PowerShell's > writes UTF-16
 	var data []byte
 	if head, _ := in.Peek(1); string(head) == "{" {
 		data, err = io.ReadAll(io.LimitReader(in, 16*maxInventory))

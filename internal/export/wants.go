@@ -7,6 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/bundle"
 	"github.com/planton-mirror/planton-mirror/internal/fault"
@@ -23,7 +26,11 @@ func readWants(path string) (wants []wire.Want, bad []error, err error) {
 	if err != nil {
 		return nil, nil, fault.Invalid("%w", err)
 	}
-	for i, line := range strings.Split(strings.TrimPrefix(string(text), "\uFEFF"), "\n") {
+	text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), text) // PowerShell's > writes UTF-16
+	if err != nil {
+		return nil, nil, fault.Invalid("%s: %w", path, err)
+	}
+	for i, line := range strings.Split(string(text), "\n") {
 		want, err := wire.ParseWant(line)
 		if err != nil {
 			bad = append(bad, fault.Invalid("%s:%d: %w", path, i+1, err))
