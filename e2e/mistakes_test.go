@@ -101,6 +101,7 @@ func TestListingByModule(t *testing.T) {
 		u.ok("planton-mirror ls --module "+query, name.String(), version)
 	}
 	u.ok("planton-mirror ls --module "+linked.Path+"@<"+linked.Version, "matches nothing")
+	u.ok("planton-mirror ls --module "+linked.Path+"/package", "the nearest modules: "+linked.Path)
 	u.exits(2, "planton-mirror ls --module "+linked.Path+"@^1.2", "PATH@")
 	u.exits(2, "planton-mirror ls --module "+linked.Path+"<v1", "PATH@")
 }
@@ -117,6 +118,12 @@ func TestATokenIsRevokedByItsName(t *testing.T) {
 	left := u.ok("planton-mirror token ls", kept.ID)
 	tk.Equal(t, "the revoked token is listed", strings.Contains(left, revoked.ID), false)
 	u.exits(66, "planton-mirror token revoke othr", "other", "token ls")
+}
+
+func TestATokenThatCouldReadNothingIsNotIssued(t *testing.T) {
+	u, _ := newOperator(t, tk.Data(1, 1000))
+	u.exits(2, "planton-mirror token create ci --source plantonhq", "OWNER/*")
+	u.exits(2, "planton-mirror token create ci --source plantonhq/x/v1", "OWNER/*")
 }
 
 func TestANameOfSeveralTokensRevokesNone(t *testing.T) {

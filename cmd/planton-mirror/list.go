@@ -1,10 +1,12 @@
 package main
 
 import (
+	"cmp"
 	"maps"
 	"net/url"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -26,6 +28,14 @@ type listed struct {
 	ModuleVersion string `json:"moduleVersion,omitempty"`
 }
 
+// listing is all the pages of an answer to ls.
+type listing struct {
+	lines       []listed
+	unread      []artifact.Name
+	nearModules []string
+	parent      wire.ParentState
+}
+
 func listCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "ls", Short: "List the names that the mirror knows",
 		Example: "planton-mirror ls --tag v0.6.30\n" +
@@ -42,21 +52,32 @@ func listCommand() *cobra.Command {
 		if err := s.expandSource(filters); err != nil {
 			return err
 		}
-		lines, unread, err := s.list(filters, *changed)
+		found, err := s.list(filters, *changed)
 		if err != nil {
 			return err
 		}
-		if err := printListed(s, lines, filters.Has("module")); err != nil {
+		if err := printListed(s, found.lines, filters.Has("module")); err != nil {
 			return err
 		}
-		for _, name := range unread {
+		for _, name := range found.unread {
 			s.status.Notice("Not searched, because the mirror no longer holds its content: " + name.String())
 		}
-		if len(lines) == 0 && len(filters) > 0 && !*changed {
-			s.status.Notice("The filter matches nothing that the mirror holds" + s.releaseHint(filters))
+		if len(found.lines) == 0 && len(filters) > 0 && !*changed {
+			s.status.Notice("The filter matches nothing that the mirror holds" + s.releaseHint(filters, found.nearModules))
 		}
-		return nil
+		return s.checkParent(found.parent)
 	})
+}
+
+// checkParent keeps a list that may lack the parent's changes from passing for a whole one.
+func (s session) checkParent(state wire.ParentState) error {
+	switch state {
+	case wire.ParentTooOld:
+		s.status.Notice("The parent is too old to say what it has approved, so that is not listed: upgrade it")
+	case wire.ParentFailed:
+		return fault.Unavailable("the mirror cannot learn what its parent has approved, so the list may be short: see its log, and try again")
+	}
+	return nil
 }
 
 // expandSource turns a source's second word into OWNER/REPO.
@@ -76,31 +97,33 @@ func (s session) expandSource(filters url.Values) error {
 	return nil
 }
 
-func (s session) list(filters url.Values, changed bool) (lines []listed, unread []artifact.Name, err error) {
+func (s session) list(filters url.Values, changed bool) (found listing, err error) {
 	query := url.Values{"changed": {strconv.FormatBool(changed)}, "refused": {"true"}}
 	maps.Copy(query, filters)
 	plain := true
 	if filters.Has("module") {
 		module, err := sbom.ParseQuery(filters.Get("module"))
 		if err != nil {
-			return nil, nil, err
+			return listing{}, err
 		}
 		plain = module.Plain()
 	}
 	for page, err := range s.mirror.Pages(s, query) {
 		if err != nil {
-			return nil, nil, err
+			return listing{}, err
 		}
 		if !plain && page.Versions == nil {
-			return nil, nil, fault.Refused("the server knows only PATH and PATH@VERSION: upgrade it for the rest")
+			return listing{}, fault.Refused("the server knows only PATH and PATH@VERSION: upgrade it for the rest")
 		}
 		for _, r := range page.Records {
-			lines = append(lines, listed{r, page.Versions[r.Name]})
+			found.lines = append(found.lines, listed{r, page.Versions[r.Name]})
 		}
-		unread = append(unread, page.Unread...)
+		found.unread = append(found.unread, page.Unread...)
+		found.nearModules = append(found.nearModules, page.NearModules...)
+		found.parent = cmp.Or(found.parent, page.Parent)
 	}
-	slices.SortStableFunc(lines, func(a, b listed) int { return source.CompareNames(a.Name, b.Name) })
-	return lines, unread, nil
+	slices.SortStableFunc(found.lines, func(a, b listed) int { return source.CompareNames(a.Name, b.Name) })
+	return found, nil
 }
 
 func printListed(s session, lines []listed, byModule bool) error {
@@ -127,8 +150,11 @@ func (s session) someNames(query url.Values) (names []artifact.Name) {
 	return names
 }
 
-// releaseHint offers the tags, or else the sources, that are near to those of a filter that matched nothing.
-func (s session) releaseHint(filters url.Values) string {
+// releaseHint offers the modules, the tags or else the sources that are near to those of a filter that matched nothing.
+func (s session) releaseHint(filters url.Values, nearModules []string) string {
+	if len(nearModules) > 0 {
+		return "; the nearest modules: " + strings.Join(slices.Compact(slices.Sorted(slices.Values(nearModules))), ", ")
+	}
 	if filters.Has("module") {
 		return "; only components are searched, and not archives such as plugins"
 	}

@@ -20,6 +20,8 @@ type Listing struct {
 	Unlisted []contract.Engine
 	// HeldOnly marks a parent mirror's list of what it happens to hold.
 	HeldOnly bool
+	// MayBeShort marks the list of a parent mirror that is too old to report its origin's outages.
+	MayBeShort bool
 }
 
 // Names returns the assets' names.

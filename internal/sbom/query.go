@@ -10,6 +10,7 @@ import (
 
 	"github.com/planton-mirror/planton-mirror/internal/fault"
 	"github.com/planton-mirror/planton-mirror/internal/gobin"
+	"github.com/planton-mirror/planton-mirror/internal/nearest"
 )
 
 // stdlib stands for Go's standard library, as it does in vulnerability reports.
@@ -50,7 +51,40 @@ func ParseQuery(text string) (Query, error) {
 		}
 		q.bounds = append(q.bounds, bound{match[1], q.semantic(match[2])})
 	}
+	if q.impossible() {
+		return Query{}, fault.Invalid("no version is %.100q: a comma means and, so search for each range in turn", bounds)
+	}
 	return q, nil
+}
+
+// impossible reports whether a lower bound lies beyond an upper one.
+func (q Query) impossible() bool {
+	for _, lower := range q.bounds {
+		for _, upper := range q.bounds {
+			opposed := strings.HasPrefix(lower.operator, ">") && strings.HasPrefix(upper.operator, "<")
+			if opposed && (!lower.allows(upper.version) || !upper.allows(lower.version)) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// Near returns the modules that the query may have meant, if its own is not among those linked.
+// An advisory often names a package, which is inside a module.
+func (q Query) Near(linked []string) []string {
+	if q.path == stdlib || len(linked) == 0 || slices.Contains(linked, q.path) {
+		return nil
+	}
+	around := slices.DeleteFunc(slices.Clone(linked), func(path string) bool { return !strings.HasPrefix(q.path, path+"/") })
+	if len(around) > 0 {
+		return []string{slices.Max(around)}
+	}
+	near := nearest.To(q.path, linked)
+	if host, _, _ := strings.Cut(q.path, "/"); !strings.Contains(host, ".") {
+		near = append(near, stdlib)
+	}
+	return near
 }
 
 // goRelease matches Go's own versions, such as go1.26.1, go1.27rc1 and go1.26.1-X:boringcrypto.

@@ -1,6 +1,7 @@
 package sbom
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/planton-mirror/planton-mirror/internal/fault"
@@ -53,5 +54,25 @@ func TestOtherSyntaxIsAnError(t *testing.T) {
 			_, err := ParseQuery(text)
 			tk.Is(t, err, fault.ErrInvalid, "PATH@")
 		})
+	}
+}
+
+func TestARangeThatHoldsNoVersionIsAnError(t *testing.T) {
+	for bounds, possible := range map[string]bool{">v9,<v1": false, ">v1.2.0,<=v1.2.0": false, ">=v1.2.0,<=v1.2.0": true, "<v2,>v1": true} {
+		_, err := ParseQuery("golang.org/x/net@" + bounds)
+		tk.Equal(t, bounds, err == nil, possible)
+	}
+}
+
+func TestAModuleThatNothingLinksHasNearOnes(t *testing.T) {
+	linked := []string{"golang.org/x/net", "github.com/pulumi/pulumi/sdk/v3"}
+	for text, want := range map[string]string{
+		"golang.org/x/net/http2":       "golang.org/x/net",
+		"golang.org/x/nett":            "golang.org/x/net",
+		"github.com/pulumi/pulumi/sdk": "github.com/pulumi/pulumi/sdk/v3",
+		"crypto/tls":                   "stdlib",
+		"golang.org/x/net@v9":          "",
+	} {
+		tk.Equal(t, text, strings.Join(tk.Must(ParseQuery(text)).Near(linked), " "), want)
 	}
 }

@@ -17,4 +17,17 @@ type Listing struct {
 	Versions map[artifact.Name]string `json:"versions,omitzero"`
 	// Unread are the names that may link the module: their content is lost, and was never read.
 	Unread []artifact.Name `json:"unread,omitempty"`
+	// NearModules are what a module that nothing links may have meant.
+	NearModules []string `json:"nearModules,omitempty"`
+	// Parent is set if a list of changed names may lack those that the parent has approved.
+	Parent ParentState `json:"parent,omitempty"`
 }
+
+// ParentState is why a child does not know what its parent has approved.
+type ParentState string
+
+// The reasons.
+const (
+	ParentFailed ParentState = "failed"
+	ParentTooOld ParentState = "too-old"
+)

@@ -126,7 +126,8 @@ type Records struct {
 type Assets struct {
 	Assets []string `json:"assets"`
 	// Digests are those of the originals that the mirror holds, by which a child sees that a name has other bytes now.
-	Digests map[string]artifact.Digest `json:"digests,omitempty"`
+	// Mirrors that answer an outage with what they hold leave it out.
+	Digests map[string]artifact.Digest `json:"digests,omitzero"`
 	// Unlisted are the engines whose modules the origin does not list: it is still
 	// publishing them, or the release is older than manifests.
 	Unlisted []contract.Engine `json:"unlisted,omitempty"`

@@ -17,7 +17,7 @@ import (
 const (
 	// listedFor is how long an origin's list stands, which spares its API quota.
 	listedFor = 5 * time.Minute
-	// unlistedFor is how long it stands if it lacks modules, which may come at any moment.
+	// unlistedFor is how long it stands if it is missing or lacks modules, which may come at any moment.
 	unlistedFor = 5 * time.Second
 	// listPatience is below the time for which a client waits for an answer.
 	listPatience = 20 * time.Second
@@ -110,7 +110,7 @@ func (a *API) listedAssets(r *request, src, tag string) (wire.Assets, error) {
 		return wire.Assets{}, ingest.FromOrigin(err)
 	}
 	answer, life := wire.Assets{Assets: listing.Names(), Unlisted: listing.Unlisted, HeldOnly: noList || listing.HeldOnly}, listedFor
-	if def.HasManifests() && (answer.HeldOnly || len(listing.Unlisted) > 0) {
+	if answer.HeldOnly || def.HasManifests() && len(listing.Unlisted) > 0 {
 		life = unlistedFor
 	}
 	a.listings.Put(key, answer, life)

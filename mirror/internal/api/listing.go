@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -15,6 +17,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/pause"
 	"github.com/planton-mirror/planton-mirror/internal/sbom"
 	"github.com/planton-mirror/planton-mirror/internal/wire"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/ingest"
 )
 
 const (
@@ -40,11 +43,12 @@ func (a *API) records(r *request) error {
 	if err := a.current(r); err != nil {
 		return err
 	}
-	if page.Disputed && page.After.IsZero() {
-		a.Upkeep.FollowParent(r.Context())
-	}
 	answer := wire.Listing{Records: []artifact.Record{}}
+	if page.Disputed && page.After.IsZero() {
+		answer.Parent = a.askParent(r)
+	}
 	var module sbom.Query
+	linked := map[string]bool{}
 	byModule := r.query("module") != ""
 	if byModule {
 		module, err = sbom.ParseQuery(r.query("module"))
@@ -61,7 +65,7 @@ func (a *API) records(r *request) error {
 		record := a.Catalog.Winner(records)
 		wanted := a.sees(r, record) && (page.Tag == "" || record.Name.Tag() == page.Tag)
 		if wanted && byModule {
-			wanted, err = a.links(r, record, module, &answer)
+			wanted, err = a.links(r, record, module, &answer, linked)
 			if err != nil {
 				return err
 			}
@@ -80,11 +84,28 @@ func (a *API) records(r *request) error {
 			break
 		}
 	}
+	if byModule && len(answer.Records) == 0 {
+		answer.NearModules = module.Near(slices.Collect(maps.Keys(linked)))
+	}
 	return reply(r, http.StatusOK, answer)
 }
 
+// askParent brings the changed names up to date with the parent's, and says why if it cannot.
+func (a *API) askParent(r *request) wire.ParentState {
+	err := a.Upkeep.FollowParent(r.Context())
+	if err == nil {
+		return ""
+	}
+	if errors.Is(err, ingest.ErrOldParent) {
+		return wire.ParentTooOld
+	}
+	a.Ingest.Log.Warn("cannot learn what the parent has approved", "error", err)
+	return wire.ParentFailed
+}
+
 // links reports whether a record links a module. It notes in the answer which version, or that it cannot tell.
-func (a *API) links(r *request, record artifact.Record, module sbom.Query, answer *wire.Listing) (bool, error) {
+// It adds the path of every module that the record links to linked.
+func (a *API) links(r *request, record artifact.Record, module sbom.Query, answer *wire.Listing, linked map[string]bool) (bool, error) {
 	info, err := a.Derive.Modules(r.Context(), record)
 	if errors.Is(err, artifact.ErrAbsent) {
 		answer.Unread = append(answer.Unread, record.Name)
@@ -92,6 +113,9 @@ func (a *API) links(r *request, record artifact.Record, module sbom.Query, answe
 	}
 	if err != nil {
 		return false, fmt.Errorf("read the modules of %s: %w", record.Name, err)
+	}
+	for _, m := range info.Modules {
+		linked[m.Path] = true
 	}
 	version, ok := module.Match(info)
 	if ok {

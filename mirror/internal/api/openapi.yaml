@@ -100,6 +100,8 @@ paths:
                   next: {type: string}
                   versions: {type: object, description: "With module, the version that each name links", additionalProperties: {type: string}}
                   unread: {type: array, description: "With module, the names whose content is gone and was never read", items: {type: string}}
+                  nearModules: {type: array, description: "With a module that nothing links, what it may have meant", items: {type: string}}
+                  parent: {type: string, enum: [failed, too-old], description: "With changed, why what the parent has approved may be missing"}
         default: *error
   /v1/records/{owner}/{repo}/{tag}/{asset}:
     parameters: [*owner, *repo, *tag, *asset]

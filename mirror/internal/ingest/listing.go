@@ -25,7 +25,7 @@ func (in *Ingest) Listing(ctx context.Context, src source.Source, tag string) (o
 		return in.Origins.List(ctx, src, tag)
 	}
 	listed, err := in.Parent.Assets(ctx, src.Name, tag)
-	listing := origin.Listing{Unlisted: listed.Unlisted, HeldOnly: listed.HeldOnly}
+	listing := origin.Listing{Unlisted: listed.Unlisted, HeldOnly: listed.HeldOnly, MayBeShort: err == nil && listed.Digests == nil}
 	for _, name := range listed.Assets {
 		listing.Assets = append(listing.Assets, origin.Asset{Name: name, Digest: listed.Digests[name]})
 	}

@@ -75,6 +75,9 @@ func (in *Ingest) byDelta(ctx context.Context, r artifact.Record) (*Staged, erro
 	return in.StageContent(ctx, r, func(w io.Writer) error { return delta.ApplyFile(w, from.File, data, r.Content) })
 }
 
+// ErrOldParent is FollowParent's error for a parent that cannot answer it.
+var ErrOldParent = errors.New("the parent is too old to say what it has approved: upgrade it")
+
 // FollowParent fetches the bytes that the parent's operator has approved, for names that are held here with others.
 // They are held aside until they are approved here too.
 func (in *Ingest) FollowParent(ctx context.Context) error {
@@ -83,7 +86,7 @@ func (in *Ingest) FollowParent(ctx context.Context) error {
 	}
 	approved, err := remote.Get[wire.Records](ctx, in.Parent, "/v1/approved")
 	if errors.Is(err, artifact.ErrAbsent) {
-		return nil // a parent of an earlier release does not say
+		return ErrOldParent
 	}
 	errs := []error{FromOrigin(err)}
 	for _, r := range approved.Records {

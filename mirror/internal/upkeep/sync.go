@@ -86,6 +86,9 @@ func (r *run) syncRelease(ctx context.Context, sources source.Set, src source.So
 	if listing.HeldOnly && !src.IsHosted() && !selection.NamesInFull() {
 		r.report.Note(fmt.Sprintf("The parent has no list of %s %s, so only what it holds was synced", src.Name, tag))
 	}
+	if listing.MayBeShort && !selection.NamesInFull() {
+		r.report.Note(fmt.Sprintf("The parent is too old to say whether its list of %s %s is whole: upgrade it", src.Name, tag))
+	}
 	var targets []target
 	for _, asset := range selected(src, tag, listing, selection) {
 		name, err := artifact.NewName(src.Name, tag, asset.Name)

@@ -68,7 +68,7 @@ func (u *Upkeep) Schedule() {
 	}
 	u.Ingest.Group.Go(u.measure)
 	u.Ingest.Group.Every(6*time.Hour, u.measure)
-	u.Ingest.Group.Every(u.Config.SyncInterval.Value(), u.FollowParent)
+	u.Ingest.Group.Every(u.Config.SyncInterval.Value(), u.keepFollowingParent)
 	for name, interval := range intervals {
 		job := func(ctx context.Context) {
 			report, err := u.Run(ctx, name, wire.Job{Fraction: 0.1, Repair: true}, policy.Operator.Name)
@@ -90,10 +90,14 @@ func (u *Upkeep) Schedule() {
 const parentPatience = 15 * time.Second
 
 // FollowParent learns of the bytes that a parent's operator has approved. Downloads that take longer go on by themselves.
-func (u *Upkeep) FollowParent(ctx context.Context) {
+func (u *Upkeep) FollowParent(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, parentPatience)
 	defer cancel()
-	if err := u.Ingest.FollowParent(ctx); err != nil && !errors.Is(err, context.Canceled) {
+	return u.Ingest.FollowParent(ctx)
+}
+
+func (u *Upkeep) keepFollowingParent(ctx context.Context) {
+	if err := u.FollowParent(ctx); err != nil && !errors.Is(err, context.Canceled) {
 		u.Ingest.Log.Warn("cannot learn what the parent has approved", "error", err)
 	}
 }
