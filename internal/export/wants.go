@@ -81,7 +81,7 @@ func (e Exporter) addWants(
 	records, errs := e.resolve(ctx, pins)
 	for i, r := range records {
 		err := errs[i]
-		if held, ok := recorded[r.Name]; ok && err == nil {
+		if held, ok := recorded[r.Name]; ok && err == nil && !held.Content.Digest.IsZero() { // zero if the record itself is lost
 			err = p.CheckConflict(held, r) // or the import would refuse the whole bundle
 		}
 		if err != nil {

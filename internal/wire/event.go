@@ -65,8 +65,13 @@ func (e Event) Portable() bool {
 	return eventID.MatchString(e.ID) && (e.Kind == Block || e.Kind == Approve || e.Kind == Newest)
 }
 
+const stampLayout = "20060102T150405.000000000Z"
+
+// ParseStamp is the inverse of Stamp.
+func ParseStamp(stamp string) (time.Time, error) { return time.Parse(stampLayout, stamp) }
+
 // Stamp formats a time so that ids and keys sort by it.
-func Stamp(t time.Time) string { return t.UTC().Format("20060102T150405.000000000Z") }
+func Stamp(t time.Time) string { return t.UTC().Format(stampLayout) }
 
 // Subjects returns the ways in which a block or a pin can name a record.
 func Subjects(r artifact.Record) []string {

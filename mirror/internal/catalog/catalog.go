@@ -48,9 +48,9 @@ type Catalog struct {
 	eventsMu  sync.Mutex // serialises changes to events and decisions
 	events    map[string]wire.Event
 
-	complete  atomic.Bool             // the index has every record up to its checkpoint
-	resets    atomic.Int64            // how often the index was emptied, which voids a scan in progress
-	damage    atomic.Pointer[[]error] // the records that the last rescan could not read
+	complete  atomic.Bool                  // the index has every record up to its checkpoint
+	resets    atomic.Int64                 // how often the index was emptied, which voids a scan in progress
+	damage    atomic.Pointer[[]Unreadable] // the names that the last rescan could not read
 	rescanMu  sync.Mutex
 	journalMu sync.Mutex
 	journal   journalState
@@ -119,21 +119,32 @@ func (c *Catalog) read(ctx context.Context, name artifact.Name) ([]artifact.Reco
 		return nil, err
 	}
 	records, err := c.readKeys(ctx, keys)
-	// A disk that ignores case mixes names that differ only in it.
-	return slices.DeleteFunc(records, func(r artifact.Record) bool { return r.Name != name }), err
+	return onlyOf(name, records), err
+}
+
+// onlyOf is for a disk that ignores case, and so mixes names that differ only in it.
+func onlyOf(name artifact.Name, records []artifact.Record) []artifact.Record {
+	return slices.DeleteFunc(records, func(r artifact.Record) bool { return r.Name != name })
 }
 
 func (c *Catalog) readKeys(ctx context.Context, keys []string) ([]artifact.Record, error) {
-	records, err := store.GetAll[artifact.Record](ctx, c.opts.Store, keys)
-	if errors.Is(err, artifact.ErrAbsent) {
-		return nil, fault.Unavailable("the store listed a record that it cannot produce: %w", err)
-	} else if err != nil {
+	files, err := c.load(ctx, keys)
+	if err != nil {
 		return nil, err
 	}
-	for i, r := range records {
-		if !strings.EqualFold(recordKey(r), keys[i]) {
-			return nil, fault.Corrupt("%s in the store does not match its key: restore it from a backup", keys[i])
+	return recordsOf(files)
+}
+
+// recordsOf returns the records of all the listed files, or of none.
+func recordsOf(files []File) (records []artifact.Record, err error) {
+	for _, f := range files {
+		if errors.Is(f.Err, artifact.ErrAbsent) {
+			return nil, fault.Unavailable("the store listed a record that it cannot produce: %w", f.Err)
 		}
+		if f.Err != nil {
+			return nil, f.Err
+		}
+		records = append(records, f.Record)
 	}
 	return records, nil
 }
@@ -167,8 +178,9 @@ func (c *Catalog) Winner(records []artifact.Record) artifact.Record {
 
 // Append adds a record whose content is already stored, unless the name has one
 // that says as much of these bytes. It returns all of the name's records.
+// It first mends those that are damaged, and adds nothing if it cannot.
 func (c *Catalog) Append(ctx context.Context, r artifact.Record) ([]artifact.Record, error) {
-	records, err := c.read(ctx, r.Name)
+	records, err := c.readMending(ctx, r)
 	if err != nil {
 		return nil, err
 	}

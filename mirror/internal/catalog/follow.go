@@ -129,10 +129,10 @@ func (c *Catalog) Rescan(ctx context.Context) error {
 	defer c.rescanMu.Unlock()
 	began, resets := time.Now(), c.resets.Load()
 	var missing []string
-	var damage []error
+	var damage []Unreadable
 	flush := func() error {
 		records, err := c.readKeys(ctx, missing)
-		if errors.Is(err, artifact.ErrCorrupt) {
+		if isUnreadable(err) {
 			records, err = c.readAroundDamage(ctx, missing, &damage)
 		}
 		if missing = missing[:0]; err != nil || len(records) == 0 {
@@ -153,8 +153,7 @@ func (c *Catalog) Rescan(ctx context.Context) error {
 				}
 			}
 		}
-		release, asset := path.Split(strings.TrimPrefix(folder, recordPrefix))
-		name, err := artifact.ParseName(strings.ReplaceAll(release, "~", "/") + asset)
+		name, err := nameOfFolder(folder)
 		if err != nil {
 			continue // not a record of this version's
 		}
@@ -184,15 +183,16 @@ func (c *Catalog) Rescan(ctx context.Context) error {
 
 // readAroundDamage reads keys a name at a time. A name with a damaged record is
 // left out whole, so that asking for it fails and cannot give another winner.
-func (c *Catalog) readAroundDamage(ctx context.Context, keys []string, damage *[]error) (records []artifact.Record, err error) {
+func (c *Catalog) readAroundDamage(ctx context.Context, keys []string, damage *[]Unreadable) (records []artifact.Record, err error) {
 	for len(keys) > 0 {
 		n := 1
 		for n < len(keys) && path.Dir(keys[n]) == path.Dir(keys[0]) {
 			n++
 		}
 		some, err := c.readKeys(ctx, keys[:n])
-		if errors.Is(err, artifact.ErrCorrupt) {
-			*damage = append(*damage, err)
+		if isUnreadable(err) {
+			name, _ := nameOfFolder(path.Dir(keys[0])) // Rescan has parsed it
+			*damage = append(*damage, Unreadable{Name: name, Err: err})
 		} else if err != nil {
 			return nil, err
 		}
@@ -201,8 +201,8 @@ func (c *Catalog) readAroundDamage(ctx context.Context, keys []string, damage *[
 	return records, nil
 }
 
-// Damage describes the records that the last rescan could not read.
-func (c *Catalog) Damage() []error {
+// Unreadable returns the names that the last rescan could not index.
+func (c *Catalog) Unreadable() []Unreadable {
 	if damage := c.damage.Load(); damage != nil {
 		return *damage
 	}

@@ -26,7 +26,8 @@ func (in *Ingest) Publish(ctx context.Context, name artifact.Name, body io.Reade
 	defer staged.Discard()
 	staged.Record.From, staged.Record.Irreplaceable = "publish", true
 	winner, err := in.Catalog.Lookup(ctx, name)
-	if errors.Is(err, artifact.ErrAbsent) || err == nil && winner.Content == staged.Record.Content {
+	damaged := errors.Is(err, artifact.ErrCorrupt) // the commit mends a record of these bytes, and refuses any other
+	if damaged || errors.Is(err, artifact.ErrAbsent) || err == nil && winner.Content == staged.Record.Content {
 		winner, err = in.Commit(ctx, staged, actor)
 	}
 	if err == nil && winner.Content != staged.Record.Content {

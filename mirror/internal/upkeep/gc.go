@@ -49,8 +49,8 @@ func (r *run) gc(ctx context.Context) error {
 
 // unwanted returns the objects of content that nothing keeps.
 func (r *run) unwanted(ctx context.Context, s *survey) (doomed []blobs.Object, err error) {
-	if damage := r.Catalog.Damage(); len(damage) > 0 {
-		return nil, fmt.Errorf("gc cannot know what a damaged record keeps: %w", damage[0])
+	if damage := r.Catalog.Unreadable(); len(damage) > 0 {
+		return nil, fmt.Errorf("gc cannot know what an unreadable record keeps: %w", damage[0].Err)
 	}
 	since := time.Now().Add(-r.config.KeepUsed.Value())
 	live := map[artifact.Digest]bool{}

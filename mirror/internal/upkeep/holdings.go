@@ -2,6 +2,7 @@ package upkeep
 
 import (
 	"context"
+	"errors"
 	"path"
 	"slices"
 	"time"
@@ -11,6 +12,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/bundle"
 	"github.com/planton-mirror/planton-mirror/internal/wire"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/blobs"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/catalog"
 )
 
 // holdings sorts the mirror's names by whether the store can yield them.
@@ -73,7 +75,22 @@ func (u *Upkeep) holdings(ctx context.Context) (h holdings, err error) {
 			h.lost = append(h.lost, bundle.Lost{Record: r, Loss: loss})
 		}
 	}
+	h.addDamagedRecords(s, in.Catalog.Unreadable())
 	return h, nil
+}
+
+// addDamagedRecords lists as lost the names whose records are. Nothing but the name is known of them.
+func (h *holdings) addDamagedRecords(s *survey, unreadable []catalog.Unreadable) {
+	for _, u := range unreadable {
+		r := artifact.Record{Name: u.Name}
+		if errors.Is(u.Err, artifact.ErrCorrupt) && !h.isLost(u.Name) && s.decisions.Blocked(r) == nil {
+			h.lost = append(h.lost, bundle.Lost{Record: r, Loss: wire.Damaged})
+		}
+	}
+}
+
+func (h *holdings) isLost(name artifact.Name) bool {
+	return slices.ContainsFunc(h.lost, func(l bundle.Lost) bool { return l.Name == name })
 }
 
 // loss says what a name in this condition lacks, if anything.
@@ -122,6 +139,8 @@ func (u *Upkeep) Wants(ctx context.Context) ([]wire.Want, error) {
 		want.Name, want.Loss = lost.Name, lost.Loss
 		wants = append(wants, want)
 	}
-	neverHeld := slices.DeleteFunc(h.asked, func(w wire.Want) bool { return u.Ingest.Catalog.Indexed(w.Name) })
+	neverHeld := slices.DeleteFunc(h.asked, func(w wire.Want) bool {
+		return u.Ingest.Catalog.Indexed(w.Name) || h.isLost(w.Name)
+	})
 	return append(wants, neverHeld...), nil
 }

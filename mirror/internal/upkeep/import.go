@@ -3,6 +3,7 @@ package upkeep
 import (
 	"cmp"
 	"context"
+	"errors"
 	"io"
 	"os"
 	"slices"
@@ -31,7 +32,7 @@ func (u *Upkeep) Import(ctx context.Context, body io.Reader, keys bundle.Keys, a
 	if err != nil {
 		return report, err
 	}
-	fresh, err := u.checkImport(ctx, b.Inventory)
+	plan, err := u.checkImport(ctx, b.Inventory)
 	if err != nil {
 		return report, err
 	}
@@ -62,28 +63,58 @@ func (u *Upkeep) Import(ctx context.Context, body io.Reader, keys bundle.Keys, a
 		}
 	}
 	for _, r := range b.Records {
-		objects, err := in.Blobs.Objects(ctx, r.Content.Digest)
-		if err == nil && len(objects) == 0 {
-			err = fault.Unavailable("%s was collected during the import; run it again", r.Name)
-		}
-		if r.From, r.Irreplaceable = "import", true; err == nil && fresh[r.Name] {
-			_, err = in.Record(ctx, r, actor, objects)
-			report.Add("added", r.Original.Size)
-		} else if err == nil {
-			err = u.keep(ctx, r, objects)
-			report.Add("held", r.Original.Size)
-		}
-		if err != nil {
+		if err := u.importRecord(ctx, plan, r, actor, &report); err != nil {
 			return report, err
 		}
 	}
 	for _, err := range damage {
 		report.Fail(err)
 	}
-	if len(fresh)+report.Totals["stored"].Count+report.Totals["decided"].Count > 0 {
+	if len(plan.fresh)+len(plan.mends)+report.Totals["stored"].Count+report.Totals["decided"].Count > 0 {
 		in.Activity.Add(wire.Entry{Actor: actor, Action: "import", Subject: b.ID})
 	}
 	return report, nil
+}
+
+// importPlan says what an import does with each name that is not simply held.
+type importPlan struct {
+	fresh map[artifact.Name]bool
+	// mends are the names with a damaged record that the import rewrites.
+	mends map[artifact.Name]bool
+	// unmendable are those whose damaged record is of other bytes. They stay as they are, and stop no other name.
+	unmendable map[artifact.Name]error
+}
+
+// importRecord gives stored content its name.
+func (u *Upkeep) importRecord(ctx context.Context, plan importPlan, r artifact.Record, actor string, report *wire.Report) error {
+	in := u.Ingest
+	if err := plan.unmendable[r.Name]; err != nil {
+		report.Fail(err)
+		return nil
+	}
+	objects, err := in.Blobs.Objects(ctx, r.Content.Digest)
+	if err != nil {
+		return err
+	}
+	if len(objects) == 0 {
+		return fault.Unavailable("%s was collected during the import; run it again", r.Name)
+	}
+	r.From = "import"
+	r.Irreplaceable = true
+	if plan.fresh[r.Name] {
+		report.Add("added", r.Original.Size)
+		_, err := in.Record(ctx, r, actor, objects)
+		return err
+	}
+	outcome := "held"
+	if plan.mends[r.Name] {
+		outcome = "repaired"
+		if _, err := in.Record(ctx, r, actor, objects); err != nil {
+			return err
+		}
+	}
+	report.Add(outcome, r.Original.Size)
+	return u.keep(ctx, r, objects)
 }
 
 // keep protects imported content under a name that the mirror once fetched for itself, whose record gc takes for replaceable.
@@ -101,30 +132,44 @@ func (u *Upkeep) keep(ctx context.Context, r artifact.Record, objects []blobs.Ob
 	return err
 }
 
-// checkImport finds what would stop an import before any of it is read, and returns the names that are new.
-func (u *Upkeep) checkImport(ctx context.Context, inv *bundle.Inventory) (fresh map[artifact.Name]bool, err error) {
+// checkImport finds what would stop an import before any of it is read.
+func (u *Upkeep) checkImport(ctx context.Context, inv *bundle.Inventory) (importPlan, error) {
 	in := u.Ingest
-	fresh = map[artifact.Name]bool{}
+	plan := importPlan{
+		fresh:      map[artifact.Name]bool{},
+		mends:      map[artifact.Name]bool{},
+		unmendable: map[artifact.Name]error{},
+	}
 	var lasting, largest int64
 	for _, r := range inv.Records {
 		records, err := in.Catalog.Reload(ctx, r.Name)
+		if errors.Is(err, artifact.ErrCorrupt) {
+			records, _, err = in.Catalog.PlanMend(ctx, r)
+			if errors.Is(err, artifact.ErrCorrupt) {
+				plan.unmendable[r.Name] = err
+				continue
+			}
+			plan.mends[r.Name] = true
+		}
 		if err != nil {
-			return nil, err
+			return plan, err
 		}
 		if slices.ContainsFunc(records, func(held artifact.Record) bool { return held.Content == r.Content }) {
 			continue
 		}
 		if len(records) > 0 {
 			if err := inv.CheckConflict(in.Catalog.Winner(records), r); err != nil {
-				return nil, err
+				return plan, err
 			}
 		}
-		fresh[r.Name], lasting, largest = true, lasting+r.Original.Size, max(largest, 2*r.Content.Size+r.Original.Size)
+		plan.fresh[r.Name] = true
+		lasting += r.Original.Size
+		largest = max(largest, 2*r.Content.Size+r.Original.Size)
 	}
 	if in.Blobs.Path == nil {
 		lasting = 0 // it goes to the bucket
 	}
-	return fresh, bundle.CheckSpace(u.Config.DataDir, lasting+largest-in.Blobs.Cache.Used()) // the cache gives way
+	return plan, bundle.CheckSpace(u.Config.DataDir, lasting+largest-in.Blobs.Cache.Used()) // the cache gives way
 }
 
 // importObject stores an object's content, unless the store has it sound already.

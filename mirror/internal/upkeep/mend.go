@@ -23,7 +23,8 @@ func (u *Upkeep) checkRequired(ctx context.Context, inv *bundle.Inventory) (dama
 			continue
 		}
 		records, err := in.Catalog.Records(ctx, h.Name)
-		if err != nil {
+		recordDamaged := errors.Is(err, artifact.ErrCorrupt)
+		if err != nil && !recordDamaged {
 			return nil, err
 		}
 		c, err := e.examine(ctx, h.Content.Digest)
@@ -31,12 +32,12 @@ func (u *Upkeep) checkRequired(ctx context.Context, inv *bundle.Inventory) (dama
 			return nil, err
 		}
 		switch {
-		case len(records) == 0:
+		case len(records) == 0 && !recordDamaged:
 			gaps = append(gaps, h.Missing())
 		case c.empty():
 			in.Activity.Want(h.Name)
 			gaps = append(gaps, fault.Absent("%w; or %s", h.Missing(), wire.AskForRepair))
-		case c.usable():
+		case c.usable() && !recordDamaged:
 			continue
 		case inv.BuildsOn(h.Content) && !u.canOpen(ctx, h.Content):
 			gaps = append(gaps, fault.Corrupt("the base %s is damaged here: %s first", h.Name, wire.AskForRepair))

@@ -15,7 +15,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/mirror/internal/blobs"
 )
 
-// verify rehashes objects, and looks for content that is gone without gc having removed it.
+// verify reads records, rehashes objects, and looks for content that is gone without gc having removed it.
 func (r *run) verify(ctx context.Context) error {
 	fraction := cmp.Or(r.request.Fraction, 1)
 	if fraction < 0 || fraction > 1 {
@@ -25,8 +25,8 @@ func (r *run) verify(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	for _, err := range r.Catalog.Damage() {
-		r.report.Fail(err)
+	if err := r.verifyRecords(ctx, s, fraction); err != nil {
+		return err
 	}
 	if err := r.forgetCollected(ctx, s); err != nil {
 		return err
@@ -76,7 +76,7 @@ func (r *run) verifyContent(ctx context.Context, s *survey, e *examiner, content
 		r.Activity.Suspect(content)
 	}
 	records := s.records[content]
-	if !r.request.Repair || r.request.DryRun {
+	if !r.repairs() {
 		advice := "'verify --repair' mends it"
 		if r.Offline {
 			advice += " if a sound copy is left; if not, " + wire.AskForRepair
