@@ -21,11 +21,16 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/wire"
 )
 
-// smallDisk returns the root of a real file system of that many MiB. It is mounted
-// in a child's own namespace, so it goes with the child however the test ends.
+// smallDisk returns a file system of that many MiB.
 func smallDisk(t *testing.T, mebibytes int) string {
+	return tmpfs(t, fmt.Sprintf("size=%dm", mebibytes))
+}
+
+// tmpfs returns the root of a real file system with these mount options. It is mounted
+// in a child's own namespace, so it goes with the child however the test ends.
+func tmpfs(t *testing.T, options string) string {
 	dir := t.TempDir()
-	script := fmt.Sprintf(`mount -t tmpfs -o size=%dm tmpfs "$0" && echo mounted && exec cat`, mebibytes)
+	script := fmt.Sprintf(`mount -t tmpfs -o %s tmpfs "$0" && echo mounted && exec cat`, options)
 	cmd := exec.Command(tk.Need(t, "unshare"), "--mount", "sh", "-c", script, dir)
 	var complaint tk.Log
 	cmd.Stderr = &complaint

@@ -14,7 +14,12 @@ func SpaceOf(dir string) (Space, error) {
 	var stat unix.Statfs_t
 	err := unix.Statfs(dir, &stat)
 	block := int64(stat.Bsize) //nolint:unconvert // the types differ between systems
-	return Space{Free: int64(stat.Bavail) * block, Total: int64(stat.Blocks) * block}, err
+	return Space{
+		Free:        int64(stat.Bavail) * block,
+		Total:       int64(stat.Blocks) * block,
+		FreeInodes:  int64(stat.Ffree),
+		TotalInodes: int64(stat.Files),
+	}, err
 }
 
 // Volume returns a value that is the same for folders on one file system.

@@ -20,6 +20,7 @@ var (
 	ErrBlocked         = fmt.Errorf("blocked: %w", artifact.ErrRefused)
 	ErrDenied          = fmt.Errorf("by a rule: %w", ErrBlocked)
 	ErrConflict        = fmt.Errorf("conflict: %w", artifact.ErrRefused)
+	ErrFull            = fmt.Errorf("disk full: %w", artifact.ErrUnavailable)
 	ErrThrottled       = fmt.Errorf("throttled: %w", artifact.ErrUnavailable)
 )
 

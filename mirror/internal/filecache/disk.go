@@ -18,11 +18,13 @@ import (
 // ErrDisk is an outage of the mirror's own disk, such as a lack of room.
 var ErrDisk = fmt.Errorf("local disk: %w", artifact.ErrUnavailable)
 
+var errFull = fmt.Errorf("%w: %w", ErrDisk, fault.ErrFull)
+
 const fullAdvice = "free some space, run planton-mirror gc, or put --data-dir on a larger disk"
 
 func diskError(err error) error {
 	if atomicfile.IsFull(err) {
-		return fault.New(ErrDisk, "the disk of the mirror's data directory is full: %s", fullAdvice)
+		return fault.New(errFull, "the disk of the mirror's data directory is full: %s", fullAdvice)
 	}
 	return fault.New(ErrDisk, "the mirror's data directory: %w", err)
 }
@@ -31,7 +33,8 @@ func diskError(err error) error {
 // As that space shrinks, cached files go first, then transfers and new content stop,
 // and the rest is for records, decisions, marks and the index.
 type Disk struct {
-	dir string
+	dir          string
+	countsInodes bool
 
 	mu       sync.Mutex // guards the caches and their files too
 	caches   []*Cache   // in the order in which they give way
@@ -40,6 +43,10 @@ type Disk struct {
 	refused  int64      // the last request of an ordinary size that could not fit
 	reserve  string     // the path of the reserve, if one is kept
 	changed  chan struct{}
+
+	temps          int64 // temporary files in the caches
+	writes         int64 // to the store, in progress
+	inodesReserved bool  // the reserve has all its files
 }
 
 // Disks finds the Disk of each folder, since any of them may be a mount of its own.
@@ -55,7 +62,7 @@ func (disks Disks) Of(dir string) (*Disk, error) {
 		return nil, diskError(err)
 	}
 	if disks[volume] == nil {
-		disks[volume] = &Disk{dir: dir, changed: make(chan struct{})}
+		disks[volume] = &Disk{dir: dir, countsInodes: countsInodes(dir), changed: make(chan struct{})}
 	}
 	return disks[volume], nil
 }
@@ -80,7 +87,10 @@ func (s space) floor() int64 { return min(s.Total/20, 32<<20) }
 func (d *Disk) measure() space {
 	s, err := atomicfile.SpaceOf(d.dir)
 	if err != nil || s.Total == 0 {
-		return space{Free: math.MaxInt64 / 4, Total: math.MaxInt64 / 4}
+		s.Free, s.Total = plenty, plenty
+	}
+	if err != nil || !d.countsInodes {
+		s.FreeInodes, s.TotalInodes = plenty, plenty
 	}
 	return space(s)
 }
@@ -117,8 +127,13 @@ func (d *Disk) evict(n int64) {
 	}
 }
 
-// trim evicts until the spare space is free.
-func (d *Disk) trim(s space) { d.evict(s.spare() - d.unpromised(s)) }
+// trim evicts until the spare space and the spare inodes are free.
+func (d *Disk) trim(s space) {
+	d.evict(s.spare() - d.unpromised(s))
+	if s.FreeInodes < s.spareInodes() {
+		d.trimFiles(d.measure())
+	}
+}
 
 func (d *Disk) evictAll() {
 	d.mu.Lock()
@@ -132,6 +147,7 @@ func (d *Disk) tend() {
 	s := d.measure()
 	d.trim(s)
 	d.tendReserve(s)
+	d.tendInodes(s)
 }
 
 func (d *Disk) wake() {
@@ -161,7 +177,7 @@ func (d *Disk) refuse(s space, n, room int64) error {
 	if n <= min(s.Total/4, 256<<20) {
 		d.refused = n
 	}
-	return fault.New(ErrDisk, "the disk of the mirror's data directory is full (%s needed, room for %s): %s",
+	return fault.New(errFull, "the disk of the mirror's data directory is full (%s needed, room for %s): %s",
 		humanize.IBytes(uint64(n)), humanize.IBytes(uint64(max(room, 0))), fullAdvice)
 }
 
@@ -175,6 +191,9 @@ func (d *Disk) Ready() error {
 	room, need := d.potential(s)-s.floor(), max(s.floor(), d.refused)
 	if room < need {
 		return d.refuse(s, need, room)
+	}
+	if d.potentialInodes(s) < s.spareInodes() {
+		return d.refuseInodes(s)
 	}
 	d.refused = 0
 	return nil

@@ -50,6 +50,12 @@ func (c *Cache) await(ctx context.Context, r *request) error {
 				return d.refuse(s, whole, room)
 			}
 		}
+		if !r.growing && !d.hasInodesForTransfer(s) {
+			if d.potentialInodes(s)-inodesPerWrite < s.inodeFloor() {
+				return d.refuseInodes(s)
+			}
+			fits = false
+		}
 		if !c.isTurnOf(r) {
 			hopeful = time.Now()
 		} else {
@@ -63,7 +69,7 @@ func (c *Cache) await(ctx context.Context, r *request) error {
 				return nil
 			}
 			if !fits && (overdue || time.Since(hopeful) >= hopelessAfter) {
-				return fault.New(ErrDisk, "the mirror's disk is full of transfers in progress: %s", fullAdvice)
+				return fault.New(errFull, "the mirror's disk is full of transfers in progress: %s", fullAdvice)
 			}
 		}
 		if err := d.sleep(ctx); err != nil {
@@ -115,15 +121,20 @@ func (c *Cache) outsiders() (occupied, leaving bool) {
 // deadlocked reports whether r would still lack room after all that is passing has passed.
 func (c *Cache) deadlocked(s space, r *request) bool {
 	var within int64
+	passing := false
 	free := c.disk.unpromised(s) + c.disk.idle()
 	for it := range c.held {
 		if !it.parked() {
 			free += it.size + it.beside
+			passing = true
 		} else if !it.outside {
 			within += it.size
 		}
 	}
 	if free-r.onDisk() < s.floor() {
+		return true
+	}
+	if !r.growing && !passing && !c.disk.hasInodesForTransfer(s) {
 		return true
 	}
 	if r.outside {

@@ -3,9 +3,10 @@ package filecache
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"os"
 
-	"github.com/planton-mirror/planton-mirror/internal/atomicfile"
+	"github.com/planton-mirror/planton-mirror/internal/fault"
 )
 
 // Rank says how much of a nearly full disk a write to the store may take.
@@ -42,20 +43,29 @@ func (d *Disk) Store(ctx context.Context, rank Rank, size int64, write func() er
 	}
 	defer d.endStoring(size)
 	err := write()
-	if err == nil || !d.isFull(size) {
+	if !errors.Is(err, fault.ErrFull) {
 		return err
 	}
 	d.evictAll()
 	if rank != Content {
-		d.mu.Lock()
-		d.spendReserve(size)
-		d.mu.Unlock()
+		d.spendWhatLacks(size)
 	}
 	return write()
 }
 
-func (d *Disk) isFull(size int64) bool {
-	return d.measure().Free < size || atomicfile.IsFull(probe(d.dir))
+// spendWhatLacks gives up the part of the reserve that a failed write needs, or both if measuring cannot tell.
+func (d *Disk) spendWhatLacks(size int64) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	s := d.measure()
+	lacksBytes := s.Free < size+reserveStep
+	lacksInodes := s.FreeInodes < inodesPerWrite
+	if lacksBytes || !lacksInodes {
+		d.spendReserve(size)
+	}
+	if lacksInodes || !lacksBytes {
+		d.spendInodes()
+	}
 }
 
 func (d *Disk) beginStoring(ctx context.Context, rank Rank, size int64) error {
@@ -64,15 +74,22 @@ func (d *Disk) beginStoring(ctx context.Context, rank Rank, size int64) error {
 	for {
 		s := d.measure()
 		room := s.Free + d.idle() - rank.leaves(s)
+		hasBytes := room-d.storing >= size
+		hasInodes := d.hasInodesToStore(s, rank)
 		switch {
-		case rank == Vital || room-d.storing >= size:
+		case rank == Vital || hasBytes && hasInodes:
 			d.storing += size
+			d.writes++
 			d.trim(s)
 			return nil
-		case rank == Mark && d.spendReserve(size):
+		case rank == Mark && !hasBytes && d.spendReserve(size):
 			continue
-		case d.storing == 0:
+		case rank == Mark && !hasInodes && d.spendInodes():
+			continue
+		case d.writes == 0 && !hasBytes:
 			return d.refuse(s, size, room)
+		case d.writes == 0:
+			return d.refuseInodes(s)
 		}
 		// What the other writes have done so far is counted twice, so only their end can tell.
 		if err := d.sleep(ctx); err != nil {
@@ -85,6 +102,7 @@ func (d *Disk) endStoring(size int64) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.storing -= size
+	d.writes--
 	d.wake()
 }
 
@@ -96,13 +114,17 @@ func (d *Disk) Roomy(size int64) bool {
 	return d.potential(s)-size >= min(s.Total/2, 1<<30)
 }
 
-// KeepReserve has Tend keep a file at path, so that block, gc and a restart have room whatever fills the disk.
+// KeepReserve has Tend keep a file at path, and empty ones beside it,
+// so that block, gc and a restart have room whatever fills the disk.
 func (d *Disk) KeepReserve(path string) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.reserve = path
 	if d.measure().Free+d.idle() < reserveStep {
 		d.spendReserve(0) // the start itself has to write
+	}
+	if d.availableInodes(d.measure()) == 0 {
+		d.spendInodes()
 	}
 }
 

@@ -54,6 +54,9 @@ func (c *Cache) NewTemp(ctx context.Context, need Need) (*Temp, error) {
 	}
 	c.hold(t.item)
 	err := ask(&request{item: t.item, size: size, outside: size > c.limit})
+	if err == nil {
+		c.disk.temps++
+	}
 	c.disk.mu.Unlock()
 	if err != nil {
 		t.end()
@@ -74,7 +77,12 @@ func (c *Cache) newSpare(most int64) (*Temp, error) {
 		return nil
 	}
 	c.disk.mu.Lock()
+	if !c.disk.hasInodesForTransfer(c.disk.measure()) {
+		c.disk.mu.Unlock()
+		return nil, errNoSpareRoom
+	}
 	c.hold(t.item)
+	c.disk.temps++
 	c.disk.mu.Unlock()
 	return t, t.create()
 }
@@ -97,6 +105,7 @@ func (t *Temp) finish() {
 	t.ended = true
 	t.cache.disk.mu.Lock()
 	defer t.cache.disk.mu.Unlock()
+	t.cache.disk.temps--
 	t.cache.settle(t.item)
 	t.setPassing(false)
 	t.cache.letGo(t.item)

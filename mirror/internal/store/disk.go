@@ -12,7 +12,6 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
-	"syscall"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/atomicfile"
@@ -41,8 +40,8 @@ func diskError(err error) error {
 	switch {
 	case err == nil || fault.Known(err):
 		return err
-	case errors.Is(err, syscall.ENOSPC):
-		return fault.Unavailable("the store's disk is full: free some space, or run planton-mirror gc")
+	case atomicfile.IsFull(err):
+		return fault.New(fault.ErrFull, "the store's disk is full: free some space or inodes, or run planton-mirror gc")
 	}
 	return fault.Unavailable("the store's disk: %w", err)
 }
@@ -121,8 +120,13 @@ func (d *Disk) Delete(_ context.Context, key string) error {
 	}
 	d.tree.Lock()
 	defer d.tree.Unlock()
-	if dir := path.Dir(key); dir != "." {
-		os.Remove(d.Path(dir)) // succeeds only when it is empty
+	for dir := path.Dir(key); dir != "."; dir = path.Dir(dir) {
+		if info, err := os.Lstat(d.Path(dir)); err != nil || !info.IsDir() {
+			break // a link to another disk must stay
+		}
+		if os.Remove(d.Path(dir)) != nil { // succeeds only when it is empty
+			break
+		}
 	}
 	return nil
 }

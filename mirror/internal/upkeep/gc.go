@@ -2,6 +2,7 @@ package upkeep
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"path"
@@ -9,6 +10,7 @@ import (
 	"time"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/fault"
 	"github.com/planton-mirror/planton-mirror/internal/source"
 	"github.com/planton-mirror/planton-mirror/internal/wire"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/blobs"
@@ -21,7 +23,30 @@ const (
 	orphanAge = 24 * time.Hour
 )
 
+// gc goes round again while a disk that is too full for all the marks gains room by those that fit.
 func (r *run) gc(ctx context.Context) error {
+	for {
+		removed := r.report.Totals["removed"].Count
+		err := r.collect(ctx)
+		if !errors.Is(err, fault.ErrFull) {
+			return err
+		}
+		if r.report.Totals["removed"].Count == removed {
+			return r.noRoomToCollect()
+		}
+		delete(r.report.Totals, "marked") // the next round counts them again
+	}
+}
+
+func (r *run) noRoomToCollect() error {
+	advice := "free a little of either, or put --data-dir on a larger disk"
+	if r.config.Grace > 0 {
+		advice = "--grace 0s removes at once what it could mark; or " + advice
+	}
+	return fault.New(fault.ErrFull, "the store's disk lacks the space or the inodes for gc's own notes: %s", advice)
+}
+
+func (r *run) collect(ctx context.Context) error {
 	s, err := r.survey(ctx)
 	if err != nil {
 		return err

@@ -1,0 +1,130 @@
+package filecache
+
+import (
+	"math"
+	"os"
+	"path/filepath"
+
+	"github.com/planton-mirror/planton-mirror/internal/atomicfile"
+	"github.com/planton-mirror/planton-mirror/internal/fault"
+)
+
+// Inodes run out as bytes do, and are shared in the same order.
+
+const (
+	// inodesPerWrite is the most that one write to the store takes: its file and its new folders.
+	inodesPerWrite = 8
+	// plenty stands for a figure that a file system does not tell.
+	plenty = math.MaxInt64 / 4
+)
+
+// inodeFloor is the free inodes that neither transfers nor content may take.
+func (s space) inodeFloor() int64 { return min(max(s.TotalInodes/20, 2*inodesPerWrite), 1024) }
+
+// spareInodes is the free inodes below which cached files are removed.
+func (s space) spareInodes() int64 { return 2 * s.inodeFloor() }
+
+// reservedInodes is how many empty files the reserve has.
+func (s space) reservedInodes() int64 { return min(s.inodeFloor(), 128) }
+
+// countsInodes tells a real count from what is reported where there is no limit:
+// no total (btrfs), more free than there are, or none free although a file can be made.
+func countsInodes(dir string) bool {
+	s, err := atomicfile.SpaceOf(dir)
+	if err != nil || s.TotalInodes <= 0 || s.FreeInodes < 0 || s.FreeInodes > s.TotalInodes {
+		return false
+	}
+	return s.FreeInodes > 0 || probe(dir) != nil
+}
+
+// availableInodes returns what would be free after eviction.
+func (d *Disk) availableInodes(s space) int64 {
+	n := s.FreeInodes
+	for _, c := range d.caches {
+		n += int64(c.unused.Len())
+	}
+	return n
+}
+
+// potentialInodes returns what would be free with empty caches and no transfers.
+func (d *Disk) potentialInodes(s space) int64 {
+	n := d.availableInodes(s) + d.temps
+	for _, c := range d.caches {
+		for it := range c.held {
+			if it.key != "" {
+				n++
+			}
+		}
+	}
+	return n
+}
+
+// hasInodesForTransfer reports whether one more could begin, and it and those in progress be stored.
+func (d *Disk) hasInodesForTransfer(s space) bool {
+	return d.availableInodes(s)-(d.temps+1)*inodesPerWrite >= s.inodeFloor()
+}
+
+// hasInodesToStore reports whether a write of this rank leaves enough for those above it.
+func (d *Disk) hasInodesToStore(s space, rank Rank) bool {
+	left := d.availableInodes(s) - (d.writes+1)*inodesPerWrite
+	if rank == Content {
+		return left >= s.inodeFloor()-inodesPerWrite // its spool has been counted as a whole write
+	}
+	return left >= 0
+}
+
+// trimFiles evicts until the spare inodes are free.
+func (d *Disk) trimFiles(s space) {
+	lacking := s.spareInodes() - s.FreeInodes
+	for _, c := range d.caches {
+		for ; lacking > 0 && c.unused.Len() > 0; lacking-- {
+			c.evictOldest()
+		}
+	}
+}
+
+func (d *Disk) refuseInodes(s space) error {
+	return fault.New(errFull, "the disk of the mirror's data directory is out of inodes (room for %d more files): %s",
+		d.availableInodes(s), fullAdvice)
+}
+
+func (d *Disk) inodeReserve() string { return d.reserve + "-inodes" }
+
+// spendInodes frees enough for one write, and reports whether there was anything to free.
+func (d *Disk) spendInodes() (freed bool) {
+	if d.reserve == "" {
+		return false
+	}
+	files, _ := os.ReadDir(d.inodeReserve()) // what cannot be listed cannot be freed
+	for _, file := range files[:min(len(files), inodesPerWrite)] {
+		if os.Remove(filepath.Join(d.inodeReserve(), file.Name())) == nil {
+			freed = true
+		}
+	}
+	d.inodesReserved = false
+	return freed
+}
+
+// tendInodes fills the reserve as far as the spare inodes allow. The next round tries again after a failure.
+func (d *Disk) tendInodes(s space) {
+	if d.reserve == "" || d.inodesReserved || d.writes > 0 || s.FreeInodes <= s.spareInodes() {
+		return
+	}
+	if err := os.MkdirAll(d.inodeReserve(), 0o700); err != nil {
+		return
+	}
+	files, err := os.ReadDir(d.inodeReserve())
+	if err != nil {
+		return
+	}
+	lacking := s.reservedInodes() - int64(len(files))
+	affordable := s.FreeInodes - s.spareInodes()
+	for range min(lacking, affordable) {
+		f, err := os.CreateTemp(d.inodeReserve(), "")
+		if err != nil {
+			return
+		}
+		f.Close()
+	}
+	d.inodesReserved = lacking <= affordable
+}
