@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
@@ -92,4 +93,18 @@ func TestGCWithNoRoomDoesNotAdviseGC(t *testing.T) {
 	_, err := r.try("gc", collectAll)
 	tk.Is(t, err, artifact.ErrUnavailable, "inodes")
 	tk.Equal(t, "advises gc", strings.Contains(err.Error(), "run planton-mirror gc"), false)
+}
+
+func TestReadinessAgreesWithMissesThatRanOutOfInodes(t *testing.T) {
+	r := start(t, nil, "data-dir", diskOfInodes(t, 120))
+	items := r.plainFiles(30, 100)
+	var asking sync.WaitGroup
+	for _, i := range items {
+		asking.Go(func() { r.do("GET", i.resolve(), nil) })
+	}
+	asking.Wait()
+	r.want(503, "/readyz")
+	takeAllInodes(r.dir())
+	r.decide(wire.Event{Kind: wire.Block, Subject: items[0].String(), Reason: "test"})
+	tk.Must(r.try("gc", collectAll))
 }

@@ -46,7 +46,7 @@ func (r *run) verifyRecord(ctx context.Context, s *survey, indexed artifact.Reco
 	case file.Damaged():
 	case errors.Is(file.Err, artifact.ErrAbsent):
 		problem = "missing"
-	case file.Err != nil:
+	case errors.Is(file.Err, artifact.ErrRefused), errors.Is(file.Err, artifact.ErrCorrupt): // the format is newer, or not known
 		r.report.Fail(file.Err)
 		return nil
 	case file.Record.Content == indexed.Content && file.Record.Original == indexed.Original:
