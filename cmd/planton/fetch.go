@@ -98,7 +98,7 @@ func (a app) lockCommand() *cobra.Command {
 		"Also pin KIND-NAME-vVERSION[=SERVER], such as a plugin that only a stack's state names. Repeatable.")
 	cmd.Flags().BoolVar(&opts.Update, "update", false, "Accept other bytes under a name that is already locked.")
 	cmd.Flags().BoolVar(&opts.Prune, "prune", false,
-		"Drop the components and plugins that these manifests do not use, and the platforms that --platform leaves out.")
+		"Drop the components and plugins that no manifest below the lock uses, and the platforms that --platform leaves out.")
 	cmd.Flags().BoolVar(&opts.NoPulumi, "no-pulumi", false, "Leave the Pulumi CLI out, so that the one on PATH is used.")
 	cmd.RunE = a.withDownloader(func(ctx context.Context, d *download.Downloader, args []string) error {
 		for _, text := range slices.Compact(slices.Sorted(slices.Values(*platforms))) {

@@ -32,6 +32,7 @@ func ReadAll(ctx context.Context, locations []string, sources source.Set, open O
 	var found Found
 	w := walker{
 		file:       func(path string) error { return found.consider(ctx, path, sources) },
+		skips:      isHidden,
 		unreadable: func(err error) error { return fault.Invalid("search for manifests: %w", err) },
 		dangling:   func(path string) { found.noticef("Left out %s, a link that leads nowhere", path) },
 	}
@@ -59,6 +60,9 @@ func (f *Found) addNamed(ctx context.Context, location string, sources source.Se
 	if err != nil {
 		return err
 	}
+	if err := m.checkAPIVersionKey(sources); err != nil {
+		return err
+	}
 	if err := m.checkProvisioner(sources); errors.Is(err, fault.ErrInvalid) {
 		return err
 	}
@@ -77,8 +81,11 @@ func (f *Found) consider(ctx context.Context, path string, sources source.Set) e
 		}
 		return nil
 	}
+	if m.APIVersion == "" {
+		return f.considerUnversioned(m, sources)
+	}
 	if _, ok := sources.ByAPIVersion(m.APIVersion); !ok {
-		if m.APIVersion != "" && !IsKubernetes(m.APIVersion) {
+		if !IsKubernetes(m.APIVersion) {
 			f.Foreign = append(f.Foreign, m)
 		}
 		return nil
@@ -92,6 +99,32 @@ func (f *Found) consider(ctx context.Context, path string, sources source.Set) e
 		return err
 	}
 	f.Manifests = append(f.Manifests, m)
+	return nil
+}
+
+// considerUnversioned is for a file that has a kind and no apiVersion.
+func (f *Found) considerUnversioned(m *Manifest, sources source.Set) error {
+	if err := m.checkAPIVersionKey(sources); err != nil {
+		return err
+	}
+	if m.target.Get("metadata").Kind == yamldoc.Map || m.target.Get("spec").Kind == yamldoc.Map {
+		f.noticef("Left out %s, which has a kind but no apiVersion", m.Path)
+	}
+	return nil
+}
+
+// checkAPIVersionKey fails if the manifest has its apiVersion under a misspelt key.
+func (m *Manifest) checkAPIVersionKey(sources source.Set) error {
+	if m.APIVersion != "" {
+		return nil
+	}
+	for _, field := range m.target.Fields {
+		_, inDomain := sources.ByAPIVersion(field.Value.Text)
+		hint := yamldoc.Suggest(field.Key, []string{"apiVersion"})
+		if inDomain && hint != "" {
+			return fault.Invalid("%s: unknown field %q%s", field.Position, field.Key, hint)
+		}
+	}
 	return nil
 }
 
@@ -117,10 +150,15 @@ func (m *Manifest) checkProvisioner(sources source.Set) error {
 // Mention is a file that a deploy could read as a manifest of a kind, or could once it is mended.
 type Mention struct{ Path, Kind, APIVersion string }
 
-// Survey finds the manifests below dir, broken ones too. It passes over what it cannot open.
-func Survey(ctx context.Context, dir string, sources source.Set) ([]Mention, error) {
+// Survey finds the manifests below dir, broken ones and those in hidden folders too.
+// It passes over what it cannot open, the folders of well-known tools, and the folders in caches.
+func Survey(ctx context.Context, dir string, sources source.Set, caches []string) ([]Mention, error) {
 	var all []Mention
 	w := walker{unreadable: func(error) error { return nil }, dangling: func(string) {}}
+	w.skips = func(folder string) bool {
+		isCache := slices.ContainsFunc(caches, func(cache string) bool { return SamePlace(cache, folder) })
+		return isCache || isToolFolder(folder)
+	}
 	w.file = func(path string) error {
 		m, err := Read(ctx, Input{Manifest: path}, nil)
 		if err != nil {
@@ -135,10 +173,10 @@ func Survey(ctx context.Context, dir string, sources source.Set) ([]Mention, err
 	return all, err
 }
 
-// A key starts a line, or follows a brace or a comma.
+// A key starts a line, or follows a brace or a comma. Its case may be what is wrong with the file.
 var (
-	apiVersionKey = regexp.MustCompile(`(?m)(?:^\W*|[{,]\s*"?)api_?[vV]ersion\W+([\w./-]+)`)
-	kindKey       = regexp.MustCompile(`(?m)(?:^\W*|[{,]\s*"?)kind\W+([\w-]+)`)
+	apiVersionKey = regexp.MustCompile(`(?im)(?:^\W*|[{,]\s*"?)api[_-]?version\W+([\w./-]+)`)
+	kindKey       = regexp.MustCompile(`(?im)(?:^\W*|[{,]\s*"?)kind\W+([\w-]+)`)
 )
 
 // mentionsIn reads a file that does not parse. It returns none unless the text has an apiVersion in a source's domain.

@@ -9,9 +9,27 @@ import (
 
 var extensions = []string{".yaml", ".yml", ".json"}
 
-// walker finds the files that may be manifests. It follows links, and passes over hidden folders.
+// toolFolders hold history, caches or copies, and nothing that is deployed from there.
+var toolFolders = []string{
+	".git", ".hg", ".jj", ".svn",
+	".history", ".idea", ".vscode", ".Trash",
+	".planton", ".planton-mirror", ".project-planton", ".pulumi", ".terraform", ".terragrunt-cache",
+	".cache", ".cargo", ".direnv", ".go", ".gradle", ".m2", ".npm", ".tox", ".venv", ".yarn",
+}
+
+func isHidden(path string) bool { return strings.HasPrefix(filepath.Base(path), ".") }
+
+func isToolFolder(path string) bool {
+	name := filepath.Base(path)
+	// A volume that Kubernetes mounts keeps its files in ..data and the like, and links to them.
+	return slices.Contains(toolFolders, name) || strings.HasPrefix(name, "..")
+}
+
+// walker finds the files that may be manifests. It follows links.
 type walker struct {
 	file func(path string) error
+	// skips picks the folders to pass over.
+	skips func(folder string) bool
 	// unreadable hears of a folder, or of a file that may be a manifest, that cannot be opened.
 	unreadable func(err error) error
 	// dangling hears of any other link that leads nowhere.
@@ -42,16 +60,15 @@ func (w walker) walk(dir string, above []string) error {
 }
 
 func (w walker) visit(path string, above []string) error {
-	hidden := strings.HasPrefix(filepath.Base(path), ".")
 	candidate := slices.Contains(extensions, strings.ToLower(filepath.Ext(path)))
 	info, err := os.Stat(path)
 	switch {
-	case err != nil && hidden: // such as an editor's lock
+	case err != nil && isHidden(path): // such as an editor's lock
 	case err != nil && candidate:
 		return w.unreadable(err)
 	case err != nil:
 		w.dangling(path)
-	case info.IsDir() && !hidden:
+	case info.IsDir() && !w.skips(path):
 		return w.walk(path, above)
 	case info.Mode().IsRegular() && candidate:
 		return w.file(path)

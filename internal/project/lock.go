@@ -22,6 +22,7 @@ type LockOptions struct {
 	// Update accepts other bytes under a name that is already locked.
 	Update bool
 	// Prune drops the components, plugins and platforms that are not asked for.
+	// A component stays if another manifest below the lock uses it.
 	Prune    bool
 	NoPulumi bool
 	// Plugins are pinned beside those that the components link.

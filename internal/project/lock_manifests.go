@@ -143,6 +143,13 @@ func (job *lockJob) resolve(ctx context.Context, opts LockOptions) (err error) {
 	if err := job.refuseOtherMoves(ctx, refs); err != nil {
 		return err
 	}
+	if opts.Prune {
+		kept, err := job.stillUsed(ctx, refs)
+		if err != nil {
+			return err
+		}
+		refs = append(refs, kept...)
+	}
 	// A lock that was written without the CLI does not gain one because a plugin or a platform is added.
 	wantsPulumi := len(refs) > 0 || len(p.Lock.Pulumi) > 0 || p.Settings().From["pulumi-version"] == settings.FromFlag
 	opts.NoPulumi = opts.NoPulumi || !wantsPulumi
@@ -158,18 +165,17 @@ func (job *lockJob) refuseOtherMoves(ctx context.Context, refs []Ref) error {
 		locked, ok := p.entry(ref)
 		return !ok || locked.Tag == ref.Tag
 	})
-	// No search finds a lock of another name, so nothing shows which manifests are deployed with it.
-	if len(moving) == 0 || filepath.Base(p.LockPath) != lockfile.FileName {
+	if len(moving) == 0 {
 		return nil
 	}
-	mentions, err := manifest.Survey(ctx, filepath.Dir(p.LockPath), p.Sources())
+	mentions, err := job.unnamed(ctx)
 	if err != nil {
 		return err
 	}
 	var others []string
 	for _, mention := range mentions {
 		i := slices.IndexFunc(moving, func(ref Ref) bool { return p.wouldRun(mention, ref) })
-		if i >= 0 && job.governsUnnamed(mention.Path) {
+		if i >= 0 {
 			locked, _ := p.entry(moving[i])
 			others = append(others, fmt.Sprintf("  %s, from %s to %s", fromHere(mention.Path), locked.Tag, moving[i].Tag))
 		}
@@ -180,6 +186,47 @@ func (job *lockJob) refuseOtherMoves(ctx context.Context, refs []Ref) error {
 	return fault.Refused("%s holds one version of each kind, so this would also move:\n%s\n"+
 		"To move them too, name them with -f. To leave them, %s",
 		fromHere(p.LockPath), strings.Join(slices.Compact(others), "\n"), job.adviseOwnLock())
+}
+
+// stillUsed returns the locked components that refs leave out, and whose kind a manifest that is not named has.
+// The kind alone counts, since that manifest may be deployed with any --source.
+func (job *lockJob) stillUsed(ctx context.Context, refs []Ref) ([]Ref, error) {
+	p := job.project
+	leftOut := slices.DeleteFunc(slices.Clone(p.Lock.Components), func(e lockfile.Entry) bool {
+		return slices.ContainsFunc(refs, func(r Ref) bool { return r.Component == e.Name && r.Source.Name == e.Source })
+	})
+	if len(leftOut) == 0 {
+		return nil, nil
+	}
+	mentions, err := job.unnamed(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var kept []Ref
+	for _, e := range leftOut {
+		i := slices.IndexFunc(mentions, func(m manifest.Mention) bool { return source.Fold(m.Kind) == e.Name })
+		if i < 0 {
+			continue
+		}
+		p.Noticef("Keeping the component %s, which %s uses", e.Name, fromHere(mentions[i].Path))
+		kept = append(kept, Ref{Component: e.Name, Source: p.Sources().Get(e.Source), Tag: e.Tag})
+	}
+	return kept, nil
+}
+
+// unnamed returns the manifests whose deploys read the lock, and that the command does not name.
+func (job *lockJob) unnamed(ctx context.Context) ([]manifest.Mention, error) {
+	p := job.project
+	// No search finds a lock of another name, so nothing shows which manifests are deployed with it.
+	if filepath.Base(p.LockPath) != lockfile.FileName {
+		return nil, nil
+	}
+	caches := []string{p.Settings().Home, settings.PulumiHome()}
+	mentions, err := manifest.Survey(ctx, filepath.Dir(p.LockPath), p.Sources(), caches)
+	if err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(mentions, func(m manifest.Mention) bool { return !job.governsUnnamed(m.Path) }), nil
 }
 
 // wouldRun reports whether a deploy of the file would take ref's entry in the lock.
