@@ -29,6 +29,9 @@ through PLANTON_MIRROR and PLANTON_TOKEN.`)
 	root.AddCommand(serveCommand(), configCommand(), publishCommand(), listCommand(), sbomCommand(), auditCommand(), tokenCommand(),
 		keygenCommand(), exportCommand(), inspectCommand(), importCommand(), inventoryCommand(), wantsCommand())
 	root.AddCommand(slices.Concat(decisionCommands(), jobCommands())...)
+	cli.Once(root, "config", "store", "key", "output")
+	cli.Once(root, "ca-file", "client-cert", "client-key", "tls-cert", "tls-key", "tls-client-ca")
+	cli.Once(root, "source", "tag", "component", "platform", "module", "digest", "subject", "actor", "action")
 	return root
 }
 

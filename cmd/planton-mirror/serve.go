@@ -13,6 +13,7 @@ import (
 
 	"github.com/planton-mirror/planton-mirror/internal/cli"
 	"github.com/planton-mirror/planton-mirror/internal/config"
+	"github.com/planton-mirror/planton-mirror/internal/fault"
 	"github.com/planton-mirror/planton-mirror/mirror"
 )
 
@@ -89,6 +90,9 @@ func configCommand() *cobra.Command {
 	check.RunE = func(cmd *cobra.Command, args []string) error {
 		cfg := settings()
 		if len(args) == 1 {
+			if cmd.Flags().Changed("config") && cfg.File != args[0] {
+				return fault.Invalid("the argument and --config name different files: pass one")
+			}
 			cfg.File = args[0]
 		}
 		loaded, err := load(cmd, cfg)

@@ -47,6 +47,8 @@ When Pulumi fails, planton exits with Pulumi's own code.`)
 	root.AddCommand(a.validateCommand(), a.loadCommand(), a.explainCommand(), a.schemaCommand(), a.kindsCommand(),
 		a.fetchCommand(), a.lockCommand(), a.cacheCommand(), a.pluginCommand(), a.envCommand(), a.doctorCommand())
 	root.AddCommand(kubeCredentialCommand())
+	cli.Once(root, "source", "module-version", "pulumi-version", "lock-file", "backend-url")
+	cli.Once(root, "ca-file", "client-cert", "client-key", "id-token-file")
 	return root
 }
 
