@@ -42,11 +42,15 @@ func connected(cmd *cobra.Command, run func(session) error) *cobra.Command {
 		cmd.Args = cobra.NoArgs
 	}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		s, err := settings.Load(given())
+		flags := given()
+		if *token != "" {
+			flags["token"] = *token
+		}
+		s, err := settings.Load(flags)
 		if err != nil {
 			return err
 		}
-		if s.Token = cmp.Or(*token, s.Token); len(s.Mirror) == 0 {
+		if len(s.Mirror) == 0 {
 			s.Mirror = []string{"http://127.0.0.1:8080"}
 		}
 		transport, err := httpget.NewTransport(httpget.TLSFiles{CA: s.CAFile, Cert: s.ClientCert, Key: s.ClientKey})

@@ -3,13 +3,16 @@ package remote
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/url"
 	"os"
 	"strings"
 	"sync"
 	"time"
+	"unicode"
 
+	"github.com/planton-mirror/planton-mirror/internal/fault"
 	"github.com/planton-mirror/planton-mirror/internal/httpget"
 	"github.com/planton-mirror/planton-mirror/internal/settings"
 )
@@ -17,6 +20,8 @@ import (
 const (
 	audience         = "planton-mirror"
 	defaultTokenFile = "/var/run/secrets/planton/token"
+	// issuedPrefix starts the tokens that a mirror issues. If it ignores one of those, it says so unasked.
+	issuedPrefix = "pmt_"
 )
 
 // Connect returns a client for the mirror that the settings name, or nil if they name none.
@@ -24,12 +29,42 @@ func Connect(s *settings.Settings, client *httpget.Client, notice func(string)) 
 	if len(s.Mirror) == 0 {
 		return nil, nil
 	}
-	watched := &httpget.Client{
-		Transport: &ignoredNotice{next: client.Transport, notice: notice},
-		Stall:     client.Stall,
-		Observe:   client.Observe,
+	token, from := givenToken(s)
+	if err := checkToken(token, from); err != nil {
+		return nil, err
 	}
-	return New(s.Mirror, watched, (&identity{settings: s, http: client, notice: notice}).token)
+	ignored := &ignoredNotice{next: client.Transport, notice: notice}
+	watched := &httpget.Client{Transport: ignored, Stall: client.Stall, Observe: client.Observe}
+	m, err := New(s.Mirror, watched, (&identity{settings: s, http: client, notice: notice}).token)
+	if err != nil {
+		return nil, err
+	}
+	if token != "" && !strings.HasPrefix(token, issuedPrefix) {
+		m.answered = func(ctx context.Context) { ignored.askOnce(ctx, m, from) }
+	}
+	return m, nil
+}
+
+// givenToken returns the token that the settings hold, if any, and what set it.
+func givenToken(s *settings.Settings) (token, from string) {
+	key, token := "token", s.Token
+	if token == "" {
+		key, token = "id-token", s.IDToken
+	}
+	from = s.From[key]
+	if from == settings.FromFlag {
+		from = "--" + key
+	}
+	return strings.TrimSpace(token), from
+}
+
+// checkToken fails if no header can carry the token. The error never shows it.
+func checkToken(token, from string) error {
+	forbidden := func(r rune) bool { return r < ' ' && r != '\t' || r == unicode.MaxASCII }
+	if !strings.ContainsFunc(token, forbidden) {
+		return nil
+	}
+	return fault.Invalid("the token from %s holds a line break or another control character: give the token alone", from)
 }
 
 // identity finds the credential that a machine has for the mirror.
@@ -44,8 +79,8 @@ type identity struct {
 }
 
 func (id *identity) token(ctx context.Context) string {
-	if token := cmp.Or(id.settings.Token, id.settings.IDToken); token != "" {
-		return strings.TrimSpace(token)
+	if token, _ := givenToken(id.settings); token != "" {
+		return token
 	}
 	id.mu.Lock()
 	defer id.mu.Unlock()
@@ -61,8 +96,9 @@ func (id *identity) token(ctx context.Context) string {
 
 // lookUp asks a mounted Kubernetes token, then GitHub Actions.
 func (id *identity) lookUp(ctx context.Context) (string, error) {
-	if data, err := os.ReadFile(cmp.Or(id.settings.IDTokenFile, defaultTokenFile)); err == nil || id.settings.IDTokenFile != "" {
-		return string(data), err
+	token, err := readToken(cmp.Or(id.settings.IDTokenFile, defaultTokenFile))
+	if err == nil || id.settings.IDTokenFile != "" || errors.Is(err, fault.ErrInvalid) {
+		return token, err
 	}
 	endpoint, err := url.Parse(os.Getenv("ACTIONS_ID_TOKEN_REQUEST_URL"))
 	if err != nil || endpoint.Host == "" {
@@ -77,4 +113,16 @@ func (id *identity) lookUp(ctx context.Context) (string, error) {
 	_, err = httpget.JSON(context.WithoutCancel(ctx), id.http,
 		httpget.Request{URL: endpoint.String(), Token: os.Getenv("ACTIONS_ID_TOKEN_REQUEST_TOKEN"), Patience: 5 * time.Second}, &answer)
 	return answer.Value, err
+}
+
+func readToken(path string) (string, error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return "", err
+	}
+	token := strings.TrimSpace(string(data))
+	if err := checkToken(token, path); err != nil {
+		return "", err
+	}
+	return token, nil
 }

@@ -33,6 +33,8 @@ type Mirror struct {
 	http      *httpget.Client
 	token     func(context.Context) string
 	preferred atomic.Int64 // the address that last worked
+	// answered, if set, is called after each request that has reached the mirror.
+	answered func(context.Context)
 }
 
 // New returns a client for the mirror at urls. token may return nothing.
@@ -93,12 +95,20 @@ func (m *Mirror) Try(ctx context.Context, path string, once bool, fn func(httpge
 				return err
 			}
 			if !Away(err) {
-				m.preferred.Store(int64(at))
+				m.settleOn(ctx, at)
 				return err
 			}
 		}
 	}
 	return err
+}
+
+// settleOn makes the next request start at the address that has answered.
+func (m *Mirror) settleOn(ctx context.Context, at int) {
+	m.preferred.Store(int64(at))
+	if m.answered != nil {
+		m.answered(ctx)
+	}
 }
 
 // passOver makes the next request start at another address, if this one has used up its caller's time.
