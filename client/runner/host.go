@@ -9,7 +9,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -25,6 +24,7 @@ import (
 
 	"github.com/planton-mirror/planton-mirror/internal/download"
 	"github.com/planton-mirror/planton-mirror/internal/mask"
+	"github.com/planton-mirror/planton-mirror/internal/settings"
 	"github.com/planton-mirror/planton-mirror/internal/source"
 )
 
@@ -50,11 +50,7 @@ type host struct {
 // authentication and the program holds credentials, so a TCP port would let any
 // local user run it.
 func startHost(h *host) (*host, error) {
-	parent := os.TempDir()
-	if len(parent) > 70 && runtime.GOOS != "windows" {
-		parent = "/tmp" // a socket's path is limited to about 100 bytes
-	}
-	dir, err := os.MkdirTemp(parent, "planton-")
+	dir, err := settings.MakeSocketDir()
 	if err != nil {
 		return nil, err
 	}

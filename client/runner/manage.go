@@ -9,6 +9,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/contract"
 	"github.com/planton-mirror/planton-mirror/internal/manifest"
 	"github.com/planton-mirror/planton-mirror/internal/mask"
+	"github.com/planton-mirror/planton-mirror/internal/settings"
 )
 
 // manage performs the operations that need only the stack's name.
@@ -55,7 +56,7 @@ func (d *deployment) manageStack(ctx context.Context, op Operation) error {
 
 // manageBeside performs the operations that must not wait for the run that holds the workspace.
 func (d *deployment) manageBeside(ctx context.Context, op Operation) error {
-	dir, err := os.MkdirTemp("", "planton-")
+	dir, err := settings.MakeTempDir()
 	if err != nil {
 		return err
 	}

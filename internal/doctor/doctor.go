@@ -36,7 +36,7 @@ type Check struct {
 // Checks are all of them, in order.
 var Checks = []Check{
 	{"mirror", mirror}, {"token", token}, {"lock", lock}, {"installed", installed}, {"pulumi", pulumi},
-	{"backend", backend}, {"cache", cache}, {"plugins", plugins},
+	{"backend", backend}, {"cache", cache}, {"plugins", plugins}, {"temp", temp},
 	{"source", probeSource}, // last, since it would mend the cache
 }
 
@@ -158,7 +158,7 @@ func backend(ctx context.Context, d *download.Downloader) (string, error) {
 				return described, nil
 			}
 			// Pulumi may still be unable to look up its user, which any folder will show.
-			standIn, err := os.MkdirTemp("", "planton-")
+			standIn, err := settings.MakeTempDir()
 			if err != nil {
 				return "", err
 			}
@@ -190,6 +190,17 @@ func backend(ctx context.Context, d *download.Downloader) (string, error) {
 
 func plugins(context.Context, *download.Downloader) (string, error) {
 	return "Pulumi keeps them in " + settings.PulumiHome(), settings.CheckPulumiHome()
+}
+
+func temp(context.Context, *download.Downloader) (string, error) {
+	for _, makeDir := range []func() (string, error){settings.MakeTempDir, settings.MakeSocketDir} {
+		dir, err := makeDir()
+		if err != nil {
+			return "", err
+		}
+		os.Remove(dir)
+	}
+	return os.TempDir() + " can be written", nil
 }
 
 func cache(_ context.Context, d *download.Downloader) (string, error) {

@@ -44,7 +44,7 @@ func (p *Project) askLogin(ctx context.Context, credentialsDir string) (string, 
 		return "", err
 	}
 	// Pulumi prefers the backend of the nearest project, so it gets one that names none.
-	dir, err := os.MkdirTemp("", "planton-")
+	dir, err := settings.MakeTempDir()
 	if err != nil {
 		return "", err
 	}

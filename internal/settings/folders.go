@@ -20,12 +20,38 @@ func CheckExecutable(path, variable string) error {
 		path, variable)
 }
 
-// CheckPulumiHome fails unless Pulumi can have its home folder, and run the plugins in it.
+// CheckPulumiHome fails unless Pulumi can write in its home folder, and run the plugins in it.
 func CheckPulumiHome() error {
-	if err := os.MkdirAll(PulumiHome(), 0o700); err != nil {
-		return fmt.Errorf("make Pulumi's home folder: %w; set PULUMI_HOME to a folder that you can write", err)
+	// Pulumi notes there which stack is selected.
+	if err := checkWritable(filepath.Join(PulumiHome(), "workspaces")); err != nil {
+		return fmt.Errorf("write in Pulumi's home folder: %w; set PULUMI_HOME to a folder that you can write", err)
 	}
-	return CheckExecutable(filepath.Join(PulumiHome(), "plugins"), "PULUMI_HOME")
+	plugins := filepath.Join(PulumiHome(), "plugins")
+	if err := CheckExecutable(plugins, "PULUMI_HOME"); err != nil {
+		return err
+	}
+	// Plugins that are already there, as in an image, may be meant to be read-only.
+	if installed, _ := os.ReadDir(plugins); len(installed) > 0 {
+		return nil
+	}
+	if err := checkWritable(plugins); err != nil {
+		return fmt.Errorf("no plugin can be installed: %w; set PULUMI_HOME to a folder that you can write", err)
+	}
+	return nil
+}
+
+// checkWritable makes dir if it is missing.
+func checkWritable(dir string) error {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	// Pulumi would take a folder for a plugin.
+	probe, err := os.CreateTemp(dir, ".probe-")
+	if err != nil {
+		return err
+	}
+	probe.Close()
+	return os.Remove(probe.Name())
 }
 
 func exists(path string) bool {
