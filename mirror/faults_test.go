@@ -79,7 +79,8 @@ func TestRandomOperationsOnTwoReplicas(t *testing.T) {
 
 func TestAClientThatBarelyReadsHoldsUpNobody(t *testing.T) {
 	r := start(t, nil)
-	i := r.publish("v1/a", tk.Data(1, 24<<20)) // more than the sockets can buffer
+	// It is more than the sockets can buffer, and no component, whose zstd would take minutes under the race detector.
+	i := r.publish("plantonhq/x/v1/large.bin", tk.Data(1, 24<<20))
 	slow := tk.Must(plainClient.Get(r.front.URL + i.download()))
 	defer slow.Body.Close()
 	tk.Must(slow.Body.Read(make([]byte, 1)))
