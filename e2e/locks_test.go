@@ -96,9 +96,9 @@ func TestLockWritesEachManifestIntoTheLockThatItsDeployReads(t *testing.T) {
 func TestLockFollowsLinks(t *testing.T) {
 	u := newLocker(t)
 	u.write("infra/a.yaml", manifestOfKind("Alpha"))
-	u.write("shared/b.YML", manifestOfKind("Beta"))
-	tk.OK(t, os.Symlink("../shared", u.path("infra/shared")))
-	tk.OK(t, os.Symlink("../infra", u.path("shared/loop")))
+	u.write("common/b.YML", manifestOfKind("Beta"))
+	tk.OK(t, os.Symlink("../common", u.path("infra/common")))
+	tk.OK(t, os.Symlink("../infra", u.path("common/loop")))
 	tk.OK(t, os.Symlink("infra", u.path("link")))
 	u.ok(lockQuickly + "-f link --module-version v0.1.0")
 	tk.Equal(t, "the lock", u.pinned("planton.lock"), "alpha@v0.1.0 beta@v0.1.0")
