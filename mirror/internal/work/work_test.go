@@ -1,0 +1,88 @@
+package work
+
+import (
+	"context"
+	"strconv"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	tk "github.com/planton-mirror/planton-mirror/internal/testkit"
+)
+
+func TestEveryRunsUntilTheGroupCloses(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g, runs := NewGroup(), 0
+		g.Every(time.Hour, func(context.Context) { runs++ })
+		g.Every(0, func(context.Context) { t.Error("ran with no interval") })
+		time.Sleep(210 * time.Minute)
+		g.Close()
+		tk.Equal(t, "runs", runs, 3)
+	})
+}
+
+func TestAClosedGroupStartsNothing(t *testing.T) {
+	g := NewGroup()
+	g.Close()
+	tk.Equal(t, "started", g.Go(func(context.Context) {}), false)
+	tk.Is(t, g.Share(t.Context(), "key", func(context.Context) error { return nil }), ErrClosed)
+}
+
+func TestSharedWorkOutlivesTheCallerThatBeganIt(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g, runs := NewGroup(), 0
+		defer g.Close()
+		job := func(ctx context.Context) error {
+			runs++
+			time.Sleep(time.Hour)
+			return ctx.Err()
+		}
+		impatient, cancel := context.WithTimeout(t.Context(), time.Minute)
+		defer cancel()
+		tk.Is(t, g.Share(impatient, "key", job), context.DeadlineExceeded)
+		tk.OK(t, g.Share(t.Context(), "key", job))
+		tk.Equal(t, "runs", runs, 1)
+	})
+}
+
+func TestUrgentJobsGoFirstAndEachRunsOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g := NewGroup()
+		defer g.Close()
+		var order []string
+		q := NewQueue(g, 1, func(key string, _ error) { order = append(order, key) })
+		job := func(context.Context) error {
+			time.Sleep(time.Minute)
+			return nil
+		}
+		q.Add("running", false, job)
+		synctest.Wait()
+		last := q.Add("patient", false, job)
+		q.Add("promoted", false, job)
+		q.Add("urgent", true, job)
+		q.Add("promoted", true, job)
+		q.Add("patient", false, job)
+		tk.Equal(t, "jobs", q.Len(), 4)
+
+		<-last
+		time.Sleep(time.Hour)
+		tk.Equal(t, "order", strings.Join(order, " "), "running urgent promoted patient")
+		tk.Equal(t, "a finished job is known", q.Has("patient"), false)
+	})
+}
+
+func TestAFullQueueLetsItsCallerGoOn(t *testing.T) {
+	g := NewGroup()
+	defer g.Close()
+	q := NewQueue(g, 0, nil)
+	for i := range cap(q.urgent) {
+		q.Add(strconv.Itoa(i), true, nil)
+	}
+	select {
+	case <-q.Add("one more", true, nil):
+	default:
+		t.Error("the caller is kept waiting")
+	}
+	tk.Equal(t, "queued", q.Has("one more"), false)
+}
