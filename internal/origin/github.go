@@ -187,7 +187,7 @@ func (o *Origins) release(ctx context.Context, src source.Source, tag string) (r
 	if err != nil {
 		return rel, err
 	}
-	if rel.Tag == "" {
+	if rel.Tag == "" && rel.Assets == nil {
 		return rel, fault.Unavailable("GitHub's API answered for %s %s with something other than a release: check any proxy in front of it", src.Name, tag)
 	}
 	if answer.disowns(rel) {
