@@ -131,6 +131,15 @@ func TestDoctorProbesTheSource(t *testing.T) {
 	u.exits(1, "planton doctor --module-version v0.8.0", "FAIL  source", "neither layout nor contract", "--downloads-url")
 }
 
+func TestDoctorAllowsAMirrorThatReachesOnlyGitHub(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.install("pulumi")
+	u.serve("--downloads-url", "http://"+tk.FreeAddress())
+	u.ok("planton doctor", "reaches only the origin of plantonhq/project-planton")
+	u.exits(1, "planton doctor --source planton", "FAIL  source")
+}
+
 func TestSensitiveValuesStayOutOfWhatIsPrinted(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)

@@ -22,11 +22,16 @@ const usualKind = "kubernetesnamespace"
 func probeSource(ctx context.Context, d *download.Downloader) (string, error) {
 	p := openProject(d)
 	ref, err := chooseRelease(ctx, p)
+	unnamed := d.Settings().Source == "" && d.Settings().ModuleVersion == ""
+	if unnamed && errors.Is(err, fault.ErrOrigin) && reachesOlderSource(ctx, d) {
+		const format = "the mirror reaches only the origin of %s, so neither layout nor contract is known; --source names yours (%v)"
+		return fmt.Sprintf(format, source.Default, err), nil
+	}
 	// An offline mirror is meant to be so. Any other outage is a fault, whether or not a release is named.
 	if errors.Is(err, artifact.ErrUnavailable) && !errors.Is(err, fault.ErrOffline) {
 		return "", fmt.Errorf("neither layout nor contract is known: %w", err)
 	}
-	if err != nil && d.Settings().Source == "" && d.Settings().ModuleVersion == "" {
+	if err != nil && unnamed {
 		return fmt.Sprintf("no release was found, so neither layout nor contract is known; --source and --module-version name one (%v)", err), nil
 	}
 	if err != nil {
@@ -48,6 +53,12 @@ func probeSource(ctx context.Context, d *download.Downloader) (string, error) {
 		return "", fmt.Errorf("%s\ncontract: unknown: %w", found, err)
 	}
 	return found + "\n" + followed, nil
+}
+
+// reachesOlderSource tells an outage from a site that uses only the older releases, and so lets its mirror reach only GitHub.
+func reachesOlderSource(ctx context.Context, d *download.Downloader) bool {
+	_, err := d.Latest(ctx, source.Default)
+	return err == nil || errors.Is(err, artifact.ErrAbsent)
 }
 
 func chooseRelease(ctx context.Context, p *project.Project) (project.Ref, error) {
