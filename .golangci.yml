@@ -15,7 +15,7 @@ linters:
       - linters: [staticcheck]
         text: ST1005
       - linters: [forbidigo]
-        path: _test\.go$|^internal/(child|testkit)/
+        path: _test\.go$|^internal/(runner/child|test/testkit)/
 formatters:
   enable: [gofmt]
 issues:

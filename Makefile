@@ -23,7 +23,7 @@ lint: $(TOOLS)/golangci-lint ## Type-check and lint all code
 	cd tools && go vet ./... && $(TOOLS)/golangci-lint run ./...
 
 docs: ## Rewrite the generated reference pages and listings
-	UPDATE=1 go test -count 1 -run TestManual ./cmd/... ./internal/manual ./mirror/internal/api
+	UPDATE=1 go test -count 1 -run TestManual ./cmd/... ./internal/test/manual ./mirror/internal/api
 
 dist: ## Build release archives and packages into dist/
 	deploy/dist.sh

@@ -24,9 +24,9 @@ import (
 	"time"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
-	"github.com/planton-mirror/planton-mirror/internal/fakehub"
-	"github.com/planton-mirror/planton-mirror/internal/source"
-	tk "github.com/planton-mirror/planton-mirror/internal/testkit"
+	"github.com/planton-mirror/planton-mirror/internal/test/fakehub"
+	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
 )
 
 // corpus is releases laid out as TAG/ASSET.gz, offered by a stand-in for GitHub.

@@ -6,7 +6,7 @@ import (
 
 	"github.com/planton-mirror/planton-mirror/client/runner"
 	"github.com/planton-mirror/planton-mirror/index/artifact"
-	tk "github.com/planton-mirror/planton-mirror/internal/testkit"
+	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
 )
 
 func TestARunAsksAgainAfterAFirstError(t *testing.T) {

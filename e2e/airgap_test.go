@@ -12,9 +12,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/planton-mirror/planton-mirror/internal/bundle"
-	"github.com/planton-mirror/planton-mirror/internal/fakehub"
-	tk "github.com/planton-mirror/planton-mirror/internal/testkit"
+	"github.com/planton-mirror/planton-mirror/internal/protocol/bundle"
+	"github.com/planton-mirror/planton-mirror/internal/test/fakehub"
+	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
 )
 
 // cutOff puts the user's commands in a network namespace that has only loopback, where the test may make one.

@@ -12,8 +12,8 @@ import (
 	"sync/atomic"
 	"testing"
 
-	tk "github.com/planton-mirror/planton-mirror/internal/testkit"
-	"github.com/planton-mirror/planton-mirror/internal/yamldoc"
+	"github.com/planton-mirror/planton-mirror/internal/base/yamldoc"
+	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
 )
 
 // kubectl returns what a command prints to standard output.

@@ -19,8 +19,8 @@ import (
 
 	pulumiworkspace "github.com/pulumi/pulumi/sdk/v3/go/common/workspace"
 
-	tk "github.com/planton-mirror/planton-mirror/internal/testkit"
-	"github.com/planton-mirror/planton-mirror/internal/testkit/generation"
+	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
+	"github.com/planton-mirror/planton-mirror/internal/test/testkit/generation"
 )
 
 const workspaces = ".project-planton/pulumi/workspaces/*/*/*/"
@@ -189,14 +189,14 @@ func TestSourceMode(t *testing.T) {
 func (u *user) otherRuntime(dir string) {
 	u.write(dir+"/Pulumi.yaml", "name: other\nruntime: example\n")
 	tk.OK(u, errors.Join(os.Symlink(tk.Build(u, "examples/localsite", "v1.0.0"), u.path(dir, "program")),
-		os.Symlink(tk.Build(u, "internal/testkit/language", ""), filepath.Join(u.bin, "pulumi-language-example"))))
+		os.Symlink(tk.Build(u, "internal/test/testkit/language", ""), filepath.Join(u.bin, "pulumi-language-example"))))
 }
 
 func TestLayering(t *testing.T) {
 	for program, banned := range map[string][]string{
 		"../cmd/planton-mirror": {"github.com/pulumi/"},
 		"../cmd/planton":        {"labstack/echo", "go.etcd.io/bbolt", "minio-go", "pulumi/sdk/v3/go/common/workspace"},
-		"../index/artifact":     {"golang.org/x/", "/internal/fault"},
+		"../index/artifact":     {"golang.org/x/", "/internal/base/fault"},
 	} {
 		deps := string(tk.Must(exec.Command("go", "list", "-deps", program).Output()))
 		for _, word := range banned {

@@ -6,7 +6,7 @@ import (
 	"os"
 	"testing"
 
-	tk "github.com/planton-mirror/planton-mirror/internal/testkit"
+	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
 )
 
 func TestAnUnusableTemporaryFolderIsNamed(t *testing.T) {

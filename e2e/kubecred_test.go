@@ -10,7 +10,7 @@ import (
 	"net/http/httptest"
 	"testing"
 
-	tk "github.com/planton-mirror/planton-mirror/internal/testkit"
+	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
 )
 
 // execKubeconfig has the shape of the one that a component writes.

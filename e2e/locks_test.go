@@ -8,10 +8,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/planton-mirror/planton-mirror/internal/fakehub"
-	"github.com/planton-mirror/planton-mirror/internal/lockfile"
-	"github.com/planton-mirror/planton-mirror/internal/source"
-	tk "github.com/planton-mirror/planton-mirror/internal/testkit"
+	"github.com/planton-mirror/planton-mirror/internal/protocol/lockfile"
+	"github.com/planton-mirror/planton-mirror/internal/test/fakehub"
+	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
 )
 
 const lockQuickly = "planton lock --no-pulumi "

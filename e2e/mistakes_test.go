@@ -10,11 +10,11 @@ import (
 	"testing"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
-	"github.com/planton-mirror/planton-mirror/internal/fakehub"
-	"github.com/planton-mirror/planton-mirror/internal/gobin"
-	tk "github.com/planton-mirror/planton-mirror/internal/testkit"
-	"github.com/planton-mirror/planton-mirror/internal/verify"
-	"github.com/planton-mirror/planton-mirror/internal/wire"
+	"github.com/planton-mirror/planton-mirror/internal/codec/gobin"
+	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
+	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
+	"github.com/planton-mirror/planton-mirror/internal/test/fakehub"
+	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
 )
 
 // newOperator returns the administrator of a mirror that holds one component.

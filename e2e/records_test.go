@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	tk "github.com/planton-mirror/planton-mirror/internal/testkit"
+	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
 )
 
 // loseRecord damages a release's record inside, with no copy left in the index or the journal.

@@ -14,10 +14,10 @@ import (
 	"testing"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
-	"github.com/planton-mirror/planton-mirror/internal/fakehub"
-	"github.com/planton-mirror/planton-mirror/internal/source"
-	tk "github.com/planton-mirror/planton-mirror/internal/testkit"
-	"github.com/planton-mirror/planton-mirror/internal/verify"
+	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
+	"github.com/planton-mirror/planton-mirror/internal/test/fakehub"
+	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
 )
 
 // airGap is a mirror outside and an offline one inside. Their operators share a folder.

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"testing"
 
-	tk "github.com/planton-mirror/planton-mirror/internal/testkit"
+	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
 )
 
 func TestASecondInputIsRefusedInBothPrograms(t *testing.T) {

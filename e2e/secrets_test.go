@@ -12,7 +12,7 @@ import (
 	"strings"
 	"testing"
 
-	tk "github.com/planton-mirror/planton-mirror/internal/testkit"
+	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
 )
 
 const vaultKey = "hashivault://k"

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	tk "github.com/planton-mirror/planton-mirror/internal/testkit"
+	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
 )
 
 const fetchAlpha = "planton fetch Alpha --module-version v0.1.0"

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	tk "github.com/planton-mirror/planton-mirror/internal/testkit"
+	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
 )
 
 const longAdminToken = "PLANTON_MIRROR_ADMIN_TOKEN=0123456789abcdef0123456789abcdef"

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
-	"github.com/planton-mirror/planton-mirror/internal/fault"
+	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 )
 
 var errDamaged = fault.Corrupt("the index is damaged")

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
-	tk "github.com/planton-mirror/planton-mirror/internal/testkit"
-	"github.com/planton-mirror/planton-mirror/internal/verify"
+	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
+	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
 )
 
 func TestDamageNeverShowsAsAWrongRecord(t *testing.T) {

@@ -17,8 +17,8 @@ import (
 	"testing"
 	"time"
 
-	tk "github.com/planton-mirror/planton-mirror/internal/testkit"
-	"github.com/planton-mirror/planton-mirror/internal/wire"
+	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
+	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
 )
 
 // certify makes a certificate that ends after life. With no parent it is an authority's.

@@ -9,9 +9,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/planton-mirror/planton-mirror/internal/fault"
-	tk "github.com/planton-mirror/planton-mirror/internal/testkit"
-	"github.com/planton-mirror/planton-mirror/internal/wire"
+	"github.com/planton-mirror/planton-mirror/internal/base/fault"
+	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
+	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/store"
 )
 

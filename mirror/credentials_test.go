@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/planton-mirror/planton-mirror/client"
-	tk "github.com/planton-mirror/planton-mirror/internal/testkit"
-	"github.com/planton-mirror/planton-mirror/internal/wire"
+	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
+	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
 )
 
 // useless is a credential that grants nothing, with the refusal that it earns where one is needed.

@@ -9,8 +9,8 @@ import (
 	"testing"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
-	tk "github.com/planton-mirror/planton-mirror/internal/testkit"
-	"github.com/planton-mirror/planton-mirror/internal/wire"
+	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
+	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
 )
 
 // diskOfInodes has room for that many files. With zero it has no limit, and reports no inodes.

@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
-	tk "github.com/planton-mirror/planton-mirror/internal/testkit"
-	"github.com/planton-mirror/planton-mirror/internal/wire"
+	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
+	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
 )
 
 func (r *rig) recordFile(i item) string {

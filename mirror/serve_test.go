@@ -18,12 +18,12 @@ import (
 	"time"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
-	"github.com/planton-mirror/planton-mirror/internal/fakehub"
-	"github.com/planton-mirror/planton-mirror/internal/fault"
-	"github.com/planton-mirror/planton-mirror/internal/frames"
-	"github.com/planton-mirror/planton-mirror/internal/source"
-	tk "github.com/planton-mirror/planton-mirror/internal/testkit"
-	"github.com/planton-mirror/planton-mirror/internal/verify"
+	"github.com/planton-mirror/planton-mirror/internal/base/fault"
+	"github.com/planton-mirror/planton-mirror/internal/codec/frames"
+	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
+	"github.com/planton-mirror/planton-mirror/internal/test/fakehub"
+	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/store"
 )
 

@@ -17,9 +17,9 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
-	"github.com/planton-mirror/planton-mirror/internal/atomicfile"
-	"github.com/planton-mirror/planton-mirror/internal/source"
-	tk "github.com/planton-mirror/planton-mirror/internal/testkit"
+	"github.com/planton-mirror/planton-mirror/internal/base/atomicfile"
+	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
 )
 
 // TestNothingLeaks repeats a day's work, with its faults, for PLANTON_TEST_SOAK or

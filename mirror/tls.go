@@ -7,8 +7,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/planton-mirror/planton-mirror/internal/fault"
-	"github.com/planton-mirror/planton-mirror/internal/httpget"
+	"github.com/planton-mirror/planton-mirror/internal/base/fault"
+	"github.com/planton-mirror/planton-mirror/internal/base/httpget"
 )
 
 func (s *Server) tlsConfig() (*tls.Config, error) {

@@ -10,10 +10,10 @@ import (
 	"golang.org/x/mod/semver"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/planton-mirror/planton-mirror/internal/contract"
-	"github.com/planton-mirror/planton-mirror/internal/plugincache"
+	"github.com/planton-mirror/planton-mirror/internal/runner/plugincache"
 	"github.com/planton-mirror/planton-mirror/internal/settings"
-	"github.com/planton-mirror/planton-mirror/internal/source"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/contract"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
 )
 
 // lazyPlugins is the first CLI known to have --skip-plugin-pre-install.

@@ -4,7 +4,7 @@ import (
 	"context"
 	"os"
 
-	"github.com/planton-mirror/planton-mirror/internal/project"
+	"github.com/planton-mirror/planton-mirror/internal/runner/project"
 	"github.com/planton-mirror/planton-mirror/internal/settings"
 )
 

@@ -6,8 +6,8 @@ import (
 	"io"
 	"strconv"
 
-	"github.com/planton-mirror/planton-mirror/internal/mask"
-	"github.com/planton-mirror/planton-mirror/internal/schema"
+	"github.com/planton-mirror/planton-mirror/internal/base/mask"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/schema"
 )
 
 // maskedEvents returns a writer for what Pulumi prints with --json, which has the outputs in it

@@ -22,10 +22,10 @@ import (
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/types/known/emptypb"
 
-	"github.com/planton-mirror/planton-mirror/internal/download"
-	"github.com/planton-mirror/planton-mirror/internal/mask"
+	"github.com/planton-mirror/planton-mirror/internal/base/mask"
+	"github.com/planton-mirror/planton-mirror/internal/runner/download"
 	"github.com/planton-mirror/planton-mirror/internal/settings"
-	"github.com/planton-mirror/planton-mirror/internal/source"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
 )
 
 // host is Pulumi's language runtime for one run. The stock Go host insists on a

@@ -5,7 +5,7 @@ import (
 	"errors"
 
 	"github.com/planton-mirror/planton-mirror/client"
-	"github.com/planton-mirror/planton-mirror/internal/contract"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/contract"
 )
 
 // Load returns the manifest as it would be deployed: JSON in camelCase, with Set and defaults applied.

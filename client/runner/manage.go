@@ -6,10 +6,10 @@ import (
 	"os"
 	"slices"
 
-	"github.com/planton-mirror/planton-mirror/internal/contract"
-	"github.com/planton-mirror/planton-mirror/internal/manifest"
-	"github.com/planton-mirror/planton-mirror/internal/mask"
+	"github.com/planton-mirror/planton-mirror/internal/base/mask"
+	"github.com/planton-mirror/planton-mirror/internal/runner/manifest"
 	"github.com/planton-mirror/planton-mirror/internal/settings"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/contract"
 )
 
 // manage performs the operations that need only the stack's name.

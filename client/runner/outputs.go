@@ -13,9 +13,9 @@ import (
 	"strings"
 	"text/tabwriter"
 
-	"github.com/planton-mirror/planton-mirror/internal/fault"
-	"github.com/planton-mirror/planton-mirror/internal/mask"
-	"github.com/planton-mirror/planton-mirror/internal/schema"
+	"github.com/planton-mirror/planton-mirror/internal/base/fault"
+	"github.com/planton-mirror/planton-mirror/internal/base/mask"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/schema"
 )
 
 // A module need not tell Pulumi that an output is secret: its schema may be all that says so.

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/planton-mirror/planton-mirror/internal/child"
+	"github.com/planton-mirror/planton-mirror/internal/runner/child"
 	"github.com/planton-mirror/planton-mirror/internal/settings"
-	"github.com/planton-mirror/planton-mirror/internal/source"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
 )
 
 // routePlugins makes Pulumi's plugin downloads take the way that components take, until stop is called.

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	tk "github.com/planton-mirror/planton-mirror/internal/testkit"
+	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
 )
 
 func TestAnchoredArguments(t *testing.T) {

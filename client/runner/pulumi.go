@@ -13,7 +13,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/planton-mirror/planton-mirror/internal/project"
+	"github.com/planton-mirror/planton-mirror/internal/runner/project"
 	"github.com/planton-mirror/planton-mirror/internal/settings"
 )
 

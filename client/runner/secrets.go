@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/planton-mirror/planton-mirror/internal/fault"
-	"github.com/planton-mirror/planton-mirror/internal/project"
+	"github.com/planton-mirror/planton-mirror/internal/base/fault"
+	"github.com/planton-mirror/planton-mirror/internal/runner/project"
 )
 
 // The secrets providers that are not the URL of a key service.

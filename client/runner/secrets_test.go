@@ -13,8 +13,8 @@ import (
 	pulumiconfig "github.com/pulumi/pulumi/sdk/v3/go/common/resource/config"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
-	"github.com/planton-mirror/planton-mirror/internal/fault"
-	tk "github.com/planton-mirror/planton-mirror/internal/testkit"
+	"github.com/planton-mirror/planton-mirror/internal/base/fault"
+	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
 )
 
 // Values of secrets_providers, as Pulumi writes them.

@@ -8,12 +8,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/planton-mirror/planton-mirror/internal/contract"
-	"github.com/planton-mirror/planton-mirror/internal/fault"
-	"github.com/planton-mirror/planton-mirror/internal/httpget"
-	"github.com/planton-mirror/planton-mirror/internal/manifest"
-	"github.com/planton-mirror/planton-mirror/internal/project"
-	"github.com/planton-mirror/planton-mirror/internal/yamldoc"
+	"github.com/planton-mirror/planton-mirror/internal/base/fault"
+	"github.com/planton-mirror/planton-mirror/internal/base/httpget"
+	"github.com/planton-mirror/planton-mirror/internal/base/yamldoc"
+	"github.com/planton-mirror/planton-mirror/internal/runner/manifest"
+	"github.com/planton-mirror/planton-mirror/internal/runner/project"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/contract"
 )
 
 // stack is a validated stack name. org is empty when Pulumi's default is meant.

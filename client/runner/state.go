@@ -15,9 +15,9 @@ import (
 	"strings"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
-	"github.com/planton-mirror/planton-mirror/internal/fault"
-	"github.com/planton-mirror/planton-mirror/internal/httpget"
-	"github.com/planton-mirror/planton-mirror/internal/project"
+	"github.com/planton-mirror/planton-mirror/internal/base/fault"
+	"github.com/planton-mirror/planton-mirror/internal/base/httpget"
+	"github.com/planton-mirror/planton-mirror/internal/runner/project"
 )
 
 // openStack readies the workspace for an operation on the stack, which it makes if

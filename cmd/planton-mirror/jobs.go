@@ -9,8 +9,8 @@ import (
 
 	"github.com/planton-mirror/planton-mirror/internal/cli"
 	"github.com/planton-mirror/planton-mirror/internal/config"
-	"github.com/planton-mirror/planton-mirror/internal/remote"
-	"github.com/planton-mirror/planton-mirror/internal/wire"
+	"github.com/planton-mirror/planton-mirror/internal/protocol/remote"
+	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
 )
 
 // selectionFlags adds the filters that sync and export share.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/planton-mirror/planton-mirror/internal/cli"
 	"github.com/planton-mirror/planton-mirror/internal/config"
-	"github.com/planton-mirror/planton-mirror/internal/source"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
 )
 
 func main() { os.Exit(cli.Main(newRoot())) }

@@ -12,13 +12,13 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/planton-mirror/planton-mirror/internal/base/httpget"
+	"github.com/planton-mirror/planton-mirror/internal/base/units"
 	"github.com/planton-mirror/planton-mirror/internal/cli"
 	"github.com/planton-mirror/planton-mirror/internal/config"
-	"github.com/planton-mirror/planton-mirror/internal/httpget"
-	"github.com/planton-mirror/planton-mirror/internal/remote"
+	"github.com/planton-mirror/planton-mirror/internal/protocol/remote"
+	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
 	"github.com/planton-mirror/planton-mirror/internal/settings"
-	"github.com/planton-mirror/planton-mirror/internal/units"
-	"github.com/planton-mirror/planton-mirror/internal/wire"
 )
 
 // session is a command's connection to a running server.

@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/planton-mirror/planton-mirror/client/runner"
+	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/cli"
-	"github.com/planton-mirror/planton-mirror/internal/fault"
 )
 
 // providers had a credentials flag each in upstream's CLI up to v0.3.29.

@@ -8,8 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/planton-mirror/planton-mirror/internal/cli"
-	"github.com/planton-mirror/planton-mirror/internal/doctor"
-	"github.com/planton-mirror/planton-mirror/internal/download"
+	"github.com/planton-mirror/planton-mirror/internal/runner/doctor"
+	"github.com/planton-mirror/planton-mirror/internal/runner/download"
 	"github.com/planton-mirror/planton-mirror/internal/settings"
 )
 

@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/planton-mirror/planton-mirror/internal/download"
-	"github.com/planton-mirror/planton-mirror/internal/fault"
-	"github.com/planton-mirror/planton-mirror/internal/shellenv"
+	"github.com/planton-mirror/planton-mirror/internal/base/fault"
+	"github.com/planton-mirror/planton-mirror/internal/base/shellenv"
+	"github.com/planton-mirror/planton-mirror/internal/runner/download"
 )
 
 func (a app) envCommand() *cobra.Command {

@@ -13,12 +13,12 @@ import (
 
 	"github.com/planton-mirror/planton-mirror/client"
 	"github.com/planton-mirror/planton-mirror/client/runner"
+	"github.com/planton-mirror/planton-mirror/internal/base/fault"
+	"github.com/planton-mirror/planton-mirror/internal/base/httpget"
+	"github.com/planton-mirror/planton-mirror/internal/base/yamldoc"
 	"github.com/planton-mirror/planton-mirror/internal/cli"
-	"github.com/planton-mirror/planton-mirror/internal/fault"
-	"github.com/planton-mirror/planton-mirror/internal/httpget"
-	"github.com/planton-mirror/planton-mirror/internal/project"
-	"github.com/planton-mirror/planton-mirror/internal/schema"
-	"github.com/planton-mirror/planton-mirror/internal/yamldoc"
+	"github.com/planton-mirror/planton-mirror/internal/runner/project"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/schema"
 )
 
 // Like upstream's, validate and load also take the manifest as an argument.

@@ -4,7 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/planton-mirror/planton-mirror/internal/cli"
-	"github.com/planton-mirror/planton-mirror/internal/kubecred"
+	"github.com/planton-mirror/planton-mirror/internal/runner/kubecred"
 )
 
 // kubeCredentialCommand is no method of app: it runs in a provider's environment, and reads no settings.

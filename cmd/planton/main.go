@@ -11,10 +11,10 @@ import (
 	"github.com/planton-mirror/planton-mirror/client"
 	"github.com/planton-mirror/planton-mirror/internal/cli"
 	"github.com/planton-mirror/planton-mirror/internal/config"
-	"github.com/planton-mirror/planton-mirror/internal/contract"
-	"github.com/planton-mirror/planton-mirror/internal/download"
-	"github.com/planton-mirror/planton-mirror/internal/project"
+	"github.com/planton-mirror/planton-mirror/internal/runner/download"
+	"github.com/planton-mirror/planton-mirror/internal/runner/project"
 	"github.com/planton-mirror/planton-mirror/internal/settings"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/contract"
 )
 
 func main() {

@@ -3,7 +3,7 @@ package main
 import (
 	"testing"
 
-	"github.com/planton-mirror/planton-mirror/internal/manual"
+	"github.com/planton-mirror/planton-mirror/internal/test/manual"
 )
 
 func TestManualIsCurrent(t *testing.T) {

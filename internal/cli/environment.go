@@ -12,7 +12,7 @@ import (
 
 	"github.com/planton-mirror/planton-mirror/internal/config"
 	"github.com/planton-mirror/planton-mirror/internal/settings"
-	"github.com/planton-mirror/planton-mirror/internal/source"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
 )
 
 const (

@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/planton-mirror/planton-mirror/internal/units"
+	"github.com/planton-mirror/planton-mirror/internal/base/units"
 )
 
 // Status writes notices to standard error, and on a terminal one line of progress below them.

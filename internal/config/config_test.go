@@ -5,8 +5,8 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/planton-mirror/planton-mirror/internal/fault"
-	tk "github.com/planton-mirror/planton-mirror/internal/testkit"
+	"github.com/planton-mirror/planton-mirror/internal/base/fault"
+	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
 )
 
 func TestMistakesNameTheirLine(t *testing.T) {

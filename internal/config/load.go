@@ -10,9 +10,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/planton-mirror/planton-mirror/internal/fault"
-	"github.com/planton-mirror/planton-mirror/internal/source"
-	"github.com/planton-mirror/planton-mirror/internal/yamldoc"
+	"github.com/planton-mirror/planton-mirror/internal/base/fault"
+	"github.com/planton-mirror/planton-mirror/internal/base/yamldoc"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
 )
 
 // Setting describes one top-level key.

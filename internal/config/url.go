@@ -4,7 +4,7 @@ import (
 	"errors"
 	"net/url"
 
-	"github.com/planton-mirror/planton-mirror/internal/fault"
+	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 )
 
 // URL is an http or https URL.

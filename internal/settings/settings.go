@@ -13,11 +13,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/planton-mirror/planton-mirror/internal/base/fault"
+	"github.com/planton-mirror/planton-mirror/internal/base/httpget"
+	"github.com/planton-mirror/planton-mirror/internal/base/yamldoc"
 	"github.com/planton-mirror/planton-mirror/internal/config"
-	"github.com/planton-mirror/planton-mirror/internal/fault"
-	"github.com/planton-mirror/planton-mirror/internal/httpget"
-	"github.com/planton-mirror/planton-mirror/internal/source"
-	"github.com/planton-mirror/planton-mirror/internal/yamldoc"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
 )
 
 // Values are the settings. Each is a flag, a PLANTON_* variable and a key of

@@ -6,9 +6,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/config"
-	"github.com/planton-mirror/planton-mirror/internal/fault"
-	tk "github.com/planton-mirror/planton-mirror/internal/testkit"
+	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
 )
 
 // homeWith returns a home folder with this planton.yaml, and unsets every setting's variable.

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
-	"github.com/planton-mirror/planton-mirror/internal/fault"
+	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 )
 
 // approval checks that a name has been seen with the content. With none given, it means the one that is held aside.

@@ -7,7 +7,7 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/planton-mirror/planton-mirror/internal/fault"
+	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 )
 
 const (

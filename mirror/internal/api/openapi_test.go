@@ -10,8 +10,8 @@ import (
 
 	"github.com/getkin/kin-openapi/openapi3"
 
-	"github.com/planton-mirror/planton-mirror/internal/manual"
-	tk "github.com/planton-mirror/planton-mirror/internal/testkit"
+	"github.com/planton-mirror/planton-mirror/internal/test/manual"
+	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
 )
 
 func TestOpenAPIDescribesExactlyTheRoutes(t *testing.T) {

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
-	"github.com/planton-mirror/planton-mirror/internal/contract"
-	"github.com/planton-mirror/planton-mirror/internal/source"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/contract"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
 )
 
 // plugin serves the downloads that PULUMI_PLUGIN_DOWNLOAD_URL_OVERRIDES sends here.

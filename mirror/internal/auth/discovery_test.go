@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/planton-mirror/planton-mirror/internal/config"
-	tk "github.com/planton-mirror/planton-mirror/internal/testkit"
+	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
 )
 
 // hanging is a network on which every request times out.

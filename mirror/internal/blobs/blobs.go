@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
-	"github.com/planton-mirror/planton-mirror/internal/fault"
-	"github.com/planton-mirror/planton-mirror/internal/verify"
+	"github.com/planton-mirror/planton-mirror/internal/base/fault"
+	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/filecache"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/store"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/work"

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
-	"github.com/planton-mirror/planton-mirror/internal/fault"
+	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 )
 
 // CollectedPrefix is where gc, of every version, notes a content before it deletes any of it.

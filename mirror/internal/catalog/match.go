@@ -5,7 +5,7 @@ import (
 
 	"github.com/planton-mirror/planton-mirror/index"
 	"github.com/planton-mirror/planton-mirror/index/artifact"
-	"github.com/planton-mirror/planton-mirror/internal/nearest"
+	"github.com/planton-mirror/planton-mirror/internal/base/nearest"
 )
 
 // Matches reports whether a digest, a name or OWNER/REPO/TAG stands for anything that has a record.

@@ -13,7 +13,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
-	"github.com/planton-mirror/planton-mirror/internal/gobin"
+	"github.com/planton-mirror/planton-mirror/internal/codec/gobin"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/blobs"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/catalog"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/filecache"

@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
-	"github.com/planton-mirror/planton-mirror/internal/gobin"
+	"github.com/planton-mirror/planton-mirror/internal/codec/gobin"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/blobs"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/store"
 )

@@ -12,7 +12,7 @@ import (
 	"strings"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
-	"github.com/planton-mirror/planton-mirror/internal/atomicfile"
+	"github.com/planton-mirror/planton-mirror/internal/base/atomicfile"
 )
 
 // Cache is a folder of files named KEY@DIGEST. Nothing in it is synced to disk:

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/planton-mirror/planton-mirror/internal/fault"
+	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 )
 
 // Transfers get room in the order in which they ask. Two kinds could wait for

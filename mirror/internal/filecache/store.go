@@ -6,7 +6,7 @@ import (
 	"errors"
 	"os"
 
-	"github.com/planton-mirror/planton-mirror/internal/fault"
+	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 )
 
 // Rank says how much of a nearly full disk a write to the store may take.

@@ -8,8 +8,8 @@ import (
 	"path/filepath"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
-	"github.com/planton-mirror/planton-mirror/internal/atomicfile"
-	"github.com/planton-mirror/planton-mirror/internal/fault"
+	"github.com/planton-mirror/planton-mirror/internal/base/atomicfile"
+	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 )
 
 // Need says what a temporary file will take.

@@ -7,7 +7,7 @@ import (
 	"io"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
-	"github.com/planton-mirror/planton-mirror/internal/fault"
+	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 )
 
 // Publish stores an organisation's own asset. A name is never given other bytes.

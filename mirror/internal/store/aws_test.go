@@ -17,7 +17,7 @@ import (
 	"github.com/minio/minio-go/v7/pkg/credentials"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
-	tk "github.com/planton-mirror/planton-mirror/internal/testkit"
+	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
 )
 
 func serve(t *testing.T, handler http.HandlerFunc) string {

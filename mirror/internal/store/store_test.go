@@ -16,8 +16,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
-	tk "github.com/planton-mirror/planton-mirror/internal/testkit"
-	"github.com/planton-mirror/planton-mirror/internal/verify"
+	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
+	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
 )
 
 func newS3(t *testing.T, endpoint, bucket, key, secret string) Store {

@@ -7,7 +7,7 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/planton-mirror/planton-mirror/internal/fault"
+	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 )
 
 // watchedTransport gives up an answer that goes silent, before its headers or

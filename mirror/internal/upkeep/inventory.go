@@ -4,8 +4,8 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/planton-mirror/planton-mirror/internal/bundle"
-	"github.com/planton-mirror/planton-mirror/internal/wire"
+	"github.com/planton-mirror/planton-mirror/internal/protocol/bundle"
+	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
 )
 
 // baselines returns the decisions that keep from collection what the next bundle will build on.

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/planton-mirror/planton-mirror/internal/fault"
+	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/blobs"
 )
 

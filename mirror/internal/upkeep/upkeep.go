@@ -10,10 +10,10 @@ import (
 	"sync"
 	"time"
 
+	"github.com/planton-mirror/planton-mirror/internal/base/fault"
+	"github.com/planton-mirror/planton-mirror/internal/base/units"
 	"github.com/planton-mirror/planton-mirror/internal/config"
-	"github.com/planton-mirror/planton-mirror/internal/fault"
-	"github.com/planton-mirror/planton-mirror/internal/units"
-	"github.com/planton-mirror/planton-mirror/internal/wire"
+	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/derive"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/ingest"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/policy"

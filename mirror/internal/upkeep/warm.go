@@ -11,7 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
-	"github.com/planton-mirror/planton-mirror/internal/origin"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/origin"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/policy"
 )
 

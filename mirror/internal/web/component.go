@@ -6,11 +6,11 @@ import (
 
 	"github.com/planton-mirror/planton-mirror/index"
 	"github.com/planton-mirror/planton-mirror/index/artifact"
-	"github.com/planton-mirror/planton-mirror/internal/fault"
-	"github.com/planton-mirror/planton-mirror/internal/gobin"
-	"github.com/planton-mirror/planton-mirror/internal/schema"
-	"github.com/planton-mirror/planton-mirror/internal/shellenv"
-	"github.com/planton-mirror/planton-mirror/internal/source"
+	"github.com/planton-mirror/planton-mirror/internal/base/fault"
+	"github.com/planton-mirror/planton-mirror/internal/base/shellenv"
+	"github.com/planton-mirror/planton-mirror/internal/codec/gobin"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/schema"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
 )
 
 // field is a row of a component's input.

@@ -8,7 +8,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	tk "github.com/planton-mirror/planton-mirror/internal/testkit"
+	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
 )
 
 func TestEveryRunsUntilTheGroupCloses(t *testing.T) {

@@ -1,0 +1,58 @@
+package shellenv
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/planton-mirror/planton-mirror/internal/base/atomicfile"
+	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
+)
+
+// TrustVariable names the certificates that Pulumi and its providers trust, except on macOS and Windows.
+const TrustVariable = "SSL_CERT_FILE"
+
+// systemBundles are where systems keep their roots.
+var systemBundles = []string{
+	"/etc/ssl/certs/ca-certificates.crt",
+	"/etc/pki/tls/certs/ca-bundle.crt",
+	"/etc/ssl/ca-bundle.pem",
+	"/etc/pki/tls/cacert.pem",
+	"/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem",
+	"/etc/ssl/cert.pem",
+	"/usr/local/etc/ssl/cert.pem",
+}
+
+// TrustBundle returns a value for [TrustVariable]: a file in dir that holds what is trusted now, and caFile.
+// The variable replaces the system's roots for every program that reads it, so caFile alone would cut off public hosts.
+func TrustBundle(caFile, dir string) (string, error) {
+	private, err := os.ReadFile(caFile)
+	if err != nil {
+		return "", fmt.Errorf("read the CA file: %w", err)
+	}
+	bundle := trustedNow()
+	if !bytes.Contains(bundle, private) {
+		bundle = slices.Concat(bundle, []byte("\n"), private)
+	}
+	path := filepath.Join(dir, verify.Bytes(bundle).Digest.Hex()[:16]+".pem")
+	kept, err := os.ReadFile(path)
+	if err == nil && bytes.Equal(kept, bundle) {
+		return path, nil
+	}
+	if err := atomicfile.WriteBytes(path, 0o644, bundle); err != nil {
+		return "", fmt.Errorf("join the CA file to the system's certificates: %w", err)
+	}
+	return path, nil
+}
+
+func trustedNow() []byte {
+	for _, path := range slices.Concat([]string{os.Getenv(TrustVariable)}, systemBundles) {
+		data, err := os.ReadFile(path)
+		if err == nil {
+			return data
+		}
+	}
+	return nil
+}

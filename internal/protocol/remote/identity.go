@@ -1,0 +1,128 @@
+package remote
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"strings"
+	"sync"
+	"time"
+	"unicode"
+
+	"github.com/planton-mirror/planton-mirror/internal/base/fault"
+	"github.com/planton-mirror/planton-mirror/internal/base/httpget"
+	"github.com/planton-mirror/planton-mirror/internal/settings"
+)
+
+const (
+	audience         = "planton-mirror"
+	defaultTokenFile = "/var/run/secrets/planton/token"
+	// issuedPrefix starts the tokens that a mirror issues. If it ignores one of those, it says so unasked.
+	issuedPrefix = "pmt_"
+)
+
+// Connect returns a client for the mirror that the settings name, or nil if they name none.
+func Connect(s *settings.Settings, client *httpget.Client, notice func(string)) (*Mirror, error) {
+	if len(s.Mirror) == 0 {
+		return nil, nil
+	}
+	token, from := givenToken(s)
+	if err := checkToken(token, from); err != nil {
+		return nil, err
+	}
+	ignored := &ignoredNotice{next: client.Transport, notice: notice}
+	watched := &httpget.Client{Transport: ignored, Stall: client.Stall, Observe: client.Observe}
+	m, err := New(s.Mirror, watched, (&identity{settings: s, http: client, notice: notice}).token)
+	if err != nil {
+		return nil, err
+	}
+	if token != "" && !strings.HasPrefix(token, issuedPrefix) {
+		m.answered = func(ctx context.Context) { ignored.askOnce(ctx, m, from) }
+	}
+	return m, nil
+}
+
+// givenToken returns the token that the settings hold, if any, and what set it.
+func givenToken(s *settings.Settings) (token, from string) {
+	key, token := "token", s.Token
+	if token == "" {
+		key, token = "id-token", s.IDToken
+	}
+	from = s.From[key]
+	if from == settings.FromFlag {
+		from = "--" + key
+	}
+	return strings.TrimSpace(token), from
+}
+
+// checkToken fails if no header can carry the token. The error never shows it.
+func checkToken(token, from string) error {
+	forbidden := func(r rune) bool { return r < ' ' && r != '\t' || r == unicode.MaxASCII }
+	if !strings.ContainsFunc(token, forbidden) {
+		return nil
+	}
+	return fault.Invalid("the token from %s holds a line break or another control character: give the token alone", from)
+}
+
+// identity finds the credential that a machine has for the mirror.
+type identity struct {
+	settings *settings.Settings
+	http     *httpget.Client
+	notice   func(string)
+
+	mu      sync.Mutex
+	current string
+	until   time.Time
+}
+
+func (id *identity) token(ctx context.Context) string {
+	if token, _ := givenToken(id.settings); token != "" {
+		return token
+	}
+	id.mu.Lock()
+	defer id.mu.Unlock()
+	if time.Now().After(id.until) { // ID tokens last minutes, and a deploy can take longer
+		token, err := id.lookUp(ctx)
+		if err != nil {
+			id.notice(fmt.Sprintf("Going on without an ID token: %v", err))
+		}
+		id.current, id.until = strings.TrimSpace(token), time.Now().Add(time.Minute)
+	}
+	return id.current
+}
+
+// lookUp asks a mounted Kubernetes token, then GitHub Actions.
+func (id *identity) lookUp(ctx context.Context) (string, error) {
+	token, err := readToken(cmp.Or(id.settings.IDTokenFile, defaultTokenFile))
+	if err == nil || id.settings.IDTokenFile != "" || errors.Is(err, fault.ErrInvalid) {
+		return token, err
+	}
+	endpoint, err := url.Parse(os.Getenv("ACTIONS_ID_TOKEN_REQUEST_URL"))
+	if err != nil || endpoint.Host == "" {
+		return "", nil //nolint:nilerr // not a job that may ask for a token
+	}
+	query := endpoint.Query()
+	query.Set("audience", audience)
+	endpoint.RawQuery = query.Encode()
+	var answer struct {
+		Value string `json:"value"`
+	}
+	_, err = httpget.JSON(context.WithoutCancel(ctx), id.http,
+		httpget.Request{URL: endpoint.String(), Token: os.Getenv("ACTIONS_ID_TOKEN_REQUEST_TOKEN"), Patience: 5 * time.Second}, &answer)
+	return answer.Value, err
+}
+
+func readToken(path string) (string, error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return "", err
+	}
+	token := strings.TrimSpace(string(data))
+	if err := checkToken(token, path); err != nil {
+		return "", err
+	}
+	return token, nil
+}

@@ -1,0 +1,79 @@
+package wire
+
+import (
+	"regexp"
+	"time"
+
+	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/base/fault"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
+)
+
+// EventKind says what an Event decides.
+type EventKind string
+
+// The kinds of event, and what each one's Subject is.
+const (
+	Block    EventKind = "block"    // a digest or a name
+	Approve  EventKind = "approve"  // a name; Value is the content digest
+	Pin      EventKind = "pin"      // a digest, a name, or OWNER/REPO/TAG
+	Token    EventKind = "token"    // the token's id
+	Define   EventKind = "source"   // a source's name
+	Newest   EventKind = "latest"   // a source's name; Value is the tag
+	Baseline EventKind = "baseline" // a source's name; Digests are kept as bases for the next bundle
+)
+
+// Event is one decision. Events are only ever added: of those with one kind and
+// subject the latest counts, so replaying old ones undoes nothing.
+type Event struct {
+	// ID sorts by time and is unique.
+	ID      string    `json:"id"`
+	Time    time.Time `json:"time"`
+	Kind    EventKind `json:"kind"`
+	Subject string    `json:"subject"`
+	// Lifted withdraws the decision: an unblock, an unpin, a revocation.
+	Lifted bool   `json:"lifted,omitempty"`
+	Actor  string `json:"actor,omitempty"`
+	Reason string `json:"reason,omitempty"`
+
+	Value   string            `json:"value,omitempty"`
+	Grant   *Grant            `json:"grant,omitempty"`
+	Source  *source.Source    `json:"source,omitempty"`
+	Digests []artifact.Digest `json:"digests,omitempty"`
+}
+
+// Grant is what a token allows.
+type Grant struct {
+	Caller
+	// Hash is the SHA-256 of the token, which is itself never stored.
+	Hash    artifact.Digest `json:"hash,omitzero"`
+	Expires time.Time       `json:"expires,omitzero"`
+}
+
+// BlockError is the refusal that a block causes.
+func (e Event) BlockError() error {
+	return fault.New(fault.ErrBlocked, "%s is blocked: %s", e.Subject, e.Reason)
+}
+
+var eventID = regexp.MustCompile(`^[\w][\w.-]{0,99}$`)
+
+// Portable reports whether an event may travel in a bundle, and is well formed.
+func (e Event) Portable() bool {
+	if e.Kind == Define {
+		return eventID.MatchString(e.ID) && e.Source != nil && e.Source.Name == e.Subject && e.Source.Validate() == nil
+	}
+	return eventID.MatchString(e.ID) && (e.Kind == Block || e.Kind == Approve || e.Kind == Newest)
+}
+
+const stampLayout = "20060102T150405.000000000Z"
+
+// ParseStamp is the inverse of Stamp.
+func ParseStamp(stamp string) (time.Time, error) { return time.Parse(stampLayout, stamp) }
+
+// Stamp formats a time so that ids and keys sort by it.
+func Stamp(t time.Time) string { return t.UTC().Format(stampLayout) }
+
+// Subjects returns the ways in which a block or a pin can name a record.
+func Subjects(r artifact.Record) []string {
+	return []string{r.Name.String(), r.Content.Digest.String(), r.Original.Digest.String()}
+}

@@ -1,0 +1,39 @@
+package child
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/planton-mirror/planton-mirror/internal/config"
+	"github.com/planton-mirror/planton-mirror/internal/protocol/bundle"
+	"github.com/planton-mirror/planton-mirror/internal/settings"
+	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
+)
+
+func TestNoSecretSettingReachesAChild(t *testing.T) {
+	const secret = "hunter2"
+	for _, s := range config.Describe[settings.Values]() {
+		if s.Secret {
+			t.Setenv(settings.EnvName(s.Key), secret)
+		}
+	}
+	for _, s := range config.Settings() {
+		if s.Secret {
+			t.Setenv(config.EnvName(s.Key), secret)
+		}
+	}
+	t.Setenv(bundle.PasswordVariable, secret)
+	t.Setenv("PLANTON_MIRROR", "https://ci:"+secret+"@mirror.example")
+	t.Setenv(OverridesVariable, "^.*$=https://token:"+secret+"@mirror.example")
+	t.Setenv("IAC_INPUT_YAML", secret)
+	leaked := slices.DeleteFunc(PulumiEnv(), func(pair string) bool { return !strings.Contains(pair, secret) })
+	tk.Equal(t, "leaked", strings.Join(leaked, " "), "")
+}
+
+func TestAChildGetsTheRestAndTheCallersOwnLast(t *testing.T) {
+	t.Setenv("AWS_PROFILE", "prod")
+	env := Env("AWS_PROFILE=dev")
+	tk.Equal(t, "inherited", slices.Contains(env, "AWS_PROFILE=prod"), true)
+	tk.Equal(t, "the last", env[len(env)-1], "AWS_PROFILE=dev")
+}

@@ -1,0 +1,150 @@
+// Package plugincache works on Pulumi's own plugin cache, by Pulumi's own rules:
+// a plugin is installed when its folder exists and its .partial marker does not,
+// and changes happen under its .lock.
+package plugincache
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"golang.org/x/mod/semver"
+
+	"github.com/planton-mirror/planton-mirror/internal/base/filelock"
+	"github.com/planton-mirror/planton-mirror/internal/codec/unpack"
+	"github.com/planton-mirror/planton-mirror/internal/runner/installed"
+	"github.com/planton-mirror/planton-mirror/internal/settings"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
+)
+
+// Cache is the folder of plugins.
+type Cache string
+
+// Default returns the cache that the Pulumi CLI uses.
+func Default() Cache { return Cache(filepath.Join(settings.PulumiHome(), "plugins")) }
+
+// Dir returns a plugin's folder.
+func (c Cache) Dir(p source.Plugin) string { return filepath.Join(string(c), p.String()) }
+
+// Folder returns a plugin's folder, for checking.
+func (c Cache) Folder(p source.Plugin) installed.Folder {
+	return installed.Folder{Dir: c.Dir(p), Program: "pulumi-" + p.Kind + "-" + p.Name + source.Host().Exe()}
+}
+
+// Has reports whether a plugin is installed.
+func (c Cache) Has(p source.Plugin) bool {
+	info, err := os.Stat(c.Dir(p))
+	_, partial := os.Stat(c.Dir(p) + ".partial")
+	return err == nil && info.IsDir() && partial != nil
+}
+
+// List returns the plugins that have a folder, finished or not.
+func (c Cache) List() (plugins []source.Plugin) {
+	entries, _ := os.ReadDir(string(c))
+	for _, entry := range entries {
+		if p, ok := source.ParsePlugin(entry.Name()); ok && entry.IsDir() {
+			plugins = append(plugins, p)
+		}
+	}
+	slices.SortFunc(plugins, func(a, b source.Plugin) int {
+		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name), source.CompareTags(a.Version, b.Version))
+	})
+	return plugins
+}
+
+// Installed returns the plugins that are finished.
+func (c Cache) Installed() []source.Plugin {
+	return slices.DeleteFunc(c.List(), func(p source.Plugin) bool { return !c.Has(p) })
+}
+
+// ErrNeedsPulumi means that a plugin is source code, whose dependencies only Pulumi can install.
+var ErrNeedsPulumi = errors.New("the plugin is source code")
+
+// SourceMarker is the file that makes a plugin a source-based one.
+const SourceMarker = "PulumiPlugin.yaml"
+
+// Install unpacks an archive as a plugin. If that fails, what was installed stays.
+func (c Cache) Install(ctx context.Context, p source.Plugin, archive string, replace bool) error {
+	dir := c.Dir(p)
+	unlock, err := filelock.Lock(ctx, dir+".lock", nil)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	if c.Has(p) && !replace {
+		return nil
+	}
+	// Pulumi deletes folders named *.tmp<digits>, and ignores those with a leading dot.
+	stage := filepath.Join(string(c), ".planton-"+p.String()+"-stage")
+	defer os.RemoveAll(stage)
+	if err := errors.Join(os.RemoveAll(stage), os.Mkdir(stage, 0o755)); err != nil {
+		return err
+	}
+	if err := unpack.Extract(archive, stage); err != nil {
+		return err
+	}
+	if _, err := os.Stat(filepath.Join(stage, SourceMarker)); err == nil {
+		return ErrNeedsPulumi
+	}
+	c.Folder(p).Forget()
+	for _, step := range []func() error{
+		func() error { return os.WriteFile(dir+".partial", nil, 0o600) },
+		func() error { return os.RemoveAll(dir) },
+		func() error { return os.Rename(stage, dir) },
+	} {
+		if err := step(); err != nil {
+			return err
+		}
+	}
+	return os.Remove(dir + ".partial")
+}
+
+// DisownIf marks a plugin as not installed if it is damaged, which is asked while nobody can be installing it.
+func (c Cache) DisownIf(ctx context.Context, p source.Plugin, damaged func() bool) error {
+	unlock, err := filelock.Lock(ctx, c.Dir(p)+".lock", nil)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	if !c.Has(p) || !damaged() {
+		return nil
+	}
+	if err := os.WriteFile(c.Dir(p)+".partial", nil, 0o600); err != nil {
+		return err
+	}
+	c.Folder(p).Forget()
+	return nil
+}
+
+// Remove uninstalls a plugin.
+func (c Cache) Remove(ctx context.Context, p source.Plugin) error {
+	dir := c.Dir(p)
+	unlock, err := filelock.Lock(ctx, dir+".lock", nil)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	// Marked first, so that a half-removed plugin is never taken for a whole one.
+	if err := os.WriteFile(dir+".partial", nil, 0o600); err != nil {
+		return err
+	}
+	if err := os.RemoveAll(dir); err != nil {
+		return err
+	}
+	c.Folder(p).Forget()
+	os.Remove(dir + ".lastused")
+	return os.Remove(dir + ".partial")
+}
+
+// Newer returns an installed, later version of a plugin.
+func (c Cache) Newer(p source.Plugin) (source.Plugin, bool) {
+	for _, other := range c.List() {
+		if other.Kind == p.Kind && other.Name == p.Name && semver.Compare("v"+other.Version, "v"+p.Version) > 0 && c.Has(other) {
+			return other, true
+		}
+	}
+	return p, false
+}

@@ -1,0 +1,66 @@
+package fakehub
+
+import (
+	"archive/tar"
+	"bytes"
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/klauspost/compress/gzip"
+
+	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
+)
+
+// Gzip compresses data as a component is published.
+func Gzip(data []byte) []byte {
+	var out bytes.Buffer
+	z := gzip.NewWriter(&out)
+	// Writes to memory do not fail.
+	_, _ = z.Write(data)
+	_ = z.Close()
+	return out.Bytes()
+}
+
+// TarGz packs executable files as a plugin or the CLI is published.
+func TarGz(files map[string][]byte) []byte {
+	var out bytes.Buffer
+	z, _ := gzip.NewWriterLevel(&out, gzip.BestSpeed)
+	w := tar.NewWriter(z)
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		// Writes to memory do not fail.
+		_ = w.WriteHeader(&tar.Header{Name: name, Mode: 0o755, Size: int64(len(files[name]))})
+		_, _ = w.Write(files[name])
+	}
+	_ = errors.Join(w.Close(), z.Close())
+	return out.Bytes()
+}
+
+// ExamplePlugin is the provider that the example component uses.
+var ExamplePlugin = source.Plugin{Kind: "resource", Name: "files", Version: "1.0.0"}
+
+// PutComponent publishes an executable as a component of the default source, for this machine.
+func (h *Hub) PutComponent(tag, component string, gzipped []byte) artifact.Name {
+	names, err := source.ComponentNames(source.Default, tag, component, source.Host())
+	if err != nil {
+		panic(err)
+	}
+	h.Put(names[0], gzipped)
+	return names[0]
+}
+
+// PutPlugin publishes an archive where Pulumi expects the plugin, for this machine.
+func (h *Hub) PutPlugin(plugin source.Plugin, archive []byte) artifact.Name {
+	name, err := source.NewSet().PluginName(plugin, source.Host())
+	if err != nil {
+		panic(err)
+	}
+	h.Put(name, archive)
+	return name
+}
+
+// PluginArchive packs an executable as a plugin.
+func PluginArchive(plugin source.Plugin, executable []byte) []byte {
+	return TarGz(map[string][]byte{"pulumi-" + plugin.Kind + "-" + plugin.Name + source.Host().Exe(): executable})
+}

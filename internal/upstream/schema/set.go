@@ -1,0 +1,140 @@
+package schema
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"google.golang.org/protobuf/reflect/protoreflect"
+
+	"github.com/planton-mirror/planton-mirror/internal/base/fault"
+	"github.com/planton-mirror/planton-mirror/internal/base/yamldoc"
+)
+
+const pathStep = `(?:[^.\[\]=,\\]|\\.)+|\[\d+\]|\["[^"]*"\]`
+
+var (
+	stepSyntax       = regexp.MustCompile(`^\.?(` + pathStep + `)`)
+	assignmentSyntax = regexp.MustCompile(`(?s)^((?:\.?(?:` + pathStep + `))+)=(.*)$`)
+	// Another assignment can only start with a field of the manifest's root.
+	nextAssignment = regexp.MustCompile(`,(?:spec|metadata|status)\.(?:\.?(?:` + pathStep + `))+=`)
+	escaped        = regexp.MustCompile(`\\(.)`)
+)
+
+// Set applies one --set flag to a manifest: PATH=VALUE, or several joined by
+// commas. s may be nil, for a program with no schema.
+func Set(s *Schema, manifest *yamldoc.Node, flag string) error {
+	if !utf8.ValidString(flag) {
+		return fault.Invalid("--set: the value is not UTF-8 text; check the terminal's encoding, or use base64 for bytes")
+	}
+	for flag != "" {
+		assignment := flag
+		if at := nextAssignment.FindStringIndex(flag); at != nil {
+			assignment, flag = flag[:at[0]], flag[at[0]+1:]
+		} else {
+			flag = ""
+		}
+		m := assignmentSyntax.FindStringSubmatch(assignment)
+		if m == nil {
+			return fault.Invalid(`--set: write PATH=VALUE, as in spec.ports[0].name=http or metadata.labels["a.b/c"]=x`)
+		}
+		at := cursor{node: manifest}
+		if s != nil {
+			at.message = s.Target
+		}
+		if err := at.set(m[1], m[2], yamldoc.Position{File: "--set"}); err != nil {
+			return fault.Invalid("--set: %s: %w", m[1], err)
+		}
+	}
+	return nil
+}
+
+// cursor is a place in a manifest, and what the schema says of it. With no
+// schema, or inside a Struct, message and container are nil and scalar is false.
+type cursor struct {
+	node      *yamldoc.Node
+	message   protoreflect.MessageDescriptor
+	container protoreflect.FieldDescriptor // a list or a map
+	scalar    bool
+}
+
+func (c cursor) set(path, value string, at yamldoc.Position) (err error) {
+	for path != "" {
+		m := stepSyntax.FindStringSubmatch(path)
+		path = path[len(m[0]):]
+		if index, convErr := strconv.Atoi(strings.Trim(m[1], "[]")); convErr == nil && m[1][0] == '[' {
+			c, err = c.item(index, at)
+		} else if quoted, ok := strings.CutPrefix(m[1], `["`); ok {
+			c, err = c.key(strings.TrimSuffix(quoted, `"]`), at)
+		} else {
+			c, err = c.key(escaped.ReplaceAllString(m[1], "$1"), at)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	// A list, a map or a message is written as YAML. Any other value is the text itself.
+	if c.container != nil || c.message != nil || !c.scalar && strings.IndexAny(value, `[{"`) == 0 {
+		parsed, err := yamldoc.Read(at.File, strings.NewReader(value))
+		if err != nil {
+			return err
+		}
+		*c.node = *parsed
+		return nil
+	}
+	*c.node = yamldoc.Node{Position: at, Kind: yamldoc.Scalar, Text: value}
+	return nil
+}
+
+func element(node *yamldoc.Node, f protoreflect.FieldDescriptor) cursor {
+	if f == nil || isWellKnown(f.Message()) {
+		return cursor{node: node}
+	}
+	return cursor{node: node, message: f.Message(), scalar: f.Message() == nil}
+}
+
+func (c cursor) item(index int, at yamldoc.Position) (cursor, error) {
+	if c.scalar || c.message != nil || c.container != nil && !c.container.IsList() || c.node.Kind != yamldoc.List && c.node.Kind != yamldoc.Null {
+		return c, errors.New("only a list takes an index")
+	}
+	if c.node.Kind = yamldoc.List; index > len(c.node.Items) {
+		return c, fmt.Errorf("the list has %d items, so the next index is %d", len(c.node.Items), len(c.node.Items))
+	} else if index == len(c.node.Items) {
+		c.node.Items = append(c.node.Items, &yamldoc.Node{Position: at})
+	}
+	return element(c.node.Items[index], c.container), nil
+}
+
+func (c cursor) key(key string, at yamldoc.Position) (cursor, error) {
+	if c.scalar || c.container != nil && c.container.IsList() || c.node.Kind != yamldoc.Map && c.node.Kind != yamldoc.Null {
+		return c, fmt.Errorf("%q follows something that is not a mapping; for a key with dots write [\"a.b\"]", key)
+	}
+	same := func(other string) bool { return other == key }
+	var f protoreflect.FieldDescriptor
+	if c.container != nil {
+		f = c.container.MapValue()
+	} else if c.message != nil {
+		var err error
+		if f, err = fieldNamed(c.message, key); err != nil {
+			return c, err
+		}
+		same = func(other string) bool { return other == f.JSONName() || other == string(f.Name()) }
+		// Setting one member of a oneof, such as value, replaces another, such as valueFrom.
+		c.node.Fields = slices.DeleteFunc(c.node.Fields, func(entry yamldoc.Field) bool {
+			other, _ := fieldNamed(c.message, entry.Key)
+			return other != nil && other != f && f.ContainingOneof() != nil && other.ContainingOneof() == f.ContainingOneof()
+		})
+	}
+	i := slices.IndexFunc(c.node.Fields, func(entry yamldoc.Field) bool { return same(entry.Key) })
+	if c.node.Kind = yamldoc.Map; i < 0 {
+		i, c.node.Fields = len(c.node.Fields), append(c.node.Fields, yamldoc.Field{Position: at, Key: key, Value: &yamldoc.Node{Position: at}})
+	}
+	if f != nil && (f.IsList() || f.IsMap()) {
+		return cursor{node: c.node.Fields[i].Value, container: f}, nil
+	}
+	return element(c.node.Fields[i].Value, f), nil
+}

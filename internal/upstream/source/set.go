@@ -1,0 +1,79 @@
+package source
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/planton-mirror/planton-mirror/internal/base/fault"
+)
+
+// Set is the defined sources. Earlier ones win.
+type Set []Source
+
+// NewSet returns the given sources followed by the built-in ones. A definition
+// takes the fields that it leaves empty from a later one of the same name.
+func NewSet(defined ...Source) Set {
+	var set Set
+	for _, s := range slices.Concat(defined, builtin()) {
+		s.Name = strings.ToLower(s.Name)
+		i := slices.IndexFunc(set, func(other Source) bool { return other.Name == s.Name })
+		if i < 0 {
+			set = append(set, s)
+			continue
+		}
+		first := &set[i]
+		first.Domain, first.APIRoot = cmp.Or(first.Domain, s.Domain), cmp.Or(first.APIRoot, s.APIRoot)
+		first.Git, first.DefaultVersion = cmp.Or(first.Git, s.Git), cmp.Or(first.DefaultVersion, s.DefaultVersion)
+		first.Plugins = slices.Concat(first.Plugins, s.Plugins)
+		if len(first.Origins) == 0 {
+			first.Origins = s.Origins
+		}
+	}
+	return set
+}
+
+// Get returns the definition of OWNER/REPO. One that is not defined is a GitHub repository.
+func (set Set) Get(name string) Source {
+	for _, s := range set {
+		if s.Name == name {
+			return s
+		}
+	}
+	return Source{Name: name}
+}
+
+// Choose returns the source that a user means: the one named, in full or by
+// its second word; else the one for a manifest's apiVersion; else the default.
+func (set Set) Choose(name, apiVersion string) (Source, error) {
+	if name = strings.ToLower(name); strings.Contains(name, "/") {
+		s := set.Get(name)
+		return s, s.Validate()
+	}
+	if s, ok := set.ByAPIVersion(apiVersion); ok && name == "" {
+		return s, nil
+	}
+	var known []string
+	for _, s := range set {
+		if path.Base(s.Name) == name {
+			return s, nil
+		}
+		known = append(known, s.Name)
+	}
+	if name != "" {
+		return Source{}, fault.Invalid("there is no source %q: use OWNER/REPO, or one of %s", name, strings.Join(known, ", "))
+	}
+	return set.Get(Default), nil
+}
+
+// ByAPIVersion returns the source whose domain an apiVersion is in.
+func (set Set) ByAPIVersion(apiVersion string) (Source, bool) {
+	group, _, _ := strings.Cut(strings.ToLower(apiVersion), "/")
+	for _, s := range set {
+		if s.Domain != "" && strings.HasSuffix("."+group, "."+s.Domain) {
+			return s, true
+		}
+	}
+	return Source{}, false
+}
