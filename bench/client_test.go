@@ -22,6 +22,7 @@ import (
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/componentname"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
 )
 
@@ -57,7 +58,7 @@ func BenchmarkFetch(b *testing.B) {
 	}
 	s.idle()
 	fetch := func(mirror, home string, name artifact.Name) time.Duration {
-		component, _, _ := source.ParseComponent(name.Asset())
+		component, _, _ := componentname.ParseAsset(name.Asset())
 		took, _, _ := run(b, []string{"PLANTON_MIRROR=" + mirror, "PLANTON_HOME=" + home}, "planton", "fetch", component, "--module-version", name.Tag())
 		return took
 	}

@@ -27,6 +27,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/test/fakehub"
 	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/tagorder"
 )
 
 // corpus is releases laid out as TAG/ASSET.gz, offered by a stand-in for GitHub.
@@ -54,7 +55,7 @@ func load(b *testing.B) *corpus {
 	if len(c.names) == 0 {
 		b.Fatalf("%s holds no TAG/ASSET.gz", dir)
 	}
-	slices.SortStableFunc(c.names, func(x, y artifact.Name) int { return source.CompareTags(x.Tag(), y.Tag()) })
+	slices.SortStableFunc(c.names, func(x, y artifact.Name) int { return tagorder.Compare(x.Tag(), y.Tag()) })
 	newest := c.release(c.names[len(c.names)-1].Tag())
 	c.usual = newest[max(0, slices.IndexFunc(newest, func(n artifact.Name) bool { return strings.Contains(n.Asset(), "namespace") }))]
 	return c

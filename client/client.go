@@ -6,10 +6,10 @@ import (
 	"context"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
+	platforms "github.com/planton-mirror/planton-mirror/internal/base/platform"
+	"github.com/planton-mirror/planton-mirror/internal/config/clientconfig"
 	"github.com/planton-mirror/planton-mirror/internal/runner/download"
 	"github.com/planton-mirror/planton-mirror/internal/runner/project"
-	"github.com/planton-mirror/planton-mirror/internal/settings"
-	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
 )
 
 // Config adjusts a Client. Whatever it leaves out comes from where the planton
@@ -30,7 +30,7 @@ type Client download.Downloader
 
 // New reads the settings. It makes no request.
 func New(cfg Config) (*Client, error) {
-	s, err := settings.Load(cfg.Settings)
+	s, err := clientconfig.Load(cfg.Settings)
 	if err != nil {
 		return nil, err
 	}
@@ -48,7 +48,7 @@ type File struct {
 // OS/ARCH, or empty for this machine. A lock file at or above the current folder
 // is obeyed. Failures are of the four kinds in package artifact.
 func (c *Client) Fetch(ctx context.Context, kind, platform string) (File, error) {
-	on, err := source.ParsePlatform(platform)
+	on, err := platforms.Parse(platform)
 	if err != nil {
 		return File{}, err
 	}

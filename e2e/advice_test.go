@@ -14,9 +14,10 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/planton-mirror/planton-mirror/internal/base/platform"
 	"github.com/planton-mirror/planton-mirror/internal/test/fakehub"
 	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
-	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/pulumidist"
 )
 
 // newDeployer returns a user who can deploy site.yaml, and whose Pulumi cannot reach a public host.
@@ -74,7 +75,7 @@ func TestEnvPassesOnAPrivateCA(t *testing.T) {
 		tk.Skip(t, "Pulumi trusts SSL_CERT_FILE only on Linux")
 	}
 	u := newDeployer(t)
-	plugin := source.Plugin{Kind: "resource", Name: "random", Version: "4.1.0"}
+	plugin := pulumidist.Plugin{Kind: "resource", Name: "random", Version: "4.1.0"}
 	u.hub.PutPlugin(plugin, fakehub.PluginArchive(plugin, tk.Data(1, 1000)))
 	u.certify("server")
 	u.certify("earlier")
@@ -176,7 +177,7 @@ func TestABlockedPinIsNamedWithTheWayOut(t *testing.T) {
 	u.ok("planton lock -f site.yaml --module-version v1.0.1")
 	u.ok("planton doctor", "ok    lock")
 
-	plugin := tk.Must(source.Set(nil).PluginName(fakehub.ExamplePlugin, source.Host()))
+	plugin := tk.Must(pulumidist.PluginName(nil, fakehub.ExamplePlugin, platform.Host()))
 	u.ok(block + plugin.String())
 	u.exits(1, "planton doctor", "FAIL  lock", plugin.Asset())
 }

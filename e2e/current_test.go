@@ -8,10 +8,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/planton-mirror/planton-mirror/internal/base/platform"
 	"github.com/planton-mirror/planton-mirror/internal/test/fakehub"
 	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
 	"github.com/planton-mirror/planton-mirror/internal/test/testkit/generation"
-	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
 )
 
 const currentTag = "v0.6.30"
@@ -58,7 +58,7 @@ func TestTodaysReleasesNeedNoSettings(t *testing.T) {
 			unmoved := u.write("unmoved.yaml", "apiVersion: example.project-planton.org/v1\nkind: LocalSite")
 			u.exits(66, "planton validate --module-version "+currentTag+" "+unmoved, "'apiVersion: example.planton.dev/v1alpha1'")
 			u.exits(66, "planton fetch StripePrice --module-version latest", "only a Terraform module")
-			u.exits(66, "planton fetch LocalSite --module-version latest --platform windows/arm64", "published for "+source.Host().String())
+			u.exits(66, "planton fetch LocalSite --module-version latest --platform windows/arm64", "published for "+platform.Host().String())
 		})
 	}
 }
@@ -120,7 +120,7 @@ func TestDoctorProbesTheSource(t *testing.T) {
 	u.serve()
 	u.ok("planton doctor", "neither layout nor contract is known")
 	u.catalog()
-	on := source.Host()
+	on := platform.Host()
 	u.downloads.Put("/releases/v0.3.2/modules/pulumi/kubernetesnamespace_"+on.OS+"_"+on.Arch+".gz", fakehub.Gzip([]byte("no schema")))
 	u.downloads.PutBinary("v0.7.0", "localsite", on, fakehub.Gzip(generation.Reshaped.Embed(nil)))
 	u.downloads.Finish("v0.7.0", "pulumi")

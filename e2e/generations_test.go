@@ -8,10 +8,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/planton-mirror/planton-mirror/internal/base/platform"
 	"github.com/planton-mirror/planton-mirror/internal/test/fakehub"
 	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
 	"github.com/planton-mirror/planton-mirror/internal/test/testkit/generation"
-	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
 )
 
 // era is one of upstream's generations, as it was published.
@@ -40,7 +40,7 @@ func livingIn(t *testing.T, e era, place string) *user {
 	u := newUser(t)
 	u.install("pulumi")
 	program := fakehub.Gzip(e.Embed(tk.Must(os.ReadFile(tk.Build(t, "internal/test/testkit/component", "")))))
-	platform := source.Host().OS + "_" + source.Host().Arch
+	platform := platform.Host().OS + "_" + platform.Host().Arch
 	if e.repository != "" {
 		u.hub.Put(tk.Name("plantonhq/"+e.repository+"/"+e.tag+"/pulumi-localsite_"+platform+".gz"), program)
 	} else {

@@ -16,11 +16,13 @@ import (
 	"testing"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/base/platform"
 	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
 	"github.com/planton-mirror/planton-mirror/internal/test/fakehub"
 	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/componentname"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/contract"
-	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/pulumidist"
 )
 
 // user is a person at a machine with an empty home, and with no Go on PATH.
@@ -125,7 +127,7 @@ func (u *user) release(tag string) artifact.Name {
 	u.hub.PutPlugin(fakehub.ExamplePlugin, once("provider", func() []byte { return fakehub.PluginArchive(fakehub.ExamplePlugin, tk.Must(os.ReadFile(provider))) }))
 	u.writeSite()
 	u.downloads.PublishComponent(tag, "localsite", once(tag, func() []byte { return fakehub.Gzip(tk.Must(os.ReadFile(component))) }))
-	return tk.Must(source.ComponentNames(contract.CurrentSource, tag, "localsite", source.Host()))[0]
+	return tk.Must(componentname.Candidates(contract.CurrentSource, tag, "localsite", platform.Host()))[0]
 }
 
 // writeSite writes the example manifest.
@@ -137,7 +139,7 @@ func (u *user) writeSite() {
 func (u *user) releasePulumi() {
 	pulumi := tk.Need(u, "pulumi")
 	archive := once("pulumi", func() []byte { return fakehub.TarGz(map[string][]byte{"pulumi/pulumi": tk.Must(os.ReadFile(pulumi))}) })
-	name, checksums, _ := source.CLINames("v3.277.0", source.Host())
+	name, checksums, _ := pulumidist.CLINames("v3.277.0", platform.Host())
 	u.hub.Put(name, archive)
 	u.hub.Put(checksums, fmt.Appendf(nil, "%s  %s\n", verify.Bytes(archive).Digest.Hex(), name.Asset()))
 }

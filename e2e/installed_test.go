@@ -8,10 +8,11 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/planton-mirror/planton-mirror/internal/base/platform"
 	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
 	"github.com/planton-mirror/planton-mirror/internal/test/fakehub"
 	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
-	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/pulumidist"
 )
 
 const providerPath = ".pulumi/plugins/resource-files-v1.0.0/pulumi-resource-files"
@@ -34,7 +35,7 @@ func checkMended(t testing.TB, path string, want []byte) {
 
 func TestPluginInstallMendsWhatIsInstalled(t *testing.T) {
 	t.Parallel()
-	plugin, content := source.Plugin{Kind: "resource", Name: "a", Version: "1.0.0"}, tk.Data(1, 100_000)
+	plugin, content := pulumidist.Plugin{Kind: "resource", Name: "a", Version: "1.0.0"}, tk.Data(1, 100_000)
 	archive := fakehub.TarGz(map[string][]byte{"pulumi-resource-a": content, "bin/helper": content})
 	for _, file := range []string{"pulumi-resource-a", "bin/helper"} {
 		for name, mishap := range mishaps {
@@ -111,7 +112,7 @@ func TestAPluginOfTheUsersOwnBuildIsLeftAlone(t *testing.T) {
 func TestPluginInstallLeadsToTheServer(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
-	plugin := source.Plugin{Kind: "resource", Name: "own", Version: "1.0.0", Server: "github://api.github.com/acme"}
+	plugin := pulumidist.Plugin{Kind: "resource", Name: "own", Version: "1.0.0", Server: "github://api.github.com/acme"}
 	u.hub.PutPlugin(plugin, fakehub.PluginArchive(plugin, tk.Data(1, 1000)))
 	u.serve("--allow=acme/*", "--allow=pulumi/*")
 	const install = "planton plugin install resource own "
@@ -119,7 +120,7 @@ func TestPluginInstallLeadsToTheServer(t *testing.T) {
 	u.exits(66, install, "--server github://api.github.com/OWNER")
 	folders := []string{"https://dl.example/own", "https://github.com/acme/pulumi-own/releases/download/v1.0.0"}
 	for _, folder := range folders {
-		u.exits(2, install+"1.0.0 --server "+folder+"/"+plugin.Archive(source.Host()), "folder", "use "+folder+"\n")
+		u.exits(2, install+"1.0.0 --server "+folder+"/"+plugin.Archive(platform.Host()), "folder", "use "+folder+"\n")
 	}
 	u.exits(2, install+"1.0.0 --server https://github.com/acme/pulumi-own", "github://api.github.com/acme/pulumi-own")
 	u.ok(install+"1.0.0 --server "+plugin.Server, "Installed")

@@ -8,9 +8,12 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/planton-mirror/planton-mirror/internal/base/platform"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/lockfile"
 	"github.com/planton-mirror/planton-mirror/internal/test/fakehub"
 	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/componentname"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/pulumidist"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
 )
 
@@ -151,7 +154,7 @@ func TestLockKeepsAPluginsServer(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
 	u.release("v1.0.0")
-	plugin := source.Plugin{Kind: "resource", Name: "files", Version: "1.0.0", Server: "github://api.github.com/acme"}
+	plugin := pulumidist.Plugin{Kind: "resource", Name: "files", Version: "1.0.0", Server: "github://api.github.com/acme"}
 	u.hub.PutPlugin(plugin, fakehub.PluginArchive(plugin, []byte("acme's")))
 	const rule = "plugins: [{module: github.com/planton-mirror/planton-mirror, name: files, version: 1.0.0"
 	u.write(".project-planton/planton.yaml", rule+", server: '"+plugin.Server+"'}]")
@@ -184,7 +187,7 @@ func TestTheAdviceOfALockedRunWorks(t *testing.T) {
 	u.follow(string(out))
 	u.ok("planton apply --locked -f site.yaml", "created")
 
-	old := source.Plugin{Kind: "resource", Name: "files", Version: "0.9.0"}
+	old := pulumidist.Plugin{Kind: "resource", Name: "files", Version: "0.9.0"}
 	u.hub.PutPlugin(old, fakehub.PluginArchive(old, tk.Must(os.ReadFile(tk.Build(t, "examples/files", "")))))
 	state := u.glob("state/.pulumi/stacks/*/dev.json")[0]
 	// Without hooks, a destroy can work from state alone, and so needs the provider that the state names.
@@ -202,8 +205,8 @@ func TestTheAdviceOfALockedRunWorks(t *testing.T) {
 
 func TestTheAdviceToAddAPlatformWorks(t *testing.T) {
 	u := newLocker(t)
-	other := source.Platform{OS: "windows", Arch: "arm64"}
-	u.hub.Put(tk.Must(source.ComponentNames(source.Default, "v0.1.0", "alpha", other))[0], fakehub.Gzip([]byte("other")))
+	other := platform.Platform{OS: "windows", Arch: "arm64"}
+	u.hub.Put(tk.Must(componentname.Candidates(source.Default, "v0.1.0", "alpha", other))[0], fakehub.Gzip([]byte("other")))
 	u.write("a.yaml", manifestOfKind("Alpha"))
 	u.ok(lockQuickly + "-f a.yaml --module-version v0.1.0")
 	u.follow(u.exits(77, "planton fetch --lock --platform windows/arm64"))
@@ -258,7 +261,7 @@ func TestAKubernetesObjectIsToldOfKubernetesManifest(t *testing.T) {
 
 func TestLockDropsABlockedPluginThatNothingLinks(t *testing.T) {
 	u := newLocker(t)
-	old := source.Plugin{Kind: "resource", Name: "old", Version: "1.0.0"}
+	old := pulumidist.Plugin{Kind: "resource", Name: "old", Version: "1.0.0"}
 	name := u.hub.PutPlugin(old, fakehub.PluginArchive(old, []byte("old")))
 	u.serve()
 	u.write("a.yaml", manifestOfKind("Alpha"))

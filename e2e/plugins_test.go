@@ -20,10 +20,11 @@ import (
 	"testing"
 	"time"
 
+	"github.com/planton-mirror/planton-mirror/internal/base/platform"
 	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
 	"github.com/planton-mirror/planton-mirror/internal/test/fakehub"
 	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
-	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/pulumidist"
 )
 
 func TestALockedDeployFromNothing(t *testing.T) {
@@ -77,7 +78,7 @@ func TestAnUnusedPluginDoesNotHoldUpARun(t *testing.T) {
 	u := newUser(t)
 	u.install("pulumi")
 	u.release("v1.0.0")
-	unused := u.hub.PutPlugin(source.Plugin{Kind: "resource", Name: "unused", Version: "9.0.0"}, []byte("never fetched"))
+	unused := u.hub.PutPlugin(pulumidist.Plugin{Kind: "resource", Name: "unused", Version: "9.0.0"}, []byte("never fetched"))
 	u.serve()
 	u.write(".project-planton/planton.yaml", "module-version: v1.0.0\nplugins: [{module: go.yaml.in/yaml/v3, name: unused, version: 9.0.0}]")
 	u.ok("planton apply -f site.yaml", "3 created")
@@ -90,11 +91,11 @@ func TestPluginCommands(t *testing.T) {
 	u := newUser(t)
 	u.install("pulumi")
 	u.otherRuntime("other")
-	old, newer := source.Plugin{Kind: "tool", Name: "a-b", Version: "1.0.0"}, source.Plugin{Kind: "tool", Name: "a-b", Version: "1.1.0"}
+	old, newer := pulumidist.Plugin{Kind: "tool", Name: "a-b", Version: "1.0.0"}, pulumidist.Plugin{Kind: "tool", Name: "a-b", Version: "1.1.0"}
 	archive := fakehub.PluginArchive(old, tk.Data(1, 100_000))
 	u.hub.PutPlugin(old, archive)
 	u.hub.PutPlugin(newer, archive)
-	u.hub.PutPlugin(source.Plugin{Kind: "resource", Name: "src", Version: "1.0.0"}, fakehub.TarGz(map[string][]byte{"PulumiPlugin.yaml": []byte("runtime: example")}))
+	u.hub.PutPlugin(pulumidist.Plugin{Kind: "resource", Name: "src", Version: "1.0.0"}, fakehub.TarGz(map[string][]byte{"PulumiPlugin.yaml": []byte("runtime: example")}))
 	u.serve("--hosted", "acme/pulumi-own")
 
 	u.exits(65, "planton plugin install tool a-b 1.0.0 --checksum "+strings.Repeat("a", 64), "requires")
@@ -110,7 +111,7 @@ func TestPluginCommands(t *testing.T) {
 	seenByScripts := u.read(".pulumi/plugins/resource-src-v1.0.0/dependencies")
 	tk.Equal(t, "install scripts see the mirror's token", strings.Contains(seenByScripts, adminToken), false)
 
-	own := tk.WriteFile(t, u.path(source.Plugin{Kind: "resource", Name: "own", Version: "1.0.0"}.Archive(source.Host())), archive)
+	own := tk.WriteFile(t, u.path(pulumidist.Plugin{Kind: "resource", Name: "own", Version: "1.0.0"}.Archive(platform.Host())), archive)
 	u.exits(77, "planton-mirror publish --source acme/pulumi-own --tag v1.0.0 "+own, "token")
 	u.ok("planton-mirror publish --token " + adminToken + " --source acme/pulumi-own --tag v1.0.0 " + own)
 	u.ok("planton plugin install resource own --server github://api.github.com/acme", "Installed")
@@ -144,7 +145,7 @@ func TestStockPulumiNeedsOnlyTheMirror(t *testing.T) {
 	u.install("pulumi")
 	u.release("v1.0.0")
 	u.otherRuntime(".")
-	plugin := source.Plugin{Kind: "resource", Name: "random", Version: "4.1.0"}
+	plugin := pulumidist.Plugin{Kind: "resource", Name: "random", Version: "4.1.0"}
 	archive := fakehub.PluginArchive(plugin, tk.Data(1, 100_000))
 	u.hub.PutPlugin(plugin, archive)
 	u.certify("server")

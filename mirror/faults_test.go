@@ -19,11 +19,11 @@ import (
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/atomicfile"
+	"github.com/planton-mirror/planton-mirror/internal/base/spelling"
 	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/remote"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
 	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
-	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
 )
 
 // TestRandomOperationsOnTwoReplicas checks the rules against a model: a name
@@ -143,7 +143,7 @@ func TestS3SlowAwayAndBack(t *testing.T) {
 		},
 	} {
 		become(outage)
-		fresh := r.publish("v1/"+source.Fold(name), tk.Data(3, 1000))
+		fresh := r.publish("v1/"+spelling.Fold(name), tk.Data(3, 1000))
 		var asking sync.WaitGroup
 		for _, i := range []item{cold, fresh} {
 			asking.Go(func() { tk.Equal(t, name+": "+i.Asset(), r.do("GET", i.download(), nil).status, 503) })

@@ -12,7 +12,7 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"github.com/planton-mirror/planton-mirror/internal/config"
+	"github.com/planton-mirror/planton-mirror/internal/config/serverconfig"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/store"
 )
 
@@ -30,7 +30,7 @@ type Config struct {
 
 // Server is a running mirror. It is an [http.Handler] for the root of a host.
 type Server struct {
-	config   *config.Config
+	config   *serverconfig.Config
 	log      *slog.Logger
 	handler  http.Handler
 	draining atomic.Bool
@@ -44,7 +44,7 @@ func Open(ctx context.Context, cfg Config) (*Server, error) { return open(ctx, c
 
 // open takes an interceptor for the store's calls, so that tests can fail them.
 func open(ctx context.Context, cfg Config, intercept func(store.Call, func() error) error) (*Server, error) {
-	settings, err := config.Load(cfg.File, cfg.Settings)
+	settings, err := serverconfig.Load(cfg.File, cfg.Settings)
 	if err != nil {
 		return nil, err
 	}

@@ -23,6 +23,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
 	"github.com/planton-mirror/planton-mirror/internal/test/fakehub"
 	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/pulumidist"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/store"
 )
@@ -224,8 +225,8 @@ func TestPluginsOfEveryKindAndUpstream(t *testing.T) {
 	ca := tk.WriteFile(t, filepath.Join(t.TempDir(), "ca.pem"), pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: files.Certificate().Raw}))
 	r := start(t, nil, "ca-file", ca, "plugin-fallback-url", files.URL+"/fallback",
 		"file", fmt.Sprintf("sources:\n- {name: acme/lab, origins: 'gitlab://%s/7'}\n- {name: acme/own, origins: '%s/own/{version}/{asset}'}", host, files.URL))
-	for _, kind := range source.PluginKinds {
-		name := r.hub.PutPlugin(source.Plugin{Kind: kind, Name: "two-words", Version: "1.0.0-rc.1+b-2"}, archive)
+	for _, kind := range pulumidist.PluginKinds {
+		name := r.hub.PutPlugin(pulumidist.Plugin{Kind: kind, Name: "two-words", Version: "1.0.0-rc.1+b-2"}, archive)
 		r.serves("/plugins/github/"+name.Source()+"/"+url.QueryEscape(name.Asset()), archive)
 	}
 	const file = "/pulumi-resource-old-v1.0.0-linux-amd64.tar.gz"

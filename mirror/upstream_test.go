@@ -9,16 +9,16 @@ import (
 	"testing"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/base/platform"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
 	"github.com/planton-mirror/planton-mirror/internal/test/fakehub"
 	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/contract"
-	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
 )
 
 var (
-	amd64 = source.Platform{OS: "linux", Arch: "amd64"}
-	arm64 = source.Platform{OS: "linux", Arch: "arm64"}
+	amd64 = platform.Platform{OS: "linux", Arch: "amd64"}
+	arm64 = platform.Platform{OS: "linux", Arch: "arm64"}
 )
 
 func binary(seed uint64) []byte { return fakehub.Gzip(tk.Data(seed, 50_000)) }

@@ -10,10 +10,10 @@ import (
 	"golang.org/x/mod/semver"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/planton-mirror/planton-mirror/internal/config/clientconfig"
 	"github.com/planton-mirror/planton-mirror/internal/runner/plugincache"
-	"github.com/planton-mirror/planton-mirror/internal/settings"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/contract"
-	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/pulumidist"
 )
 
 // lazyPlugins is the first CLI known to have --skip-plugin-pre-install.
@@ -57,7 +57,7 @@ func (d *deployment) deploy(ctx context.Context, op Operation) (err error) {
 		args = append(args, "--skip-plugin-pre-install")
 	} else {
 		// An older CLI installs whatever it is told of, used or not.
-		plugins = slices.DeleteFunc(plugins, func(p source.Plugin) bool { return !plugincache.Default().Has(p) })
+		plugins = slices.DeleteFunc(plugins, func(p pulumidist.Plugin) bool { return !plugincache.Default().Has(p) })
 	}
 	if d.program.Binary.Path != "" {
 		host, err := startHost(&host{
@@ -94,7 +94,7 @@ func (d *deployment) prepare(ctx context.Context, op Operation) (err error) {
 		}
 	}
 	if d.program.Binary.Path != "" && d.runsProgram(op) {
-		if err := settings.CheckExecutable(d.program.Binary.Path, "PLANTON_HOME"); err != nil {
+		if err := clientconfig.CheckExecutable(d.program.Binary.Path, "PLANTON_HOME"); err != nil {
 			return err
 		}
 	}

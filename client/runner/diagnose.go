@@ -4,8 +4,8 @@ import (
 	"context"
 	"os"
 
+	"github.com/planton-mirror/planton-mirror/internal/config/clientconfig"
 	"github.com/planton-mirror/planton-mirror/internal/runner/project"
-	"github.com/planton-mirror/planton-mirror/internal/settings"
 )
 
 // diagnose tells the user of a fault of this machine that may be why Pulumi
@@ -14,7 +14,7 @@ func (d *deployment) diagnose(ctx context.Context, failure error) {
 	if failure == nil || ctx.Err() != nil {
 		return
 	}
-	if err := settings.CheckPulumiHome(); err != nil {
+	if err := clientconfig.CheckPulumiHome(); err != nil {
 		d.Noticef("A likely cause: %v", err)
 	}
 	if project.HasPasswdEntry() || !project.SelfManaged(d.backend) {

@@ -23,9 +23,9 @@ import (
 	"google.golang.org/protobuf/types/known/emptypb"
 
 	"github.com/planton-mirror/planton-mirror/internal/base/mask"
+	"github.com/planton-mirror/planton-mirror/internal/config/clientconfig"
 	"github.com/planton-mirror/planton-mirror/internal/runner/download"
-	"github.com/planton-mirror/planton-mirror/internal/settings"
-	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/pulumidist"
 )
 
 // host is Pulumi's language runtime for one run. The stock Go host insists on a
@@ -34,7 +34,7 @@ type host struct {
 	pulumirpc.UnimplementedLanguageRuntimeServer
 	binary  download.File
 	stack   stack
-	plugins []source.Plugin
+	plugins []pulumidist.Plugin
 	env     []string
 	dir     string
 	// mayRun is false for operations that work from state alone.
@@ -50,7 +50,7 @@ type host struct {
 // authentication and the program holds credentials, so a TCP port would let any
 // local user run it.
 func startHost(h *host) (*host, error) {
-	dir, err := settings.MakeSocketDir()
+	dir, err := clientconfig.MakeSocketDir()
 	if err != nil {
 		return nil, err
 	}

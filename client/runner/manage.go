@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"github.com/planton-mirror/planton-mirror/internal/base/mask"
+	"github.com/planton-mirror/planton-mirror/internal/config/clientconfig"
 	"github.com/planton-mirror/planton-mirror/internal/runner/manifest"
-	"github.com/planton-mirror/planton-mirror/internal/settings"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/contract"
 )
 
@@ -56,7 +56,7 @@ func (d *deployment) manageStack(ctx context.Context, op Operation) error {
 
 // manageBeside performs the operations that must not wait for the run that holds the workspace.
 func (d *deployment) manageBeside(ctx context.Context, op Operation) error {
-	dir, err := settings.MakeTempDir()
+	dir, err := clientconfig.MakeTempDir()
 	if err != nil {
 		return err
 	}

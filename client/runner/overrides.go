@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/planton-mirror/planton-mirror/internal/config/clientconfig"
 	"github.com/planton-mirror/planton-mirror/internal/runner/child"
-	"github.com/planton-mirror/planton-mirror/internal/settings"
-	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/pulumidist"
 )
 
 // routePlugins makes Pulumi's plugin downloads take the way that components take, until stop is called.
@@ -31,7 +31,7 @@ func (d *deployment) routePlugins(ctx context.Context) (stop func(), err error) 
 			rules = append(rules, r.pattern+"="+proxy.url+r.route)
 		}
 		if everything {
-			rules = []string{source.PluginOverrides(proxy.url, false)}
+			rules = []string{pulumidist.PluginOverrides(proxy.url, false)}
 		}
 	}
 	if len(rules) > 0 {
@@ -45,7 +45,7 @@ type redirect struct{ pattern, route string }
 
 // redirectedPlugins returns the plugins for which the settings name another place than Pulumi would ask.
 // The rest are left to Pulumi, which can do more than the proxy: clone with git, and look up a latest version.
-func redirectedPlugins(s *settings.Settings) (redirects []redirect) {
+func redirectedPlugins(s *clientconfig.Config) (redirects []redirect) {
 	const (
 		api       = `^github://api\.github\.com/`
 		downloads = `^https://(github\.com/`

@@ -14,7 +14,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
 	"github.com/planton-mirror/planton-mirror/internal/runner/download"
 	"github.com/planton-mirror/planton-mirror/internal/runner/project"
-	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/pulumidist"
 )
 
 // pluginProxy is where Pulumi downloads plugins during a run. Pulumi checks no
@@ -41,7 +41,7 @@ func startPluginProxy(ctx context.Context, p *project.Project) (*pluginProxy, er
 			http.NotFound(w, r)
 			return
 		}
-		plugin, platform, err := source.ParsePluginPath(rest)
+		plugin, platform, err := pulumidist.ParsePluginPath(rest)
 		var f download.File
 		if err == nil {
 			f, err = p.FetchPlugin(r.Context(), plugin, platform, artifact.Digest{})
@@ -69,14 +69,14 @@ func startPluginProxy(ctx context.Context, p *project.Project) (*pluginProxy, er
 // servedPlugins are the archives that Pulumi was given during a run.
 type servedPlugins struct {
 	mu       sync.Mutex
-	archives map[source.Plugin]artifact.Digest
+	archives map[pulumidist.Plugin]artifact.Digest
 }
 
-func (s *servedPlugins) add(plugin source.Plugin, archive artifact.Digest) {
+func (s *servedPlugins) add(plugin pulumidist.Plugin, archive artifact.Digest) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.archives == nil {
-		s.archives = map[source.Plugin]artifact.Digest{}
+		s.archives = map[pulumidist.Plugin]artifact.Digest{}
 	}
 	s.archives[plugin] = archive
 }

@@ -13,8 +13,8 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/planton-mirror/planton-mirror/internal/config/clientconfig"
 	"github.com/planton-mirror/planton-mirror/internal/runner/project"
-	"github.com/planton-mirror/planton-mirror/internal/settings"
 )
 
 // findPulumi chooses the CLI and completes its environment.
@@ -22,7 +22,7 @@ func (d *deployment) findPulumi(ctx context.Context) (err error) {
 	if d.pulumi, err = d.Pulumi(ctx); err != nil {
 		return err
 	}
-	if err := settings.CheckExecutable(d.pulumi.Path, "PLANTON_HOME"); err != nil {
+	if err := clientconfig.CheckExecutable(d.pulumi.Path, "PLANTON_HOME"); err != nil {
 		return err
 	}
 	d.env = d.PulumiEnv(slices.Concat(d.env, d.anchor().variables(), []string{"PYTHONDONTWRITEBYTECODE=1"})...)

@@ -23,7 +23,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/base/units"
 	"github.com/planton-mirror/planton-mirror/internal/cli"
-	"github.com/planton-mirror/planton-mirror/internal/config"
+	"github.com/planton-mirror/planton-mirror/internal/config/serverconfig"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/bundle"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/remote"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
@@ -165,7 +165,7 @@ func inspectCommand() *cobra.Command {
 	cmd.Flags().SetNormalizeFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
 		return pflag.NormalizedName(cmp.Or(map[string]string{"key": "trust-key"}[name], name))
 	})
-	keyFiles := cmd.Flags().StringSlice("trust-key", strings.FieldsFunc(os.Getenv(config.EnvName("trust-key")), func(r rune) bool { return r == ',' }), "A public key file to trust. Repeatable.")
+	keyFiles := cmd.Flags().StringSlice("trust-key", strings.FieldsFunc(os.Getenv(serverconfig.EnvName("trust-key")), func(r rune) bool { return r == ',' }), "A public key file to trust. Repeatable.")
 	asJSON := cmd.Flags().Bool("json", false, "Print JSON.")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		keys, err := bundle.LoadKeys(*keyFiles)

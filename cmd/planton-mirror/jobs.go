@@ -8,7 +8,8 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/planton-mirror/planton-mirror/internal/cli"
-	"github.com/planton-mirror/planton-mirror/internal/config"
+	"github.com/planton-mirror/planton-mirror/internal/config/serverconfig"
+	"github.com/planton-mirror/planton-mirror/internal/config/setting"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/remote"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
 )
@@ -25,8 +26,8 @@ func selectionFlags(flags *pflag.FlagSet, s *wire.Selection) {
 func jobCommand(name, short, example string, overrides []string, addFlags func(*pflag.FlagSet, *wire.Job) func()) *cobra.Command {
 	cmd := &cobra.Command{Use: name, Short: short, Example: example}
 	var job wire.Job
-	var own []config.Setting
-	for _, s := range config.Settings() {
+	var own []setting.Setting
+	for _, s := range serverconfig.Settings() {
 		if slices.Contains(overrides, s.Key) {
 			s.Default, s.Doc = "", s.Doc+" The default is the server's setting."
 			own = append(own, s)

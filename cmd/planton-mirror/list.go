@@ -13,13 +13,13 @@ import (
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
-	"github.com/planton-mirror/planton-mirror/internal/base/nearest"
+	"github.com/planton-mirror/planton-mirror/internal/base/spelling"
 	"github.com/planton-mirror/planton-mirror/internal/base/units"
 	"github.com/planton-mirror/planton-mirror/internal/cli"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/remote"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/sbom"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
-	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/tagorder"
 )
 
 // listed is a line of ls.
@@ -122,7 +122,7 @@ func (s session) list(filters url.Values, changed bool) (found listing, err erro
 		found.nearModules = append(found.nearModules, page.NearModules...)
 		found.parent = cmp.Or(found.parent, page.Parent)
 	}
-	slices.SortStableFunc(found.lines, func(a, b listed) int { return source.CompareNames(a.Name, b.Name) })
+	slices.SortStableFunc(found.lines, func(a, b listed) int { return tagorder.CompareNames(a.Name, b.Name) })
 	return found, nil
 }
 
@@ -165,10 +165,10 @@ func (s session) releaseHint(filters url.Values, nearModules []string) string {
 		}
 	}
 	if len(tags) > 0 || !filters.Has("source") {
-		return nearest.Hint(filters.Get("tag"), tags)
+		return spelling.Hint(filters.Get("tag"), tags)
 	}
 	for _, name := range s.someNames(nil) {
 		sources = append(sources, name.Source())
 	}
-	return nearest.Hint(filters.Get("source"), sources)
+	return spelling.Hint(filters.Get("source"), sources)
 }

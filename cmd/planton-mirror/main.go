@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/planton-mirror/planton-mirror/internal/cli"
-	"github.com/planton-mirror/planton-mirror/internal/config"
+	"github.com/planton-mirror/planton-mirror/internal/config/serverconfig"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
 )
 
@@ -23,7 +23,7 @@ through PLANTON_MIRROR and PLANTON_TOKEN.`)
 	root.PersistentPreRun = func(cmd *cobra.Command, _ []string) {
 		// A command that takes the server's configuration warns once it has read that.
 		if !cmd.Hidden && cmd.Flags().Lookup("config") == nil {
-			warn(cmd, os.Getenv(config.EnvName("config")))
+			warn(cmd, os.Getenv(serverconfig.EnvName("config")))
 		}
 	}
 	root.AddCommand(serveCommand(), configCommand(), publishCommand(), listCommand(), sbomCommand(), auditCommand(), tokenCommand(),
@@ -38,7 +38,7 @@ through PLANTON_MIRROR and PLANTON_TOKEN.`)
 // warn reports the variables that nothing reads. The sources in the server's file may read their own.
 func warn(cmd *cobra.Command, file string) {
 	var sources []source.Source
-	if cfg, err := config.Load(file, nil); err == nil { // this command does not depend on the file
+	if cfg, err := serverconfig.Load(file, nil); err == nil { // this command does not depend on the file
 		sources = cfg.Sources
 	}
 	cli.Warn(cmd.Root().Name(), cli.UnknownVariables(sources, nil))

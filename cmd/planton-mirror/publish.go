@@ -14,9 +14,10 @@ import (
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
+	"github.com/planton-mirror/planton-mirror/internal/base/platform"
 	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/remote"
-	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/componentname"
 )
 
 func publishCommand() *cobra.Command {
@@ -51,10 +52,10 @@ func publishCommand() *cobra.Command {
 	})
 }
 
-func componentName(src, tag, kind, platform string) (artifact.Name, error) {
-	component, err := source.Component(kind)
-	on, platformErr := source.ParsePlatform(platform)
-	names, nameErr := source.ComponentNames(src, tag, component, on)
+func componentName(src, tag, kind, target string) (artifact.Name, error) {
+	component, err := componentname.OfKind(kind)
+	on, platformErr := platform.Parse(target)
+	names, nameErr := componentname.Candidates(src, tag, component, on)
 	if err = cmp.Or(err, platformErr, nameErr); err != nil {
 		return artifact.Name{}, err
 	}

@@ -16,7 +16,7 @@ import (
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
-	"github.com/planton-mirror/planton-mirror/internal/base/nearest"
+	"github.com/planton-mirror/planton-mirror/internal/base/spelling"
 	"github.com/planton-mirror/planton-mirror/internal/cli"
 	"github.com/planton-mirror/planton-mirror/internal/codec/gobin"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/remote"
@@ -83,7 +83,7 @@ func (s session) find(subject string) (artifact.Record, error) {
 	for _, other := range held {
 		candidates = append(candidates, other.String())
 	}
-	return r, fmt.Errorf("%w%s", err, nearest.Hint(subject, candidates))
+	return r, fmt.Errorf("%w%s", err, spelling.Hint(subject, candidates))
 }
 
 func auditCommand() *cobra.Command {
@@ -120,7 +120,7 @@ func (s session) explainNoEntry(filters url.Values) {
 	for _, flag := range slices.Sorted(maps.Keys(seen)) {
 		value := filters.Get(flag)
 		if value != "" && !slices.Contains(seen[flag], value) {
-			s.status.Notice(fmt.Sprintf("No recent entry has the %s %q%s", flag, value, nearest.Hint(value, seen[flag])))
+			s.status.Notice(fmt.Sprintf("No recent entry has the %s %q%s", flag, value, spelling.Hint(value, seen[flag])))
 		}
 	}
 }

@@ -13,7 +13,7 @@ import (
 
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/cli"
-	"github.com/planton-mirror/planton-mirror/internal/config"
+	"github.com/planton-mirror/planton-mirror/internal/config/serverconfig"
 	"github.com/planton-mirror/planton-mirror/mirror"
 )
 
@@ -21,14 +21,14 @@ import (
 // those that were given, and for the rest their environment variables.
 func settingFlags(flags *pflag.FlagSet) func() mirror.Config {
 	file := flags.String("config", "", "A YAML configuration file.")
-	given := cli.SettingFlags(flags, config.Settings())
+	given := cli.SettingFlags(flags, serverconfig.Settings())
 	return func() mirror.Config {
-		cfg := mirror.Config{File: cmp.Or(*file, os.Getenv(config.EnvName("config"))), Settings: map[string]string{}}
+		cfg := mirror.Config{File: cmp.Or(*file, os.Getenv(serverconfig.EnvName("config"))), Settings: map[string]string{}}
 		if token := os.Getenv("GITHUB_TOKEN"); token != "" {
 			cfg.Settings["github-token"] = token
 		}
-		for _, s := range config.Settings() {
-			if value := os.Getenv(config.EnvName(s.Key)); value != "" {
+		for _, s := range serverconfig.Settings() {
+			if value := os.Getenv(serverconfig.EnvName(s.Key)); value != "" {
 				cfg.Settings[s.Key] = value
 			}
 		}
@@ -38,8 +38,8 @@ func settingFlags(flags *pflag.FlagSet) func() mirror.Config {
 }
 
 // load reads the configuration. If that fails, a mistyped variable may be why, so it warns of those.
-func load(cmd *cobra.Command, cfg mirror.Config) (*config.Config, error) {
-	loaded, err := config.Load(cfg.File, cfg.Settings)
+func load(cmd *cobra.Command, cfg mirror.Config) (*serverconfig.Config, error) {
+	loaded, err := serverconfig.Load(cfg.File, cfg.Settings)
 	if err != nil {
 		warn(cmd, cfg.File)
 	}

@@ -15,10 +15,10 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/base/httpget"
 	"github.com/planton-mirror/planton-mirror/internal/base/units"
 	"github.com/planton-mirror/planton-mirror/internal/cli"
-	"github.com/planton-mirror/planton-mirror/internal/config"
+	"github.com/planton-mirror/planton-mirror/internal/config/clientconfig"
+	"github.com/planton-mirror/planton-mirror/internal/config/setting"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/remote"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
-	"github.com/planton-mirror/planton-mirror/internal/settings"
 )
 
 // session is a command's connection to a running server.
@@ -32,7 +32,7 @@ type session struct {
 
 // connected completes a command that reaches a running server.
 func connected(cmd *cobra.Command, run func(session) error) *cobra.Command {
-	given := cli.SettingFlags(cmd.Flags(), slices.DeleteFunc(config.Describe[settings.Values](), func(s config.Setting) bool {
+	given := cli.SettingFlags(cmd.Flags(), slices.DeleteFunc(setting.Describe[clientconfig.Values](), func(s setting.Setting) bool {
 		return !slices.Contains([]string{"mirror", "ca-file", "client-cert", "client-key"}, s.Key)
 	}))
 	cmd.Flags().Lookup("mirror").Usage = "The server's URL. The default is PLANTON_MIRROR, or else http://127.0.0.1:8080."
@@ -46,7 +46,7 @@ func connected(cmd *cobra.Command, run func(session) error) *cobra.Command {
 		if *token != "" {
 			flags["token"] = *token
 		}
-		s, err := settings.Load(flags)
+		s, err := clientconfig.Load(flags)
 		if err != nil {
 			return err
 		}
@@ -58,7 +58,7 @@ func connected(cmd *cobra.Command, run func(session) error) *cobra.Command {
 			return err
 		}
 		status := cli.NewStatus()
-		m, err := remote.Connect(s, &httpget.Client{Transport: transport}, status.Notice)
+		m, err := remote.Connect(s.Access(), &httpget.Client{Transport: transport}, status.Notice)
 		if err != nil {
 			return err
 		}

@@ -18,7 +18,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/cli"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/bundle"
 	"github.com/planton-mirror/planton-mirror/internal/runner/download"
-	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/tagorder"
 )
 
 func (a app) cacheCommand() *cobra.Command {
@@ -38,7 +38,7 @@ func (a app) cacheCommand() *cobra.Command {
 	ls := &cobra.Command{Use: "ls", Aliases: []string{"list"}, Short: "List the cache", Example: "planton cache ls", Args: cobra.NoArgs,
 		RunE: a.withDownloader(func(_ context.Context, d *download.Downloader, _ []string) error {
 			files := d.Cached()
-			slices.SortFunc(files, func(a, b download.File) int { return source.CompareNames(a.Name, b.Name) })
+			slices.SortFunc(files, func(a, b download.File) int { return tagorder.CompareNames(a.Name, b.Name) })
 			return show(files)
 		})}
 

@@ -8,16 +8,16 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/planton-mirror/planton-mirror/internal/cli"
+	"github.com/planton-mirror/planton-mirror/internal/config/clientconfig"
 	"github.com/planton-mirror/planton-mirror/internal/runner/doctor"
 	"github.com/planton-mirror/planton-mirror/internal/runner/download"
-	"github.com/planton-mirror/planton-mirror/internal/settings"
 )
 
 func (a app) doctorCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "doctor", Short: "Show the settings in effect, and check that a deploy could work", Example: "planton doctor", Args: cobra.NoArgs,
 		RunE: a.withDownloader(func(ctx context.Context, d *download.Downloader, _ []string) error {
-			err := cli.Table(false, "SETTING\tVALUE\tFROM", d.Settings().Effective(), func(e settings.Effective) []string { return []string{e.Key, e.Value, e.From} })
+			err := cli.Table(false, "SETTING\tVALUE\tFROM", d.Settings().Effective(), func(e clientconfig.Effective) []string { return []string{e.Key, e.Value, e.From} })
 			fmt.Println()
 			failed := 0
 			for _, check := range doctor.Checks {

@@ -11,6 +11,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/base/shellenv"
 	"github.com/planton-mirror/planton-mirror/internal/runner/download"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/pulumidist"
 )
 
 func (a app) envCommand() *cobra.Command {
@@ -35,7 +36,7 @@ says "package not found" unless it is given --server github://api.github.com/OWN
 				return fault.Invalid("--with-token needs PLANTON_TOKEN")
 			}
 		}
-		variables := append(shellenv.ForPulumi(d.Mirror().URL(), token), tlsVariables(d)...)
+		variables := append(pulumidist.MirrorEnv(d.Mirror().URL(), token), tlsVariables(d)...)
 		text, err := shellenv.Format(*shell, variables)
 		fmt.Print(text)
 		return err

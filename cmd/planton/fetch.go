@@ -12,11 +12,12 @@ import (
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
+	"github.com/planton-mirror/planton-mirror/internal/base/platform"
 	"github.com/planton-mirror/planton-mirror/internal/cli"
+	"github.com/planton-mirror/planton-mirror/internal/config/clientconfig"
 	"github.com/planton-mirror/planton-mirror/internal/runner/download"
 	"github.com/planton-mirror/planton-mirror/internal/runner/project"
-	"github.com/planton-mirror/planton-mirror/internal/settings"
-	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/pulumidist"
 )
 
 // fileView is how commands print a cached file.
@@ -41,13 +42,13 @@ func (a app) fetchCommand() *cobra.Command {
 		Example: "planton fetch KubernetesNamespace AwsS3Bucket --module-version latest\nplanton fetch --lock",
 	}
 	asJSON := cmd.Flags().Bool("json", false, "Print one JSON object a line.")
-	platform := cmd.Flags().String("platform", "", "OS/ARCH, if not this machine's.")
+	target := cmd.Flags().String("platform", "", "OS/ARCH, if not this machine's.")
 	plugins := cmd.Flags().Bool("plugins", false, "Also install every plugin that the components link.")
 	all := cmd.Flags().Bool("lock", false, "Fetch and install all that the lock file names. An argument is then its path.")
 	cli.Once(cmd, "platform")
 	cmd.RunE = a.withDownloader(func(ctx context.Context, d *download.Downloader, args []string) error {
 		if *all && len(args) == 1 {
-			if d.Settings().From["lock-file"] == settings.FromFlag && d.Settings().LockFile != args[0] {
+			if d.Settings().From["lock-file"] == clientconfig.FromFlag && d.Settings().LockFile != args[0] {
 				return fault.Invalid("the argument and --lock-file name different locks: pass one")
 			}
 			d.Settings().LockFile, args = args[0], nil
@@ -55,7 +56,7 @@ func (a app) fetchCommand() *cobra.Command {
 		if *all == (len(args) > 0) {
 			return fault.Invalid("name the kinds to fetch, or pass --lock")
 		}
-		on, err := source.ParsePlatform(*platform)
+		on, err := platform.Parse(*target)
 		if err != nil {
 			return err
 		}
@@ -102,7 +103,7 @@ func (a app) lockCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&opts.NoPulumi, "no-pulumi", false, "Leave the Pulumi CLI out, so that the one on PATH is used.")
 	cmd.RunE = a.withDownloader(func(ctx context.Context, d *download.Downloader, args []string) error {
 		for _, text := range slices.Compact(slices.Sorted(slices.Values(*platforms))) {
-			on, err := source.ParsePlatform(text)
+			on, err := platform.Parse(text)
 			if err != nil {
 				return err
 			}
@@ -125,9 +126,9 @@ func (a app) lockCommand() *cobra.Command {
 	return cmd
 }
 
-func parsePluginFlag(text string) (source.Plugin, error) {
+func parsePluginFlag(text string) (pulumidist.Plugin, error) {
 	name, server, _ := strings.Cut(text, "=")
-	plugin, ok := source.ParsePlugin(name)
+	plugin, ok := pulumidist.ParsePlugin(name)
 	if !ok {
 		return plugin, fault.Invalid("--plugin: write KIND-NAME-vVERSION, as in resource-kubernetes-v4.18.4, " +
 			"and for another owner's plugin add =SERVER")

@@ -9,11 +9,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
-	"github.com/planton-mirror/planton-mirror/internal/base/yamldoc"
+	"github.com/planton-mirror/planton-mirror/internal/base/glob"
+	"github.com/planton-mirror/planton-mirror/internal/base/spelling"
 	"github.com/planton-mirror/planton-mirror/internal/cli"
-	"github.com/planton-mirror/planton-mirror/internal/config"
 	"github.com/planton-mirror/planton-mirror/internal/runner/project"
-	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
 )
 
 func (a app) kindsCommand() *cobra.Command {
@@ -27,7 +26,7 @@ func (a app) kindsCommand() *cobra.Command {
 	cmd.RunE = a.withProject(func(ctx context.Context, p *project.Project, args []string) error {
 		typed := strings.Join(args, "")
 		pattern := kindPattern(typed)
-		if err := config.CheckPatterns([]string{pattern}); err != nil {
+		if err := glob.Check([]string{pattern}); err != nil {
 			return err
 		}
 		ref, err := p.ChooseRelease(ctx)
@@ -38,13 +37,13 @@ func (a app) kindsCommand() *cobra.Command {
 		var names []string
 		kinds = slices.DeleteFunc(kinds, func(k project.Kind) bool {
 			names = append(names, k.Name)
-			return !source.Matches([]string{pattern}, source.Fold(k.Name))
+			return !glob.Matches([]string{pattern}, spelling.Fold(k.Name))
 		})
 		if len(kinds) == 0 && listErr != nil {
 			return listErr
 		}
 		if len(kinds) == 0 {
-			return fault.Absent("no kind of %s %s matches %q%s", ref.Source.Name, ref.Tag, typed, yamldoc.Suggest(typed, names))
+			return fault.Absent("no kind of %s %s matches %q%s", ref.Source.Name, ref.Tag, typed, spelling.Suggest(typed, names))
 		}
 		return errors.Join(cli.Table(*asJSON, "KIND\tENGINES", kinds, kindRow), listErr)
 	})
@@ -56,9 +55,9 @@ func kindPattern(typed string) string {
 		return strings.ToLower(typed) // a hyphen makes a range
 	}
 	if strings.ContainsAny(typed, "*?") {
-		return source.Fold(typed)
+		return spelling.Fold(typed)
 	}
-	return "*" + source.Fold(typed) + "*"
+	return "*" + spelling.Fold(typed) + "*"
 }
 
 func kindRow(k project.Kind) []string {

@@ -10,10 +10,10 @@ import (
 
 	"github.com/planton-mirror/planton-mirror/client"
 	"github.com/planton-mirror/planton-mirror/internal/cli"
-	"github.com/planton-mirror/planton-mirror/internal/config"
+	"github.com/planton-mirror/planton-mirror/internal/config/clientconfig"
+	"github.com/planton-mirror/planton-mirror/internal/config/setting"
 	"github.com/planton-mirror/planton-mirror/internal/runner/download"
 	"github.com/planton-mirror/planton-mirror/internal/runner/project"
-	"github.com/planton-mirror/planton-mirror/internal/settings"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/contract"
 )
 
@@ -37,7 +37,7 @@ func newRoot() *cobra.Command {
 Each global flag is also a variable, such as PLANTON_MIRROR, and a key of
 planton.yaml in the home folder. The mirror's token is PLANTON_TOKEN.
 When Pulumi fails, planton exits with Pulumi's own code.`)
-	a := app{cli.SettingFlags(root.PersistentFlags(), config.Describe[settings.Values]())}
+	a := app{cli.SettingFlags(root.PersistentFlags(), setting.Describe[clientconfig.Values]())}
 	root.PersistentPreRun = func(cmd *cobra.Command, _ []string) {
 		if !cmd.Hidden { // programs call those, again and again
 			cli.Warn(root.Name(), cli.UnknownVariables(nil, a.flags()))

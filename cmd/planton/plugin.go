@@ -13,7 +13,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/cli"
 	"github.com/planton-mirror/planton-mirror/internal/runner/plugincache"
 	"github.com/planton-mirror/planton-mirror/internal/runner/project"
-	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/pulumidist"
 )
 
 func (a app) pluginCommand() *cobra.Command {
@@ -23,12 +23,12 @@ func (a app) pluginCommand() *cobra.Command {
 }
 
 // pluginArgs reads KIND [NAME [VERSION]].
-func pluginArgs(args []string) (source.Plugin, error) {
+func pluginArgs(args []string) (pulumidist.Plugin, error) {
 	args = append(slices.Clone(args), "", "", "")
-	p := source.Plugin{Kind: args[0], Name: args[1], Version: strings.TrimPrefix(args[2], "v")}
-	probe := source.Plugin{Kind: cmp.Or(p.Kind, "tool"), Name: cmp.Or(p.Name, "x"), Version: cmp.Or(p.Version, "0.0.0")}
-	if parsed, _ := source.ParsePlugin(probe.String()); parsed != probe {
-		return p, fault.Invalid("write KIND NAME VERSION, as in 'resource kubernetes 4.18.4'; the kinds are %s", strings.Join(source.PluginKinds, ", "))
+	p := pulumidist.Plugin{Kind: args[0], Name: args[1], Version: strings.TrimPrefix(args[2], "v")}
+	probe := pulumidist.Plugin{Kind: cmp.Or(p.Kind, "tool"), Name: cmp.Or(p.Name, "x"), Version: cmp.Or(p.Version, "0.0.0")}
+	if parsed, _ := pulumidist.ParsePlugin(probe.String()); parsed != probe {
+		return p, fault.Invalid("write KIND NAME VERSION, as in 'resource kubernetes 4.18.4'; the kinds are %s", strings.Join(pulumidist.PluginKinds, ", "))
 	}
 	return p, nil
 }
@@ -78,7 +78,7 @@ func pluginListCommand() *cobra.Command {
 	asJSON := cmd.Flags().Bool("json", false, "Print one JSON object a line.")
 	cmd.RunE = func(*cobra.Command, []string) error {
 		installed := plugincache.Default().Installed()
-		return cli.Table(*asJSON, "KIND\tNAME\tVERSION", installed, func(p source.Plugin) []string { return []string{p.Kind, p.Name, p.Version} })
+		return cli.Table(*asJSON, "KIND\tNAME\tVERSION", installed, func(p pulumidist.Plugin) []string { return []string{p.Kind, p.Name, p.Version} })
 	}
 	return cmd
 }

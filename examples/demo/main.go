@@ -14,8 +14,8 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/planton-mirror/planton-mirror/internal/base/platform"
 	"github.com/planton-mirror/planton-mirror/internal/test/fakehub"
-	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
 	"github.com/planton-mirror/planton-mirror/mirror"
 )
 
@@ -32,7 +32,7 @@ func run(bin string) error {
 	}
 	defer os.RemoveAll(dir)
 	exe := func(name string) string {
-		path, _ := filepath.Abs(filepath.Join(bin, name+source.Host().Exe()))
+		path, _ := filepath.Abs(filepath.Join(bin, name+platform.Host().Exe()))
 		return path
 	}
 	component, componentErr := os.ReadFile(exe("localsite"))

@@ -21,7 +21,7 @@ import (
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
-	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
+	"github.com/planton-mirror/planton-mirror/internal/base/platform"
 )
 
 // version is stamped by the release build.
@@ -91,7 +91,7 @@ func Root(name, short, long string) *cobra.Command {
 		root.Long += fmt.Sprintf("\n  %3d  %s", exit.Code, exit.Meaning)
 	}
 	root.AddCommand(&cobra.Command{Use: "version", Short: "Print the version", Example: name + " version", Args: cobra.NoArgs,
-		Run: func(*cobra.Command, []string) { fmt.Println(name, Version(), source.Host()) }})
+		Run: func(*cobra.Command, []string) { fmt.Println(name, Version(), platform.Host()) }})
 	return root
 }
 

@@ -10,8 +10,10 @@ import (
 
 	"github.com/agext/levenshtein"
 
-	"github.com/planton-mirror/planton-mirror/internal/config"
-	"github.com/planton-mirror/planton-mirror/internal/settings"
+	"github.com/planton-mirror/planton-mirror/internal/base/spelling"
+	"github.com/planton-mirror/planton-mirror/internal/config/clientconfig"
+	"github.com/planton-mirror/planton-mirror/internal/config/serverconfig"
+	"github.com/planton-mirror/planton-mirror/internal/config/setting"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
 )
 
@@ -54,7 +56,7 @@ func UnknownVariables(sources []source.Source, flags map[string]string) []string
 	if len(unknown) == 0 {
 		return nil
 	}
-	if s, err := settings.Load(flags); err == nil { // a command that needs them reports the error
+	if s, err := clientconfig.Load(flags); err == nil { // a command that needs them reports the error
 		sources = slices.Concat(sources, s.Sources)
 	}
 	var warnings []string
@@ -76,11 +78,11 @@ func Warn(program string, warnings []string) {
 
 func settingVariables() []string {
 	names := slices.Clone(otherVariables)
-	for _, s := range config.Describe[settings.Values]() {
-		names = append(names, settings.EnvName(s.Key))
+	for _, s := range setting.Describe[clientconfig.Values]() {
+		names = append(names, clientconfig.EnvName(s.Key))
 	}
-	for _, s := range config.Settings() {
-		names = append(names, config.EnvName(s.Key))
+	for _, s := range serverconfig.Settings() {
+		names = append(names, serverconfig.EnvName(s.Key))
 	}
 	return names
 }
@@ -127,7 +129,7 @@ func nearest(name string, known []string) string {
 
 func keyOf(name string) string {
 	if key, ok := strings.CutPrefix(name, serverPrefix); ok {
-		return source.Fold(key)
+		return spelling.Fold(key)
 	}
-	return source.Fold(strings.TrimPrefix(name, prefix))
+	return spelling.Fold(strings.TrimPrefix(name, prefix))
 }

@@ -5,12 +5,12 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/planton-mirror/planton-mirror/internal/config"
+	"github.com/planton-mirror/planton-mirror/internal/config/setting"
 )
 
 // SettingFlags adds a flag for each setting that can have one. The function
 // that it returns gives those that were passed, by key.
-func SettingFlags(flags *pflag.FlagSet, all []config.Setting) func() map[string]string {
+func SettingFlags(flags *pflag.FlagSet, all []setting.Setting) func() map[string]string {
 	var added []*pflag.Flag
 	for _, s := range all {
 		switch {

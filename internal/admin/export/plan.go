@@ -22,6 +22,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/protocol/remote"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/sbom"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/deltabase"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
 )
 
@@ -194,7 +195,7 @@ var errOriginalDropped = fault.Absent(
 // add puts a record's content into the plan, in the smallest form that the request allows.
 func (e Exporter) add(ctx context.Context, p *Plan, r artifact.Record, originals bool) error {
 	o := bundle.Object{Encoding: bundle.Original, Content: r.Content}
-	ranked := source.RankBases(r.Name, r.Content.Size, p.bases)
+	ranked := deltabase.Rank(r.Name, r.Content.Size, p.bases)
 	route, encodings := source.DownloadPath(r.Name), ""
 	if !originals || !r.Name.Compressed() {
 		if p.require(r.Content) {

@@ -16,10 +16,13 @@ import (
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
+	"github.com/planton-mirror/planton-mirror/internal/base/platform"
+	"github.com/planton-mirror/planton-mirror/internal/base/spelling"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/lockfile"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/remote"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
-	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/componentname"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/tagorder"
 )
 
 // Request says what goes into a bundle.
@@ -87,7 +90,7 @@ func (e Exporter) resolve(ctx context.Context, pins []lockfile.Pin) ([]artifact.
 // inOrder puts old releases first, so that each can be the next one's base.
 func inOrder(chosen map[artifact.Name]item) []item {
 	return slices.SortedFunc(maps.Values(chosen), func(a, b item) int {
-		return cmp.Or(strings.Compare(a.Name.Source(), b.Name.Source()), source.CompareTags(a.Name.Tag(), b.Name.Tag()),
+		return cmp.Or(strings.Compare(a.Name.Source(), b.Name.Source()), tagorder.Compare(a.Name.Tag(), b.Name.Tag()),
 			cmp.Compare(a.Content.Size, b.Content.Size), strings.Compare(a.Name.Asset(), b.Name.Asset()))
 	})
 }
@@ -100,7 +103,7 @@ func pinsOf(req Request) (pins []lockfile.Pin, err error) {
 		}
 		var platforms []string
 		for _, text := range req.Selection.Platforms {
-			on, _ := source.ParsePlatform(text) // the selection was validated
+			on, _ := platform.Parse(text) // the selection was validated
 			if platforms = append(platforms, on.String()); lock.Covers(on.String()) != nil {
 				return nil, lock.Covers(on.String())
 			}
@@ -144,12 +147,12 @@ func (e Exporter) underTag(ctx context.Context, s wire.Selection, tag string, ch
 		if len(platforms) == 0 {
 			platforms = []string{""}
 		}
-		for _, platform := range platforms {
-			if slices.ContainsFunc(held, wire.Selection{Components: []string{kind}, Platforms: strings.Fields(platform)}.Matches) {
+		for _, text := range platforms {
+			if slices.ContainsFunc(held, wire.Selection{Components: []string{kind}, Platforms: strings.Fields(text)}.Matches) {
 				continue
 			}
-			on, _ := source.ParsePlatform(platform)
-			names, err := source.ComponentNames(src.Name, tag, source.Fold(kind), on)
+			on, _ := platform.Parse(text)
+			names, err := componentname.Candidates(src.Name, tag, spelling.Fold(kind), on)
 			if err != nil {
 				return nil, fault.Absent("the mirror holds no %s under %s: sync it first", kind, tag)
 			}

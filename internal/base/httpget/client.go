@@ -17,8 +17,8 @@ import (
 	"time"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/base/clock"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
-	"github.com/planton-mirror/planton-mirror/internal/base/pause"
 )
 
 // AnyHost in [Request.RedirectHosts] follows every redirect. It is for a
@@ -145,7 +145,7 @@ func (c *Client) stall() time.Duration { return cmp.Or(c.Stall, 30*time.Second) 
 // backoff sleeps before try number n, counted from 1 for the first retry.
 func (c *Client) backoff(ctx context.Context, n int) error {
 	step := 200 * time.Millisecond << (n - 1)
-	return pause.For(ctx, step/2+rand.N(step/2+1))
+	return clock.Sleep(ctx, step/2+rand.N(step/2+1))
 }
 
 // do asks until it has a successful response or a reason to stop. Every try

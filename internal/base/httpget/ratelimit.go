@@ -9,8 +9,8 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/planton-mirror/planton-mirror/internal/base/clock"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
-	"github.com/planton-mirror/planton-mirror/internal/base/pause"
 )
 
 // maxPause is the longest Retry-After that a request sits out. A longer one
@@ -27,7 +27,7 @@ func (c *Client) awaitHost(ctx context.Context, r Request) error {
 	case left > maxPause || r.Once:
 		return fault.Unavailable("%s has a rate limit in force: try again in %s", hostOf(r.URL), left.Round(time.Second))
 	default:
-		return pause.For(ctx, left)
+		return clock.Sleep(ctx, left)
 	}
 }
 

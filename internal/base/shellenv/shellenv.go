@@ -1,37 +1,15 @@
-// Package shellenv writes the environment that points a stock Pulumi at a mirror.
+// Package shellenv writes environment variables as shells read them, and the file that one of them names.
 package shellenv
 
 import (
 	"fmt"
-	"net/url"
 	"strings"
 
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
-	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
 )
 
 // Variable is a name and its value.
 type Variable struct{ Name, Value string }
-
-// ForPulumi returns the variables that leave Pulumi no way out but the mirror.
-func ForPulumi(mirrorURL, token string) []Variable {
-	u, err := url.Parse(mirrorURL)
-	if err != nil {
-		u = &url.URL{}
-	}
-	// Only the API-shaped routes can name a latest version. They need HTTPS at a host's root, and take no password.
-	latest := u.Scheme == "https" && strings.Trim(u.Path, "/") == "" && token == ""
-	if token != "" {
-		u.User = url.UserPassword("token", token)
-	}
-	// The overrides' syntax has no escapes of its own.
-	base := strings.NewReplacer("=", "%3D", ",", "%2C", "$", "%24").Replace(strings.TrimSuffix(u.String(), "/"))
-	return []Variable{
-		{"PULUMI_PLUGIN_DOWNLOAD_URL_OVERRIDES", source.PluginOverrides(base, latest)},
-		{"PULUMI_SKIP_UPDATE_CHECK", "true"},
-		{"PULUMI_DISABLE_REGISTRY_RESOLVE", "true"},
-	}
-}
 
 // Format writes variables for sh, powershell, or github (the file $GITHUB_ENV).
 func Format(shell string, variables []Variable) (string, error) {

@@ -2,13 +2,14 @@ package shellenv
 
 import (
 	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 
 	"github.com/planton-mirror/planton-mirror/internal/base/atomicfile"
-	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
 )
 
 // TrustVariable names the certificates that Pulumi and its providers trust, except on macOS and Windows.
@@ -36,7 +37,8 @@ func TrustBundle(caFile, dir string) (string, error) {
 	if !bytes.Contains(bundle, private) {
 		bundle = slices.Concat(bundle, []byte("\n"), private)
 	}
-	path := filepath.Join(dir, verify.Bytes(bundle).Digest.Hex()[:16]+".pem")
+	sum := sha256.Sum256(bundle)
+	path := filepath.Join(dir, hex.EncodeToString(sum[:8])+".pem")
 	kept, err := os.ReadFile(path)
 	if err == nil && bytes.Equal(kept, bundle) {
 		return path, nil

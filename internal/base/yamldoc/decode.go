@@ -9,10 +9,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/agext/levenshtein"
-
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
-	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
+	"github.com/planton-mirror/planton-mirror/internal/base/spelling"
 )
 
 // Problems collects what is wrong with a document, so that all of it is reported at once.
@@ -51,20 +49,6 @@ func (p *Problems) Err() error {
 		return fault.Invalid("%d problems:\n%s", len(p.list), strings.Join(lines, "\n"))
 	}
 	return fault.Invalid("%s", lines[0])
-}
-
-// Suggest returns `; did you mean "x"?` for the candidate nearest to word, if one is near.
-func Suggest(word string, candidates []string) string {
-	best, distance := "", min(len(word)/3+1, 4)+1
-	for _, candidate := range candidates {
-		if d := levenshtein.Distance(source.Fold(word[:min(len(word), 100)]), source.Fold(candidate), nil); d < distance {
-			best, distance = candidate, d
-		}
-	}
-	if best == "" {
-		return ""
-	}
-	return fmt.Sprintf("; did you mean %q?", best)
 }
 
 // Join extends a field path.
@@ -120,9 +104,9 @@ func decodeStruct(problems *Problems, n *Node, v reflect.Value, path string) {
 	}
 	lines := map[int]int{}
 	for _, f := range n.Fields {
-		i := slices.IndexFunc(keys, func(key string) bool { return key != "" && source.Fold(key) == source.Fold(f.Key) })
+		i := slices.IndexFunc(keys, func(key string) bool { return key != "" && spelling.Fold(key) == spelling.Fold(f.Key) })
 		if i < 0 {
-			problems.Add(f.Position, path, "unknown key %q%s", f.Key, Suggest(f.Key, keys))
+			problems.Add(f.Position, path, "unknown key %q%s", f.Key, spelling.Suggest(f.Key, keys))
 		} else if first, seen := lines[i]; seen {
 			problems.Add(f.Position, path, "duplicate key %q, first set on line %d; keep one of them", f.Key, first)
 		} else {

@@ -21,7 +21,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/codec/frames"
 	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
-	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/tagorder"
 )
 
 const (
@@ -141,7 +141,7 @@ func Newest(held []Held) []Held {
 	newest := map[string]Held{}
 	for _, h := range held {
 		key := h.Name.Source() + "/" + h.Name.Asset()
-		if old, ok := newest[key]; !ok || source.CompareTags(h.Name.Tag(), old.Name.Tag()) >= 0 {
+		if old, ok := newest[key]; !ok || tagorder.Compare(h.Name.Tag(), old.Name.Tag()) >= 0 {
 			newest[key] = h
 		}
 	}

@@ -17,8 +17,10 @@ import (
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/atomicfile"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
+	"github.com/planton-mirror/planton-mirror/internal/base/platform"
 	"github.com/planton-mirror/planton-mirror/internal/base/yamldoc"
-	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/componentname"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/pulumidist"
 )
 
 // FileName is the lock's usual name.
@@ -74,7 +76,7 @@ func (e Entry) Validate() error {
 		if _, err := artifact.NewName(e.Source, e.Tag, f.Asset); err != nil {
 			return err
 		}
-		if on, err := source.ParsePlatform(f.Platform); f.Platform != AnyPlatform && (err != nil || on.String() != f.Platform) {
+		if on, err := platform.Parse(f.Platform); f.Platform != AnyPlatform && (err != nil || on.String() != f.Platform) {
 			return fmt.Errorf("%q is not a platform such as linux/amd64", f.Platform)
 		}
 		if f.Digest.IsZero() || seen[f.Platform] {
@@ -149,14 +151,14 @@ func (l *Lock) check(path string) error {
 	seen := map[string]bool{}
 	for i, e := range slices.Concat(l.Components, l.Plugins, l.Pulumi) {
 		for _, f := range e.Files {
-			component, on, _ := source.ParseComponent(f.Asset)
+			component, on, _ := componentname.ParseAsset(f.Asset)
 			fits := component == e.Name && on.String() == f.Platform
 			if i >= len(l.Components)+len(l.Plugins) {
-				on, _ := source.ParsePlatform(f.Platform)
-				archive, checksums, _ := source.CLINames(e.Tag, on)
+				on, _ := platform.Parse(f.Platform)
+				archive, checksums, _ := pulumidist.CLINames(e.Tag, on)
 				fits = f.Asset == archive.Asset() || f.Asset == checksums.Asset() && f.Platform == AnyPlatform
 			} else if i >= len(l.Components) {
-				plugin, on, _ := source.ParseArchive(f.Asset)
+				plugin, on, _ := pulumidist.ParseArchive(f.Asset)
 				fits = plugin.String() == e.Name && on.String() == f.Platform
 			}
 			if !fits {

@@ -14,7 +14,6 @@ import (
 
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/base/httpget"
-	"github.com/planton-mirror/planton-mirror/internal/settings"
 )
 
 const (
@@ -24,18 +23,29 @@ const (
 	issuedPrefix = "pmt_"
 )
 
-// Connect returns a client for the mirror that the settings name, or nil if they name none.
-func Connect(s *settings.Settings, client *httpget.Client, notice func(string)) (*Mirror, error) {
-	if len(s.Mirror) == 0 {
+// Access says where a mirror is, and how to prove to it who is asking.
+type Access struct {
+	// URLs are tried in turn.
+	URLs []string
+	// Token is the mirror's own or an OIDC ID token. TokenFrom is what set it, for messages.
+	Token, TokenFrom string
+	// IDTokenFile is read when there is no Token. With neither, the machine's own identity is looked for.
+	IDTokenFile string
+}
+
+// Connect returns a client for a mirror, or nil if access names none.
+func Connect(access Access, client *httpget.Client, notice func(string)) (*Mirror, error) {
+	if len(access.URLs) == 0 {
 		return nil, nil
 	}
-	token, from := givenToken(s)
+	token, from := access.Token, access.TokenFrom
 	if err := checkToken(token, from); err != nil {
 		return nil, err
 	}
 	ignored := &ignoredNotice{next: client.Transport, notice: notice}
 	watched := &httpget.Client{Transport: ignored, Stall: client.Stall, Observe: client.Observe}
-	m, err := New(s.Mirror, watched, (&identity{settings: s, http: client, notice: notice}).token)
+	id := &identity{access: access, http: client, notice: notice}
+	m, err := New(access.URLs, watched, id.token)
 	if err != nil {
 		return nil, err
 	}
@@ -43,19 +53,6 @@ func Connect(s *settings.Settings, client *httpget.Client, notice func(string)) 
 		m.answered = func(ctx context.Context) { ignored.askOnce(ctx, m, from) }
 	}
 	return m, nil
-}
-
-// givenToken returns the token that the settings hold, if any, and what set it.
-func givenToken(s *settings.Settings) (token, from string) {
-	key, token := "token", s.Token
-	if token == "" {
-		key, token = "id-token", s.IDToken
-	}
-	from = s.From[key]
-	if from == settings.FromFlag {
-		from = "--" + key
-	}
-	return strings.TrimSpace(token), from
 }
 
 // checkToken fails if no header can carry the token. The error never shows it.
@@ -69,9 +66,9 @@ func checkToken(token, from string) error {
 
 // identity finds the credential that a machine has for the mirror.
 type identity struct {
-	settings *settings.Settings
-	http     *httpget.Client
-	notice   func(string)
+	access Access
+	http   *httpget.Client
+	notice func(string)
 
 	mu      sync.Mutex
 	current string
@@ -79,8 +76,8 @@ type identity struct {
 }
 
 func (id *identity) token(ctx context.Context) string {
-	if token, _ := givenToken(id.settings); token != "" {
-		return token
+	if id.access.Token != "" {
+		return id.access.Token
 	}
 	id.mu.Lock()
 	defer id.mu.Unlock()
@@ -96,8 +93,8 @@ func (id *identity) token(ctx context.Context) string {
 
 // lookUp asks a mounted Kubernetes token, then GitHub Actions.
 func (id *identity) lookUp(ctx context.Context) (string, error) {
-	token, err := readToken(cmp.Or(id.settings.IDTokenFile, defaultTokenFile))
-	if err == nil || id.settings.IDTokenFile != "" || errors.Is(err, fault.ErrInvalid) {
+	token, err := readToken(cmp.Or(id.access.IDTokenFile, defaultTokenFile))
+	if err == nil || id.access.IDTokenFile != "" || errors.Is(err, fault.ErrInvalid) {
 		return token, err
 	}
 	endpoint, err := url.Parse(os.Getenv("ACTIONS_ID_TOKEN_REQUEST_URL"))

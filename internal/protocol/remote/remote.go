@@ -16,9 +16,9 @@ import (
 	"time"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/base/clock"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/base/httpget"
-	"github.com/planton-mirror/planton-mirror/internal/base/pause"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/contract"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
@@ -83,7 +83,7 @@ func (m *Mirror) Try(ctx context.Context, path string, once bool, fn func(httpge
 	}
 	first := int(m.preferred.Load())
 	for round := range rounds {
-		if round > 0 && pause.For(ctx, 100*time.Millisecond<<round) != nil {
+		if round > 0 && clock.Sleep(ctx, 100*time.Millisecond<<round) != nil {
 			return ctx.Err()
 		}
 		for i := range m.urls {

@@ -9,7 +9,7 @@ import (
 	"golang.org/x/mod/semver"
 
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
-	"github.com/planton-mirror/planton-mirror/internal/base/nearest"
+	"github.com/planton-mirror/planton-mirror/internal/base/spelling"
 	"github.com/planton-mirror/planton-mirror/internal/codec/gobin"
 )
 
@@ -80,7 +80,7 @@ func (q Query) Near(linked []string) []string {
 	if len(around) > 0 {
 		return []string{slices.Max(around)}
 	}
-	near := nearest.To(q.path, linked)
+	near := spelling.Nearest(q.path, linked)
 	if host, _, _ := strings.Cut(q.path, "/"); !strings.Contains(host, ".") {
 		near = append(near, stdlib)
 	}

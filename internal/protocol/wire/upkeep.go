@@ -5,7 +5,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
+	"github.com/planton-mirror/planton-mirror/internal/base/glob"
+	"github.com/planton-mirror/planton-mirror/internal/base/platform"
+	"github.com/planton-mirror/planton-mirror/internal/base/spelling"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/componentname"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/pulumidist"
 )
 
 // Selection picks assets of one source, for sync.
@@ -20,8 +24,8 @@ type Selection struct {
 
 // Validate reports what is wrong with a selection.
 func (s Selection) Validate() error {
-	for _, platform := range s.Platforms {
-		if _, err := source.ParsePlatform(platform); err != nil {
+	for _, text := range s.Platforms {
+		if _, err := platform.Parse(text); err != nil {
 			return err
 		}
 	}
@@ -36,15 +40,15 @@ func (s Selection) NamesInFull() bool {
 
 // Matches reports whether an asset passes the component and platform filters.
 func (s Selection) Matches(asset string) bool {
-	component, on, ok := source.ParseComponent(asset)
-	if _, platform, err := source.ParseArchive(asset); err == nil {
+	component, on, ok := componentname.ParseAsset(asset)
+	if _, platform, err := pulumidist.ParseArchive(asset); err == nil {
 		on = platform
 	}
-	if len(s.Components) > 0 && (!ok || !slices.ContainsFunc(s.Components, func(p string) bool { return source.Matches([]string{source.Fold(p)}, component) })) {
+	if len(s.Components) > 0 && (!ok || !slices.ContainsFunc(s.Components, func(p string) bool { return glob.Matches([]string{spelling.Fold(p)}, component) })) {
 		return false
 	}
-	return len(s.Platforms) == 0 || on == source.Platform{} || slices.ContainsFunc(s.Platforms, func(text string) bool {
-		platform, _ := source.ParsePlatform(text)
+	return len(s.Platforms) == 0 || on == platform.Platform{} || slices.ContainsFunc(s.Platforms, func(text string) bool {
+		platform, _ := platform.Parse(text)
 		return platform == on
 	})
 }

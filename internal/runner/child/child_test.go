@@ -5,22 +5,23 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/planton-mirror/planton-mirror/internal/config"
+	"github.com/planton-mirror/planton-mirror/internal/config/clientconfig"
+	"github.com/planton-mirror/planton-mirror/internal/config/serverconfig"
+	"github.com/planton-mirror/planton-mirror/internal/config/setting"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/bundle"
-	"github.com/planton-mirror/planton-mirror/internal/settings"
 	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
 )
 
 func TestNoSecretSettingReachesAChild(t *testing.T) {
 	const secret = "hunter2"
-	for _, s := range config.Describe[settings.Values]() {
+	for _, s := range setting.Describe[clientconfig.Values]() {
 		if s.Secret {
-			t.Setenv(settings.EnvName(s.Key), secret)
+			t.Setenv(clientconfig.EnvName(s.Key), secret)
 		}
 	}
-	for _, s := range config.Settings() {
+	for _, s := range serverconfig.Settings() {
 		if s.Secret {
-			t.Setenv(config.EnvName(s.Key), secret)
+			t.Setenv(serverconfig.EnvName(s.Key), secret)
 		}
 	}
 	t.Setenv(bundle.PasswordVariable, secret)

@@ -17,14 +17,15 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/base/atomicfile"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/base/httpget"
+	"github.com/planton-mirror/planton-mirror/internal/base/platform"
 	"github.com/planton-mirror/planton-mirror/internal/base/units"
+	"github.com/planton-mirror/planton-mirror/internal/config/clientconfig"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/lockfile"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/remote"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
 	"github.com/planton-mirror/planton-mirror/internal/runner/download"
 	"github.com/planton-mirror/planton-mirror/internal/runner/project"
-	"github.com/planton-mirror/planton-mirror/internal/settings"
-	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/pulumidist"
 )
 
 // Check looks at one thing. It returns what it found, or an error that gives the fix.
@@ -85,12 +86,12 @@ func lock(ctx context.Context, d *download.Downloader) (string, error) {
 	if err != nil || p.LockPath == "" {
 		return "none here or above; 'planton lock' writes one", err
 	}
-	if err := p.Lock.Covers(source.Host().String()); err != nil {
+	if err := p.Lock.Covers(platform.Host().String()); err != nil {
 		return "", err
 	}
 	var blocked error
 	found := p.LockPath
-	for _, pin := range p.Lock.Pins([]string{source.Host().String()}) {
+	for _, pin := range p.Lock.Pins([]string{platform.Host().String()}) {
 		err := standing(ctx, d, pin)
 		if errors.Is(err, fault.ErrBlocked) {
 			blocked = errors.Join(blocked, fmt.Errorf("%s pins %s: %w", p.LockPath, pin.Name.Asset(), err))
@@ -136,7 +137,7 @@ func pulumi(ctx context.Context, d *download.Downloader) (string, error) {
 	found, toInstall, err := openProject(d).LocatePulumi(ctx)
 	if err != nil {
 		fix := fmt.Sprintf("put Pulumi %s or later on PATH, or let the mirror serve %s",
-			project.OldestPulumi, source.CLISource)
+			project.OldestPulumi, pulumidist.CLISource)
 		return "", withFix(err, fix)
 	} else if toInstall != "" {
 		return toInstall + " will be installed on first use", nil
@@ -158,7 +159,7 @@ func backend(ctx context.Context, d *download.Downloader) (string, error) {
 				return described, nil
 			}
 			// Pulumi may still be unable to look up its user, which any folder will show.
-			standIn, err := settings.MakeTempDir()
+			standIn, err := clientconfig.MakeTempDir()
 			if err != nil {
 				return "", err
 			}
@@ -170,7 +171,7 @@ func backend(ctx context.Context, d *download.Downloader) (string, error) {
 	if found.Path == "" {
 		return described + "; not opened, since Pulumi is not installed yet", nil
 	}
-	if err := settings.CheckExecutable(found.Path, "PLANTON_HOME"); err != nil {
+	if err := clientconfig.CheckExecutable(found.Path, "PLANTON_HOME"); err != nil {
 		return "", err
 	}
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
@@ -189,11 +190,11 @@ func backend(ctx context.Context, d *download.Downloader) (string, error) {
 }
 
 func plugins(context.Context, *download.Downloader) (string, error) {
-	return "Pulumi keeps them in " + settings.PulumiHome(), settings.CheckPulumiHome()
+	return "Pulumi keeps them in " + clientconfig.PulumiHome(), clientconfig.CheckPulumiHome()
 }
 
 func temp(context.Context, *download.Downloader) (string, error) {
-	for _, makeDir := range []func() (string, error){settings.MakeTempDir, settings.MakeSocketDir} {
+	for _, makeDir := range []func() (string, error){clientconfig.MakeTempDir, clientconfig.MakeSocketDir} {
 		dir, err := makeDir()
 		if err != nil {
 			return "", err
@@ -209,7 +210,7 @@ func cache(_ context.Context, d *download.Downloader) (string, error) {
 		return "", fmt.Errorf("%w\nFix: set PLANTON_HOME to a folder that you can write", err)
 	}
 	probe.Discard()
-	if err := settings.CheckExecutable(d.Settings().Path("binaries"), "PLANTON_HOME"); err != nil {
+	if err := clientconfig.CheckExecutable(d.Settings().Path("binaries"), "PLANTON_HOME"); err != nil {
 		return "", err
 	}
 	files, size := d.Cached(), int64(0)

@@ -9,8 +9,10 @@ import (
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
+	"github.com/planton-mirror/planton-mirror/internal/base/platform"
 	"github.com/planton-mirror/planton-mirror/internal/runner/download"
 	"github.com/planton-mirror/planton-mirror/internal/runner/project"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/componentname"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/contract"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
 )
@@ -69,12 +71,12 @@ func chooseRelease(ctx context.Context, p *project.Project) (project.Ref, error)
 }
 
 // chooseSample picks a component and a platform that the release has, and one that is cached if it can.
-func chooseSample(ctx context.Context, p *project.Project, ref project.Ref) (project.Ref, source.Platform) {
+func chooseSample(ctx context.Context, p *project.Project, ref project.Ref) (project.Ref, platform.Platform) {
 	if ref.Component != "" {
-		return ref, source.Host()
+		return ref, platform.Host()
 	}
 	isBinary := func(asset string) bool {
-		_, _, ok := source.ParseComponent(asset)
+		_, _, ok := componentname.ParseAsset(asset)
 		return ok
 	}
 	assets := p.CachedAssets(ref.Source.Name, ref.Tag)
@@ -83,22 +85,22 @@ func chooseSample(ctx context.Context, p *project.Project, ref project.Ref) (pro
 		assets = listed.Assets
 	}
 	ref.Component = usualKind
-	platform, bestScore := source.Host(), -1
+	best, bestScore := platform.Host(), -1
 	for _, asset := range assets {
-		component, on, ok := source.ParseComponent(asset)
+		component, on, ok := componentname.ParseAsset(asset)
 		score := 0
-		if on == source.Host() {
+		if on == platform.Host() {
 			score += 2
 		}
 		if component == usualKind {
 			score++
 		}
 		if ok && score > bestScore {
-			ref.Component, platform, bestScore = component, on, score
+			ref.Component, best, bestScore = component, on, score
 		}
 	}
 	ref.Kind = ref.Component
-	return ref, platform
+	return ref, best
 }
 
 func describeLayout(r artifact.Record) string {

@@ -7,7 +7,7 @@ import (
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
-	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/pulumidist"
 )
 
 // Standing fails if pinned content is blocked: by a bundle, or by a mirror that can be asked quickly.
@@ -38,9 +38,9 @@ func ExplainBlockedPin(name artifact.Name, err error) error {
 		return err
 	}
 	way := "another release with 'planton lock -f MANIFEST --module-version TAG'"
-	if _, _, notPlugin := source.ParseArchive(name.Asset()); notPlugin == nil {
+	if _, _, notPlugin := pulumidist.ParseArchive(name.Asset()); notPlugin == nil {
 		way = "a release that needs another version of the plugin, with 'planton lock -f MANIFEST --module-version TAG'"
-	} else if name.Source() == source.CLISource {
+	} else if name.Source() == pulumidist.CLISource {
 		way = "another Pulumi with 'planton lock --pulumi-version VERSION'"
 	}
 	return fmt.Errorf("%w\nIf the lock pins it, move to %s; or ask the mirror's operator to allow it", err, way)

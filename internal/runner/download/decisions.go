@@ -11,7 +11,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/base/atomicfile"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
-	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/tagorder"
 )
 
 func (d *Downloader) decisionsFile() string { return d.settings.Path("decisions.json") }
@@ -60,7 +60,7 @@ func (d *Downloader) importedLatest(src string) (string, bool) {
 			tags = append(tags, f.Name.Tag())
 		}
 	}
-	tags = append(source.FullReleases(tags), "")
+	tags = append(tagorder.FullReleases(tags), "")
 	return tags[0], tags[0] != ""
 }
 

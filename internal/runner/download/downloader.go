@@ -15,16 +15,16 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/base/atomicfile"
 	"github.com/planton-mirror/planton-mirror/internal/base/httpget"
 	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
+	"github.com/planton-mirror/planton-mirror/internal/config/clientconfig"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/remote"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
-	"github.com/planton-mirror/planton-mirror/internal/settings"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/origin"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
 )
 
 // Downloader is planton's way to the outside.
 type Downloader struct {
-	settings *settings.Settings
+	settings *clientconfig.Config
 	http     *httpget.Client
 	mirror   *remote.Mirror // nil when there is none
 	origins  *origin.Origins
@@ -35,7 +35,7 @@ type Downloader struct {
 }
 
 // New returns a Downloader. notice and progress may be nil.
-func New(s *settings.Settings, notice func(string), progress func(what string, done, total int64)) (*Downloader, error) {
+func New(s *clientconfig.Config, notice func(string), progress func(what string, done, total int64)) (*Downloader, error) {
 	transport, err := httpget.NewTransport(httpget.TLSFiles{CA: s.CAFile, Cert: s.ClientCert, Key: s.ClientKey})
 	if err != nil {
 		return nil, err
@@ -51,12 +51,12 @@ func New(s *settings.Settings, notice func(string), progress func(what string, d
 		HTTP: d.http, GitHubURL: string(s.GitHubURL), GitHubAPIURL: string(s.GitHubAPIURL), GitHubToken: s.GitHubToken,
 		DownloadsURLs: s.DownloadsURLs, RedirectHosts: []string{httpget.AnyHost},
 	})
-	d.mirror, err = remote.Connect(s, d.http, d.notice)
+	d.mirror, err = remote.Connect(s.Access(), d.http, d.notice)
 	return d.NewRun(), err
 }
 
 // Settings returns the settings in use.
-func (d *Downloader) Settings() *settings.Settings { return d.settings }
+func (d *Downloader) Settings() *clientconfig.Config { return d.settings }
 
 // Mirror returns the mirror, or nil.
 func (d *Downloader) Mirror() *remote.Mirror { return d.mirror }

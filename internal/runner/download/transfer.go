@@ -18,6 +18,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/codec/delta"
 	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/remote"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/deltabase"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/origin"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
 )
@@ -172,7 +173,7 @@ func (t *transfer) fromMirror(ctx context.Context) (File, error) {
 		}
 	}
 	// With a base at hand, waiting for the mirror's fill leads to a far smaller download.
-	r, err := t.mirror.Resolve(ctx, t.name, len(source.RankBases(t.name, 0, held)) == 0)
+	r, err := t.mirror.Resolve(ctx, t.name, len(deltabase.Rank(t.name, 0, held)) == 0)
 	if errors.Is(err, remote.ErrStreaming) {
 		if f, err := t.whileFilling(ctx); err == nil {
 			return f, nil
@@ -183,7 +184,7 @@ func (t *transfer) fromMirror(ctx context.Context) (File, error) {
 	if err = cmp.Or(err, t.accept(r)); err != nil {
 		return File{}, err
 	}
-	f, err := t.fromBase(ctx, r, source.RankBases(t.name, r.Content.Size, held))
+	f, err := t.fromBase(ctx, r, deltabase.Rank(t.name, r.Content.Size, held))
 	if err == nil {
 		return f, nil
 	} else if errors.Is(err, artifact.ErrCorrupt) {

@@ -16,17 +16,17 @@ import (
 
 	"github.com/planton-mirror/planton-mirror/internal/base/atomicfile"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
+	"github.com/planton-mirror/planton-mirror/internal/base/platform"
 	"github.com/planton-mirror/planton-mirror/internal/base/yamldoc"
 	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
+	"github.com/planton-mirror/planton-mirror/internal/config/clientconfig"
 	"github.com/planton-mirror/planton-mirror/internal/runner/child"
 	"github.com/planton-mirror/planton-mirror/internal/runner/download"
-	"github.com/planton-mirror/planton-mirror/internal/settings"
-	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
 )
 
 // Builder builds into planton's home.
 type Builder struct {
-	Settings *settings.Settings
+	Settings *clientconfig.Config
 	Noticef  func(format string, args ...any)
 }
 
@@ -77,7 +77,7 @@ func (b Builder) build(ctx context.Context, dir, name string, env ...string) (f 
 	if f.Content, err = verify.File(out); err != nil {
 		return f, err
 	}
-	if f.Path = filepath.Join(builds, name+"-"+f.Content.Digest.Hex()[:16]+source.Host().Exe()); f.Check() == nil {
+	if f.Path = filepath.Join(builds, name+"-"+f.Content.Digest.Hex()[:16]+platform.Host().Exe()); f.Check() == nil {
 		return f, os.Chtimes(f.Path, time.Time{}, time.Now())
 	}
 	return f, os.Rename(out, f.Path)

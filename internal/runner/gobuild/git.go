@@ -20,7 +20,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/base/atomicfile"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/base/filelock"
-	"github.com/planton-mirror/planton-mirror/internal/base/yamldoc"
+	"github.com/planton-mirror/planton-mirror/internal/base/spelling"
 	"github.com/planton-mirror/planton-mirror/internal/runner/download"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/contract"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
@@ -133,7 +133,7 @@ func findProgram(folders string, src source.Source, component string) (string, e
 			others = append(others, m[1])
 		}
 	}
-	return "", fault.Absent("the repository has no component %s%s", component, yamldoc.Suggest(component, others))
+	return "", fault.Absent("the repository has no component %s%s", component, spelling.Suggest(component, others))
 }
 
 // populate checks out pkg and the packages of the same module that it needs,

@@ -11,6 +11,7 @@ import (
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
+	"github.com/planton-mirror/planton-mirror/internal/base/spelling"
 	"github.com/planton-mirror/planton-mirror/internal/base/yamldoc"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/contract"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
@@ -120,7 +121,7 @@ func (m *Manifest) checkAPIVersionKey(sources source.Set) error {
 	}
 	for _, field := range m.target.Fields {
 		_, inDomain := sources.ByAPIVersion(field.Value.Text)
-		hint := yamldoc.Suggest(field.Key, []string{"apiVersion"})
+		hint := spelling.Suggest(field.Key, []string{"apiVersion"})
 		if inDomain && hint != "" {
 			return fault.Invalid("%s: unknown field %q%s", field.Position, field.Key, hint)
 		}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/base/httpget"
+	"github.com/planton-mirror/planton-mirror/internal/base/spelling"
 	"github.com/planton-mirror/planton-mirror/internal/base/yamldoc"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/contract"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
@@ -79,7 +80,7 @@ func (s *Steering) noteMisspelling(e entry, keys map[string]contract.Key) {
 			names = append(names, known)
 		}
 	}
-	if hint := yamldoc.Suggest(name, names); hint != "" {
+	if hint := spelling.Suggest(name, names); hint != "" {
 		s.misspelt = append(s.misspelt, fault.Invalid("%s: %s steers nothing%s", e.at, e, hint))
 	}
 }

@@ -15,10 +15,10 @@ import (
 
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/base/httpget"
+	"github.com/planton-mirror/planton-mirror/internal/base/spelling"
 	"github.com/planton-mirror/planton-mirror/internal/base/yamldoc"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/contract"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/schema"
-	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
 )
 
 // Input says where a manifest comes from. The first of the four sources that is set wins.
@@ -137,7 +137,7 @@ func (m *Manifest) addProviderConfig(path string) error {
 		// Going on would deploy with whatever credentials the machine happens to have.
 		return fault.Invalid("%s: a provider configuration is a mapping; found %s", doc.Position, doc.Kind)
 	}
-	m.input.Fields = slices.DeleteFunc(m.input.Fields, func(f yamldoc.Field) bool { return source.Fold(f.Key) == "providerconfig" })
+	m.input.Fields = slices.DeleteFunc(m.input.Fields, func(f yamldoc.Field) bool { return spelling.Fold(f.Key) == "providerconfig" })
 	m.input.Fields = append(m.input.Fields, yamldoc.Field{Position: doc.Position, Key: "provider_config", Value: doc})
 	return nil
 }

@@ -14,50 +14,52 @@ import (
 	"golang.org/x/mod/semver"
 
 	"github.com/planton-mirror/planton-mirror/internal/base/filelock"
+	"github.com/planton-mirror/planton-mirror/internal/base/platform"
 	"github.com/planton-mirror/planton-mirror/internal/codec/unpack"
+	"github.com/planton-mirror/planton-mirror/internal/config/clientconfig"
 	"github.com/planton-mirror/planton-mirror/internal/runner/installed"
-	"github.com/planton-mirror/planton-mirror/internal/settings"
-	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/pulumidist"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/tagorder"
 )
 
 // Cache is the folder of plugins.
 type Cache string
 
 // Default returns the cache that the Pulumi CLI uses.
-func Default() Cache { return Cache(filepath.Join(settings.PulumiHome(), "plugins")) }
+func Default() Cache { return Cache(filepath.Join(clientconfig.PulumiHome(), "plugins")) }
 
 // Dir returns a plugin's folder.
-func (c Cache) Dir(p source.Plugin) string { return filepath.Join(string(c), p.String()) }
+func (c Cache) Dir(p pulumidist.Plugin) string { return filepath.Join(string(c), p.String()) }
 
 // Folder returns a plugin's folder, for checking.
-func (c Cache) Folder(p source.Plugin) installed.Folder {
-	return installed.Folder{Dir: c.Dir(p), Program: "pulumi-" + p.Kind + "-" + p.Name + source.Host().Exe()}
+func (c Cache) Folder(p pulumidist.Plugin) installed.Folder {
+	return installed.Folder{Dir: c.Dir(p), Program: "pulumi-" + p.Kind + "-" + p.Name + platform.Host().Exe()}
 }
 
 // Has reports whether a plugin is installed.
-func (c Cache) Has(p source.Plugin) bool {
+func (c Cache) Has(p pulumidist.Plugin) bool {
 	info, err := os.Stat(c.Dir(p))
 	_, partial := os.Stat(c.Dir(p) + ".partial")
 	return err == nil && info.IsDir() && partial != nil
 }
 
 // List returns the plugins that have a folder, finished or not.
-func (c Cache) List() (plugins []source.Plugin) {
+func (c Cache) List() (plugins []pulumidist.Plugin) {
 	entries, _ := os.ReadDir(string(c))
 	for _, entry := range entries {
-		if p, ok := source.ParsePlugin(entry.Name()); ok && entry.IsDir() {
+		if p, ok := pulumidist.ParsePlugin(entry.Name()); ok && entry.IsDir() {
 			plugins = append(plugins, p)
 		}
 	}
-	slices.SortFunc(plugins, func(a, b source.Plugin) int {
-		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name), source.CompareTags(a.Version, b.Version))
+	slices.SortFunc(plugins, func(a, b pulumidist.Plugin) int {
+		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name), tagorder.Compare(a.Version, b.Version))
 	})
 	return plugins
 }
 
 // Installed returns the plugins that are finished.
-func (c Cache) Installed() []source.Plugin {
-	return slices.DeleteFunc(c.List(), func(p source.Plugin) bool { return !c.Has(p) })
+func (c Cache) Installed() []pulumidist.Plugin {
+	return slices.DeleteFunc(c.List(), func(p pulumidist.Plugin) bool { return !c.Has(p) })
 }
 
 // ErrNeedsPulumi means that a plugin is source code, whose dependencies only Pulumi can install.
@@ -67,7 +69,7 @@ var ErrNeedsPulumi = errors.New("the plugin is source code")
 const SourceMarker = "PulumiPlugin.yaml"
 
 // Install unpacks an archive as a plugin. If that fails, what was installed stays.
-func (c Cache) Install(ctx context.Context, p source.Plugin, archive string, replace bool) error {
+func (c Cache) Install(ctx context.Context, p pulumidist.Plugin, archive string, replace bool) error {
 	dir := c.Dir(p)
 	unlock, err := filelock.Lock(ctx, dir+".lock", nil)
 	if err != nil {
@@ -103,7 +105,7 @@ func (c Cache) Install(ctx context.Context, p source.Plugin, archive string, rep
 }
 
 // DisownIf marks a plugin as not installed if it is damaged, which is asked while nobody can be installing it.
-func (c Cache) DisownIf(ctx context.Context, p source.Plugin, damaged func() bool) error {
+func (c Cache) DisownIf(ctx context.Context, p pulumidist.Plugin, damaged func() bool) error {
 	unlock, err := filelock.Lock(ctx, c.Dir(p)+".lock", nil)
 	if err != nil {
 		return err
@@ -120,7 +122,7 @@ func (c Cache) DisownIf(ctx context.Context, p source.Plugin, damaged func() boo
 }
 
 // Remove uninstalls a plugin.
-func (c Cache) Remove(ctx context.Context, p source.Plugin) error {
+func (c Cache) Remove(ctx context.Context, p pulumidist.Plugin) error {
 	dir := c.Dir(p)
 	unlock, err := filelock.Lock(ctx, dir+".lock", nil)
 	if err != nil {
@@ -140,7 +142,7 @@ func (c Cache) Remove(ctx context.Context, p source.Plugin) error {
 }
 
 // Newer returns an installed, later version of a plugin.
-func (c Cache) Newer(p source.Plugin) (source.Plugin, bool) {
+func (c Cache) Newer(p pulumidist.Plugin) (pulumidist.Plugin, bool) {
 	for _, other := range c.List() {
 		if other.Kind == p.Kind && other.Name == p.Name && semver.Compare("v"+other.Version, "v"+p.Version) > 0 && c.Has(other) {
 			return other, true

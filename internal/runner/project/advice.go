@@ -12,9 +12,11 @@ import (
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/base/httpget"
+	"github.com/planton-mirror/planton-mirror/internal/base/platform"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/lockfile"
 	"github.com/planton-mirror/planton-mirror/internal/runner/manifest"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/contract"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/pulumidist"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
 )
 
@@ -39,7 +41,7 @@ func (p *Project) runLock(flags string) string {
 }
 
 // platformFlag is empty for a platform that the lock has.
-func (p *Project) platformFlag(on source.Platform) string {
+func (p *Project) platformFlag(on platform.Platform) string {
 	if p.Lock.Covers(on.String()) == nil {
 		return ""
 	}
@@ -47,10 +49,10 @@ func (p *Project) platformFlag(on source.Platform) string {
 }
 
 // pluginFlag is how the lock command is told of a plugin.
-func (p *Project) pluginFlag(plugin source.Plugin, on source.Platform) string {
-	plain := source.Plugin{Kind: plugin.Kind, Name: plugin.Name, Version: plugin.Version}
-	usual, _ := p.Sources().PluginName(plain, on)
-	name, _ := p.Sources().PluginName(plugin, on)
+func (p *Project) pluginFlag(plugin pulumidist.Plugin, on platform.Platform) string {
+	plain := pulumidist.Plugin{Kind: plugin.Kind, Name: plugin.Name, Version: plugin.Version}
+	usual, _ := pulumidist.PluginName(p.Sources(), plain, on)
+	name, _ := pulumidist.PluginName(p.Sources(), plugin, on)
 	if name == usual {
 		return "--plugin " + plugin.String()
 	}
@@ -77,7 +79,7 @@ func checkServer(server string) error {
 }
 
 // explainOwner adds to the error for a missing plugin that only Pulumi's own repositories were tried.
-func explainOwner(plugin source.Plugin, err error) error {
+func explainOwner(plugin pulumidist.Plugin, err error) error {
 	if plugin.Server != "" || !errors.Is(err, artifact.ErrAbsent) {
 		return err
 	}

@@ -9,7 +9,7 @@ import (
 
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/base/yamldoc"
-	"github.com/planton-mirror/planton-mirror/internal/settings"
+	"github.com/planton-mirror/planton-mirror/internal/config/clientconfig"
 )
 
 // Backend returns where Pulumi keeps state, and what said so. It never falls
@@ -18,7 +18,7 @@ import (
 func (p *Project) Backend(ctx context.Context, moduleDir string) (backend, from string, err error) {
 	s := p.Settings()
 	backend, from = s.BackendURL, s.From["backend-url"]
-	if value := os.Getenv("PULUMI_BACKEND_URL"); value != "" && from != settings.FromFlag && from != settings.EnvName("backend-url") {
+	if value := os.Getenv("PULUMI_BACKEND_URL"); value != "" && from != clientconfig.FromFlag && from != clientconfig.EnvName("backend-url") {
 		backend, from = value, "PULUMI_BACKEND_URL"
 	}
 	relativeTo := ""
@@ -54,8 +54,8 @@ func AbsoluteBackend(backend, relativeTo string) (string, error) {
 }
 
 // BackendFlag returns the value of --backend-url, if it was passed.
-func BackendFlag(s *settings.Settings) string {
-	if s.From["backend-url"] != settings.FromFlag {
+func BackendFlag(s *clientconfig.Config) string {
+	if s.From["backend-url"] != clientconfig.FromFlag {
 		return ""
 	}
 	return s.BackendURL

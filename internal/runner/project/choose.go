@@ -9,10 +9,11 @@ import (
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
+	"github.com/planton-mirror/planton-mirror/internal/base/platform"
+	"github.com/planton-mirror/planton-mirror/internal/config/clientconfig"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/lockfile"
-	"github.com/planton-mirror/planton-mirror/internal/settings"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/componentname"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/contract"
-	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
 )
 
 // moduleVersion can be stamped at build time, to give planton a default release:
@@ -58,7 +59,7 @@ func (p *Project) ChooseRelease(ctx context.Context) (Ref, error) {
 }
 
 func (p *Project) chooseKind(ctx context.Context, kind string, q question) (Ref, error) {
-	component, err := source.Component(kind)
+	component, err := componentname.OfKind(kind)
 	if err != nil {
 		return Ref{}, err
 	}
@@ -120,7 +121,7 @@ func (p *Project) lockedSource(component string) string {
 // namedTag returns the version that the flag, the lock, the settings or the source names, in that order.
 func (p *Project) namedTag(ref Ref) string {
 	s := p.Settings()
-	if s.From["module-version"] == settings.FromFlag && s.ModuleVersion != "" {
+	if s.From["module-version"] == clientconfig.FromFlag && s.ModuleVersion != "" {
 		return s.ModuleVersion
 	}
 	locked, _ := p.entry(ref)
@@ -203,7 +204,7 @@ func (p *Project) offers(ctx context.Context, ref Ref) error {
 	if ref.Source.HasManifests() && p.lists(ctx, ref) == nil {
 		return nil
 	}
-	names, err := source.ComponentNames(ref.Source.Name, ref.Tag, ref.Component, source.Host())
+	names, err := componentname.Candidates(ref.Source.Name, ref.Tag, ref.Component, platform.Host())
 	if err != nil {
 		return err
 	}

@@ -12,12 +12,13 @@ import (
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
+	"github.com/planton-mirror/planton-mirror/internal/base/platform"
 	"github.com/planton-mirror/planton-mirror/internal/codec/unpack"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/lockfile"
 	"github.com/planton-mirror/planton-mirror/internal/runner/download"
 	"github.com/planton-mirror/planton-mirror/internal/runner/installed"
 	"github.com/planton-mirror/planton-mirror/internal/runner/plugincache"
-	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/pulumidist"
 )
 
 // installation is an unpacked plugin or CLI, and what it is held to.
@@ -61,16 +62,16 @@ func against(listing unpack.Listing, folder installed.Folder, extra bool) inspec
 	}
 }
 
-func (p *Project) pluginInstallation(plugin source.Plugin) installation {
-	pin, _ := p.lockedPlugin(plugin, source.Host())
-	return installation{folder: plugincache.Default().Folder(plugin), asset: plugin.Archive(source.Host()), pin: pin}
+func (p *Project) pluginInstallation(plugin pulumidist.Plugin) installation {
+	pin, _ := p.lockedPlugin(plugin, platform.Host())
+	return installation{folder: plugincache.Default().Folder(plugin), asset: plugin.Archive(platform.Host()), pin: pin}
 }
 
 // CheckPlugins mends Pulumi's cache and holds it to the lock, before a run that may need these plugins.
 // It looks at all the others too, since the stack's state or the program can ask for any.
-func (p *Project) CheckPlugins(ctx context.Context, needed []source.Plugin) error {
+func (p *Project) CheckPlugins(ctx context.Context, needed []pulumidist.Plugin) error {
 	for _, plugin := range needed {
-		if _, err := p.pluginPin(plugin, source.Host()); err != nil && p.Settings().Locked {
+		if _, err := p.pluginPin(plugin, platform.Host()); err != nil && p.Settings().Locked {
 			return err
 		}
 	}
@@ -79,8 +80,8 @@ func (p *Project) CheckPlugins(ctx context.Context, needed []source.Plugin) erro
 	for _, plugin := range cache.Installed() {
 		group.Go(func() error {
 			err := p.mendPlugin(ctx, plugin, installed.Quick)
-			_, locked := p.lockedPlugin(plugin, source.Host())
-			isThis := func(other source.Plugin) bool { return other.String() == plugin.String() }
+			_, locked := p.lockedPlugin(plugin, platform.Host())
+			isThis := func(other pulumidist.Plugin) bool { return other.String() == plugin.String() }
 			if err == nil || locked || slices.ContainsFunc(needed, isThis) {
 				return err
 			}
@@ -93,7 +94,7 @@ func (p *Project) CheckPlugins(ctx context.Context, needed []source.Plugin) erro
 
 // mendPlugin checks an installed plugin, and installs a damaged one again if its archive is locked or cached.
 // Any other is left marked as not installed, so that whatever needs it next downloads it.
-func (p *Project) mendPlugin(ctx context.Context, plugin source.Plugin, depth installed.Depth) error {
+func (p *Project) mendPlugin(ctx context.Context, plugin pulumidist.Plugin, depth installed.Depth) error {
 	in := p.pluginInstallation(plugin)
 	in.folder.RestoreModes()
 	inspect, err := p.inspection(ctx, in, depth)
@@ -113,7 +114,7 @@ func (p *Project) mendPlugin(ctx context.Context, plugin source.Plugin, depth in
 	return p.Standing(ctx, in.pin.Name, in.pin.Digest)
 }
 
-func (p *Project) replaceDamaged(ctx context.Context, plugin source.Plugin, in installation, inspect inspection) error {
+func (p *Project) replaceDamaged(ctx context.Context, plugin pulumidist.Plugin, in installation, inspect inspection) error {
 	archive, err := p.archiveOf(ctx, in)
 	if err != nil {
 		return err
@@ -183,7 +184,7 @@ func (p *Project) record(folder installed.Folder, archive artifact.Digest) {
 }
 
 // RecordPlugin notes that Pulumi has been given this archive to install.
-func (p *Project) RecordPlugin(plugin source.Plugin, archive artifact.Digest) {
+func (p *Project) RecordPlugin(plugin pulumidist.Plugin, archive artifact.Digest) {
 	cache := plugincache.Default()
 	if cache.Has(plugin) {
 		p.record(cache.Folder(plugin), archive)

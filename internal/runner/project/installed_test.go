@@ -5,17 +5,17 @@ import (
 	"testing"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/config/clientconfig"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/lockfile"
 	"github.com/planton-mirror/planton-mirror/internal/runner/download"
 	"github.com/planton-mirror/planton-mirror/internal/runner/plugincache"
-	"github.com/planton-mirror/planton-mirror/internal/settings"
 	"github.com/planton-mirror/planton-mirror/internal/test/fakehub"
 	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
 )
 
 func TestCheckInstalledGivesTheFix(t *testing.T) {
 	t.Setenv("PULUMI_HOME", t.TempDir())
-	s := tk.Must(settings.Load(map[string]string{"home": t.TempDir(), "mirror": ""}))
+	s := tk.Must(clientconfig.Load(map[string]string{"home": t.TempDir(), "mirror": ""}))
 	p := &Project{Downloader: tk.Must(download.New(s, nil, nil)), Lock: &lockfile.Lock{}}
 	plugin := fakehub.ExamplePlugin
 	archive := tk.WriteFile(t, s.Path("plugin.tar.gz"), fakehub.PluginArchive(plugin, tk.Data(1, 1000)))

@@ -14,10 +14,10 @@ import (
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
-	"github.com/planton-mirror/planton-mirror/internal/base/yamldoc"
+	"github.com/planton-mirror/planton-mirror/internal/base/spelling"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/componentname"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/contract"
-	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
 )
 
 // Kind is a kind in one release.
@@ -41,9 +41,9 @@ func (p *Project) Kinds(ctx context.Context, ref Ref) ([]Kind, error) {
 		return nil, err
 	}
 	for _, name := range described {
-		if kind, ok := byComponent[source.Fold(name)]; ok || !hasList {
+		if kind, ok := byComponent[spelling.Fold(name)]; ok || !hasList {
 			kind.Name = name
-			byComponent[source.Fold(name)] = kind
+			byComponent[spelling.Fold(name)] = kind
 		}
 	}
 	var kinds []Kind
@@ -83,7 +83,7 @@ func (p *Project) listedKinds(ctx context.Context, ref Ref) (map[string]Kind, wi
 	kinds := map[string]Kind{}
 	for _, asset := range slices.Sorted(slices.Values(listed.Assets)) {
 		module, ok := contract.ParseModule(asset)
-		if component, on, isBinary := source.ParseComponent(asset); isBinary { // the earliest had no platform in their name
+		if component, on, isBinary := componentname.ParseAsset(asset); isBinary { // the earliest had no platform in their name
 			module, ok = contract.Module{Engine: contract.Pulumi, Kind: component, OS: on.OS, Arch: on.Arch}, true
 		}
 		if !ok {
@@ -126,11 +126,11 @@ func (p *Project) explainAbsence(ctx context.Context, ref Ref, err error) error 
 	}
 	candidates := slices.Sorted(maps.Keys(kinds))
 	for _, f := range p.Cached() {
-		if component, _, ok := source.ParseComponent(f.Name.Asset()); ok && component != ref.Component {
+		if component, _, ok := componentname.ParseAsset(f.Name.Asset()); ok && component != ref.Component {
 			candidates = append(candidates, component)
 		}
 	}
-	return p.explainForeign(ref, fmt.Errorf("%w%s", err, yamldoc.Suggest(ref.Component, candidates)))
+	return p.explainForeign(ref, fmt.Errorf("%w%s", err, spelling.Suggest(ref.Component, candidates)))
 }
 
 // otherRelease says what may have been meant by a release that a source does not have.

@@ -10,15 +10,16 @@ import (
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
+	"github.com/planton-mirror/planton-mirror/internal/base/platform"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/lockfile"
 	"github.com/planton-mirror/planton-mirror/internal/runner/download"
-	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/pulumidist"
 )
 
 // LockOptions adjust WriteLocks.
 type LockOptions struct {
 	// Platforms are added to those in the lock. With none in either, this machine's is used.
-	Platforms []source.Platform
+	Platforms []platform.Platform
 	// Update accepts other bytes under a name that is already locked.
 	Update bool
 	// Prune drops the components, plugins and platforms that are not asked for.
@@ -26,7 +27,7 @@ type LockOptions struct {
 	Prune    bool
 	NoPulumi bool
 	// Plugins are pinned beside those that the components link.
-	Plugins []source.Plugin
+	Plugins []pulumidist.Plugin
 }
 
 // nextLock pins the given components, their plugins and the Pulumi CLI, beside what the lock has.
@@ -52,13 +53,13 @@ func (p *Project) nextLock(ctx context.Context, refs []Ref, opts LockOptions) (*
 			refs = append(refs, Ref{Component: e.Name, Source: p.Sources().Get(e.Source), Tag: e.Tag})
 		}
 		for _, f := range e.Files {
-			if on, _ := source.ParsePlatform(f.Platform); (!opts.Prune || len(opts.Platforms) == 0) && !slices.Contains(l.platforms, on) {
+			if on, _ := platform.Parse(f.Platform); (!opts.Prune || len(opts.Platforms) == 0) && !slices.Contains(l.platforms, on) {
 				l.platforms = append(l.platforms, on)
 			}
 		}
 	}
 	if len(l.platforms) == 0 {
-		l.platforms = []source.Platform{source.Host()}
+		l.platforms = []platform.Platform{platform.Host()}
 	}
 	next := &lockfile.Lock{}
 	for _, plugin := range opts.Plugins {
@@ -87,7 +88,7 @@ func (p *Project) nextLock(ctx context.Context, refs []Ref, opts LockOptions) (*
 // locker is a Project under no lock, which remembers the digests of the one before.
 type locker struct {
 	*Project
-	platforms []source.Platform
+	platforms []platform.Platform
 	before    map[artifact.Name]artifact.Digest
 	// pinnedPlugins are those of the lock before, unless they may change.
 	pinnedPlugins []lockfile.Entry
@@ -96,7 +97,7 @@ type locker struct {
 }
 
 // entry resolves something on every platform at once.
-func (l locker) entry(ctx context.Context, name string, resolve func(context.Context, source.Platform) (artifact.Record, error)) (lockfile.Entry, error) {
+func (l locker) entry(ctx context.Context, name string, resolve func(context.Context, platform.Platform) (artifact.Record, error)) (lockfile.Entry, error) {
 	records := make([]artifact.Record, len(l.platforms))
 	group, ctx := errgroup.WithContext(ctx)
 	for i, on := range l.platforms {
@@ -124,7 +125,7 @@ func (l locker) entry(ctx context.Context, name string, resolve func(context.Con
 
 func (l locker) addComponent(ctx context.Context, next *lockfile.Lock, ref Ref) error {
 	var binary string
-	e, err := l.entry(ctx, ref.Component, func(ctx context.Context, on source.Platform) (artifact.Record, error) {
+	e, err := l.entry(ctx, ref.Component, func(ctx context.Context, on platform.Platform) (artifact.Record, error) {
 		// Every platform is downloaded, so that the lock holds digests that were checked here.
 		f, err := l.Fetch(ctx, ref, on)
 		if on == l.platforms[0] {
@@ -171,7 +172,7 @@ func (l locker) keepPlugins(ctx context.Context, next *lockfile.Lock) error {
 	return nil
 }
 
-func (l locker) addPlugin(ctx context.Context, next *lockfile.Lock, plugin source.Plugin) error {
+func (l locker) addPlugin(ctx context.Context, next *lockfile.Lock, plugin pulumidist.Plugin) error {
 	if _, added := pluginEntry(next.Plugins, plugin); added {
 		return nil
 	}
@@ -181,7 +182,7 @@ func (l locker) addPlugin(ctx context.Context, next *lockfile.Lock, plugin sourc
 			plugin, old.Source)
 		plugin.Server = old.Server
 	}
-	e, err := l.entry(ctx, plugin.String(), func(ctx context.Context, on source.Platform) (artifact.Record, error) {
+	e, err := l.entry(ctx, plugin.String(), func(ctx context.Context, on platform.Platform) (artifact.Record, error) {
 		name, err := l.PluginName(plugin, on)
 		pin, hasPin := old.On(on.String())
 		if hasPin && name != pin.Name {
@@ -210,7 +211,7 @@ func (l locker) addPulumi(ctx context.Context, next *lockfile.Lock, version stri
 	if err := checkPulumiVersion(version, ""); err != nil {
 		return err
 	}
-	e, err := l.entry(ctx, "pulumi", func(ctx context.Context, on source.Platform) (artifact.Record, error) {
+	e, err := l.entry(ctx, "pulumi", func(ctx context.Context, on platform.Platform) (artifact.Record, error) {
 		pin, err := l.pulumiPin(ctx, version, on)
 		if err != nil {
 			return artifact.Record{}, err
@@ -224,7 +225,7 @@ func (l locker) addPulumi(ctx context.Context, next *lockfile.Lock, version stri
 	if err != nil {
 		return err
 	}
-	_, checksums, _ := source.CLINames(version, source.Host())
+	_, checksums, _ := pulumidist.CLINames(version, platform.Host())
 	r, err := l.Resolve(ctx, checksums)
 	e.Files = append(e.Files, lockfile.File{Platform: lockfile.AnyPlatform, Asset: checksums.Asset(), Digest: r.Content.Digest})
 	next.Pulumi = []lockfile.Entry{e}
@@ -233,7 +234,7 @@ func (l locker) addPulumi(ctx context.Context, next *lockfile.Lock, version stri
 
 // FetchLock downloads all that the lock names for a platform. For this
 // machine's, it also installs the plugins and the CLI.
-func (p *Project) FetchLock(ctx context.Context, on source.Platform) ([]download.File, error) {
+func (p *Project) FetchLock(ctx context.Context, on platform.Platform) ([]download.File, error) {
 	if p.LockPath == "" {
 		return nil, fault.Invalid("there is no %s here or above: %s", lockfile.FileName, writeLock)
 	}
@@ -255,7 +256,7 @@ func (p *Project) FetchLock(ctx context.Context, on source.Platform) ([]download
 			return err
 		})
 	}
-	if err := group.Wait(); err != nil || on != source.Host() {
+	if err := group.Wait(); err != nil || on != platform.Host() {
 		return files, err
 	}
 	if len(p.Lock.Pulumi) > 0 {

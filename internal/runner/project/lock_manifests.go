@@ -12,11 +12,12 @@ import (
 	"strings"
 
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
+	"github.com/planton-mirror/planton-mirror/internal/base/spelling"
+	"github.com/planton-mirror/planton-mirror/internal/config/clientconfig"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/lockfile"
 	"github.com/planton-mirror/planton-mirror/internal/runner/download"
 	"github.com/planton-mirror/planton-mirror/internal/runner/manifest"
-	"github.com/planton-mirror/planton-mirror/internal/settings"
-	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/componentname"
 )
 
 // WrittenLock is a lock, and where it is.
@@ -111,7 +112,7 @@ var errNoManifest = fault.Invalid(
 
 // amendingJob is for a command that names no manifest, and so can only add to a lock.
 func amendingJob(d *download.Downloader, opts LockOptions) ([]*lockJob, error) {
-	if opts.Prune || d.Settings().From["module-version"] == settings.FromFlag {
+	if opts.Prune || d.Settings().From["module-version"] == clientconfig.FromFlag {
 		return nil, fault.Invalid("--prune and --module-version apply to manifests: name them with -f")
 	}
 	p, err := openToLock(d, "")
@@ -151,7 +152,7 @@ func (job *lockJob) resolve(ctx context.Context, opts LockOptions) (err error) {
 		refs = append(refs, kept...)
 	}
 	// A lock that was written without the CLI does not gain one because a plugin or a platform is added.
-	wantsPulumi := len(refs) > 0 || len(p.Lock.Pulumi) > 0 || p.Settings().From["pulumi-version"] == settings.FromFlag
+	wantsPulumi := len(refs) > 0 || len(p.Lock.Pulumi) > 0 || p.Settings().From["pulumi-version"] == clientconfig.FromFlag
 	opts.NoPulumi = opts.NoPulumi || !wantsPulumi
 	job.next, err = p.nextLock(ctx, refs, opts)
 	return err
@@ -204,7 +205,7 @@ func (job *lockJob) stillUsed(ctx context.Context, refs []Ref) ([]Ref, error) {
 	}
 	var kept []Ref
 	for _, e := range leftOut {
-		i := slices.IndexFunc(mentions, func(m manifest.Mention) bool { return source.Fold(m.Kind) == e.Name })
+		i := slices.IndexFunc(mentions, func(m manifest.Mention) bool { return spelling.Fold(m.Kind) == e.Name })
 		if i < 0 {
 			continue
 		}
@@ -221,7 +222,7 @@ func (job *lockJob) unnamed(ctx context.Context) ([]manifest.Mention, error) {
 	if filepath.Base(p.LockPath) != lockfile.FileName {
 		return nil, nil
 	}
-	caches := []string{p.Settings().Home, settings.PulumiHome()}
+	caches := []string{p.Settings().Home, clientconfig.PulumiHome()}
 	mentions, err := manifest.Survey(ctx, filepath.Dir(p.LockPath), p.Sources(), caches)
 	if err != nil {
 		return nil, err
@@ -231,7 +232,7 @@ func (job *lockJob) unnamed(ctx context.Context) ([]manifest.Mention, error) {
 
 // wouldRun reports whether a deploy of the file would take ref's entry in the lock.
 func (p *Project) wouldRun(mention manifest.Mention, ref Ref) bool {
-	component, err := source.Component(mention.Kind)
+	component, err := componentname.OfKind(mention.Kind)
 	if err != nil || component != ref.Component {
 		return false
 	}

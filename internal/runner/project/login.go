@@ -10,7 +10,7 @@ import (
 	"path/filepath"
 
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
-	"github.com/planton-mirror/planton-mirror/internal/settings"
+	"github.com/planton-mirror/planton-mirror/internal/config/clientconfig"
 )
 
 // FromEncryptedLogin is the provenance of a backend that Pulumi had to be asked for.
@@ -24,7 +24,7 @@ func (p *Project) currentLogin(ctx context.Context) (backend, from string, err e
 		// Envelope marks a file that PULUMI_CREDENTIAL_STORE has had encrypted, with a key that the system keeps.
 		Envelope *int `json:"$pulumiSecureStore"`
 	}
-	dir := cmp.Or(os.Getenv("PULUMI_CREDENTIALS_PATH"), settings.PulumiHome())
+	dir := cmp.Or(os.Getenv("PULUMI_CREDENTIALS_PATH"), clientconfig.PulumiHome())
 	data, _ := os.ReadFile(filepath.Join(dir, "credentials.json"))
 	_ = json.Unmarshal(data, &login) // no login
 	if login.Envelope == nil {
@@ -44,7 +44,7 @@ func (p *Project) askLogin(ctx context.Context, credentialsDir string) (string, 
 		return "", err
 	}
 	// Pulumi prefers the backend of the nearest project, so it gets one that names none.
-	dir, err := settings.MakeTempDir()
+	dir, err := clientconfig.MakeTempDir()
 	if err != nil {
 		return "", err
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/atomicfile"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
+	"github.com/planton-mirror/planton-mirror/internal/base/platform"
 	"github.com/planton-mirror/planton-mirror/internal/codec/gobin"
 	"github.com/planton-mirror/planton-mirror/internal/codec/unpack"
 	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
@@ -24,37 +25,37 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/runner/download"
 	"github.com/planton-mirror/planton-mirror/internal/runner/installed"
 	"github.com/planton-mirror/planton-mirror/internal/runner/plugincache"
-	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/pulumidist"
 )
 
 // Plugins returns the plugins that a binary may need.
-func (p *Project) Plugins(ref Ref, binary string) ([]source.Plugin, error) {
+func (p *Project) Plugins(ref Ref, binary string) ([]pulumidist.Plugin, error) {
 	if binary == "" {
 		return nil, nil
 	}
 	info, err := gobin.ReadFile(binary)
-	return info.Plugins(slices.Concat(p.Settings().Plugins, ref.Source.Plugins)), err
+	return pulumidist.Plugins(info, slices.Concat(p.Settings().Plugins, ref.Source.Plugins)), err
 }
 
 // allPlugins is Plugins for a lock or a cache that must do without the network later.
 // It names any that it cannot give, unless a version of it is pinned.
-func (p *Project) allPlugins(ref Ref, binary string, pinned []lockfile.Entry) ([]source.Plugin, error) {
+func (p *Project) allPlugins(ref Ref, binary string, pinned []lockfile.Entry) ([]pulumidist.Plugin, error) {
 	info, err := gobin.ReadFile(binary)
 	if err != nil {
 		return nil, err
 	}
 	rules := slices.Concat(p.Settings().Plugins, ref.Source.Plugins)
-	for _, sdk := range info.Unversioned(rules) {
-		isThis := func(plugin source.Plugin) bool { return plugin.Name == sdk.Plugin }
+	for _, sdk := range pulumidist.Unversioned(info, rules) {
+		isThis := func(plugin pulumidist.Plugin) bool { return plugin.Name == sdk.Plugin }
 		if !slices.ContainsFunc(pluginsOf(pinned), isThis) {
 			p.Noticef("%s: %s", ref.Component, sdk)
 		}
 	}
-	return info.Plugins(rules), nil
+	return pulumidist.Plugins(info, rules), nil
 }
 
 // pluginEntry finds a plugin. Pulumi's cache does not tell publishers apart, so neither does the lock.
-func pluginEntry(entries []lockfile.Entry, plugin source.Plugin) (lockfile.Entry, bool) {
+func pluginEntry(entries []lockfile.Entry, plugin pulumidist.Plugin) (lockfile.Entry, bool) {
 	i := slices.IndexFunc(entries, func(e lockfile.Entry) bool { return e.Name == plugin.String() })
 	if i < 0 {
 		return lockfile.Entry{}, false
@@ -62,7 +63,7 @@ func pluginEntry(entries []lockfile.Entry, plugin source.Plugin) (lockfile.Entry
 	return entries[i], true
 }
 
-func (p *Project) lockedPlugin(plugin source.Plugin, on source.Platform) (lockfile.Pin, bool) {
+func (p *Project) lockedPlugin(plugin pulumidist.Plugin, on platform.Platform) (lockfile.Pin, bool) {
 	e, _ := pluginEntry(p.Lock.Plugins, plugin)
 	pin, ok := e.On(on.String())
 	if ok {
@@ -73,7 +74,7 @@ func (p *Project) lockedPlugin(plugin source.Plugin, on source.Platform) (lockfi
 }
 
 // pluginPin returns a plugin's archive, with a digest if the lock has one.
-func (p *Project) pluginPin(plugin source.Plugin, on source.Platform) (lockfile.Pin, error) {
+func (p *Project) pluginPin(plugin pulumidist.Plugin, on platform.Platform) (lockfile.Pin, error) {
 	if pin, ok := p.lockedPlugin(plugin, on); ok {
 		return pin, nil
 	}
@@ -87,20 +88,20 @@ func (p *Project) pluginPin(plugin source.Plugin, on source.Platform) (lockfile.
 
 // PluginName returns the name of a plugin's archive. With no mirror there is no
 // allow-list, so a server that no source has becomes a source of its own.
-func (p *Project) PluginName(plugin source.Plugin, on source.Platform) (artifact.Name, error) {
+func (p *Project) PluginName(plugin pulumidist.Plugin, on platform.Platform) (artifact.Name, error) {
 	if err := checkServer(plugin.Server); err != nil {
 		return artifact.Name{}, err
 	}
-	name, err := p.Sources().PluginName(plugin, on)
+	name, err := pulumidist.PluginName(p.Sources(), plugin, on)
 	if errors.Is(err, artifact.ErrRefused) && p.Mirror() == nil {
-		p.Learn(source.ForServer(plugin, on))
-		return p.Sources().PluginName(plugin, on)
+		p.Learn(pulumidist.ForServer(plugin, on))
+		return pulumidist.PluginName(p.Sources(), plugin, on)
 	}
 	return name, err
 }
 
 // FetchPlugin returns a plugin's archive. checksum, unless zero, must match it.
-func (p *Project) FetchPlugin(ctx context.Context, plugin source.Plugin, on source.Platform, checksum artifact.Digest) (download.File, error) {
+func (p *Project) FetchPlugin(ctx context.Context, plugin pulumidist.Plugin, on platform.Platform, checksum artifact.Digest) (download.File, error) {
 	pin, err := p.pluginPin(plugin, on)
 	if err != nil {
 		return download.File{}, err
@@ -120,12 +121,12 @@ type InstallOptions struct {
 }
 
 // InstallPlugin puts a plugin into Pulumi's cache, verified, or mends the one that is there.
-func (p *Project) InstallPlugin(ctx context.Context, plugin source.Plugin, opts InstallOptions) error {
+func (p *Project) InstallPlugin(ctx context.Context, plugin pulumidist.Plugin, opts InstallOptions) error {
 	return explainOwner(plugin, p.installPlugin(ctx, plugin, opts))
 }
 
-func (p *Project) installPlugin(ctx context.Context, plugin source.Plugin, opts InstallOptions) error {
-	if _, err := p.pluginPin(plugin, source.Host()); err != nil && p.Settings().Locked {
+func (p *Project) installPlugin(ctx context.Context, plugin pulumidist.Plugin, opts InstallOptions) error {
+	if _, err := p.pluginPin(plugin, platform.Host()); err != nil && p.Settings().Locked {
 		return err
 	}
 	// What is already there cannot be assumed to match a checksum or a file.
@@ -145,15 +146,15 @@ func (p *Project) installPlugin(ctx context.Context, plugin source.Plugin, opts 
 }
 
 // pluginArchive returns the archive to install. One that is the user's own file has no name.
-func (p *Project) pluginArchive(ctx context.Context, plugin source.Plugin, opts InstallOptions) (download.File, error) {
+func (p *Project) pluginArchive(ctx context.Context, plugin pulumidist.Plugin, opts InstallOptions) (download.File, error) {
 	if opts.File == "" {
-		return p.FetchPlugin(ctx, plugin, source.Host(), opts.Checksum)
+		return p.FetchPlugin(ctx, plugin, platform.Host(), opts.Checksum)
 	}
 	blob, err := verify.File(opts.File)
 	if err != nil {
 		return download.File{}, fault.Invalid("--file: %w", err)
 	}
-	pin, _ := p.lockedPlugin(plugin, source.Host())
+	pin, _ := p.lockedPlugin(plugin, platform.Host())
 	for _, want := range []artifact.Digest{opts.Checksum, pin.Digest} {
 		if !want.IsZero() && want != blob.Digest {
 			return download.File{}, fault.Corrupt("%s is %s, but the lock or checksum requires %s", opts.File, blob.Digest, want)
@@ -162,7 +163,7 @@ func (p *Project) pluginArchive(ctx context.Context, plugin source.Plugin, opts 
 	return download.File{Path: opts.File, Record: artifact.Record{Content: blob}}, nil
 }
 
-func (p *Project) unpackPlugin(ctx context.Context, plugin source.Plugin, archive download.File, replace bool) error {
+func (p *Project) unpackPlugin(ctx context.Context, plugin pulumidist.Plugin, archive download.File, replace bool) error {
 	err := plugincache.Default().Install(ctx, plugin, archive.Path, replace)
 	if errors.Is(err, plugincache.ErrNeedsPulumi) {
 		err = p.installWithPulumi(ctx, plugin, archive.Path)
@@ -176,7 +177,7 @@ func (p *Project) unpackPlugin(ctx context.Context, plugin source.Plugin, archiv
 }
 
 // installWithPulumi hands a verified archive to the CLI, which runs its language's package manager.
-func (p *Project) installWithPulumi(ctx context.Context, plugin source.Plugin, archive string) error {
+func (p *Project) installWithPulumi(ctx context.Context, plugin pulumidist.Plugin, archive string) error {
 	pulumi, err := p.Pulumi(ctx)
 	if err != nil {
 		return err
@@ -191,7 +192,7 @@ func (p *Project) installWithPulumi(ctx context.Context, plugin source.Plugin, a
 }
 
 // installPlugins installs several at once.
-func (p *Project) installPlugins(ctx context.Context, plugins []source.Plugin) error {
+func (p *Project) installPlugins(ctx context.Context, plugins []pulumidist.Plugin) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(4)
 	for _, plugin := range plugins {
@@ -201,9 +202,9 @@ func (p *Project) installPlugins(ctx context.Context, plugins []source.Plugin) e
 }
 
 // pluginsOf returns the plugins that a lock's entries name.
-func pluginsOf(entries []lockfile.Entry) (plugins []source.Plugin) {
+func pluginsOf(entries []lockfile.Entry) (plugins []pulumidist.Plugin) {
 	for _, e := range entries {
-		plugin, _ := source.ParsePlugin(e.Name) // checked when the lock was read
+		plugin, _ := pulumidist.ParsePlugin(e.Name) // checked when the lock was read
 		plugin.Server = e.Server
 		plugins = append(plugins, plugin)
 	}
@@ -230,12 +231,12 @@ func (p *Project) listing(ctx context.Context, pin lockfile.Pin) (listing unpack
 }
 
 // fetchPluginsOf installs all that a component links, or for another platform only downloads it.
-func (p *Project) fetchPluginsOf(ctx context.Context, ref Ref, f download.File, on source.Platform) error {
+func (p *Project) fetchPluginsOf(ctx context.Context, ref Ref, f download.File, on platform.Platform) error {
 	plugins, err := p.allPlugins(ref, f.Path, nil)
 	if err != nil {
 		return err
 	}
-	if on == source.Host() {
+	if on == platform.Host() {
 		return p.installPlugins(ctx, plugins)
 	}
 	for _, plugin := range plugins {
@@ -247,9 +248,9 @@ func (p *Project) fetchPluginsOf(ctx context.Context, ref Ref, f download.File, 
 }
 
 // LatestPlugin returns the version of a plugin's newest release.
-func (p *Project) LatestPlugin(ctx context.Context, plugin source.Plugin) (string, error) {
+func (p *Project) LatestPlugin(ctx context.Context, plugin pulumidist.Plugin) (string, error) {
 	plugin.Version = "0.0.0" // any will do, to find the source
-	name, err := p.PluginName(plugin, source.Host())
+	name, err := p.PluginName(plugin, platform.Host())
 	if err != nil {
 		return "", err
 	}

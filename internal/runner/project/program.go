@@ -7,9 +7,9 @@ import (
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
+	"github.com/planton-mirror/planton-mirror/internal/base/platform"
 	"github.com/planton-mirror/planton-mirror/internal/runner/download"
 	"github.com/planton-mirror/planton-mirror/internal/runner/gobuild"
-	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
 )
 
 // Program is what Pulumi runs.
@@ -39,8 +39,8 @@ func (p *Project) Program(ctx context.Context, ref Ref, moduleDir string, anyPla
 		return Program{Binary: binary, Dir: dir, Close: release}, err
 	}
 
-	f, release, err := p.hold(ctx, ref, source.Host())
-	if usual := (source.Platform{OS: "linux", Arch: "amd64"}); errors.Is(err, artifact.ErrAbsent) && anyPlatform && source.Host() != usual {
+	f, release, err := p.hold(ctx, ref, platform.Host())
+	if usual := (platform.Platform{OS: "linux", Arch: "amd64"}); errors.Is(err, artifact.ErrAbsent) && anyPlatform && platform.Host() != usual {
 		release()
 		f, release, err = p.hold(ctx, ref, usual)
 	}

@@ -12,9 +12,11 @@ import (
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
+	"github.com/planton-mirror/planton-mirror/internal/base/platform"
+	"github.com/planton-mirror/planton-mirror/internal/config/clientconfig"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/lockfile"
 	"github.com/planton-mirror/planton-mirror/internal/runner/download"
-	"github.com/planton-mirror/planton-mirror/internal/settings"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/componentname"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
 )
 
@@ -41,7 +43,7 @@ func Open(d *download.Downloader, dir string) (*Project, error) {
 const writeLock = "run 'planton lock -f MANIFEST --module-version TAG'"
 
 // lockPath is empty if there is no lock.
-func lockPath(s *settings.Settings, dir string) string {
+func lockPath(s *clientconfig.Config, dir string) string {
 	path := s.LockFile
 	for _, start := range []string{dir, "."} {
 		if path == "" && start != "" {
@@ -86,7 +88,7 @@ func (p *Project) noVersion(ref Ref) error {
 }
 
 // names returns what to ask for, and the digest that the lock requires.
-func (p *Project) names(ref Ref, on source.Platform) ([]artifact.Name, artifact.Digest, error) {
+func (p *Project) names(ref Ref, on platform.Platform) ([]artifact.Name, artifact.Digest, error) {
 	if ref.Tag == "" {
 		return nil, artifact.Digest{}, p.noVersion(ref)
 	}
@@ -102,19 +104,19 @@ func (p *Project) names(ref Ref, on source.Platform) ([]artifact.Name, artifact.
 	if p.LockPath != "" {
 		p.Noticef("%s is not pinned by %s", what, p.LockPath)
 	}
-	names, err := source.ComponentNames(ref.Source.Name, ref.Tag, ref.Component, on)
+	names, err := componentname.Candidates(ref.Source.Name, ref.Tag, ref.Component, on)
 	return names, artifact.Digest{}, err
 }
 
 // Fetch returns a component's published binary.
-func (p *Project) Fetch(ctx context.Context, ref Ref, on source.Platform) (download.File, error) {
+func (p *Project) Fetch(ctx context.Context, ref Ref, on platform.Platform) (download.File, error) {
 	f, release, err := p.hold(ctx, ref, on)
 	release()
 	return f, p.explainAbsence(ctx, ref, err)
 }
 
 // hold is Fetch that keeps the file from being pruned until release, which is never nil, is called.
-func (p *Project) hold(ctx context.Context, ref Ref, on source.Platform) (f download.File, release func(), err error) {
+func (p *Project) hold(ctx context.Context, ref Ref, on platform.Platform) (f download.File, release func(), err error) {
 	names, want, err := p.names(ref, on)
 	var holds []func()
 	for _, name := range names {
@@ -132,7 +134,7 @@ func (p *Project) hold(ctx context.Context, ref Ref, on source.Platform) (f down
 
 // FetchKinds fetches several components at once, and with plugins all that they
 // link. A file that failed has no path; the others are still fetched.
-func (p *Project) FetchKinds(ctx context.Context, kinds []string, on source.Platform, plugins bool) ([]download.File, error) {
+func (p *Project) FetchKinds(ctx context.Context, kinds []string, on platform.Platform, plugins bool) ([]download.File, error) {
 	files, errs := make([]download.File, len(kinds)), make([]error, len(kinds))
 	refs := make([]Ref, len(kinds))
 	for i, kind := range kinds {

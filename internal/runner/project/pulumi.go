@@ -16,10 +16,11 @@ import (
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/atomicfile"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
+	"github.com/planton-mirror/planton-mirror/internal/base/platform"
 	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
+	"github.com/planton-mirror/planton-mirror/internal/config/clientconfig"
 	"github.com/planton-mirror/planton-mirror/internal/runner/child"
-	"github.com/planton-mirror/planton-mirror/internal/settings"
-	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/pulumidist"
 )
 
 const (
@@ -63,7 +64,7 @@ func (p *Project) LocatePulumi(ctx context.Context) (found CLI, toInstall string
 	if _, err := os.Stat(p.ownPulumi(toInstall).Path); err == nil {
 		return p.ownPulumi(toInstall), "", nil
 	}
-	if _, err = p.pulumiPin(ctx, toInstall, source.Host()); err != nil {
+	if _, err = p.pulumiPin(ctx, toInstall, platform.Host()); err != nil {
 		return CLI{}, "", err
 	}
 	return CLI{}, toInstall, checkPulumiVersion(toInstall, "")
@@ -110,7 +111,7 @@ func (p *Project) choosePulumi(ctx context.Context) (onPath CLI, own string, err
 func (p *Project) wantedPulumi() string {
 	s := p.Settings()
 	version := s.PulumiVersion
-	if len(p.Lock.Pulumi) == 1 && s.From["pulumi-version"] != settings.FromFlag {
+	if len(p.Lock.Pulumi) == 1 && s.From["pulumi-version"] != clientconfig.FromFlag {
 		version = p.Lock.Pulumi[0].Tag
 	}
 	if version == "" {
@@ -121,10 +122,10 @@ func (p *Project) wantedPulumi() string {
 
 // availablePulumi prefers the tested version, but takes what a mirror has.
 func (p *Project) availablePulumi(ctx context.Context) (string, error) {
-	_, checksums, _ := source.CLINames(defaultPulumi, source.Host())
+	_, checksums, _ := pulumidist.CLINames(defaultPulumi, platform.Host())
 	_, err := p.Downloader.Fetch(ctx, artifact.Digest{}, checksums)
 	if errors.Is(err, artifact.ErrAbsent) || errors.Is(err, fault.ErrOffline) || errors.Is(err, fault.ErrBlocked) {
-		if latest, err := p.Latest(ctx, source.CLISource); err == nil {
+		if latest, err := p.Latest(ctx, pulumidist.CLISource); err == nil {
 			return latest, nil
 		}
 	}

@@ -9,13 +9,13 @@ import (
 	"strings"
 
 	"github.com/planton-mirror/planton-mirror/internal/base/shellenv"
+	"github.com/planton-mirror/planton-mirror/internal/config/clientconfig"
 	"github.com/planton-mirror/planton-mirror/internal/runner/child"
-	"github.com/planton-mirror/planton-mirror/internal/settings"
 )
 
 // PulumiEnv returns the environment in which Pulumi opens a backend, with the given pairs.
 func (p *Project) PulumiEnv(pairs ...string) []string {
-	own := append(p.accountEnv(), "PULUMI_HOME="+settings.PulumiHome())
+	own := append(p.accountEnv(), "PULUMI_HOME="+clientconfig.PulumiHome())
 	if caFile := p.Settings().CAFile; caFile != "" {
 		bundle, err := shellenv.TrustBundle(caFile, p.Settings().Path("trust"))
 		if err != nil {

@@ -12,21 +12,22 @@ import (
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/base/filelock"
+	"github.com/planton-mirror/planton-mirror/internal/base/platform"
 	"github.com/planton-mirror/planton-mirror/internal/codec/unpack"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/lockfile"
 	"github.com/planton-mirror/planton-mirror/internal/runner/installed"
-	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/pulumidist"
 )
 
 // pulumiPin returns the CLI's archive, with the digest from the lock or else from the release's checksums file.
-func (p *Project) pulumiPin(ctx context.Context, version string, on source.Platform) (lockfile.Pin, error) {
+func (p *Project) pulumiPin(ctx context.Context, version string, on platform.Platform) (lockfile.Pin, error) {
 	if pin, ok := p.lockedPulumi(version, on); ok {
 		return pin, nil
 	}
 	if err := p.unlockedPulumi(version, on); err != nil {
 		return lockfile.Pin{}, err
 	}
-	archive, checksums, err := source.CLINames(version, on)
+	archive, checksums, err := pulumidist.CLINames(version, on)
 	if err != nil {
 		return lockfile.Pin{}, err
 	}
@@ -45,11 +46,11 @@ func (p *Project) pulumiPin(ctx context.Context, version string, on source.Platf
 	return lockfile.Pin{}, cmp.Or(err, fault.Absent("%s lists no %s", checksums.Asset(), archive.Asset()))
 }
 
-func (p *Project) unlockedPulumi(version string, on source.Platform) error {
+func (p *Project) unlockedPulumi(version string, on platform.Platform) error {
 	return p.unlocked(fmt.Sprintf("Pulumi %s for %s", version, on), "--pulumi-version "+version+p.platformFlag(on))
 }
 
-func (p *Project) lockedPulumi(version string, on source.Platform) (lockfile.Pin, bool) {
+func (p *Project) lockedPulumi(version string, on platform.Platform) (lockfile.Pin, bool) {
 	if len(p.Lock.Pulumi) == 0 || p.Lock.Pulumi[0].Tag != version {
 		return lockfile.Pin{}, false
 	}
@@ -64,7 +65,7 @@ func (p *Project) installPulumi(ctx context.Context, version string) (CLI, error
 	in, cli := p.pulumiInstallation(version), p.ownPulumi(version)
 	dir, inside := in.folder.Dir, in.folder.Program
 	if in.pin.Digest.IsZero() {
-		if err := p.unlockedPulumi(version, source.Host()); err != nil {
+		if err := p.unlockedPulumi(version, platform.Host()); err != nil {
 			return CLI{}, err
 		}
 	}
@@ -84,7 +85,7 @@ func (p *Project) installPulumi(ctx context.Context, version string) (CLI, error
 	if _, err := os.Stat(dir); err == nil {
 		p.Noticef("Pulumi %s must be installed again, because %v", version, damage)
 	}
-	pin, err := p.pulumiPin(ctx, version, source.Host())
+	pin, err := p.pulumiPin(ctx, version, platform.Host())
 	if err != nil {
 		return CLI{}, err
 	}
@@ -112,8 +113,8 @@ func (p *Project) installPulumi(ctx context.Context, version string) (CLI, error
 }
 
 func (p *Project) pulumiInstallation(version string) installation {
-	pin, _ := p.lockedPulumi(version, source.Host())
-	archive, _, _ := source.CLINames(version, source.Host()) // the version is known to be valid
+	pin, _ := p.lockedPulumi(version, platform.Host())
+	archive, _, _ := pulumidist.CLINames(version, platform.Host()) // the version is known to be valid
 	folder := installed.Folder{Dir: p.Settings().Path("cli", version), Program: cliInArchive()}
 	return installation{folder: folder, asset: archive.Asset(), pin: pin}
 }

@@ -8,9 +8,12 @@ import (
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
+	"github.com/planton-mirror/planton-mirror/internal/base/platform"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/componentname"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/contract"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/schema"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/tagorder"
 )
 
 // Schema returns the input schema inside a program, or nil if it has none.
@@ -44,7 +47,7 @@ func (p *Project) atHand(ref Ref) bool {
 	if e, ok := p.entry(ref); ok && e.Tag == ref.Tag {
 		return true
 	}
-	names, _ := source.ComponentNames(ref.Source.Name, ref.Tag, ref.Component, source.Host())
+	names, _ := componentname.Candidates(ref.Source.Name, ref.Tag, ref.Component, platform.Host())
 	return slices.ContainsFunc(names, func(name artifact.Name) bool {
 		_, cached := p.Lookup(name)
 		return cached
@@ -96,5 +99,5 @@ func (p *Project) CreatesParents(ref Ref) bool {
 	if mode := p.Settings().Defaults; mode != "auto" {
 		return mode == "create-parents"
 	}
-	return ref.Source.Name == source.Default && source.CompareTags(ref.Tag, "v0.3.19") >= 0 && source.CompareTags(ref.Tag, "v0.3.30") < 0
+	return ref.Source.Name == source.Default && tagorder.Compare(ref.Tag, "v0.3.19") >= 0 && tagorder.Compare(ref.Tag, "v0.3.30") < 0
 }

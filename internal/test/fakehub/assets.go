@@ -10,6 +10,9 @@ import (
 	"github.com/klauspost/compress/gzip"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/base/platform"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/componentname"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/pulumidist"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
 )
 
@@ -38,11 +41,11 @@ func TarGz(files map[string][]byte) []byte {
 }
 
 // ExamplePlugin is the provider that the example component uses.
-var ExamplePlugin = source.Plugin{Kind: "resource", Name: "files", Version: "1.0.0"}
+var ExamplePlugin = pulumidist.Plugin{Kind: "resource", Name: "files", Version: "1.0.0"}
 
 // PutComponent publishes an executable as a component of the default source, for this machine.
 func (h *Hub) PutComponent(tag, component string, gzipped []byte) artifact.Name {
-	names, err := source.ComponentNames(source.Default, tag, component, source.Host())
+	names, err := componentname.Candidates(source.Default, tag, component, platform.Host())
 	if err != nil {
 		panic(err)
 	}
@@ -51,8 +54,8 @@ func (h *Hub) PutComponent(tag, component string, gzipped []byte) artifact.Name 
 }
 
 // PutPlugin publishes an archive where Pulumi expects the plugin, for this machine.
-func (h *Hub) PutPlugin(plugin source.Plugin, archive []byte) artifact.Name {
-	name, err := source.NewSet().PluginName(plugin, source.Host())
+func (h *Hub) PutPlugin(plugin pulumidist.Plugin, archive []byte) artifact.Name {
+	name, err := pulumidist.PluginName(source.NewSet(), plugin, platform.Host())
 	if err != nil {
 		panic(err)
 	}
@@ -61,6 +64,6 @@ func (h *Hub) PutPlugin(plugin source.Plugin, archive []byte) artifact.Name {
 }
 
 // PluginArchive packs an executable as a plugin.
-func PluginArchive(plugin source.Plugin, executable []byte) []byte {
-	return TarGz(map[string][]byte{"pulumi-" + plugin.Kind + "-" + plugin.Name + source.Host().Exe(): executable})
+func PluginArchive(plugin pulumidist.Plugin, executable []byte) []byte {
+	return TarGz(map[string][]byte{"pulumi-" + plugin.Kind + "-" + plugin.Name + platform.Host().Exe(): executable})
 }

@@ -13,8 +13,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/planton-mirror/planton-mirror/internal/base/platform"
 	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
-	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
 )
 
 // Downloads stands in for upstream's download host: a bucket behind HTTP, with no listing.
@@ -93,7 +93,7 @@ func (d *Downloads) Requests() []string {
 }
 
 // PutBinary uploads a component in today's layout, and returns its path.
-func (d *Downloads) PutBinary(tag, kind string, on source.Platform, gzipped []byte) string {
+func (d *Downloads) PutBinary(tag, kind string, on platform.Platform, gzipped []byte) string {
 	path := fmt.Sprintf("/releases/%s/modules/pulumi/%s/%s_%s%s.gz", tag, kind, on.OS, on.Arch, on.Exe())
 	d.Put(path, gzipped)
 	return path
@@ -162,7 +162,7 @@ func (d *Downloads) Announce(tag string) {
 
 // PublishComponent adds a component for this machine to a release, which it finishes and announces.
 func (d *Downloads) PublishComponent(tag, kind string, gzipped []byte) string {
-	path := d.PutBinary(tag, kind, source.Host(), gzipped)
+	path := d.PutBinary(tag, kind, platform.Host(), gzipped)
 	d.Finish(tag, "terraform")
 	d.Finish(tag, "pulumi")
 	d.Announce(tag)

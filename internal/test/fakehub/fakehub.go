@@ -16,7 +16,7 @@ import (
 	"time"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
-	"github.com/planton-mirror/planton-mirror/internal/base/pause"
+	"github.com/planton-mirror/planton-mirror/internal/base/clock"
 	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
 )
 
@@ -177,7 +177,7 @@ func Slowly(over time.Duration) Interceptor {
 		next := time.Now()
 		for part := range slices.Chunk(data, len(data)/parts+1) {
 			next = next.Add(over / parts)
-			if _, err := w.Write(part); err != nil || http.NewResponseController(w).Flush() != nil || pause.For(r.Context(), time.Until(next)) != nil {
+			if _, err := w.Write(part); err != nil || http.NewResponseController(w).Flush() != nil || clock.Sleep(r.Context(), time.Until(next)) != nil {
 				break
 			}
 		}

@@ -13,8 +13,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/planton-mirror/planton-mirror/internal/base/atomicfile"
-	"github.com/planton-mirror/planton-mirror/internal/config"
-	"github.com/planton-mirror/planton-mirror/internal/settings"
+	"github.com/planton-mirror/planton-mirror/internal/config/clientconfig"
+	"github.com/planton-mirror/planton-mirror/internal/config/serverconfig"
+	"github.com/planton-mirror/planton-mirror/internal/config/setting"
 	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
 )
 
@@ -61,8 +62,8 @@ func Commands(root *cobra.Command) string {
 // Configuration returns the reference of both programs' settings.
 func Configuration() string {
 	var out strings.Builder
-	var table func(heading, intro string, all []config.Setting)
-	table = func(heading, intro string, all []config.Setting) {
+	var table func(heading, intro string, all []setting.Setting)
+	table = func(heading, intro string, all []setting.Setting) {
 		fmt.Fprintf(&out, "\n%s\n\n%s| Key | Type | Default | Meaning |\n|---|---|---|---|\n", heading, intro)
 		for _, s := range all {
 			if s.Secret {
@@ -78,7 +79,7 @@ func Configuration() string {
 	}
 	out.WriteString(generated + "# Configuration\n\nA flag wins over a variable, and a variable over the file. In flags and variables, lists take commas.\n" +
 		"Lists of entries can be set only in the file. An unknown key is an error.\n")
-	table("## planton-mirror serve", "The file is `--config`. The key `data-dir` is also `--data-dir` and `PLANTON_MIRROR_DATA_DIR`.\n\n", config.Settings())
-	table("## planton", "The file is `planton.yaml` in the home folder. The key `mirror` is also `--mirror` and `PLANTON_MIRROR`.\n\n", config.Describe[settings.Values]())
+	table("## planton-mirror serve", "The file is `--config`. The key `data-dir` is also `--data-dir` and `PLANTON_MIRROR_DATA_DIR`.\n\n", serverconfig.Settings())
+	table("## planton", "The file is `planton.yaml` in the home folder. The key `mirror` is also `--mirror` and `PLANTON_MIRROR`.\n\n", setting.Describe[clientconfig.Values]())
 	return out.String()
 }

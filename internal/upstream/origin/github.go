@@ -15,6 +15,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/base/httpget"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/tagorder"
 )
 
 type release struct {
@@ -244,7 +245,7 @@ func (o *Origins) releasesOnGitHub(ctx context.Context, src source.Source, n int
 				tags = append(tags, rel.Tag)
 			}
 		}
-		tags = source.FullReleases(tags)
+		tags = tagorder.FullReleases(tags)
 	}
 	if len(tags) == 0 && answer.sharesTags() {
 		return nil, answer.explain("no release of the old name is left")
@@ -262,6 +263,6 @@ func (o *Origins) latestOfPlugin(ctx context.Context, src source.Source) (string
 	if _, err := apiGet(ctx, o, src, "/latest", &latest); err != nil && !errors.Is(err, artifact.ErrAbsent) {
 		return "", false, err
 	}
-	full := len(source.FullReleases([]string{latest.Tag})) == 1
+	full := len(tagorder.FullReleases([]string{latest.Tag})) == 1
 	return latest.Tag, full || latest.Tag != "" && strings.Contains(src.Name, "/pulumi-"), nil
 }

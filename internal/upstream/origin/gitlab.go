@@ -6,6 +6,7 @@ import (
 
 	"github.com/planton-mirror/planton-mirror/internal/base/httpget"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/tagorder"
 )
 
 // gitlabGet decodes an answer from below a project's releases, and reports whether there is a next page.
@@ -35,7 +36,7 @@ func (o *Origins) releasesOnGitLab(ctx context.Context, src source.Source, origi
 		for _, rel := range releases {
 			tags = append(tags, rel.Tag)
 		}
-		tags = source.FullReleases(tags)
+		tags = tagorder.FullReleases(tags)
 	}
 	return tags[:min(n, len(tags))], nil
 }

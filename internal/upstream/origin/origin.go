@@ -16,6 +16,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/base/httpget"
 	"github.com/planton-mirror/planton-mirror/internal/base/memo"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/contract"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/pulumidist"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
 )
 
@@ -141,7 +142,7 @@ func (e finalError) Unwrap() []error { return []error{e.error, errFinal} }
 
 func (o *Origins) fallback() string {
 	if o.PluginFallbackURL == "" && o.web() == publicGitHub {
-		return source.PluginFallbackURL + "/{asset}"
+		return pulumidist.PluginFallbackURL + "/{asset}"
 	} else if o.PluginFallbackURL == "" {
 		return ""
 	}
@@ -150,9 +151,9 @@ func (o *Origins) fallback() string {
 
 func (o *Origins) places(src source.Source, name artifact.Name) []string {
 	places := src.Places()
-	if plugin, on, err := source.ParseArchive(name.Asset()); err == nil && o.fallback() != "" {
+	if plugin, on, err := pulumidist.ParseArchive(name.Asset()); err == nil && o.fallback() != "" {
 		// The fallback has one flat folder, so it speaks only for a plugin's default name.
-		if usual, _ := source.Set(nil).PluginName(plugin, on); usual == name {
+		if usual, _ := pulumidist.PluginName(nil, plugin, on); usual == name {
 			return append(slices.Clip(places), o.fallback())
 		}
 	}

@@ -12,9 +12,11 @@ import (
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/httpget"
+	"github.com/planton-mirror/planton-mirror/internal/base/platform"
 	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
 	"github.com/planton-mirror/planton-mirror/internal/test/fakehub"
 	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/componentname"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/contract"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/origin"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
@@ -81,7 +83,7 @@ func (u *upstream) fails(tag, asset string, kind error, words ...string) {
 	tk.Is(u, err, kind, words...)
 }
 
-var linux = source.Platform{OS: "linux", Arch: "amd64"}
+var linux = platform.Platform{OS: "linux", Arch: "amd64"}
 
 const vpc = "pulumi-vpc_linux_amd64.gz"
 
@@ -154,10 +156,10 @@ func TestATemplateIsHeldToTheManifestToo(t *testing.T) {
 	u := newUpstream(t)
 	u.current.Delete(u.current.PublishComponent("v0.7.0", "vpc", []byte("sound")))
 	u.source.Origins = []string{u.current.URL + "/next/{tag}/{kind}/{os}/{arch}", source.Downloads}
-	asset := tk.Must(source.ComponentNames(u.source.Name, "v0.7.0", "vpc", source.Host()))[0].Asset()
-	u.current.Put("/next/v0.7.0/vpc/"+source.Host().String(), []byte("sound"))
+	asset := tk.Must(componentname.Candidates(u.source.Name, "v0.7.0", "vpc", platform.Host()))[0].Asset()
+	u.current.Put("/next/v0.7.0/vpc/"+platform.Host().String(), []byte("sound"))
 	u.gets("v0.7.0", asset, "sound, verified")
-	u.current.Put("/next/v0.7.0/vpc/"+source.Host().String(), []byte("swapped"))
+	u.current.Put("/next/v0.7.0/vpc/"+platform.Host().String(), []byte("swapped"))
 	u.fails("v0.7.0", asset, artifact.ErrCorrupt)
 }
 

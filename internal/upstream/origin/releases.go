@@ -13,6 +13,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/base/httpget"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/contract"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/tagorder"
 )
 
 // maxUnfinished is how many releases without a manifest are passed over in the search for one with.
@@ -102,7 +103,7 @@ func (o *Origins) stableReleases(ctx context.Context, src source.Source, n int) 
 		return announced{}, err
 	}
 	stable := strings.TrimSpace(string(pointer))
-	if err == nil && len(source.FullReleases([]string{stable})) == 0 {
+	if err == nil && len(tagorder.FullReleases([]string{stable})) == 0 {
 		return announced{}, fault.Corrupt("%s holds %.40q, which is not the tag of a full release", contract.StableFile, stable)
 	}
 	all, err := o.indexedReleases(ctx, src)
@@ -113,8 +114,8 @@ func (o *Origins) stableReleases(ctx context.Context, src source.Source, n int) 
 		return announced{}, err
 	}
 	// Upstream withdraws a release by moving the pointer back.
-	all.tags = slices.DeleteFunc(source.FullReleases(append(all.tags, stable)), func(tag string) bool {
-		return source.CompareTags(tag, cmp.Or(stable, tag)) > 0
+	all.tags = slices.DeleteFunc(tagorder.FullReleases(append(all.tags, stable)), func(tag string) bool {
+		return tagorder.Compare(tag, cmp.Or(stable, tag)) > 0
 	})
 	return all, nil
 }

@@ -17,6 +17,7 @@ import (
 	"google.golang.org/protobuf/types/dynamicpb"
 
 	"github.com/planton-mirror/planton-mirror/internal/base/mask"
+	"github.com/planton-mirror/planton-mirror/internal/base/spelling"
 	"github.com/planton-mirror/planton-mirror/internal/base/yamldoc"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/contract"
 )
@@ -252,7 +253,7 @@ func scalar(f protoreflect.FieldDescriptor, n *yamldoc.Node, dialect yamldoc.Dia
 			return protoreflect.ValueOfEnum(protoreflect.EnumNumber(number)), nil
 		}
 		names := enumNames(f.Enum())
-		return protoreflect.Value{}, fmt.Errorf("%.40q is not one of %s%s", text, abridge(names), yamldoc.Suggest(text, names))
+		return protoreflect.Value{}, fmt.Errorf("%.40q is not one of %s%s", text, abridge(names), spelling.Suggest(text, names))
 	}
 	if plain, ok := yamldoc.Number(text); ok && !n.Quoted {
 		text = plain

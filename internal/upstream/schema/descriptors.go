@@ -13,9 +13,8 @@ import (
 	"google.golang.org/protobuf/types/descriptorpb"
 
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
-	"github.com/planton-mirror/planton-mirror/internal/base/yamldoc"
+	"github.com/planton-mirror/planton-mirror/internal/base/spelling"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/contract"
-	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
 )
 
 // descriptors are serialised .proto files, by path. A release has thousands, so each is parsed only if it is needed.
@@ -112,9 +111,9 @@ func kindsOf(roots []root) (kinds []string) {
 
 // pick returns the root of a kind. It is absent if there is none.
 func (d descriptors) pick(roots []root, kind string) (root, error) {
-	matches := slices.DeleteFunc(slices.Clone(roots), func(r root) bool { return source.Fold(r.kind) != source.Fold(kind) })
+	matches := slices.DeleteFunc(slices.Clone(roots), func(r root) bool { return spelling.Fold(r.kind) != spelling.Fold(kind) })
 	if len(matches) == 0 {
-		return root{}, fault.Absent("there is no kind %s%s", kind, yamldoc.Suggest(kind, kindsOf(roots)))
+		return root{}, fault.Absent("there is no kind %s%s", kind, spelling.Suggest(kind, kindsOf(roots)))
 	}
 	if len(matches) > 1 {
 		// Older API versions stay in the descriptors, for conversion.

@@ -14,7 +14,7 @@ import (
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
-	"github.com/planton-mirror/planton-mirror/internal/base/yamldoc"
+	"github.com/planton-mirror/planton-mirror/internal/base/spelling"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/contract"
 )
 
@@ -87,7 +87,7 @@ func (e extract) link(kind string) (*Schema, error) {
 	r, err := e.Files.pick(roots, kind)
 	if errors.Is(err, artifact.ErrAbsent) {
 		kinds := kindsOf(roots)
-		return nil, fault.Invalid("the kind is %s, but the program takes %s%s", kind, strings.Join(kinds, " or "), yamldoc.Suggest(kind, kinds))
+		return nil, fault.Invalid("the kind is %s, but the program takes %s%s", kind, strings.Join(kinds, " or "), spelling.Suggest(kind, kinds))
 	}
 	if err != nil {
 		return nil, err
@@ -151,7 +151,7 @@ func fieldNamed(m protoreflect.MessageDescriptor, key string) (protoreflect.Fiel
 	for f := range fieldsOf(m) {
 		names = append(names, f.JSONName())
 	}
-	return nil, fmt.Errorf("unknown field %q%s", key, yamldoc.Suggest(key, names))
+	return nil, fmt.Errorf("unknown field %q%s", key, spelling.Suggest(key, names))
 }
 
 // isWellKnown reports whether a message has a JSON form of its own, as Struct and Timestamp do.

@@ -6,8 +6,8 @@ import (
 
 	"google.golang.org/protobuf/reflect/protoreflect"
 
+	"github.com/planton-mirror/planton-mirror/internal/base/spelling"
 	"github.com/planton-mirror/planton-mirror/internal/base/yamldoc"
-	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
 )
 
 // secretsIn returns the values that n, read as a message, gives to sensitive fields.
@@ -41,7 +41,7 @@ func scalarsIn(n *yamldoc.Node) (scalars []*yamldoc.Node) {
 		scalars = append(scalars, scalarsIn(item)...)
 	}
 	for _, entry := range n.Fields {
-		if source.Fold(entry.Key) != "valuefrom" || entry.Value.Kind != yamldoc.Map {
+		if spelling.Fold(entry.Key) != "valuefrom" || entry.Value.Kind != yamldoc.Map {
 			scalars = append(scalars, scalarsIn(entry.Value)...)
 		}
 	}
@@ -71,7 +71,7 @@ func (s *Schema) SensitiveOutputs() (names SensitiveOutputs) {
 	}
 	for f := range fieldsOf(outputs) {
 		if holdsSensitive(f, nil) {
-			names = append(names, source.Fold(string(f.Name())))
+			names = append(names, spelling.Fold(string(f.Name())))
 		}
 	}
 	return names
@@ -93,5 +93,5 @@ func holdsSensitive(f protoreflect.FieldDescriptor, above []protoreflect.FullNam
 // Has reports whether a stack's output is one of them. A program may export the parts of one under dotted names.
 func (names SensitiveOutputs) Has(output string) bool {
 	top, _, _ := strings.Cut(output, ".")
-	return slices.Contains(names, source.Fold(top))
+	return slices.Contains(names, spelling.Fold(top))
 }

@@ -1,12 +1,11 @@
-// Package source describes the places that releases come from, and how their
-// assets are named. The mirror and planton share it, so both mean the same
-// thing by a name.
+// Package source describes the places that releases come from: their origins, and
+// the credential that belongs to each. The mirror and planton share it, so both
+// mean the same thing by a name.
 package source
 
 import (
 	"cmp"
 	"net/url"
-	"path"
 	"slices"
 	"strings"
 
@@ -134,12 +133,4 @@ func Escape(s string) string { return strings.ReplaceAll(url.PathEscape(s), "+",
 // DownloadPath returns the path of an asset on GitHub, and so on a mirror.
 func DownloadPath(name artifact.Name) string {
 	return "/" + name.Source() + "/releases/download/" + Escape(name.Tag()) + "/" + Escape(name.Asset())
-}
-
-// Matches reports whether any of the shell patterns matches s. A lone * matches all.
-func Matches(patterns []string, s string) bool {
-	return slices.ContainsFunc(patterns, func(pattern string) bool {
-		ok, _ := path.Match(pattern, s)
-		return ok || pattern == "*"
-	})
 }

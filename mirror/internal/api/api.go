@@ -15,7 +15,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/base/memo"
-	"github.com/planton-mirror/planton-mirror/internal/config"
+	"github.com/planton-mirror/planton-mirror/internal/config/serverconfig"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/bundle"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/contract"
@@ -33,7 +33,7 @@ import (
 
 // API holds what the handlers use. Set the fields, then call Handler.
 type API struct {
-	Config   *config.Config
+	Config   *serverconfig.Config
 	Catalog  *catalog.Catalog
 	Blobs    *blobs.Blobs
 	Ingest   *ingest.Ingest

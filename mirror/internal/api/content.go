@@ -12,7 +12,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/sbom"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
-	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/deltabase"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/blobs"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/filecache"
 )
@@ -132,8 +132,8 @@ func (a *API) delta(r *request) error {
 		return err
 	}
 	named := r.echo.QueryParams()["base"]
-	if len(named) > source.MaxBases {
-		return fault.Invalid("name at most %d bases", source.MaxBases)
+	if len(named) > deltabase.Max {
+		return fault.Invalid("name at most %d bases", deltabase.Max)
 	}
 	var bases []artifact.Record
 	for _, text := range named {

@@ -8,7 +8,8 @@ import (
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
-	"github.com/planton-mirror/planton-mirror/internal/config"
+	"github.com/planton-mirror/planton-mirror/internal/base/glob"
+	"github.com/planton-mirror/planton-mirror/internal/config/serverconfig"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/auth"
 )
@@ -115,7 +116,7 @@ func (a *API) issueToken(r *request) error {
 	case grant.Scope == wire.Admin && len(grant.Sources) > 0:
 		return fault.Invalid("an admin token cannot be limited by source, since it can issue others")
 	}
-	if err := cmp.Or(config.CheckPatterns(grant.Sources), config.CheckSourcePatterns(grant.Sources)); err != nil {
+	if err := cmp.Or(glob.Check(grant.Sources), serverconfig.CheckSourcePatterns(grant.Sources)); err != nil {
 		return err
 	}
 	token, e := auth.Issue(grant)

@@ -13,8 +13,8 @@ import (
 
 	"github.com/planton-mirror/planton-mirror/index"
 	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/base/clock"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
-	"github.com/planton-mirror/planton-mirror/internal/base/pause"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/sbom"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/ingest"
@@ -133,7 +133,7 @@ func (a *API) current(r *request) error {
 		if a.Catalog.Complete() {
 			return a.Catalog.CatchUp(r.Context(), 100*time.Millisecond)
 		}
-		if err := pause.For(r.Context(), 50*time.Millisecond); err != nil {
+		if err := clock.Sleep(r.Context(), 50*time.Millisecond); err != nil {
 			return err
 		}
 	}

@@ -8,25 +8,27 @@ import (
 	"strings"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/base/platform"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/contract"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/pulumidist"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
 )
 
 // plugin serves the downloads that PULUMI_PLUGIN_DOWNLOAD_URL_OVERRIDES sends here.
 func (a *API) plugin(r *request) error {
-	plugin, platform, err := source.ParsePluginPath(r.param("*"))
+	plugin, platform, err := pulumidist.ParsePluginPath(r.param("*"))
 	if err != nil {
 		return err
 	}
 	return a.servePlugin(r, plugin, platform)
 }
 
-func (a *API) servePlugin(r *request, plugin source.Plugin, platform source.Platform) error {
+func (a *API) servePlugin(r *request, plugin pulumidist.Plugin, platform platform.Platform) error {
 	sources, err := a.Policy.Sources()
 	if err != nil {
 		return err
 	}
-	name, err := sources.PluginName(plugin, platform)
+	name, err := pulumidist.PluginName(sources, plugin, platform)
 	if err != nil {
 		return err
 	}
@@ -77,10 +79,10 @@ func (a *API) githubRelease(r *request) error {
 		assets = append(assets, listed.Assets...)
 	}
 	repo := strings.TrimPrefix(path.Base(src), "pulumi-")
-	for _, kind := range source.PluginKinds {
-		plugin := source.Plugin{Kind: kind, Name: strings.TrimPrefix(repo, kind+"-"), Version: strings.TrimPrefix(tag, "v")}
+	for _, kind := range pulumidist.PluginKinds {
+		plugin := pulumidist.Plugin{Kind: kind, Name: strings.TrimPrefix(repo, kind+"-"), Version: strings.TrimPrefix(tag, "v")}
 		for _, system := range []string{"linux", "darwin", "windows"} {
-			assets = append(assets, plugin.Archive(source.Platform{OS: system, Arch: "amd64"}), plugin.Archive(source.Platform{OS: system, Arch: "arm64"}))
+			assets = append(assets, plugin.Archive(platform.Platform{OS: system, Arch: "amd64"}), plugin.Archive(platform.Platform{OS: system, Arch: "arm64"}))
 		}
 	}
 	release := hubRelease{Tag: tag}
@@ -107,7 +109,7 @@ func (a *API) gitlabLatest(r *request) error {
 	if err != nil {
 		return err
 	}
-	name, err := sources.PluginName(source.Plugin{Kind: "resource", Name: "x", Version: "0.0.0", Server: r.gitlabServer()}, source.Host())
+	name, err := pulumidist.PluginName(sources, pulumidist.Plugin{Kind: "resource", Name: "x", Version: "0.0.0", Server: r.gitlabServer()}, platform.Host())
 	if err != nil {
 		return err
 	}
@@ -115,7 +117,7 @@ func (a *API) gitlabLatest(r *request) error {
 }
 
 func (a *API) gitlabDownload(r *request) error {
-	plugin, platform, err := source.ParseArchive(r.param("asset"))
+	plugin, platform, err := pulumidist.ParseArchive(r.param("asset"))
 	if err != nil {
 		return err
 	}

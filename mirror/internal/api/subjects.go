@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
-	"github.com/planton-mirror/planton-mirror/internal/base/nearest"
+	"github.com/planton-mirror/planton-mirror/internal/base/spelling"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/catalog"
 )
@@ -40,7 +40,7 @@ func checkInForce(d *catalog.Decisions, e wire.Event) error {
 		subjects = append(subjects, other.Subject)
 	}
 	return fault.Absent("no %s is in force for %s ('planton-mirror decisions' lists those that are)%s",
-		e.Kind, e.Subject, nearest.Hint(e.Subject, subjects))
+		e.Kind, e.Subject, spelling.Hint(e.Subject, subjects))
 }
 
 // tokenID returns the id of the one token in force that has this id or name.
@@ -59,7 +59,7 @@ func tokenID(d *catalog.Decisions, text string) (string, error) {
 	switch len(ids) {
 	case 0:
 		return "", fault.Absent("no token in force has the id or name %.100q ('token ls' lists them)%s",
-			text, nearest.Hint(name, known))
+			text, spelling.Hint(name, known))
 	case 1:
 		return ids[0], nil
 	}

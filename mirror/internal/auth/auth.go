@@ -13,7 +13,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
-	"github.com/planton-mirror/planton-mirror/internal/config"
+	"github.com/planton-mirror/planton-mirror/internal/config/serverconfig"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/catalog"
 )
@@ -31,7 +31,7 @@ type Authenticator struct {
 }
 
 // New returns an Authenticator. transport reaches OIDC issuers.
-func New(cfg *config.Config, cat *catalog.Catalog, transport http.RoundTripper) (*Authenticator, error) {
+func New(cfg *serverconfig.Config, cat *catalog.Catalog, transport http.RoundTripper) (*Authenticator, error) {
 	a := &Authenticator{catalog: cat}
 	if cfg.AdminToken != "" {
 		a.adminHash = hashOf(cfg.AdminToken)

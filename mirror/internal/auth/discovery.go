@@ -14,7 +14,7 @@ import (
 	"github.com/coreos/go-oidc/v3/oidc"
 
 	"github.com/planton-mirror/planton-mirror/internal/base/httpget"
-	"github.com/planton-mirror/planton-mirror/internal/config"
+	"github.com/planton-mirror/planton-mirror/internal/config/serverconfig"
 )
 
 // kubernetesKeysPath is where every Kubernetes API server has its keys.
@@ -28,7 +28,7 @@ type discovery struct {
 	find atomic.Pointer[func() (oidc.KeySet, error)]
 }
 
-func newDiscovery(issuer config.Issuer, transport http.RoundTripper) (*discovery, error) {
+func newDiscovery(issuer serverconfig.Issuer, transport http.RoundTripper) (*discovery, error) {
 	origin, err := url.Parse(string(issuer.Issuer))
 	if err != nil {
 		return nil, err

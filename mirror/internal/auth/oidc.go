@@ -13,7 +13,8 @@ import (
 	"github.com/coreos/go-oidc/v3/oidc"
 
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
-	"github.com/planton-mirror/planton-mirror/internal/config"
+	"github.com/planton-mirror/planton-mirror/internal/config/serverconfig"
+	"github.com/planton-mirror/planton-mirror/internal/config/setting"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
 )
 
@@ -26,13 +27,13 @@ type keySource interface {
 }
 
 type oidcVerifier struct {
-	rules   []config.Issuer
+	rules   []serverconfig.Issuer
 	sources map[string]keySource // by issuer
 }
 
-func newOIDC(rules []config.Issuer, transport http.RoundTripper) (*oidcVerifier, error) {
+func newOIDC(rules []serverconfig.Issuer, transport http.RoundTripper) (*oidcVerifier, error) {
 	// An issuer's files may be named on any of its rules.
-	issuers := map[config.URL]config.Issuer{}
+	issuers := map[setting.URL]serverconfig.Issuer{}
 	for _, rule := range rules {
 		earlier := issuers[rule.Issuer]
 		rule.KeysFile = cmp.Or(rule.KeysFile, earlier.KeysFile)
@@ -51,7 +52,7 @@ func newOIDC(rules []config.Issuer, transport http.RoundTripper) (*oidcVerifier,
 	return v, nil
 }
 
-func newKeySource(issuer config.Issuer, transport http.RoundTripper) (keySource, error) {
+func newKeySource(issuer serverconfig.Issuer, transport http.RoundTripper) (keySource, error) {
 	if issuer.KeysFile == "" {
 		return newDiscovery(issuer, transport)
 	}

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/base/clock"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
-	"github.com/planton-mirror/planton-mirror/internal/base/pause"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/store"
 )
@@ -145,7 +145,7 @@ func (c *Catalog) Replay(ctx context.Context, e wire.Event) (bool, error) {
 func (c *Catalog) FreshDecisions(ctx context.Context) (*Decisions, error) {
 	for asked := time.Now(); c.decisions.Load().loaded.Before(asked); {
 		err := c.opts.Group.Share(ctx, "decisions", func(ctx context.Context) error {
-			return cmp.Or(pause.For(ctx, 250*time.Millisecond-time.Since(c.decisions.Load().loaded)), c.RefreshDecisions(ctx))
+			return cmp.Or(clock.Sleep(ctx, 250*time.Millisecond-time.Since(c.decisions.Load().loaded)), c.RefreshDecisions(ctx))
 		})
 		if err != nil {
 			return nil, err

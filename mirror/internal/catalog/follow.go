@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/base/clock"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
-	"github.com/planton-mirror/planton-mirror/internal/base/pause"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/store"
 )
@@ -70,7 +70,7 @@ func (c *Catalog) Follow(interval time.Duration) {
 	// A replica that dies between a record and its note leaves the journal one short.
 	c.opts.Group.Every(6*time.Hour, logged("rescan the store", c.Rescan))
 	c.opts.Group.Go(func(ctx context.Context) {
-		for index(ctx); pause.For(ctx, interval) == nil; {
+		for index(ctx); clock.Sleep(ctx, interval) == nil; {
 			index(ctx)
 		}
 	})

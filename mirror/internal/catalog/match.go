@@ -5,7 +5,7 @@ import (
 
 	"github.com/planton-mirror/planton-mirror/index"
 	"github.com/planton-mirror/planton-mirror/index/artifact"
-	"github.com/planton-mirror/planton-mirror/internal/base/nearest"
+	"github.com/planton-mirror/planton-mirror/internal/base/spelling"
 )
 
 // Matches reports whether a digest, a name or OWNER/REPO/TAG stands for anything that has a record.
@@ -53,7 +53,7 @@ func (c *Catalog) Hint(subject string) string {
 	name, err := artifact.ParseName(subject)
 	if err != nil {
 		releases, _ := c.releaseNames()
-		return nearest.Hint(subject, releases)
+		return spelling.Hint(subject, releases)
 	}
 	// A part at a time, since there can be millions of names.
 	releases, _ := c.Releases()
@@ -63,12 +63,12 @@ func (c *Catalog) Hint(subject string) string {
 	}
 	for _, src := range slices.Compact(sources) {
 		assets, _ := c.Assets(src)
-		for _, asset := range nearest.To(name.Asset(), assets) {
+		for _, asset := range spelling.Nearest(name.Asset(), assets) {
 			tags, _ := c.Tags(src, asset)
 			for _, tag := range tags {
 				candidates = append(candidates, src+"/"+tag+"/"+asset)
 			}
 		}
 	}
-	return nearest.Hint(subject, candidates)
+	return spelling.Hint(subject, candidates)
 }

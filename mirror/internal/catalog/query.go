@@ -7,7 +7,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/index"
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
-	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/tagorder"
 )
 
 // Complete reports whether listings and look-ups by digest see everything.
@@ -71,7 +71,7 @@ func (c *Catalog) Assets(src string) ([]string, error) {
 // Tags returns the tags under which a source has an asset, oldest first.
 func (c *Catalog) Tags(src, asset string) ([]string, error) {
 	tags, err := c.opts.Index.Tags(src, asset)
-	slices.SortFunc(tags, source.CompareTags)
+	slices.SortFunc(tags, tagorder.Compare)
 	return tags, c.heal(err)
 }
 

@@ -9,7 +9,8 @@ import (
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/codec/delta"
 	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
-	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/deltabase"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/tagorder"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/filecache"
 )
 
@@ -47,7 +48,7 @@ func (d *Deriver) makeDelta(target, base artifact.Record, urgent, limited bool) 
 // request starts at most one encoding, from the most promising base, and waits
 // for it no longer than wait. Only a trusted caller is exempt from the rate limit.
 func (d *Deriver) Delta(ctx context.Context, target artifact.Record, bases []artifact.Record, wait time.Duration, trusted bool) (best *filecache.File) {
-	if bases = source.RankBases(target.Name, target.Content.Size, bases); len(bases) == 0 {
+	if bases = deltabase.Rank(target.Name, target.Content.Size, bases); len(bases) == 0 {
 		return nil
 	}
 	smallest := func() {
@@ -80,7 +81,7 @@ func (d *Deriver) Delta(ctx context.Context, target artifact.Record, bases []art
 // Neighbours returns the records of the same asset in the releases before and after a name's, where there are any.
 func (d *Deriver) Neighbours(ctx context.Context, name artifact.Name) (before, after []artifact.Record) {
 	tags, _ := d.Catalog.Tags(name.Source(), name.Asset()) // without them, deltas are made on demand
-	at, found := slices.BinarySearchFunc(tags, name.Tag(), source.CompareTags)
+	at, found := slices.BinarySearchFunc(tags, name.Tag(), tagorder.Compare)
 	record := func(i int) []artifact.Record {
 		if i < 0 || i >= len(tags) {
 			return nil

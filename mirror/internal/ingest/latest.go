@@ -13,7 +13,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/contract"
-	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/tagorder"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/policy"
 )
 
@@ -132,9 +132,9 @@ func (in *Ingest) lastKnown(key latestKey) (string, error) {
 			tags = append(tags, release.Tag)
 		}
 	}
-	tags = source.FullReleases(tags)
+	tags = tagorder.FullReleases(tags)
 	if known.Value != "" {
-		tags = slices.DeleteFunc(tags, func(tag string) bool { return source.CompareTags(tag, known.Value) <= 0 })
+		tags = slices.DeleteFunc(tags, func(tag string) bool { return tagorder.Compare(tag, known.Value) <= 0 })
 	}
 	// A file fetched from an unfinished release must not make that the latest.
 	if i := slices.IndexFunc(tags, func(tag string) bool { return !hasManifests || in.wasFinished(key, tag) }); i >= 0 {

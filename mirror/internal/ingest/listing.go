@@ -14,6 +14,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/upstream/contract"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/origin"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/tagorder"
 )
 
 // Listing returns the assets that the origin has in a release. It is absent if the origin keeps no list.
@@ -96,7 +97,7 @@ func (in *Ingest) heldReleases(src source.Source, n int) ([]string, error) {
 			tags = append(tags, release.Tag)
 		}
 	}
-	tags = source.FullReleases(tags)
+	tags = tagorder.FullReleases(tags)
 	if len(tags) == 0 {
 		return nil, fault.Absent("the mirror holds no full release of %s", src.Name)
 	}

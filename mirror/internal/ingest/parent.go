@@ -13,6 +13,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/codec/delta"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/remote"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/deltabase"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/origin"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
 )
@@ -58,7 +59,7 @@ func (in *Ingest) byDelta(ctx context.Context, r artifact.Record) (*Staged, erro
 	for _, records := range siblings {
 		held = append(held, in.Catalog.Winner(records))
 	}
-	bases := source.RankBases(r.Name, r.Content.Size, held)
+	bases := deltabase.Rank(r.Name, r.Content.Size, held)
 	if len(bases) == 0 {
 		return nil, nil
 	}

@@ -10,7 +10,8 @@ import (
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
-	"github.com/planton-mirror/planton-mirror/internal/config"
+	"github.com/planton-mirror/planton-mirror/internal/base/glob"
+	"github.com/planton-mirror/planton-mirror/internal/config/serverconfig"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/catalog"
@@ -18,7 +19,7 @@ import (
 
 // Policy joins the configuration with operators' decisions.
 type Policy struct {
-	Config  *config.Config
+	Config  *serverconfig.Config
 	Catalog *catalog.Catalog
 }
 
@@ -45,7 +46,7 @@ func (p *Policy) Sources() (source.Set, error) {
 
 // Reaches reports whether a caller's token covers a source.
 func Reaches(caller wire.Caller, src string) bool {
-	return len(caller.Sources) == 0 || source.Matches(caller.Sources, src)
+	return len(caller.Sources) == 0 || glob.Matches(caller.Sources, src)
 }
 
 // ErrOutOfReach is the refusal of a source that the caller's token does not cover.
@@ -65,7 +66,7 @@ func (p *Policy) CheckSource(caller wire.Caller, src string) (*catalog.Decisions
 	if !Reaches(caller, src) {
 		return nil, outOfReach(caller, src)
 	}
-	if _, imported := d.Get(wire.Define, src); !imported && p.configured(src) == nil && !source.Matches(p.Config.Allow, src) {
+	if _, imported := d.Get(wire.Define, src); !imported && p.configured(src) == nil && !glob.Matches(p.Config.Allow, src) {
 		return nil, fault.Refused("%s is not on the mirror's allow-list: an operator can add it with --allow", src)
 	}
 	return d, nil
@@ -107,7 +108,7 @@ func (p *Policy) check(caller wire.Caller, r artifact.Record) error {
 			return fault.New(fault.ErrUnauthenticated, "%s is private: set PLANTON_TOKEN, or have an operator set anonymous: true on the source", r.Name.Source())
 		}
 	}
-	matches := func(patterns []string, s string) bool { return len(patterns) == 0 || source.Matches(patterns, s) }
+	matches := func(patterns []string, s string) bool { return len(patterns) == 0 || glob.Matches(patterns, s) }
 	for _, rule := range p.Config.Rules {
 		if matches(rule.Source, r.Name.Source()) && matches(rule.Tag, r.Name.Tag()) && matches(rule.Asset, r.Name.Asset()) {
 			if rule.Action == "deny" {

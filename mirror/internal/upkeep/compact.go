@@ -13,7 +13,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/codec/delta"
 	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
-	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/deltabase"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/blobs"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/derive"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/filecache"
@@ -106,7 +106,7 @@ func (r *run) makeDelta(ctx context.Context, s *survey, record, previous artifac
 		}
 		hubs = slices.DeleteFunc(slices.Clone(hubs), func(h artifact.Record) bool { return h.Name.Tag() != record.Name.Tag() })
 	}
-	if siblings := source.RankBases(record.Name, record.Content.Size, hubs); !small() && len(siblings) > 0 {
+	if siblings := deltabase.Rank(record.Name, record.Content.Size, hubs); !small() && len(siblings) > 0 {
 		if err := try(siblings[0].Content); err != nil {
 			return err
 		}

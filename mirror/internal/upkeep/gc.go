@@ -12,7 +12,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
-	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/tagorder"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/blobs"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/catalog"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/store"
@@ -132,13 +132,13 @@ func (r *run) recentReleases() (map[string]bool, error) {
 		tags[release.Source] = append(tags[release.Source], release.Tag)
 	}
 	for src, all := range tags {
-		counted := source.FullReleases(all)
+		counted := tagorder.FullReleases(all)
 		if len(counted) == 0 {
-			counted = slices.SortedFunc(slices.Values(all), func(a, b string) int { return source.CompareTags(b, a) })
+			counted = slices.SortedFunc(slices.Values(all), func(a, b string) int { return tagorder.Compare(b, a) })
 		}
 		for _, tag := range all {
 			n := r.config.KeepLast
-			recent[src+"/"+tag] = n > len(counted) || n > 0 && source.CompareTags(tag, counted[n-1]) >= 0
+			recent[src+"/"+tag] = n > len(counted) || n > 0 && tagorder.Compare(tag, counted[n-1]) >= 0
 		}
 	}
 	return recent, err

@@ -9,10 +9,14 @@ import (
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
+	"github.com/planton-mirror/planton-mirror/internal/base/platform"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/componentname"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/contract"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/origin"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/pulumidist"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/tagorder"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/policy"
 )
 
@@ -70,7 +74,7 @@ func (r *run) tags(ctx context.Context, src source.Source, selection wire.Select
 			tags = []string{latest}
 		}
 	}
-	return slices.Compact(slices.SortedFunc(slices.Values(append(tags, selection.Tags...)), source.CompareTags)), err
+	return slices.Compact(slices.SortedFunc(slices.Values(append(tags, selection.Tags...)), tagorder.Compare)), err
 }
 
 // syncRelease warms what a selection picks from one release, and then the plugins that those link.
@@ -139,13 +143,13 @@ func checkFinished(src source.Source, tag string, listing origin.Listing, select
 func selected(src source.Source, tag string, listing origin.Listing, selection wire.Selection) []origin.Asset {
 	assets, listed := slices.Clone(listing.Assets), listing.Names()
 	for _, text := range selection.Platforms {
-		on, _ := source.ParsePlatform(text) // the selection was validated
+		on, _ := platform.Parse(text) // the selection was validated
 		for _, kind := range selection.Components {
-			component, err := source.Component(kind)
+			component, err := componentname.OfKind(kind)
 			if err != nil {
 				continue // a pattern
 			}
-			names, _ := source.ComponentNames(src.Name, tag, component, on)
+			names, _ := componentname.Candidates(src.Name, tag, component, on)
 			isListed := slices.ContainsFunc(names, func(n artifact.Name) bool { return slices.Contains(listed, n.Asset()) })
 			if len(names) > 0 && !isListed {
 				assets = append(assets, origin.Asset{Name: names[0].Asset()})
@@ -177,7 +181,7 @@ func unlistedFiles(src source.Source, tag string, selection wire.Selection) (tar
 func (r *run) pluginsOf(ctx context.Context, sources source.Set, records []artifact.Record) (plugins []target) {
 	seen := map[artifact.Name]bool{}
 	for _, record := range records {
-		_, on, ok := source.ParseComponent(record.Name.Asset())
+		_, on, ok := componentname.ParseAsset(record.Name.Asset())
 		if !ok {
 			continue
 		}
@@ -186,11 +190,11 @@ func (r *run) pluginsOf(ctx context.Context, sources source.Set, records []artif
 			r.report.Fail(err)
 		}
 		rules := sources.Get(record.Name.Source()).Plugins
-		for _, sdk := range info.Unversioned(rules) {
+		for _, sdk := range pulumidist.Unversioned(info, rules) {
 			r.report.Note(fmt.Sprintf("%s %s: %s", record.Name.Source(), record.Name.Tag(), sdk))
 		}
-		for _, plugin := range info.Plugins(rules) {
-			name, err := sources.PluginName(plugin, on)
+		for _, plugin := range pulumidist.Plugins(info, rules) {
+			name, err := pulumidist.PluginName(sources, plugin, on)
 			if err != nil {
 				r.report.Fail(err)
 			} else if !seen[name] {

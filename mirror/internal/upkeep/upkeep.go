@@ -12,7 +12,8 @@ import (
 
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/base/units"
-	"github.com/planton-mirror/planton-mirror/internal/config"
+	"github.com/planton-mirror/planton-mirror/internal/config/serverconfig"
+	"github.com/planton-mirror/planton-mirror/internal/config/setting"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/derive"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/ingest"
@@ -21,7 +22,7 @@ import (
 
 // Upkeep runs jobs. Set the fields before use.
 type Upkeep struct {
-	Config *config.Config
+	Config *serverconfig.Config
 	Ingest *ingest.Ingest
 	Derive *derive.Deriver
 
@@ -37,7 +38,7 @@ type run struct {
 	derive  *derive.Deriver
 	name    string
 	request wire.Job
-	config  config.Config
+	config  serverconfig.Config
 	report  wire.Report
 }
 
@@ -45,7 +46,7 @@ type run struct {
 func (u *Upkeep) Run(ctx context.Context, name string, request wire.Job, actor string) (wire.Report, error) {
 	r := &run{Ingest: u.Ingest, derive: u.Derive, name: name, request: request, config: *u.Config,
 		report: wire.Report{DryRun: request.DryRun, Totals: map[string]wire.Tally{}}}
-	if err := config.Apply(&r.config, request.Settings); err != nil {
+	if err := setting.Apply(&r.config, request.Settings); err != nil {
 		return r.report, err
 	}
 	if _, busy := u.running.LoadOrStore(name, struct{}{}); busy {

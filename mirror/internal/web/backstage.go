@@ -9,7 +9,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
-	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/componentname"
 )
 
 // entity is a Backstage catalog entity of the kind Component.
@@ -44,7 +44,7 @@ func (s *Site) Backstage(v Visit) ([]byte, error) {
 	for _, src := range sources {
 		listed := map[string]bool{}
 		for e := range s.newest(v, src, func(asset string) bool {
-			component, _, ok := source.ParseComponent(asset)
+			component, _, ok := componentname.ParseAsset(asset)
 			return ok && !listed[component]
 		}) {
 			listed[e.Component] = true

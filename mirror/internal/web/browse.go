@@ -7,7 +7,9 @@ import (
 
 	"github.com/planton-mirror/planton-mirror/index"
 	"github.com/planton-mirror/planton-mirror/index/artifact"
-	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
+	"github.com/planton-mirror/planton-mirror/internal/base/spelling"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/componentname"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/tagorder"
 )
 
 const pageSize = 200
@@ -19,7 +21,7 @@ type entry struct {
 }
 
 func entryOf(r artifact.Record) entry {
-	if component, on, ok := source.ParseComponent(r.Name.Asset()); ok {
+	if component, on, ok := componentname.ParseAsset(r.Name.Asset()); ok {
 		return entry{r, component, on.String()}
 	}
 	return entry{Record: r}
@@ -70,7 +72,7 @@ func (s *Site) newest(v Visit, src string, keep func(asset string) bool) iter.Se
 func (s *Site) Browse(v Visit) ([]byte, error) {
 	page := browse{Search: strings.TrimSpace(v.Query.Get("q")), Source: v.Query.Get("source"), Tag: v.Query.Get("tag")}
 	var err error
-	switch matches := func(text string) bool { return strings.Contains(source.Fold(text), source.Fold(page.Search)) }; {
+	switch matches := func(text string) bool { return strings.Contains(spelling.Fold(text), spelling.Fold(page.Search)) }; {
 	case page.Source != "" && page.Tag != "":
 		var after artifact.Name
 		_ = after.UnmarshalText([]byte(v.Query.Get("after"))) // a bad cursor starts at the top
@@ -86,7 +88,7 @@ func (s *Site) Browse(v Visit) ([]byte, error) {
 		}
 	case page.Source != "":
 		page.Releases, err = s.releases(v, func(r index.Release) bool { return r.Source == page.Source }, 2000)
-		slices.SortFunc(page.Releases, func(a, b index.Release) int { return source.CompareTags(b.Tag, a.Tag) })
+		slices.SortFunc(page.Releases, func(a, b index.Release) int { return tagorder.Compare(b.Tag, a.Tag) })
 	case page.Search == "":
 		page.Sources, err = s.sources(v)
 	default:

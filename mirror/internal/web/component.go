@@ -9,6 +9,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/base/shellenv"
 	"github.com/planton-mirror/planton-mirror/internal/codec/gobin"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/pulumidist"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/schema"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
 )
@@ -22,7 +23,7 @@ type field struct {
 type component struct {
 	Name, Source, Tag string
 	Platforms         []entry
-	Plugins           []source.Plugin
+	Plugins           []pulumidist.Plugin
 	Build             gobin.Info
 	Fields            []field
 	Commands          []string
@@ -46,7 +47,7 @@ func (s *Site) Component(v Visit) ([]byte, error) {
 	// A component that was collected still has its page, without what only its bytes can tell.
 	r := page.Platforms[0].Record
 	page.Build, _ = s.derive.Modules(v, r)
-	page.Plugins, page.Fields = page.Build.Plugins(sources.Get(page.Source).Plugins), s.fieldsOf(v, r, page.Name)
+	page.Plugins, page.Fields = pulumidist.Plugins(page.Build, sources.Get(page.Source).Plugins), s.fieldsOf(v, r, page.Name)
 	flags := " --source " + page.Source + " --module-version " + page.Tag
 	page.Commands = []string{"planton fetch " + page.Name + flags, "planton apply -f manifest.yaml" + flags, "curl -fLO " + shellenv.Quote(v.Base+source.DownloadPath(r.Name))}
 	return render(s, v, "component", page.Name, page)

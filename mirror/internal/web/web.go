@@ -21,6 +21,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/base/units"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/contract"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/pulumidist"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/derive"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/ingest"
 )
@@ -97,7 +98,7 @@ func (s *Site) releases(v Visit, keep func(index.Release) bool, limit int) (visi
 
 // Connect renders the settings for each kind of client.
 func (s *Site) Connect(v Visit) ([]byte, error) {
-	pulumi, err := shellenv.Format("sh", shellenv.ForPulumi(v.Base, ""))
+	pulumi, err := shellenv.Format("sh", pulumidist.MirrorEnv(v.Base, ""))
 	if err != nil {
 		return nil, err
 	}

@@ -8,8 +8,8 @@ import (
 
 	"golang.org/x/sync/singleflight"
 
+	"github.com/planton-mirror/planton-mirror/internal/base/clock"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
-	"github.com/planton-mirror/planton-mirror/internal/base/pause"
 )
 
 // Group owns goroutines, so that closing the server ends them all.
@@ -55,7 +55,7 @@ func (g *Group) Go(fn func(context.Context)) bool {
 // Every runs fn after each interval. An interval of zero means never.
 func (g *Group) Every(interval time.Duration, fn func(context.Context)) {
 	g.Go(func(ctx context.Context) {
-		for interval > 0 && pause.For(ctx, interval) == nil {
+		for interval > 0 && clock.Sleep(ctx, interval) == nil {
 			fn(ctx)
 		}
 	})

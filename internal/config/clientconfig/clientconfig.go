@@ -1,0 +1,186 @@
+// Package clientconfig holds the configuration of planton, and of the commands that
+// administer a mirror, and remembers where each setting came from.
+package clientconfig
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	osuser "os/user"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/planton-mirror/planton-mirror/internal/base/fault"
+	"github.com/planton-mirror/planton-mirror/internal/base/httpget"
+	"github.com/planton-mirror/planton-mirror/internal/base/spelling"
+	"github.com/planton-mirror/planton-mirror/internal/base/yamldoc"
+	"github.com/planton-mirror/planton-mirror/internal/config/setting"
+	"github.com/planton-mirror/planton-mirror/internal/protocol/remote"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
+)
+
+// Values are the settings. Each is a flag, a PLANTON_* variable and a key of
+// planton.yaml in the home folder, in that order of precedence.
+type Values struct {
+	Home           string   `yaml:"home" doc:"The folder for caches and workspaces. The default is ~/.project-planton."`
+	Mirror         []string `yaml:"mirror" doc:"The mirror's URL. Several are tried in turn. With none, planton goes to the origin."`
+	Token          string   `yaml:"token" secret:"true" doc:"A token for the mirror."`
+	IDToken        string   `yaml:"id-token" secret:"true" doc:"An OIDC ID token for the mirror, used when there is no token."`
+	IDTokenFile    string   `yaml:"id-token-file" doc:"A file that holds one. The default is /var/run/secrets/planton/token, if it exists."`
+	CAFile         string   `yaml:"ca-file" doc:"PEM certificates to trust beside the system's."`
+	ClientCert     string   `yaml:"client-cert" doc:"A PEM client certificate for the mirror."`
+	ClientKey      string   `yaml:"client-key" doc:"Its PEM private key."`
+	DirectFallback bool     `yaml:"direct-fallback" doc:"Go round the mirror, to the origin, when it cannot be reached."`
+
+	DownloadsURLs []string    `yaml:"downloads-url" doc:"A URL to use in place of upstream's download hosts, when there is no mirror."`
+	GitHubURL     setting.URL `yaml:"github-url" doc:"GitHub, when there is no mirror. The default is https://github.com."`
+	GitHubAPIURL  setting.URL `yaml:"github-api-url" doc:"Its API."`
+	GitHubToken   string      `yaml:"github-token" secret:"true" doc:"A token for private repositories. GITHUB_TOKEN also sets it."`
+
+	Source         string `yaml:"source" doc:"Where components come from, in place of the source that the manifest's apiVersion picks."`
+	ModuleVersion  string `yaml:"module-version" doc:"The release to use: a tag, or latest."`
+	SourceFallback bool   `yaml:"source-fallback" doc:"Build from git when a release lacks the binary. The default is on with no mirror, and off with one."`
+	Defaults       string `yaml:"defaults" default:"auto" doc:"How field defaults are applied: standard, create-parents (as project-planton v0.3.19 to v0.3.29), or auto for what the release's own CLI did."`
+	LockFile       string `yaml:"lock-file" doc:"The lock file. The default is the nearest planton.lock at or above the manifest, then the current folder."`
+	Locked         bool   `yaml:"locked" doc:"Fail on anything that the lock file lacks."`
+	PulumiVersion  string `yaml:"pulumi-version" doc:"Install and use this Pulumi CLI, in place of the one on PATH."`
+	BackendURL     string `yaml:"backend-url" doc:"Where Pulumi keeps state. As a flag it beats the manifest's annotation. The default is PULUMI_BACKEND_URL, then Pulumi's current login."`
+
+	Sources []source.Source `yaml:"sources" doc:"Sources of your own, for use without a mirror."`
+	Plugins []source.Rule   `yaml:"plugins" doc:"Corrections to the plugins derived from any component."`
+}
+
+// Config is Values and their provenance.
+type Config struct {
+	Values
+	// From says, by key, what set a value: [FromFlag], a variable's name or the file's path.
+	From map[string]string
+}
+
+// FromFlag marks a value that the caller passed.
+const FromFlag = "flag"
+
+// EnvName returns the environment variable for a key.
+func EnvName(key string) string {
+	return "PLANTON_" + strings.ToUpper(strings.ReplaceAll(key, "-", "_"))
+}
+
+// Load reads the settings. flags are by key.
+func Load(flags map[string]string) (*Config, error) {
+	s := &Config{Values: *setting.Defaults[Values](), From: map[string]string{}}
+	home := cmp.Or(flags["home"], os.Getenv(EnvName("home")))
+	if home == "" {
+		user, err := os.UserHomeDir()
+		if err != nil {
+			return nil, fault.Invalid("there is no home folder to keep the cache in: set PLANTON_HOME")
+		}
+		home = filepath.Join(user, ".project-planton")
+	}
+	file := filepath.Join(home, "planton.yaml")
+	doc, err := yamldoc.ReadFile(file)
+	if errors.Is(err, fs.ErrNotExist) {
+		doc = &yamldoc.Node{}
+	} else if err != nil {
+		return nil, err
+	}
+	if err := yamldoc.Decode(doc, &s.Values); err != nil {
+		return nil, err
+	}
+	if s.Home != "" {
+		return nil, fault.Invalid("%s: home cannot be set from inside the home folder; use PLANTON_HOME", file)
+	}
+	overrides := map[string]string{}
+	if token := os.Getenv("GITHUB_TOKEN"); token != "" {
+		overrides["github-token"], s.From["github-token"] = token, "GITHUB_TOKEN"
+	}
+	for _, each := range setting.Describe[Values]() {
+		key := each.Key
+		if value := os.Getenv(EnvName(key)); value != "" {
+			overrides[key], s.From[key] = value, EnvName(key)
+		} else if slices.ContainsFunc(doc.Fields, func(f yamldoc.Field) bool { return spelling.Fold(f.Key) == spelling.Fold(key) }) {
+			delete(overrides, key)
+			s.From[key] = file
+		}
+	}
+	for key, value := range flags {
+		overrides[key], s.From[key] = value, FromFlag
+	}
+	if err := setting.Apply(&s.Values, overrides); err != nil {
+		return nil, err
+	}
+	if s.Home, err = filepath.Abs(home); err != nil {
+		return nil, err
+	}
+	if s.From["source-fallback"] == "" {
+		s.SourceFallback = len(s.Mirror) == 0
+	}
+	if !slices.Contains([]string{"auto", "standard", "create-parents"}, s.Defaults) {
+		return nil, fault.Invalid("defaults: write auto, standard or create-parents")
+	}
+	if err := setting.CheckURLs("downloads-url", s.DownloadsURLs); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// Path returns a path below the home's pulumi folder, which upstream's CLI also uses.
+func (s *Config) Path(elements ...string) string {
+	return filepath.Join(append([]string{s.Home, "pulumi"}, elements...)...)
+}
+
+// Access returns the settings by which the mirror is reached.
+func (s *Config) Access() remote.Access {
+	key, token := "token", s.Token
+	if token == "" {
+		key, token = "id-token", s.IDToken
+	}
+	from := s.From[key]
+	if from == FromFlag {
+		from = "--" + key
+	}
+	return remote.Access{URLs: s.Mirror, Token: strings.TrimSpace(token), TokenFrom: from, IDTokenFile: s.IDTokenFile}
+}
+
+// PulumiHome returns Pulumi's own home folder.
+func PulumiHome() string {
+	// Pulumi goes by the account's home and not by $HOME, and in CI containers the two differ.
+	own, _ := os.UserHomeDir()
+	if account, err := osuser.Current(); err == nil && account.HomeDir != "" {
+		own = account.HomeDir
+	}
+	home, _ := filepath.Abs(cmp.Or(os.Getenv("PULUMI_HOME"), filepath.Join(own, ".pulumi")))
+	return home
+}
+
+// Effective is one setting as it stands, fit to be shown.
+type Effective struct{ Key, Value, From string }
+
+// Effective lists every setting. Secrets and URL passwords are left out.
+func (s *Config) Effective() (all []Effective) {
+	for i, each := range setting.Describe[Values]() {
+		var words []string
+		switch field := reflect.ValueOf(s.Values).Field(i); {
+		case field.IsZero() && each.Type != "boolean":
+			words = []string{"-"}
+		case each.Secret:
+			words = []string{"(set)"}
+		case each.Fields != nil:
+			words = []string{fmt.Sprintf("%d defined", field.Len())}
+		case each.Repeated:
+			words = slices.Clone(field.Interface().([]string))
+		default:
+			words = []string{fmt.Sprint(field)}
+		}
+		for i, word := range words {
+			if strings.Contains(word, "://") {
+				words[i] = httpget.Redact(word)
+			}
+		}
+		all = append(all, Effective{each.Key, strings.Join(words, ","), cmp.Or(s.From[each.Key], "default")})
+	}
+	return all
+}

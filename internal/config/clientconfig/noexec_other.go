@@ -1,0 +1,5 @@
+//go:build !linux && !darwin
+
+package clientconfig
+
+func isNoexec(string) bool { return false }

@@ -1,0 +1,74 @@
+package serverconfig
+
+import (
+	"io"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/planton-mirror/planton-mirror/internal/base/fault"
+	"github.com/planton-mirror/planton-mirror/internal/base/yamldoc"
+	"github.com/planton-mirror/planton-mirror/internal/config/setting"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
+)
+
+// EnvName returns the environment variable for a key.
+func EnvName(key string) string {
+	return "PLANTON_MIRROR_" + strings.ToUpper(strings.ReplaceAll(key, "-", "_"))
+}
+
+// Settings lists the keys of Config.
+func Settings() []setting.Setting { return setting.Describe[Config]() }
+
+// Load returns the defaults, overlaid with the file if one is named, and then with overrides by key.
+func Load(file string, overrides map[string]string) (*Config, error) {
+	c := setting.Defaults[Config]()
+	if file != "" {
+		doc, err := yamldoc.ReadFile(file)
+		if err != nil {
+			return nil, err
+		}
+		if err := yamldoc.Decode(doc, c); err != nil {
+			return nil, err
+		}
+	}
+	if err := setting.Apply(c, overrides); err != nil {
+		return nil, err
+	}
+	if c.DataDir == "" {
+		home, err := os.UserHomeDir()
+		if err != nil {
+			return nil, fault.Invalid("there is no home folder to keep data in: set --data-dir")
+		}
+		c.DataDir = filepath.Join(home, ".planton-mirror")
+	}
+	for _, name := range c.Hosted {
+		c.Sources = append(c.Sources, source.Source{Name: name, Origins: []string{source.Hosted}})
+	}
+	// Owners and repositories have no case.
+	lower := func(patterns []string) {
+		for i := range patterns {
+			patterns[i] = strings.ToLower(patterns[i])
+		}
+	}
+	lower(c.Allow)
+	for _, rule := range c.Rules {
+		lower(rule.Source)
+	}
+	for _, issuer := range c.OIDC {
+		lower(issuer.Sources)
+	}
+	return c, c.validate()
+}
+
+// Logger returns the logger that the settings ask for.
+func (c *Config) Logger(w io.Writer) *slog.Logger {
+	var level slog.Level
+	_ = level.UnmarshalText([]byte(c.LogLevel)) // validated by Load
+	options := &slog.HandlerOptions{Level: level}
+	if c.LogFormat == "json" {
+		return slog.New(slog.NewJSONHandler(w, options))
+	}
+	return slog.New(slog.NewTextHandler(w, options))
+}

@@ -1,0 +1,171 @@
+// Package serverconfig holds the configuration of planton-mirror serve.
+// Each setting is declared once, as a field; its key, flag, variable and manual entry follow.
+package serverconfig
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"strings"
+
+	"github.com/planton-mirror/planton-mirror/internal/base/fault"
+	"github.com/planton-mirror/planton-mirror/internal/base/glob"
+	"github.com/planton-mirror/planton-mirror/internal/base/units"
+	"github.com/planton-mirror/planton-mirror/internal/config/setting"
+	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
+)
+
+// Config is everything that can be set on a server.
+type Config struct {
+	Listen    string      `yaml:"listen" default:"127.0.0.1:8080" doc:"The address to serve on."`
+	PublicURL setting.URL `yaml:"public-url" doc:"The URL by which clients reach the mirror, when a proxy stands in front."`
+	DataDir   string      `yaml:"data-dir" doc:"The folder for the index, the cache and the disk store. The default is ~/.planton-mirror."`
+	CacheSize units.Size  `yaml:"cache-size" default:"10GiB" doc:"The bound on hot objects and temporary files in the data directory. A file that cannot fit is written beside it while in use."`
+	LogFormat string      `yaml:"log-format" default:"text" doc:"text or json."`
+	LogLevel  string      `yaml:"log-level" default:"info" doc:"debug, info, warn or error."`
+
+	Store      string      `yaml:"store" doc:"s3://BUCKET/PREFIX. The default is a folder in the data directory."`
+	S3Endpoint setting.URL `yaml:"s3-endpoint" doc:"The S3 server, if it is not AWS."`
+	S3Region   string      `yaml:"s3-region" doc:"The bucket's region. The default is what the store says, when asked in AWS_REGION."`
+
+	GitHubURL         setting.URL    `yaml:"github-url" default:"https://github.com" doc:"GitHub, or a GitHub Enterprise Server."`
+	GitHubAPIURL      setting.URL    `yaml:"github-api-url" doc:"Its API. The default is api.github.com, or /api/v3 on any other GitHub."`
+	GitHubToken       string         `yaml:"github-token" secret:"true" doc:"A token for private repositories and a larger API quota. GITHUB_TOKEN also sets it."`
+	DownloadsURLs     []string       `yaml:"downloads-url" doc:"A URL to use in place of upstream's download hosts. Several are tried in turn."`
+	PluginFallbackURL setting.URL    `yaml:"plugin-fallback-url" doc:"Where to look for Pulumi's plugins that GitHub lacks. With the public GitHub, the default is get.pulumi.com."`
+	RedirectHosts     []string       `yaml:"redirect-host" doc:"A host that any origin may redirect to. *.example.com matches public addresses only."`
+	CAFile            string         `yaml:"ca-file" doc:"PEM certificates to trust for origins, S3 and OIDC issuers, beside the system's."`
+	StallTimeout      units.Duration `yaml:"stall-timeout" default:"30s" doc:"How long an origin or S3 may send nothing before the request is given up, and resumed where it can be."`
+	MaxAssetSize      units.Size     `yaml:"max-asset-size" default:"2GiB" doc:"The largest asset, as published."`
+	MaxContentSize    units.Size     `yaml:"max-content-size" default:"4GiB" doc:"The most that an asset may decompress to."`
+	Parent            []string       `yaml:"parent" doc:"The URL of a mirror to fill from, in place of every origin."`
+	ParentToken       string         `yaml:"parent-token" secret:"true" doc:"A token for that mirror."`
+	Offline           bool           `yaml:"offline" doc:"Open no connection except to the store."`
+
+	Allow     []string        `yaml:"allow" default:"plantonhq/*,pulumi/*,pulumiverse/*" doc:"An OWNER/REPO pattern that may be served. Defined sources always may."`
+	Sources   []source.Source `yaml:"sources" doc:"Sources of your own, and changes to the built-in ones."`
+	Hosted    []string        `yaml:"hosted" doc:"An OWNER/REPO that assets can be published to. Short for a source with the origin hosted."`
+	TrustKeys []string        `yaml:"trust-key" doc:"A public key file whose bundles may be imported."`
+	Rules     []Rule          `yaml:"rules" doc:"Allow and deny rules within the allow-list. The first that matches decides."`
+
+	AdminToken     string         `yaml:"admin-token" secret:"true" doc:"The first admin token."`
+	TLSCert        string         `yaml:"tls-cert" doc:"A PEM certificate chain, which turns on HTTPS. It is reloaded when the file changes."`
+	TLSKey         string         `yaml:"tls-key" doc:"Its PEM private key."`
+	TLSClientCA    string         `yaml:"tls-client-ca" doc:"PEM certificates of the authorities whose client certificates may read."`
+	RequireToken   bool           `yaml:"require-token" doc:"Refuse anonymous reads."`
+	OIDC           []Issuer       `yaml:"oidc" doc:"Issuers whose ID tokens are accepted."`
+	RateLimit      int            `yaml:"rate-limit" default:"200000" doc:"Requests a second from one token, or one anonymous address. 0 is no limit."`
+	MaxInFlight    int            `yaml:"max-in-flight" default:"20000" doc:"Simultaneous requests from one token, or one anonymous address. 0 is no limit."`
+	PolicyRefresh  units.Duration `yaml:"policy-refresh" default:"5s" doc:"How often decisions and other replicas' records are read from the store."`
+	PolicyMaxStale units.Duration `yaml:"policy-max-stale" default:"15m" doc:"How long the mirror goes on serving while it cannot read its store."`
+	DrainTimeout   units.Duration `yaml:"drain-timeout" default:"1m" doc:"How long a shutdown waits for downloads in progress."`
+
+	RedirectDownloads bool       `yaml:"redirect-downloads" doc:"Send clients to presigned S3 URLs, so that bandwidth scales with the store."`
+	DeltaCacheSize    units.Size `yaml:"delta-cache-size" default:"2GiB" doc:"The bound on deltas kept in the data directory."`
+	LinkSpeed         units.Size `yaml:"link-speed" default:"6MB" doc:"The bytes a second that a client is assumed to get. It waits no longer for a delta than the whole file would take."`
+
+	Sync            []wire.Selection `yaml:"sync" doc:"What sync warms."`
+	SyncInterval    units.Duration   `yaml:"sync-interval" default:"15m" doc:"How often sync runs, if it has anything to warm. 0s is never."`
+	CompactInterval units.Duration   `yaml:"compact-interval" doc:"How often compact runs. The default is never."`
+	CompactMinAge   units.Duration   `yaml:"compact-min-age" doc:"How long content stays whole before compact may keep it as a delta."`
+	DropOriginals   bool             `yaml:"drop-originals" doc:"Let compact remove the published bytes of .gz executables."`
+	GCInterval      units.Duration   `yaml:"gc-interval" doc:"How often gc runs. The default is never."`
+	KeepLast        int              `yaml:"keep-last" default:"10" doc:"How many of each source's newest releases gc keeps."`
+	KeepUsed        units.Duration   `yaml:"keep-used" default:"30d" doc:"How long gc keeps anything after its last use."`
+	Grace           units.Duration   `yaml:"grace" default:"1h" doc:"How long an object stays marked before gc or compact removes it."`
+	VerifyInterval  units.Duration   `yaml:"verify-interval" doc:"How often a tenth of the store is rehashed and repaired. The default is never."`
+}
+
+// Rule allows or denies the names that match all its patterns.
+type Rule struct {
+	Name   string   `yaml:"name" doc:"What a refusal calls the rule."`
+	Action string   `yaml:"action" doc:"allow or deny."`
+	Source []string `yaml:"source" doc:"OWNER/REPO patterns. None means any."`
+	Tag    []string `yaml:"tag" doc:"Tag patterns. None means any."`
+	Asset  []string `yaml:"asset" doc:"Asset patterns. None means any."`
+}
+
+// Validate reports what is wrong with a rule.
+func (r Rule) Validate() error {
+	if r.Name == "" || r.Action != "allow" && r.Action != "deny" {
+		return errors.New("a rule needs a name, and an action of allow or deny")
+	}
+	return glob.Check(slices.Concat(r.Source, r.Tag, r.Asset))
+}
+
+// Issuer accepts the ID tokens of one OIDC provider whose claims match.
+type Issuer struct {
+	Issuer    setting.URL       `yaml:"issuer" doc:"The issuer's URL, exactly as in its tokens."`
+	Audience  string            `yaml:"audience" doc:"The audience that tokens must name. planton asks for planton-mirror."`
+	Claims    map[string]string `yaml:"claims" doc:"Claims and the patterns that they must match. * matches any text."`
+	Scope     string            `yaml:"scope" doc:"read (the default), publish or admin."`
+	Sources   []string          `yaml:"sources" doc:"OWNER/REPO patterns that the caller is limited to."`
+	KeysFile  string            `yaml:"keys-file" doc:"The issuer's JSON Web Key Set, for a mirror that is offline or cannot reach it. It is reloaded when it changes."`
+	TokenFile string            `yaml:"token-file" doc:"A token for an issuer that wants one for its keys, as Kubernetes does. No other host gets it."`
+	CAFile    string            `yaml:"ca-file" doc:"PEM certificates to trust for this issuer, in place of the mirror's ca-file."`
+}
+
+// Validate reports what is wrong with an issuer.
+func (i Issuer) Validate() error {
+	switch {
+	case i.Issuer == "" || i.Audience == "":
+		return errors.New("an issuer needs issuer and audience")
+	case len(i.Claims) == 0:
+		return errors.New("an issuer needs at least one claim rule: anyone on GitHub or GitLab can get a token for any audience")
+	case i.Scope == string(wire.Admin) && len(i.Sources) > 0:
+		return errors.New("the admin scope cannot be limited by source")
+	case i.Scope != "" && !wire.Scope(i.Scope).Allows(wire.Read):
+		return errors.New("the scope must be read, publish or admin")
+	}
+	return glob.Check(i.Sources)
+}
+
+// CheckSourcePatterns reports the first pattern that no source can match.
+func CheckSourcePatterns(patterns []string) error {
+	for _, pattern := range patterns {
+		if strings.Count(pattern, "/") != 1 && pattern != "*" {
+			return fault.Invalid("%q is not OWNER/REPO; for all of an owner's repositories write OWNER/*", pattern)
+		}
+	}
+	return nil
+}
+
+// validate checks what no single setting shows.
+func (c *Config) validate() error {
+	if err := CheckSourcePatterns(c.Allow); err != nil {
+		return fmt.Errorf("allow: %w", err)
+	}
+	for _, s := range c.Sources {
+		if err := s.Validate(); err != nil {
+			return err
+		}
+	}
+	if err := setting.CheckURLs("downloads-url", c.DownloadsURLs); err != nil {
+		return err
+	}
+	switch {
+	case c.Store != "" && !strings.HasPrefix(c.Store, "s3://"):
+		return fault.Invalid("store: write s3://BUCKET/PREFIX; for local disk leave it out and set data-dir")
+	case c.Store == "" && c.S3Endpoint != "":
+		return fault.Invalid("s3-endpoint is set but store is not: add --store s3://BUCKET/PREFIX")
+	case c.Store == "" && c.RedirectDownloads:
+		return fault.Invalid("redirect-downloads needs an S3 store")
+	case c.Store != "" && max(c.MaxAssetSize, c.MaxContentSize) > 5<<30:
+		return fault.Invalid("max-asset-size and max-content-size can be at most 5GiB with S3, which takes no more in one request")
+	case c.StallTimeout <= 0:
+		return fault.Invalid("stall-timeout must be above zero")
+	case (c.TLSCert == "") != (c.TLSKey == ""), c.TLSClientCA != "" && c.TLSCert == "":
+		return fault.Invalid("HTTPS needs both tls-cert and tls-key")
+	case c.LogFormat != "text" && c.LogFormat != "json":
+		return fault.Invalid("log-format: write text or json")
+	case new(slog.Level).UnmarshalText([]byte(c.LogLevel)) != nil:
+		return fault.Invalid("log-level: write debug, info, warn or error")
+	case c.PolicyRefresh <= 0 || c.PolicyMaxStale < 2*c.PolicyRefresh:
+		return fault.Invalid("policy-refresh must be above zero, and policy-max-stale at least twice as long")
+	case c.Offline && slices.ContainsFunc(c.OIDC, func(i Issuer) bool { return i.KeysFile == "" }):
+		return fault.Invalid("oidc: an offline mirror cannot fetch an issuer's keys; set keys-file")
+	}
+	return glob.Check(c.Allow)
+}

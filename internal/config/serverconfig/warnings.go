@@ -1,0 +1,43 @@
+package serverconfig
+
+import (
+	"fmt"
+	"strings"
+)
+
+const (
+	minAdminToken = 16
+	gitHubIssuer  = "https://token.actions.githubusercontent.com"
+)
+
+// Warnings describes settings that work, but are likely to be mistakes.
+func (c *Config) Warnings() []string {
+	var warnings []string
+	if c.AdminToken != "" && len(c.AdminToken) < minAdminToken {
+		warnings = append(warnings, fmt.Sprintf(
+			"admin-token is shorter than %d characters, and could be guessed: make one with 'openssl rand -hex 32'",
+			minAdminToken))
+	}
+	for _, s := range c.Sources {
+		warnings = append(warnings, s.CredentialDoubts()...)
+	}
+	for _, rule := range c.Rules {
+		if err := CheckSourcePatterns(rule.Source); err != nil {
+			warnings = append(warnings, fmt.Sprintf("the rule %s has a source that matches nothing: %v", rule.Name, err))
+		}
+	}
+	for _, rule := range c.OIDC {
+		if err := CheckSourcePatterns(rule.Sources); err != nil {
+			warnings = append(warnings, fmt.Sprintf("oidc: a source matches nothing: %v", err))
+		}
+		subject := rule.Claims["sub"]
+		owner, _, hasRepository := strings.Cut(subject, "/")
+		byName := strings.HasPrefix(owner, "repo:") && hasRepository && !strings.ContainsAny(owner, "@*")
+		if rule.Issuer == gitHubIssuer && byName {
+			warnings = append(warnings, fmt.Sprintf(
+				"oidc: the sub %q misses repositories made or renamed since 2026-07-15: match repository_owner_id and ref",
+				subject))
+		}
+	}
+	return warnings
+}

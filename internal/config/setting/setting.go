@@ -1,0 +1,80 @@
+// Package setting derives a program's keys, flags, defaults and manual from the tags of one struct.
+package setting
+
+import (
+	"cmp"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/planton-mirror/planton-mirror/internal/base/fault"
+	"github.com/planton-mirror/planton-mirror/internal/base/yamldoc"
+)
+
+// Setting describes one top-level key.
+type Setting struct {
+	Key, Default, Doc string
+	// Type is what the value looks like: text, URL, size, duration, number, boolean or list.
+	Type string
+	// Repeated settings take a comma-separated list as text.
+	Repeated bool
+	// Secret settings have no flag, because command lines are public.
+	Secret bool
+	// Fields are the keys of each entry of a list that only the file can set.
+	Fields []Setting
+}
+
+// Describe lists the keys of a struct with yaml and doc tags.
+func Describe[T any]() []Setting { return describe(reflect.TypeFor[T]()) }
+
+func describe(t reflect.Type) (settings []Setting) {
+	types := map[string]string{"string": "text", "URL": "URL", "Size": "size", "Duration": "duration", "int": "number", "bool": "boolean"}
+	for f := range t.Fields() {
+		s := Setting{Key: f.Tag.Get("yaml"), Default: f.Tag.Get("default"), Doc: f.Tag.Get("doc"), Secret: f.Tag.Get("secret") != "",
+			Type: cmp.Or(types[f.Type.Name()], "mapping"), Repeated: f.Type.Kind() == reflect.Slice}
+		if s.Repeated {
+			if s.Type = "list"; f.Type.Elem().Kind() == reflect.Struct {
+				s.Fields = describe(f.Type.Elem())
+			}
+		}
+		settings = append(settings, s)
+	}
+	return settings
+}
+
+// Defaults returns a struct with the values of its default tags.
+func Defaults[T any]() *T {
+	c, defaults := new(T), map[string]string{}
+	for _, s := range Describe[T]() {
+		if s.Default != "" {
+			defaults[s.Key] = s.Default
+		}
+	}
+	if err := Apply(c, defaults); err != nil {
+		panic(err) // a mistake in a tag
+	}
+	return c
+}
+
+// Apply sets a struct's fields from text, by key.
+func Apply[T any](c *T, values map[string]string) error {
+	settings := Describe[T]()
+	for key, text := range values {
+		i := slices.IndexFunc(settings, func(s Setting) bool { return s.Key == key && s.Fields == nil })
+		if i < 0 {
+			return fault.Invalid("%q is not a setting that takes text", key)
+		}
+		if field := reflect.ValueOf(c).Elem().Field(i); settings[i].Repeated {
+			var items []string
+			for item := range strings.SplitSeq(text, ",") {
+				if item = strings.TrimSpace(item); item != "" {
+					items = append(items, item)
+				}
+			}
+			field.Set(reflect.ValueOf(items))
+		} else if err := yamldoc.SetText(field, text); err != nil {
+			return fault.Invalid("%s: %w", key, err)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,67 @@
+// Package deltabase chooses, by their names, the contents that a delta is best made from.
+package deltabase
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/componentname"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/tagorder"
+)
+
+// Max is how many contents a client may name as bases for a delta.
+const Max = 8
+
+// Rank returns the records that would make the best delta bases for a
+// name, best first: the same asset from the nearest releases, then components
+// for the same platform. size, unless zero, favours those of a similar size.
+func Rank(name artifact.Name, size int64, held []artifact.Record) []artifact.Record {
+	_, wanted, isComponent := componentname.ParseAsset(name.Asset())
+	var versions, siblings []artifact.Record
+	for _, r := range held {
+		_, on, ok := componentname.ParseAsset(r.Name.Asset())
+		if r.Name.Asset() == name.Asset() && name.Compressed() {
+			versions = append(versions, r)
+		} else if ok && isComponent && on == wanted {
+			siblings = append(siblings, r)
+		}
+	}
+	slices.SortStableFunc(versions, func(a, b artifact.Record) int {
+		return nearerRelease(name, a.Name, b.Name)
+	})
+	slices.SortStableFunc(siblings, func(a, b artifact.Record) int {
+		return cmp.Or(nearerRelease(name, a.Name, b.Name), nearerSize(size, a.Content.Size, b.Content.Size))
+	})
+	ranked := slices.Concat(versions[:min(len(versions), Max/2)], siblings)
+	return ranked[:min(len(ranked), Max)]
+}
+
+// nearerRelease orders names by their distance from the wanted one: its own source first,
+// then its own release and the earlier ones counting down, then the later ones counting up.
+func nearerRelease(wanted, a, b artifact.Name) int {
+	foreign := func(n artifact.Name) int { return len(strings.TrimPrefix(n.Source(), wanted.Source())) }
+	if foreign(a) != foreign(b) {
+		return cmp.Compare(foreign(a), foreign(b))
+	}
+	aIsLater := tagorder.Compare(a.Tag(), wanted.Tag()) > 0
+	bIsLater := tagorder.Compare(b.Tag(), wanted.Tag()) > 0
+	switch {
+	case aIsLater && bIsLater:
+		return tagorder.Compare(a.Tag(), b.Tag())
+	case aIsLater:
+		return 1
+	case bIsLater:
+		return -1
+	}
+	return tagorder.Compare(b.Tag(), a.Tag())
+}
+
+func nearerSize(wanted, a, b int64) int {
+	if wanted == 0 {
+		return 0
+	}
+	distance := func(size int64) int64 { return max(size-wanted, wanted-size) }
+	return cmp.Compare(distance(a), distance(b))
+}
