@@ -8,6 +8,7 @@ linters:
     forbidigo:
       forbid:
         - {pattern: '^os\.Environ$', msg: "a child's environment comes from package child, which withholds credentials"}
+        - {pattern: '\.Compressed$', msg: "ask package assetkind for the trait that you mean"}
   exclusions:
     presets: [std-error-handling]
     rules:

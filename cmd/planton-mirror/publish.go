@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/base/assetkind"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/base/platform"
 	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
@@ -74,7 +75,7 @@ func publish(s session, name artifact.Name, path string) (r artifact.Record, err
 	defer file.Close()
 	var body io.Reader = &metered{Reader: file, status: s.status, what: name.Asset(), total: blob.Size}
 	route := "/v1/records/" + remote.NamePath(name)
-	if !name.Compressed() || strings.HasSuffix(path, ".gz") {
+	if !assetkind.Of(name).Gzipped() || strings.HasSuffix(path, ".gz") {
 		return remote.Send[artifact.Record](s, s.mirror, http.MethodPut, fmt.Sprintf("%s?digest=%s&size=%d", route, blob.Digest, blob.Size), body)
 	}
 	packed, w := io.Pipe()

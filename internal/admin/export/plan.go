@@ -13,6 +13,7 @@ import (
 	"slices"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/base/assetkind"
 	"github.com/planton-mirror/planton-mirror/internal/base/atomicfile"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/base/httpget"
@@ -126,7 +127,7 @@ func (e Exporter) carry(ctx context.Context, p *Plan, it item, originals bool) (
 	if errors.Is(err, errOriginalDropped) && !originals {
 		err = e.add(ctx, p, it.Record, false)
 	}
-	if err == nil && it.Name.Compressed() {
+	if err == nil && assetkind.Of(it.Name).Runs() {
 		described.Info, err = remote.Get[gobin.Info](ctx, e.Mirror, remote.ContentPath(it.Record, "/modules"))
 	}
 	if err != nil {
@@ -197,14 +198,14 @@ func (e Exporter) add(ctx context.Context, p *Plan, r artifact.Record, originals
 	o := bundle.Object{Encoding: bundle.Original, Content: r.Content}
 	ranked := deltabase.Rank(r.Name, r.Content.Size, p.bases)
 	route, encodings := source.DownloadPath(r.Name), ""
-	if !originals || !r.Name.Compressed() {
+	if !originals || !assetkind.Of(r.Name).Reencoded() {
 		if p.require(r.Content) {
 			return nil
 		}
 	} else if slices.ContainsFunc(p.Objects, func(other bundle.Object) bool { return other.Blob == r.Original }) {
 		return nil
 	}
-	if r.Name.Compressed() && !originals {
+	if assetkind.Of(r.Name).Reencoded() && !originals {
 		o.Encoding, route, encodings = bundle.Zstd, remote.ContentPath(r, "")+"&patient=true", "zstd"
 		if len(ranked) > 0 {
 			data, base, err := e.Mirror.Delta(ctx, r, ranked, true)

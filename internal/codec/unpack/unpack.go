@@ -19,6 +19,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/planton-mirror/planton-mirror/internal/base/assetkind"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
 )
@@ -55,7 +56,7 @@ func walk(archive string, visit func(entry) error) error {
 		return visit(e)
 	}
 	walker := walkTar
-	if strings.HasSuffix(archive, ".zip") {
+	if assetkind.OfFile(archive) == assetkind.Zip {
 		walker = walkZip
 	}
 	err := walker(archive, checked)

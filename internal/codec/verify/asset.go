@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/base/assetkind"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 )
 
@@ -40,27 +41,27 @@ func Asset(name artifact.Name, r io.Reader, unpacked io.Writer, limits Limits) (
 	source := &assetReader{r: r, seen: NewHasher(), limits: limits}
 	in := bufio.NewReaderSize(source, 256<<10)
 	head, _ := in.Peek(512) // a read error is kept in source.err
-	asset := name.Asset()
+	asset, kind := name.Asset(), assetkind.Of(name)
 	switch {
 	case len(head) == 0 && isPacked(asset):
 		err = fault.Corrupt("it is empty")
 	case IsWebPage(head) && !isPage(asset), LooksLikeHTML(head) && isPacked(asset):
 		err = fault.Corrupt("it is an HTML page, perhaps from a proxy or a login screen")
-	case name.Compressed():
+	case kind.Gzipped():
 		inner := NewHasher()
 		err = gunzip(io.MultiWriter(unpacked, inner), in, limits.Content)
 		content = inner.Blob()
 		if err == nil && content.Size == 0 && strings.HasPrefix(asset, "pulumi-") {
 			err = fault.Corrupt("it decompresses to nothing")
 		}
-	case strings.HasSuffix(asset, ".tar.gz") || strings.HasSuffix(asset, ".tgz"):
+	case kind == assetkind.Tarball:
 		err = drainTar(in, limits.Content)
-	case strings.HasSuffix(asset, ".zip"):
+	case kind == assetkind.Zip:
 		err = drainZip(in)
 	default:
 		_, err = io.Copy(io.Discard, in)
 	}
-	if original = source.seen.Blob(); !name.Compressed() {
+	if original = source.seen.Blob(); !kind.Gzipped() {
 		content = original
 	}
 	return original, content, cmp.Or(source.err, err)

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/base/assetkind"
 	"github.com/planton-mirror/planton-mirror/internal/base/atomicfile"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/base/units"
@@ -117,7 +118,7 @@ func parseInventory(data []byte) (*Inventory, error) {
 		have[o.Content] = true
 	}
 	for _, r := range inv.Records {
-		if r.Name.IsZero() || !have[r.Content] || !r.Name.Compressed() && r.Original != r.Content {
+		if r.Name.IsZero() || !have[r.Content] || !assetkind.Of(r.Name).Gzipped() && r.Original != r.Content {
 			return nil, fault.Corrupt("the inventory names %q without its content", r.Name)
 		}
 	}

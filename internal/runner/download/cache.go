@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/base/assetkind"
 	"github.com/planton-mirror/planton-mirror/internal/base/atomicfile"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
@@ -41,9 +42,9 @@ const (
 // path keeps each source in a folder of its own: tags repeat between sources,
 // and upstream's CLI trusts any file that lies directly in a version's folder.
 func (d *Downloader) path(name artifact.Name) string {
-	area, file := "archives", name.Asset()
-	if name.Compressed() {
-		area, file = "binaries", strings.TrimSuffix(file, ".gz")
+	area, file := "archives", assetkind.ContentFile(name)
+	if assetkind.Of(name).Runs() {
+		area = "binaries"
 	}
 	return d.settings.Path(area, strings.ReplaceAll(name.Tag(), "/", "~"), strings.Replace(name.Source(), "/", "+", 1), file)
 }
@@ -87,7 +88,7 @@ func (f File) touch() {
 	if time.Since(f.Used) > time.Hour {
 		_ = os.Chtimes(f.Path+receiptSuffix, time.Time{}, time.Now()) // the home may be read-only
 	}
-	if info, err := os.Stat(f.Path); err == nil && f.Name.Compressed() && info.Mode()&0o100 == 0 {
+	if info, err := os.Stat(f.Path); err == nil && assetkind.Of(f.Name).Runs() && info.Mode()&0o100 == 0 {
 		_ = os.Chmod(f.Path, 0o755) // running it reports any failure
 	}
 }
@@ -95,7 +96,7 @@ func (f File) touch() {
 // Install puts into the cache what fill writes. fill returns the record of it, verified.
 func (d *Downloader) Install(name artifact.Name, fill func(io.Writer) (artifact.Record, error)) (File, error) {
 	f, perm := File{Path: d.path(name)}, fs.FileMode(0o644)
-	if name.Compressed() {
+	if assetkind.Of(name).Runs() {
 		perm = 0o755
 	}
 	// The temporary file stands apart, so that a failed download leaves no folders in the cache.

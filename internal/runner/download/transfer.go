@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/base/assetkind"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/base/httpget"
 	"github.com/planton-mirror/planton-mirror/internal/base/units"
@@ -90,7 +91,7 @@ func (m *meter) Read(p []byte) (int, error) {
 func (t *transfer) readAsset(w io.Writer, body *httpget.Body) (r artifact.Record, err error) {
 	r.Name = t.name
 	err = t.read(body, func(in io.Reader) (err error) {
-		if !t.name.Compressed() {
+		if !assetkind.Of(t.name).Gzipped() {
 			in = io.TeeReader(in, w)
 		}
 		if err = verify.DefaultLimits.CheckSize(body.Size); err == nil {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/base/assetkind"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/componentname"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/tagorder"
 )
@@ -22,7 +23,7 @@ func Rank(name artifact.Name, size int64, held []artifact.Record) []artifact.Rec
 	var versions, siblings []artifact.Record
 	for _, r := range held {
 		_, on, ok := componentname.ParseAsset(r.Name.Asset())
-		if r.Name.Asset() == name.Asset() && name.Compressed() {
+		if r.Name.Asset() == name.Asset() && assetkind.Of(name).Reencoded() {
 			versions = append(versions, r)
 		} else if ok && isComponent && on == wanted {
 			siblings = append(siblings, r)

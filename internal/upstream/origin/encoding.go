@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/base/assetkind"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/base/httpget"
 	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
@@ -112,8 +113,8 @@ func checkPlausible(name artifact.Name, body *httpget.Body) error {
 	if storageError.Match(head) && !verify.MayHoldTags(asset) || programName.MatchString(asset) && document.Match(head) {
 		return errDocument
 	}
-	isProgram := strings.HasPrefix(asset, "pulumi-") && name.Compressed()
-	if !isProgram && !strings.HasSuffix(asset, ".tar.gz") && !strings.HasSuffix(asset, ".tgz") {
+	isProgram := strings.HasPrefix(asset, "pulumi-") && assetkind.Of(name).Runs()
+	if !isProgram && assetkind.Of(name) != assetkind.Tarball {
 		return nil
 	}
 	inside := verify.Inside(head)

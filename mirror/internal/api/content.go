@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/base/assetkind"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/sbom"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
@@ -85,7 +86,7 @@ const (
 
 func (a *API) openEncoded(r *request, record artifact.Record) (f *filecache.File, encoding string, err error) {
 	ctx := r.Context()
-	zstd := record.Name.Compressed() && r.accepts("zstd")
+	zstd := assetkind.Of(record.Name).Reencoded() && r.accepts("zstd")
 	if zstd {
 		if f, err = a.Blobs.OpenZstd(ctx, record.Content.Digest, r.patience(storePatience)); err == nil {
 			return f, "zstd", nil
@@ -93,7 +94,7 @@ func (a *API) openEncoded(r *request, record artifact.Record) (f *filecache.File
 			a.Derive.Zstd(record.Content, false)
 		}
 	}
-	if record.Name.Compressed() && r.accepts("gzip") {
+	if assetkind.Of(record.Name).Gzipped() && r.accepts("gzip") {
 		if f, err = a.Blobs.OpenOriginal(ctx, record); err == nil {
 			return f, "gzip", nil
 		}

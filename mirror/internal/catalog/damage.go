@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/base/assetkind"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/store"
@@ -104,7 +105,7 @@ func parseRecord(key string, data []byte) (r artifact.Record, err error) {
 	if !strings.EqualFold(recordKey(r), key) {
 		return r, errors.New("it does not match its key")
 	}
-	if r.Content.Digest.IsZero() || !r.Name.Compressed() && r.Content != r.Original {
+	if r.Content.Digest.IsZero() || !assetkind.Of(r.Name).Gzipped() && r.Content != r.Original {
 		return r, errors.New("its content cannot be its original's")
 	}
 	return r, nil

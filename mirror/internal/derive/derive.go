@@ -13,6 +13,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/base/assetkind"
 	"github.com/planton-mirror/planton-mirror/internal/codec/gobin"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/blobs"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/catalog"
@@ -62,7 +63,7 @@ func (d *Deriver) Pending() int { return d.queue.Len() }
 
 // Committed queues the work that follows a commit.
 func (d *Deriver) Committed(r artifact.Record) {
-	if r.Name.Compressed() {
+	if assetkind.Of(r.Name).Reencoded() {
 		d.Zstd(r.Content, false)
 		d.queue.Add("inspect "+r.Name.String(), false, func(ctx context.Context) error {
 			d.ahead(ctx, r)

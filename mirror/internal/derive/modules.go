@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/base/assetkind"
 	"github.com/planton-mirror/planton-mirror/internal/codec/gobin"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/blobs"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/store"
@@ -12,7 +13,7 @@ import (
 // Modules returns what a component links, which is nothing if it is not a Go
 // binary. The answer is kept in the store, and outlives the content.
 func (d *Deriver) Modules(ctx context.Context, r artifact.Record) (gobin.Info, error) {
-	if info, ok := d.modules.Get(r.Content.Digest); ok || !r.Name.Compressed() {
+	if info, ok := d.modules.Get(r.Content.Digest); ok || !assetkind.Of(r.Name).Runs() {
 		return info, nil
 	}
 	key := "modules/" + r.Content.Digest.Hex() + ".json"

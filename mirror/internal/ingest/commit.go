@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/base/assetkind"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
@@ -68,7 +69,7 @@ func (t tee) Read(p []byte) (int, error) {
 func (in *Ingest) stage(name artifact.Name, r io.Reader, spool *filecache.Temp, size int64) (s *Staged, err error) {
 	s = &Staged{Record: artifact.Record{Name: name}, data: spool}
 	plain := &filecache.Copy{}
-	if name.Compressed() {
+	if assetkind.Of(name).Gzipped() {
 		plain = in.Blobs.Cache.NewCopy(size)
 	}
 	s.Record.Original, s.Record.Content, err = verify.Asset(name, r, plain, in.Limits)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/planton-mirror/planton-mirror/index"
 	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/base/assetkind"
 	"github.com/planton-mirror/planton-mirror/internal/base/httpget"
 	"github.com/planton-mirror/planton-mirror/internal/codec/delta"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/remote"
@@ -26,7 +27,7 @@ func (in *Ingest) fromParent(ctx context.Context, name artifact.Name, fill *Fill
 		return nil, err
 	}
 	r.From, r.Irreplaceable = in.Parent.URL(), false
-	if fill.original || !name.Compressed() {
+	if fill.original || !assetkind.Of(name).Reencoded() {
 		err = in.Parent.Stream(ctx, source.DownloadPath(name), "", func(body *httpget.Body) (err error) {
 			if body.Header.Get(wire.HeaderRecompressed) == "" {
 				s, err = in.receive(name, &origin.Download{Body: body, From: r.From, Digest: r.Original.Digest, Private: r.Private}, artifact.Digest{}, fill)

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/base/assetkind"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/blobs"
@@ -36,7 +37,7 @@ func (in *Ingest) Restore(ctx context.Context, r artifact.Record) error {
 
 // OpenContent returns a record's content, restoring it if the store has lost it.
 func (in *Ingest) OpenContent(ctx context.Context, r artifact.Record) (*filecache.File, error) {
-	if !r.Name.Compressed() {
+	if !assetkind.Of(r.Name).Gzipped() {
 		f, _, err := in.OpenOriginal(ctx, r)
 		return f, err
 	}
@@ -64,7 +65,7 @@ func (in *Ingest) OpenOriginal(ctx context.Context, r artifact.Record) (f *filec
 		// A parent that has dropped the original can only send the content again.
 		in.failures.Put(fillKey{name: r.Name, restoring: r.Original.Digest}, err, goneFor)
 	}
-	if r.Name.Compressed() {
+	if assetkind.Of(r.Name).Gzipped() {
 		f, contentErr := in.Blobs.Regzip(ctx, r.Content)
 		if !blobs.Lost(contentErr) {
 			return f, true, contentErr

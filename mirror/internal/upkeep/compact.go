@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/base/assetkind"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/codec/delta"
 	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
@@ -30,7 +31,7 @@ func (r *run) compact(ctx context.Context) error {
 		for _, o := range objects {
 			isBase[o.Base] = true
 		}
-		if records := s.records[content]; len(records) > 0 && records[0].Name.Compressed() && records[0].Content.Size <= delta.MaxSize {
+		if records := s.records[content]; len(records) > 0 && assetkind.Of(records[0].Name).Compactable() && records[0].Content.Size <= delta.MaxSize {
 			contents = append(contents, content)
 		}
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/planton-mirror/planton-mirror/index"
 	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/base/assetkind"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/bundle"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/blobs"
@@ -96,7 +97,7 @@ func (h *holdings) isLost(name artifact.Name) bool {
 // loss says what a name in this condition lacks, if anything.
 func (c condition) loss(r artifact.Record, collected bool) wire.Loss {
 	switch {
-	case r.Name.Compressed() && c.lacksOriginal(r):
+	case assetkind.Of(r.Name).Gzipped() && c.lacksOriginal(r):
 		return wire.DamagedOriginal
 	case c.usable():
 		return ""
