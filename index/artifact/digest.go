@@ -1,6 +1,6 @@
 // Package artifact holds the values that every part of planton-mirror shares:
-// digests, names, records and the four kinds of failure. It imports only the
-// standard library.
+// digests, names, records and the four kinds of failure. It needs no
+// other module.
 package artifact
 
 import (

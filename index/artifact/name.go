@@ -3,6 +3,8 @@ package artifact
 import (
 	"fmt"
 	"strings"
+
+	"github.com/planton-mirror/planton-mirror/internal/base/ident"
 )
 
 // Name says where an asset was published: its source, tag and file name.
@@ -10,27 +12,19 @@ import (
 // path elements; its tag is too, once its slashes are escaped.
 type Name struct{ source, tag, asset string }
 
-const (
-	maxSourcePart = 100
-	maxTag        = 128
-	maxAsset      = 180
-)
-
 // NewName validates the three parts. The source is OWNER/REPO in any case.
 func NewName(source, tag, asset string) (Name, error) {
-	owner, repo, _ := strings.Cut(source, "/")
-	if !isElement(owner, maxSourcePart, "") || !isElement(repo, maxSourcePart, "") {
-		return Name{}, fmt.Errorf("%.80q is not a source: write OWNER/REPO with letters, digits and . _ -", source)
+	parsed, err := ident.ParseSource(source)
+	if err != nil {
+		return Name{}, err
 	}
-	for part := range strings.SplitSeq(tag, "/") {
-		if len(tag) > maxTag || strings.Count(tag, "/") > 8 || !isElement(part, maxTag, "+@") {
-			return Name{}, fmt.Errorf("%.80q is not a tag: use up to %d letters, digits and . _ - + @ /, as in v0.6.30", tag, maxTag)
-		}
+	if _, err := ident.ParseTag(tag); err != nil {
+		return Name{}, err
 	}
-	if !isElement(asset, maxAsset, "+@~") {
-		return Name{}, fmt.Errorf("%.80q is not an asset name: use up to %d letters, digits and . _ - + @ ~", asset, maxAsset)
+	if err := ident.CheckAsset(asset); err != nil {
+		return Name{}, err
 	}
-	return Name{strings.ToLower(source), tag, asset}, nil
+	return Name{parsed.String(), tag, asset}, nil
 }
 
 // ParseName reads the form that [Name.String] writes: OWNER/REPO/TAG/ASSET.
@@ -42,21 +36,6 @@ func ParseName(s string) (Name, error) {
 		return Name{}, fmt.Errorf("%.80q is not a name: write OWNER/REPO/TAG/ASSET", s)
 	}
 	return NewName(owner+"/"+repo, rest[:last], rest[last+1:])
-}
-
-// isElement refuses what could climb out of a folder, hide in one, pass for a
-// command's option, or lose its last character on Windows.
-func isElement(s string, limit int, extra string) bool {
-	if s == "" || len(s) > limit || s[0] == '.' || s[0] == '-' || s[len(s)-1] == '.' || strings.Contains(s, "..") {
-		return false
-	}
-	for _, c := range []byte(s) {
-		plain := 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '0' <= c && c <= '9' || c == '.' || c == '_' || c == '-'
-		if !plain && strings.IndexByte(extra, c) < 0 {
-			return false
-		}
-	}
-	return true
 }
 
 // Source returns OWNER/REPO in lower case.

@@ -4,13 +4,13 @@
 package source
 
 import (
-	"cmp"
 	"net/url"
 	"slices"
 	"strings"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
+	"github.com/planton-mirror/planton-mirror/internal/base/ident"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/contract"
 )
 
@@ -83,8 +83,13 @@ func (s Source) HasManifests() bool { return s.Uses(Downloads) && s.Generation()
 
 // Validate reports what is wrong with a definition.
 func (s Source) Validate() error {
-	if _, err := artifact.NewName(s.Name, cmp.Or(s.DefaultVersion, "v0"), "x"); err != nil {
+	if _, err := ident.ParseSource(s.Name); err != nil {
 		return fault.Invalid("source: %w", err)
+	}
+	if s.DefaultVersion != "" {
+		if _, err := ident.ParseTag(s.DefaultVersion); err != nil {
+			return fault.Invalid("source: %w", err)
+		}
 	}
 	for _, origin := range s.Origins {
 		if err := checkOrigin(origin); err != nil {
