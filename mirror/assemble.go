@@ -108,7 +108,10 @@ func (s *Server) assemble(ctx context.Context, intercept func(store.Call, func()
 		Origins: origins, Parent: parent, Neighbours: deriver.Neighbours, Offline: cfg.Offline, Committed: deriver.Committed,
 		Limits: verify.Limits{Asset: int64(cfg.MaxAssetSize), Content: int64(cfg.MaxContentSize)},
 	})
-	jobs := &upkeep.Upkeep{Config: cfg, Ingest: in, Derive: deriver}
+	jobs := &upkeep.Upkeep{Config: cfg, Parts: upkeep.Parts{
+		Catalog: cat, Blobs: content, Policy: rules, Ingest: in, Derive: deriver,
+		Group: group, Metrics: counters, Activity: journal, Log: s.log,
+	}}
 	s.handler = (&api.API{
 		Config: cfg, Catalog: cat, Blobs: content, Ingest: in, Derive: deriver, Policy: rules, Auth: callers,
 		Upkeep: jobs, Keys: keys, Activity: journal, Metrics: counters, Log: s.log, Draining: &s.draining,

@@ -28,7 +28,7 @@ type holdings struct {
 // holdings rehashes only content in which damage has been met. Finding the rest is the job of verify.
 func (u *Upkeep) holdings(ctx context.Context) (h holdings, err error) {
 	in := u.Ingest
-	s, err := (&run{Ingest: in}).survey(ctx)
+	s, err := (&run{Parts: u.Parts}).survey(ctx)
 	if err != nil {
 		return h, err
 	}
@@ -112,7 +112,7 @@ func (c condition) loss(r artifact.Record, collected bool) wire.Loss {
 // collected returns when gc removed each content that it has.
 func (u *Upkeep) collected(ctx context.Context) (map[artifact.Digest]time.Time, error) {
 	times := map[artifact.Digest]time.Time{}
-	for note, err := range u.Ingest.Blobs.Store.List(ctx, blobs.CollectedPrefix, "") {
+	for note, err := range u.Blobs.Store.List(ctx, blobs.CollectedPrefix, "") {
 		if err != nil {
 			return nil, err
 		}
@@ -141,7 +141,7 @@ func (u *Upkeep) Wants(ctx context.Context) ([]wire.Want, error) {
 		wants = append(wants, want)
 	}
 	neverHeld := slices.DeleteFunc(h.asked, func(w wire.Want) bool {
-		return u.Ingest.Catalog.Indexed(w.Name) || h.isLost(w.Name)
+		return u.Catalog.Indexed(w.Name) || h.isLost(w.Name)
 	})
 	return append(wants, neverHeld...), nil
 }

@@ -33,7 +33,7 @@ func (u *Upkeep) Inventory(ctx context.Context) (*bundle.Inventory, error) {
 		inv.Earlier = append(inv.Earlier, bundle.Held{Record: r})
 	}
 	for _, e := range baselines(inv) {
-		if _, err := u.Ingest.Catalog.Replay(ctx, e); err != nil {
+		if _, err := u.Catalog.Replay(ctx, e); err != nil {
 			return nil, err
 		}
 	}

@@ -53,7 +53,7 @@ func (u *Upkeep) checkRequired(ctx context.Context, inv *bundle.Inventory) (dama
 
 // canOpen reports whether content can still be had, as it can from the cache after the store's copy is damaged.
 func (u *Upkeep) canOpen(ctx context.Context, content artifact.Blob) bool {
-	f, err := u.Ingest.Blobs.OpenContent(ctx, content)
+	f, err := u.Blobs.OpenContent(ctx, content)
 	if err != nil {
 		return !blobs.Lost(err)
 	}

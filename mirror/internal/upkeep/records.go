@@ -80,7 +80,7 @@ func (r *run) refetchRecord(ctx context.Context, u catalog.Unreadable) {
 		r.report.Fail(u.Err)
 		return
 	}
-	if r.Offline {
+	if r.Ingest.Offline {
 		r.report.Fail(fault.Corrupt("%s: its record is damaged, and the index has no copy: %s", u.Name, wire.AskForRepair))
 		return
 	}
@@ -88,7 +88,7 @@ func (r *run) refetchRecord(ctx context.Context, u catalog.Unreadable) {
 		r.report.Fail(u.Err)
 		return
 	}
-	if _, err := r.Refetch(ctx, u.Name, artifact.Digest{}); err != nil {
+	if _, err := r.Ingest.Refetch(ctx, u.Name, artifact.Digest{}); err != nil {
 		r.report.Fail(fault.Corrupt("%s: its record is damaged; %s", u.Name, unrepaired(err)))
 		return
 	}

@@ -67,10 +67,10 @@ func nameTheSource(selection wire.Selection, err error) error {
 func (r *run) tags(ctx context.Context, src source.Source, selection wire.Selection) (tags []string, err error) {
 	switch n := selection.Last; {
 	case n > 1:
-		tags, err = r.Releases(ctx, src, contract.Pulumi, n)
+		tags, err = r.Ingest.Releases(ctx, src, contract.Pulumi, n)
 	case n > 0 || len(selection.Tags) == 0:
 		var latest string
-		if latest, err = r.Latest(ctx, src.Name, contract.Pulumi); err == nil {
+		if latest, err = r.Ingest.Latest(ctx, src.Name, contract.Pulumi); err == nil {
 			tags = []string{latest}
 		}
 	}
@@ -79,7 +79,7 @@ func (r *run) tags(ctx context.Context, src source.Source, selection wire.Select
 
 // syncRelease warms what a selection picks from one release, and then the plugins that those link.
 func (r *run) syncRelease(ctx context.Context, sources source.Set, src source.Source, tag string, selection wire.Selection) error {
-	listing, listErr := r.Listing(ctx, src, tag)
+	listing, listErr := r.Ingest.Listing(ctx, src, tag)
 	if listErr != nil && !errors.Is(listErr, artifact.ErrAbsent) {
 		return listErr
 	}
@@ -185,7 +185,7 @@ func (r *run) pluginsOf(ctx context.Context, sources source.Set, records []artif
 		if !ok {
 			continue
 		}
-		info, err := r.derive.Modules(ctx, record)
+		info, err := r.Derive.Modules(ctx, record)
 		if err != nil {
 			r.report.Fail(err)
 		}

@@ -7,24 +7,45 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"sync"
 	"time"
 
+	"github.com/planton-mirror/planton-mirror/internal/base/clock"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/base/units"
 	"github.com/planton-mirror/planton-mirror/internal/config/serverconfig"
 	"github.com/planton-mirror/planton-mirror/internal/config/setting"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/activity"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/blobs"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/catalog"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/derive"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/ingest"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/metrics"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/policy"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/work"
 )
+
+// Parts are what the jobs work with.
+type Parts struct {
+	Catalog  *catalog.Catalog
+	Blobs    *blobs.Blobs
+	Policy   *policy.Policy
+	Ingest   *ingest.Ingest
+	Derive   *derive.Deriver
+	Group    *work.Group
+	Metrics  *metrics.Metrics
+	Activity *activity.Log
+	Log      *slog.Logger
+	// Clock is what ages are counted by. Nil is the system's.
+	Clock *clock.Clock
+}
 
 // Upkeep runs jobs. Set the fields before use.
 type Upkeep struct {
 	Config *serverconfig.Config
-	Ingest *ingest.Ingest
-	Derive *derive.Deriver
+	Parts
 
 	running sync.Map // job name → struct{}
 }
@@ -34,8 +55,7 @@ var Jobs = []string{"sync", "compact", "gc", "verify"}
 
 // run is one job in progress.
 type run struct {
-	*ingest.Ingest
-	derive  *derive.Deriver
+	Parts
 	name    string
 	request wire.Job
 	config  serverconfig.Config
@@ -44,7 +64,7 @@ type run struct {
 
 // Run performs a job. An error means that it stopped; problems that it could pass over are in the report.
 func (u *Upkeep) Run(ctx context.Context, name string, request wire.Job, actor string) (wire.Report, error) {
-	r := &run{Ingest: u.Ingest, derive: u.Derive, name: name, request: request, config: *u.Config,
+	r := &run{Parts: u.Parts, name: name, request: request, config: *u.Config,
 		report: wire.Report{DryRun: request.DryRun, Totals: map[string]wire.Tally{}}}
 	if err := setting.Apply(&r.config, request.Settings); err != nil {
 		return r.report, err
@@ -67,23 +87,23 @@ func (u *Upkeep) Schedule() {
 	if len(u.Config.Sync) > 0 && !u.Config.Offline {
 		intervals["sync"] = u.Config.SyncInterval
 	}
-	u.Ingest.Group.Go(u.measure)
-	u.Ingest.Group.Every(6*time.Hour, u.measure)
-	u.Ingest.Group.Every(u.Config.SyncInterval.Value(), u.keepFollowingParent)
+	u.Group.Go(u.measure)
+	u.Group.Every(6*time.Hour, u.measure)
+	u.Group.Every(u.Config.SyncInterval.Value(), u.keepFollowingParent)
 	for name, interval := range intervals {
 		job := func(ctx context.Context) {
 			report, err := u.Run(ctx, name, wire.Job{Fraction: 0.1, Repair: true}, policy.Operator.Name)
 			for _, note := range report.Notes {
-				u.Ingest.Log.Info(note, "job", name)
+				u.Log.Info(note, "job", name)
 			}
 			if err = cmp.Or(err, report.Err()); err != nil && ctx.Err() == nil {
-				u.Ingest.Log.Warn("a scheduled job had problems", "job", name, "error", err)
+				u.Log.Warn("a scheduled job had problems", "job", name, "error", err)
 			}
 		}
 		if name == "sync" && interval > 0 {
-			u.Ingest.Group.Go(job) // a new mirror should not stay cold for an interval
+			u.Group.Go(job) // a new mirror should not stay cold for an interval
 		}
-		u.Ingest.Group.Every(interval.Value(), job)
+		u.Group.Every(interval.Value(), job)
 	}
 }
 
@@ -99,18 +119,18 @@ func (u *Upkeep) FollowParent(ctx context.Context) error {
 
 func (u *Upkeep) keepFollowingParent(ctx context.Context) {
 	if err := u.FollowParent(ctx); err != nil && !errors.Is(err, context.Canceled) {
-		u.Ingest.Log.Warn("cannot learn what the parent has approved", "error", err)
+		u.Log.Warn("cannot learn what the parent has approved", "error", err)
 	}
 }
 
 // measure counts the bytes of content in the store.
 func (u *Upkeep) measure(ctx context.Context) {
 	var total int64
-	for o, err := range u.Ingest.Blobs.All(ctx) {
+	for o, err := range u.Blobs.All(ctx) {
 		if err != nil {
 			return // the old figure stands
 		}
 		total += o.Blob.Size
 	}
-	u.Ingest.Metrics.StoreBytes.Store(total)
+	u.Metrics.StoreBytes.Store(total)
 }

@@ -78,7 +78,7 @@ func (r *run) verifyContent(ctx context.Context, s *survey, e *examiner, content
 	records := s.records[content]
 	if !r.repairs() {
 		advice := "'verify --repair' mends it"
-		if r.Offline {
+		if r.Ingest.Offline {
 			advice += " if a sound copy is left; if not, " + wire.AskForRepair
 		}
 		r.failEach(records, problem+"; "+advice)
@@ -150,7 +150,7 @@ func (r *run) repair(ctx context.Context, records []artifact.Record, damaged []b
 		err := fault.Absent("no name has these bytes")
 		for _, record := range records {
 			if err != nil && (original.IsZero() || record.Original.Digest == original) {
-				err = r.Restore(ctx, record)
+				err = r.Ingest.Restore(ctx, record)
 			}
 		}
 		return err

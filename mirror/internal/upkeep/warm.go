@@ -79,9 +79,9 @@ func (r *run) warm(ctx context.Context, t target) (record artifact.Record, verb 
 	switch {
 	case r.request.DryRun:
 	case len(records) == 0:
-		record, err = r.Expect(ctx, t.name, t.listed.Digest)
+		record, err = r.Ingest.Expect(ctx, t.name, t.listed.Digest)
 	default:
-		record, err = r.Refetch(ctx, t.name, t.listed.Digest)
+		record, err = r.Ingest.Refetch(ctx, t.name, t.listed.Digest)
 		if errors.Is(err, artifact.ErrCorrupt) && !t.listed.Digest.IsZero() {
 			err = fmt.Errorf("%w\nThe bytes that it holds and serves under that name do not match either: "+
 				"'planton-mirror block %s --reason TEXT' stops them", err, r.Catalog.Winner(records).Content.Digest)
@@ -103,14 +103,14 @@ func (r *run) keepWarm(ctx context.Context, record artifact.Record, listed artif
 	case len(objects) == 0 && r.request.DryRun:
 		return artifact.Record{}, "fetched", nil
 	case len(objects) == 0:
-		return record, "fetched", r.Restore(ctx, record) // a record outlives its content
+		return record, "fetched", r.Ingest.Restore(ctx, record) // a record outlives its content
 	case record.Verified || record.Original.Digest != listed || r.request.DryRun:
 		return record, "held", nil
-	case r.Parent != nil:
+	case r.Ingest.Parent != nil:
 		return record, "held", nil // a parent lists what it holds, which is no published digest
 	}
 	// It was fetched before its digest was published.
 	record.Verified = true
-	record, err = r.Record(ctx, record, policy.Operator.Name, objects)
+	record, err = r.Ingest.Record(ctx, record, policy.Operator.Name, objects)
 	return record, "held", err
 }
