@@ -8,8 +8,8 @@
 //	$DEAD            a URL that drops every connection
 //	$WEB             a URL that serves the script's own folder
 //	$GITHUB, $HOST   the stand-ins for GitHub and for upstream's download host
-//	$ON              this machine, as in an asset's name: linux_amd64
-//	$PLATFORM        this machine, as in a flag: linux/amd64
+//	$OS, $ARCH       this machine
+//	$ON, $PLATFORM   the same, as in an asset's name (linux_amd64) and in a flag (linux/amd64)
 //	$ROOT            the repository
 //
 // The variable commands lists what a script can do beside testscript's own.
@@ -45,6 +45,7 @@ func Run(t *testing.T) {
 var commands = map[string]func(*session, []string){
 	"exits CODE PROGRAM [ARGUMENT...]": (*session).exits,
 	"capture VARIABLE PATTERN":         (*session).capture,
+	"envquoted VARIABLE STRING":        (*session).envQuoted,
 
 	"serve [KEY=VALUE...]": (*session).serve,
 	"outage":               (*session).outage,
@@ -146,4 +147,11 @@ func (s *session) capture(args []string) {
 		s.ts.Fatalf("no group of %#q matches stdout", args[1])
 	}
 	s.ts.Setenv(args[0], match[1])
+}
+
+// envQuoted sets a variable to a Go string, which may hold what a script's line cannot.
+func (s *session) envQuoted(args []string) {
+	value, err := strconv.Unquote(args[1])
+	s.ts.Check(err)
+	s.ts.Setenv(args[0], value)
 }

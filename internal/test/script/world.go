@@ -51,6 +51,8 @@ func setUp(env *testscript.Env) error {
 		"WEB":      listen(env.Defer, http.FileServer(http.Dir(env.WorkDir))),
 		"GITHUB":   w.github.URL,
 		"HOST":     w.host.URL,
+		"OS":       on.OS,
+		"ARCH":     on.Arch,
 		"ON":       on.OS + "_" + on.Arch,
 		"PLATFORM": on.String(),
 		"ROOT":     tk.Root(),
