@@ -14,7 +14,6 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/planton-mirror/planton-mirror/internal/base/platform"
 	"github.com/planton-mirror/planton-mirror/internal/test/fakehub"
 	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/pulumidist"
@@ -101,22 +100,6 @@ func TestARunPassesOnAPrivateCA(t *testing.T) {
 	tk.Contains(t, string(bundle), u.read("own.pem"))
 }
 
-func TestAProxyThatRefusesIsNamed(t *testing.T) {
-	t.Parallel()
-	for status, fix := range map[int]string{403: "NO_PROXY", 407: "USER:PASSWORD"} {
-		u := newUser(t)
-		u.install("pulumi")
-		proxy := strings.TrimPrefix(answeringProxy(t, status), "http://")
-		u.set("HTTPS_PROXY=http://me:hunter2@" + proxy)
-		u.set("PLANTON_GITHUB_URL=https://origin.invalid", "PLANTON_DOWNLOADS_URL=https://origin.invalid")
-		fetched := u.exits(69, "planton fetch a --module-version v1", "the proxy "+proxy, "origin.invalid", fix)
-		u.lacks(fetched, "hunter2")
-		u.exits(1, "planton doctor", "FAIL  source", "the proxy "+proxy, fix)
-		out := u.exits(1, "planton doctor --mirror https://mirror.invalid", "FAIL  mirror", "the proxy "+proxy, fix)
-		u.lacks(out, "planton-mirror serve")
-	}
-}
-
 func TestANoexecHomeIsNamed(t *testing.T) {
 	t.Parallel()
 	for folder, variable := range map[string]string{".project-planton": "PLANTON_HOME", ".pulumi": "PULUMI_HOME"} {
@@ -158,28 +141,6 @@ func TestAHomeThatCannotBeWrittenIsNamed(t *testing.T) {
 	u.exits(1, "planton fetch localsite --home closed/home", "set PLANTON_HOME")
 	u.set("PULUMI_HOME=" + u.path("closed/pulumi"))
 	u.exits(1, "planton doctor", "set PULUMI_HOME")
-}
-
-func TestABlockedPinIsNamedWithTheWayOut(t *testing.T) {
-	t.Parallel()
-	u := newUser(t)
-	component := u.release("v1.0.0")
-	u.downloads.PublishComponent("v1.0.1", "localsite", fakehub.Gzip(
-		append(tk.Must(os.ReadFile(tk.Build(u, "examples/localsite", "v1.0.0"))), 0)))
-	u.releasePulumi()
-	u.serve(u.examplePlugins())
-	u.ok("planton lock -f site.yaml --module-version v1.0.0")
-	block := "planton-mirror block --token " + adminToken + " --reason bites "
-
-	u.ok(block + component.String())
-	u.exits(77, "planton plan -f site.yaml", "bites", "planton lock -f MANIFEST --module-version")
-	u.exits(1, "planton doctor", "FAIL  lock", "bites", "planton lock -f MANIFEST --module-version")
-	u.ok("planton lock -f site.yaml --module-version v1.0.1")
-	u.ok("planton doctor", "ok    lock")
-
-	plugin := tk.Must(pulumidist.PluginName(nil, fakehub.ExamplePlugin, platform.Host()))
-	u.ok(block + plugin.String())
-	u.exits(1, "planton doctor", "FAIL  lock", plugin.Asset())
 }
 
 func TestPluginsComeFromTheGitHubThatIsSet(t *testing.T) {

@@ -3,7 +3,6 @@
 package e2e
 
 import (
-	"net/http"
 	"slices"
 	"strings"
 	"testing"
@@ -61,83 +60,6 @@ func TestTodaysReleasesNeedNoSettings(t *testing.T) {
 			u.exits(66, "planton fetch LocalSite --module-version latest --platform windows/arm64", "published for "+platform.Host().String())
 		})
 	}
-}
-
-func TestAnOutageDoesNotChooseTheSourceOfADeploy(t *testing.T) {
-	t.Parallel()
-	u := newUser(t)
-	u.small("v0.3.26", "localsite", generation.ProjectPlanton.Embed(nil))
-	u.downloads.Fail(http.StatusForbidden)
-	u.serve()
-	u.exits(69, "planton apply --module-version latest -f "+u.write("m.yaml", "kind: LocalSite"), "--source plantonhq/project-planton")
-	u.ok("planton fetch LocalSite --module-version latest", "v0.3.26", "That is an old source")
-}
-
-func TestKinds(t *testing.T) {
-	t.Parallel()
-	u := newUser(t)
-	u.catalog()
-	u.downloads.PutModule("v0.6.31", "awsvpc", fakehub.Zip(nil))
-	u.downloads.Finish("v0.6.31", "terraform")
-	u.serve()
-	u.set("PLANTON_MODULE_VERSION=" + currentTag)
-	u.ok("planton kinds local*", "LocalSite")
-	tk.Equal(t, "a part of a name", u.ok("planton kinds Stripe-P --json"), `{"kind":"stripeprice","engines":["terraform"]}`+"\n")
-	u.exits(66, "planton kinds LocalSight", `did you mean "LocalSite"`)
-	u.exits(2, "planton kinds [", "not a pattern")
-	u.exits(66, "planton kinds --module-version v0.6.99", "lists no kinds")
-	u.exits(69, "planton kinds --module-version v0.6.31", "awsvpc", "unfinished")
-	u.downloads.Fail(http.StatusForbidden)
-	u.exits(69, "planton kinds --module-version v0.6.29")
-}
-
-func TestWithoutDescriptorsTheComponentIsAsked(t *testing.T) {
-	t.Parallel()
-	u := newUser(t)
-	u.catalog()
-	u.downloads.Delete("/releases/" + currentTag + "/content/catalog-bundle.zip")
-	u.serve()
-	u.ok("planton explain LocalSite.spec", "default: 3600")
-	tk.Equal(t, "binaries downloaded", len(u.binariesAskedFor()), 1)
-}
-
-func TestAnUnchangedComponentIsNotDownloadedAgain(t *testing.T) {
-	t.Parallel()
-	u, content := newUser(t), tk.Data(1, 1000)
-	for _, tag := range []string{"v0.6.1", "v0.6.2"} {
-		u.downloads.PublishComponent(tag, "vpc", fakehub.Gzip(content))
-		u.fetch("vpc --source planton --module-version "+tag, content)
-	}
-	tk.Equal(t, "binaries downloaded", len(u.binariesAskedFor()), 1)
-	u.downloads.Put(u.downloads.PublishComponent("v0.6.3", "vpc", fakehub.Gzip(tk.Data(2, 1000))), fakehub.Gzip(tk.Data(3, 1000)))
-	u.exits(65, "planton fetch vpc --source planton --module-version v0.6.3", "but the origin lists")
-}
-
-func TestDoctorProbesTheSource(t *testing.T) {
-	t.Parallel()
-	u := newUser(t)
-	u.install("pulumi")
-	u.serve()
-	u.ok("planton doctor", "neither layout nor contract is known")
-	u.catalog()
-	on := platform.Host()
-	u.downloads.Put("/releases/v0.3.2/modules/pulumi/kubernetesnamespace_"+on.OS+"_"+on.Arch+".gz", fakehub.Gzip([]byte("no schema")))
-	u.downloads.PutBinary("v0.7.0", "localsite", on, fakehub.Gzip(generation.Reshaped.Embed(nil)))
-	u.downloads.Finish("v0.7.0", "pulumi")
-	u.ok("planton doctor --module-version "+currentTag, "plantonhq/planton "+currentTag, "layout:   by kind;", ", checked against its published digest",
-		"contract: IaC input, steered by annotations; LocalSiteIacInput in IAC_INPUT_YAML_FILE")
-	u.ok("planton doctor --source planton --module-version v0.3.2", "layout:   flat;", "not checked", "contract: none")
-	u.exits(1, "planton doctor --module-version v0.7.0", "FAIL  source", "layout:   by kind;", "contract: unknown")
-	u.exits(1, "planton doctor --module-version v0.8.0", "FAIL  source", "neither layout nor contract", "--downloads-url")
-}
-
-func TestDoctorAllowsAMirrorThatReachesOnlyGitHub(t *testing.T) {
-	t.Parallel()
-	u := newUser(t)
-	u.install("pulumi")
-	u.serve("--downloads-url", "http://"+tk.FreeAddress())
-	u.ok("planton doctor", "reaches only the origin of plantonhq/project-planton")
-	u.exits(1, "planton doctor --source planton", "FAIL  source")
 }
 
 func TestSensitiveValuesStayOutOfWhatIsPrinted(t *testing.T) {

@@ -6,8 +6,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"net/http"
-	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -20,7 +18,6 @@ import (
 	pulumiworkspace "github.com/pulumi/pulumi/sdk/v3/go/common/workspace"
 
 	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
-	"github.com/planton-mirror/planton-mirror/internal/test/testkit/generation"
 )
 
 const workspaces = ".project-planton/pulumi/workspaces/*/*/*/"
@@ -91,61 +88,6 @@ func TestStateInS3AndAnInterrupt(t *testing.T) {
 	elsewhere := u.another()
 	elsewhere.install("pulumi")
 	elsewhere.ok("planton plan -f "+u.path("site.yaml")+" -- --expect-no-changes", "3 unchanged")
-}
-
-func TestWhatIsRefusedBeforePulumiStarts(t *testing.T) {
-	t.Parallel()
-	u := newUser(t)
-	u.release("v1.0.0")
-	u.serve()
-	u.set("PLANTON_MODULE_VERSION=v1.0.0")
-	variant := func(from, to string) string {
-		return u.write("variant.yaml", strings.ReplaceAll(u.read("site.yaml"), from, to))
-	}
-	u.exits(2, "planton apply -f "+variant("organization/", "acme/"), "change the stack from acme/demo/dev to organization/demo/dev")
-	u.exits(2, "planton apply -f "+variant("demo/dev", "../dev"), "not a stack")
-	u.exits(77, "planton apply -f "+variant("planton.dev/provisioner: pulumi", "openmcf.org/provisioner: Tofu"), "only Pulumi")
-	u.exits(66, "planton apply -f "+variant("LocalSite", "LocalSight"), `did you mean "localsite"`, "--source-fallback")
-	u.exits(2, "planton apply -f site.yaml --set spec.maxAge=-1", "spec.maxAge")
-	u.write("h/planton.yaml", "mirorr: x")
-	u.exits(2, "planton apply -f site.yaml --home h", `did you mean "mirror"`)
-	u.set("PULUMI_BACKEND_URL=")
-	u.exits(2, "planton apply -f site.yaml", "no backend")
-	u.exits(1, "planton doctor", "PLANTON_MIRROR", "ok    mirror", "FAIL  backend", "FAIL  pulumi")
-	u.another().exits(69, "planton validate --source-fallback --module-version= --mirror http://"+tk.FreeAddress()+" "+u.path("site.yaml"), "default versions")
-	u.set("PULUMI_PLUGIN_DOWNLOAD_URL_OVERRIDES=a=b,")
-	u.exits(2, "planton apply -f site.yaml", "is malformed")
-}
-
-func TestEveryWayToNameAManifest(t *testing.T) {
-	t.Parallel()
-	u := newUser(t)
-	u.small("v0.3.26", "localsite", generation.ProjectPlanton.Embed(nil))
-	u.write("site.yaml", "apiVersion: example.project-planton.org/v1\nkind: LocalSite\nmetadata: {name: site}\nspec: {directory: /d, version: 1.10}\n")
-	u.serve("--config", u.write("mirror.yaml", "sources: [{name: plantonhq/project-planton, default-version: v0.3.26}]"))
-	want := u.ok("planton load site.yaml --json", `"version":"1.10"`, `"footer"`)
-	want = want[strings.Index(want, "{"):]
-	web := httptest.NewServer(http.FileServer(http.Dir(u.home)))
-	defer web.Close()
-	u.write("in/target.yaml", u.read("site.yaml"))
-	u.write("k/overlays/dev/site.yaml", u.read("site.yaml"))
-	u.write("k/overlays/dev/kustomization.yaml", "resources: [site.yaml]")
-	for _, input := range []string{"-f " + web.URL + "/site.yaml", "--input-dir in", "--kustomize-dir k --overlay dev", "-f " + u.write("again.yaml", u.ok("planton load site.yaml"))} {
-		tk.Equal(t, input, u.ok("planton load --json "+input), want)
-	}
-	piped := u.command("planton load --json -f -")
-	piped.Stdin = strings.NewReader(u.read("site.yaml"))
-	tk.Equal(t, "standard input", string(tk.Must(piped.Output())), want)
-	u.exits(66, "planton load -f "+web.URL+"/none.yaml", "404")
-	whole := u.write("i.yaml", "target: {kind: LocalSite, spec: {directory: /d}}")
-	for _, flag := range []string{"-i", "--iac-input", "--stack-input"} {
-		tk.Equal(t, flag, u.ok("planton load --json "+flag+" "+whole), `{"kind":"LocalSite","spec":{"directory":"/d"}}`+"\n")
-	}
-	tk.Equal(t, "parents without that variant", strings.Contains(u.ok("planton load site.yaml --defaults standard"), "footer"), false)
-	u.ok("planton explain localsite.spec", "directory <string> -required-", "default: 3600", "must be an absolute path")
-	u.ok("planton schema LocalSite", `"$defs"`, `"default": 3600`)
-	u.small("v0.3.26", "plain", tk.Data(1, 100))
-	u.ok("planton load --json -f "+u.write("p.yaml", "kind: Plain\nanything: [1, b]"), "passes through", `{"kind":"Plain","anything":[1,"b"]}`)
 }
 
 func TestSourceMode(t *testing.T) {

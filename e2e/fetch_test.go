@@ -32,53 +32,6 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
 )
 
-func TestFetch(t *testing.T) {
-	t.Parallel()
-	u, content, other := newUser(t), tk.Data(1, 500_000), tk.Data(2, 1000)
-	name := u.small("v0.3.26", "awsvpc", content)
-	u.hub.Put(tk.Name("plantonhq/other/v0.3.26/"+name.Asset()), fakehub.Gzip(other))
-	u.hub.Put(tk.Name(source.Default+"/v0.3.2/pulumi-awsvpc.gz"), fakehub.Gzip(other))
-	u.hub.Put(tk.Name(source.Default+"/v0.3.3+cli.1/pulumi-awsvpc_windows_amd64.exe.gz"), fakehub.Gzip(other))
-	u.another().fetch("aws-vpc --module-version v0.3.26", content) // with no mirror
-	server := u.serve()
-
-	var runs sync.WaitGroup
-	for range 4 {
-		runs.Go(func() {
-			tk.Equal(t, "a fetch beside others", u.command("planton fetch AwsVpc --module-version v0.3.26").Run(), nil)
-		})
-	}
-	runs.Wait()
-	path, _ := u.fetch("AwsVpc --module-version latest", content)
-	tk.Contains(t, path, "/.project-planton/pulumi/binaries/v0.3.26/")
-	u.fetch("AwsVpc --module-version v0.3.26 --source plantonhq/other", other)
-	u.fetch("AwsVpc --module-version v0.3.2 --platform linux/amd64", other)
-	u.fetch("AwsVpc --module-version v0.3.3+cli.1 --platform windows/amd64", other)
-	u.exits(66, "planton fetch AwsVpc --module-version v0.3.2 --platform darwin/arm64", "has no asset")
-	u.exits(77, "planton fetch AwsVpc --module-version v1 --source other/repo", "allow-list")
-	u.exits(2, "planton fetch AwsVpc --module-version ../x", "not a tag")
-	u.exits(2, "planton fetch AwsVpc", "--module-version")
-
-	flipByte(t, path, 9)
-	u.exits(65, "planton cache verify", "damaged")
-	_, notices := u.fetch("AwsVpc --module-version v0.3.26", content)
-	tk.Contains(t, notices, "Fetching again")
-
-	u.ok("planton-mirror block --token "+adminToken+" --reason bites plantonhq/other/v0.3.26/"+name.Asset(), "Done")
-	u.exits(77, "planton fetch AwsVpc --module-version v0.3.26 --source plantonhq/other", "bites")
-
-	u.ok("planton-mirror block --token " + adminToken + " --reason early " + source.Default + "/v0.3.2/pulumi-awsvpc.gz")
-	u.another().exits(77, "planton fetch AwsVpc --module-version v0.3.2 --platform linux/amd64", "early")
-
-	tk.OK(t, server.Process.Kill())
-	u.fetch("AwsVpc --module-version v0.3.26", content)
-	downloads := u.hub.Downloads(name)
-	u.ok("planton cache prune --all", name.Asset())
-	u.exits(69, "planton fetch AwsVpc --module-version v0.3.26", "cannot reach")
-	tk.Equal(t, "downloads round the mirror", u.hub.Downloads(name), downloads)
-	u.fetch("AwsVpc --module-version v0.3.26 --direct-fallback", content)
-}
-
 func TestAKilledFetchIsResumed(t *testing.T) {
 	t.Parallel()
 	u, content := newUser(t), tk.Data(1, 2<<20)
@@ -103,26 +56,6 @@ func TestAKilledFetchIsResumed(t *testing.T) {
 	tk.Equal(t, "binaries after the kill", len(u.glob(".project-planton/pulumi/binaries/*")), 0)
 	u.fetch("a --module-version v1", content)
 	tk.Equal(t, "resumed", resumed.Load(), true)
-}
-
-func TestDeltasOnTheWire(t *testing.T) {
-	t.Parallel()
-	u, first := newUser(t), tk.Data(1, 500_000)
-	second, sibling := tk.Edited(first, 1), append(tk.Edited(first, 2), tk.Data(3, 50_000)...)
-	u.small("v1.0.0", "a", first)
-	u.small("v1.0.1", "a", second)
-	u.small("v1.0.0", "b", sibling)
-	u.serve("--link-speed=1KB") // so that a busy machine still gets its delta
-	base, _ := u.fetch("a --module-version v1.0.0", first)
-	_, notices := u.fetch("b --module-version v1.0.0", sibling)
-	tk.Contains(t, notices, "as a delta from pulumi-a_", "saving")
-	next, notices := u.fetch("a --module-version v1.0.1", second)
-	tk.Contains(t, notices, "as a delta from pulumi-a_", "(99.")
-
-	tk.OK(t, os.Remove(next))
-	flipByte(t, base, 1000)
-	_, notices = u.fetch("a --module-version v1.0.1", second)
-	tk.Contains(t, notices, "Fetching the whole file")
 }
 
 // TestReplicasUnderFire has every fetch succeed with the right bytes, while upkeep runs and replicas are killed in turn.

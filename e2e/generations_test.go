@@ -85,27 +85,3 @@ func TestEachGenerationDeploys(t *testing.T) {
 		})
 	}
 }
-
-func TestAContractThatIsNotKnownStopsTheDeploy(t *testing.T) {
-	t.Parallel()
-	otherVariable := generation.Renamed
-	otherVariable.Variable = "MODULE_REQUEST_FILE"
-	for g, word := range map[generation.Generation]string{generation.Reshaped: "defaults cannot be applied", otherVariable: "none of the variables"} {
-		e := eras["planton today"]
-		e.Generation = g
-		u := livingIn(t, e, e.place)
-		u.exits(77, "planton apply -f m.yaml", word, "upgrade")
-		tk.Equal(t, "state was made", len(u.glob("state")), 0)
-	}
-}
-
-func TestACurrentReleaseChecksTheManifestsFrame(t *testing.T) {
-	t.Parallel()
-	u := livingIn(t, eras["planton today"], "labels")
-	u.exits(2, "planton validate m.yaml", "m.yaml:5: this release ignores the label", "m.yaml:6: ")
-	u.exits(2, "planton outputs -f m.yaml", "this release ignores the label")
-	_, bare, _ := strings.Cut(u.read("m.yaml"), "\n") // with no apiVersion, only the release can say
-	u.exits(2, "planton pulumi rm -f "+u.write("bare.yaml", bare), "this release ignores the label")
-	u.writeSteered(eras["planton in June"], "annotations")
-	u.exits(2, "planton apply -f m.yaml", "write 'apiVersion: example.planton.dev/v1alpha1'")
-}

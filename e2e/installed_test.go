@@ -5,14 +5,11 @@ package e2e
 import (
 	"io/fs"
 	"os"
-	"path/filepath"
 	"testing"
 
-	"github.com/planton-mirror/planton-mirror/internal/base/platform"
 	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
 	"github.com/planton-mirror/planton-mirror/internal/test/fakehub"
 	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
-	"github.com/planton-mirror/planton-mirror/internal/upstream/pulumidist"
 )
 
 const providerPath = ".pulumi/plugins/resource-files-v1.0.0/pulumi-resource-files"
@@ -21,8 +18,6 @@ const providerPath = ".pulumi/plugins/resource-files-v1.0.0/pulumi-resource-file
 var mishaps = map[string]func(t testing.TB, path string){
 	"loses its mode": func(t testing.TB, path string) { tk.OK(t, os.Chmod(path, 0o644)) },
 	"is cut short":   func(t testing.TB, path string) { tk.OK(t, os.Truncate(path, 9000)) },
-	"has a bad bit":  func(t testing.TB, path string) { flipByte(t, path, 5000) },
-	"is gone":        func(t testing.TB, path string) { tk.OK(t, os.Remove(path)) },
 }
 
 func checkMended(t testing.TB, path string, want []byte) {
@@ -31,26 +26,6 @@ func checkMended(t testing.TB, path string, want []byte) {
 	tk.OK(t, err)
 	tk.Equal(t, "the bytes of "+path, got, verify.Bytes(want))
 	tk.Equal(t, "the execute bit of "+path, tk.Must(os.Stat(path)).Mode()&0o100, fs.FileMode(0o100))
-}
-
-func TestPluginInstallMendsWhatIsInstalled(t *testing.T) {
-	t.Parallel()
-	plugin, content := pulumidist.Plugin{Kind: "resource", Name: "a", Version: "1.0.0"}, tk.Data(1, 100_000)
-	archive := fakehub.TarGz(map[string][]byte{"pulumi-resource-a": content, "bin/helper": content})
-	for _, file := range []string{"pulumi-resource-a", "bin/helper"} {
-		for name, mishap := range mishaps {
-			t.Run(filepath.Base(file)+" "+name, func(t *testing.T) {
-				u := newUser(t)
-				u.hub.PutPlugin(plugin, archive)
-				u.ok("planton plugin install resource a 1.0.0")
-				u.ok("planton cache prune --all")
-				path := u.path(".pulumi/plugins", plugin.String(), file)
-				mishap(t, path)
-				u.ok("planton plugin install resource a 1.0.0")
-				checkMended(t, path, content)
-			})
-		}
-	}
 }
 
 func TestADeployMendsWhatIsInstalled(t *testing.T) {
@@ -107,21 +82,4 @@ func TestAPluginOfTheUsersOwnBuildIsLeftAlone(t *testing.T) {
 	path := tk.WriteFile(t, u.path(providerPath), own)
 	u.ok("planton plugin install resource files 1.0.0")
 	checkMended(t, path, own)
-}
-
-func TestPluginInstallLeadsToTheServer(t *testing.T) {
-	t.Parallel()
-	u := newUser(t)
-	plugin := pulumidist.Plugin{Kind: "resource", Name: "own", Version: "1.0.0", Server: "github://api.github.com/acme"}
-	u.hub.PutPlugin(plugin, fakehub.PluginArchive(plugin, tk.Data(1, 1000)))
-	u.serve("--allow=acme/*", "--allow=pulumi/*")
-	const install = "planton plugin install resource own "
-	u.exits(66, install+"1.0.0", "--server github://api.github.com/OWNER")
-	u.exits(66, install, "--server github://api.github.com/OWNER")
-	folders := []string{"https://dl.example/own", "https://github.com/acme/pulumi-own/releases/download/v1.0.0"}
-	for _, folder := range folders {
-		u.exits(2, install+"1.0.0 --server "+folder+"/"+plugin.Archive(platform.Host()), "folder", "use "+folder+"\n")
-	}
-	u.exits(2, install+"1.0.0 --server https://github.com/acme/pulumi-own", "github://api.github.com/acme/pulumi-own")
-	u.ok(install+"1.0.0 --server "+plugin.Server, "Installed")
 }

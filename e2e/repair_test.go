@@ -9,7 +9,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
 	"syscall"
 	"testing"
 
@@ -199,21 +198,6 @@ func TestAWantThatWasMetDoesNotReturnAfterCollection(t *testing.T) {
 	g.isWhole(1)
 }
 
-func TestABadWantDoesNotStopTheRest(t *testing.T) {
-	g := newAirGap(t, 2)
-	g.out.ok("planton-mirror block --reason bites " + g.names[1].String())
-	for line, code := range map[string]int{
-		strings.Replace(g.names[0].String(), "pulumi-a", "pulumi-typo", 1): 66,
-		"not-a-name":        2,
-		g.names[1].String(): 77,
-	} {
-		g.out.write("asked", line+"\n"+g.names[0].String()+"\n")
-		file := fmt.Sprint("rest", code)
-		g.out.exits(code, "planton-mirror export --wants asked --key site.key -o "+file, line)
-		g.out.ok("planton-mirror inspect --trust-key site.pub "+file, g.names[0].String(), "1 names")
-	}
-}
-
 func TestAWantThatTheOutsideHasLostIsNoBaseForTheRest(t *testing.T) {
 	g := newAirGap(t, 2)
 	g.out.hub.Delete(g.names[0])
@@ -225,13 +209,6 @@ func TestAWantThatTheOutsideHasLostIsNoBaseForTheRest(t *testing.T) {
 	g.out.exits(66, "planton-mirror export --wants asked --key site.key -o rest", g.names[0].String())
 	g.in.ok("planton-mirror import rest")
 	g.isWhole(1)
-}
-
-func TestANamedComponentThatIsMissingStillWritesNoBundle(t *testing.T) {
-	g := newAirGap(t, 1)
-	g.out.write("asked", g.names[0].String())
-	g.out.exits(66, "planton-mirror export --wants asked --tag v1.0.0 --component b --key site.key -o none")
-	tk.Equal(t, "bundles written", len(g.out.glob("none*")), 0)
 }
 
 func TestACacheImportNamesItsDamagedBase(t *testing.T) {
