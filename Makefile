@@ -4,7 +4,7 @@ export PATH := $(PATH):$(TOOLS)
 PULUMI_VERSION := $(shell awk '$$1 == "github.com/pulumi/pulumi/pkg/v3" { print $$2 }' tools/go.mod)
 PULUMI := $(if $(shell command -v pulumi),,$(TOOLS)/pulumi)
 
-.PHONY: build demo test lint docs dist soak bench clean
+.PHONY: build demo test test-short lint docs dist soak bench clean
 
 build: ## Build both programs into bin/
 	CGO_ENABLED=0 go build -ldflags '-s -w' -o bin/ ./cmd/...
@@ -15,6 +15,9 @@ demo: build $(PULUMI) ## Deploy the example component through a mirror
 
 test: $(PULUMI) ## Run the tests; TESTFLAGS=-race adds the race detector
 	go test -count 1 -timeout 25m $(TESTFLAGS) ./...
+
+test-short: ## Run the quick tests, which need no program but go
+	go test -short $(TESTFLAGS) ./...
 
 lint: $(TOOLS)/golangci-lint ## Type-check and lint all code
 	go build ./...

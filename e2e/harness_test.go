@@ -40,6 +40,7 @@ type user struct {
 const adminToken = "admin-secret"
 
 func newUser(t *testing.T) *user {
+	tk.Slow(t, "it runs the built programs")
 	u := &user{T: t, home: t.TempDir(), bin: t.TempDir(), hub: fakehub.New(), downloads: fakehub.NewDownloads()}
 	t.Cleanup(u.hub.Close)
 	t.Cleanup(u.downloads.Close)

@@ -139,6 +139,7 @@ func TestReplicasAgree(t *testing.T) {
 }
 
 func TestStalePolicyFailsClosed(t *testing.T) {
+	tk.Slow(t, "it waits until the policy is stale")
 	r := start(t, nil, "policy-refresh", "20ms", "policy-max-stale", "2s")
 	i := r.held("v1/a", tk.Data(1, 100))
 	r.fault.Store(new(func(store.Call, func() error) error { return fault.Unavailable("away") }))

@@ -61,6 +61,7 @@ func (r *rig) refuses(got result, c useless) {
 }
 
 func TestAUselessCredentialIsServedAsAnonymous(t *testing.T) {
+	tk.Slow(t, "it waits out the retries of an issuer that is down")
 	r, _, credentials := withUselessCredentials(t)
 	i := r.held("v1/a", tk.Data(1, 100))
 	for _, c := range credentials {
@@ -71,6 +72,7 @@ func TestAUselessCredentialIsServedAsAnonymous(t *testing.T) {
 }
 
 func TestARefusalSaysWhyTheCredentialWasUseless(t *testing.T) {
+	tk.Slow(t, "it waits out the retries of an issuer that is down")
 	r, private, credentials := withUselessCredentials(t)
 	for _, c := range credentials {
 		for _, path := range []string{private.download(), private.byDigest(), "/v1/admin/audit", "/login"} {

@@ -29,6 +29,7 @@ import (
 // TestRandomOperationsOnTwoReplicas checks the rules against a model: a name
 // gives its first bytes, or the approved ones, or an error that fits, whatever else happens.
 func TestRandomOperationsOnTwoReplicas(t *testing.T) {
+	tk.Slow(t, "it runs long series of operations")
 	for seed := range uint64(3) {
 		settings, random := append(onS3(t), "policy-refresh", "20ms"), rand.New(rand.NewPCG(seed, 0))
 		first := start(t, nil, settings...)
@@ -78,6 +79,7 @@ func TestRandomOperationsOnTwoReplicas(t *testing.T) {
 }
 
 func TestAClientThatBarelyReadsHoldsUpNobody(t *testing.T) {
+	tk.Slow(t, "it moves tens of megabytes")
 	r := start(t, nil)
 	// It is more than the sockets can buffer, and no component, whose zstd would take minutes under the race detector.
 	i := r.publish("plantonhq/x/v1/large.bin", tk.Data(1, 24<<20))
@@ -110,6 +112,7 @@ func FuzzRoutes(f *testing.F) {
 }
 
 func TestS3SlowAwayAndBack(t *testing.T) {
+	tk.Slow(t, "it waits out retries and time-outs")
 	t.Parallel()
 	healthy := tk.FakeS3(t)
 	var state atomic.Pointer[http.HandlerFunc]

@@ -168,6 +168,7 @@ func TestAnIdleMirrorGivesUpBothCaches(t *testing.T) {
 }
 
 func TestMissesWaitTheirTurn(t *testing.T) {
+	tk.Slow(t, "it fills a cache many times over")
 	for name, settings := range map[string]func(*testing.T) []string{
 		"small cache":     func(*testing.T) []string { return []string{"cache-size", "1MB"} },
 		"small cache, S3": func(t *testing.T) []string { return append(onS3(t), "cache-size", "1MB") },
@@ -249,6 +250,7 @@ func TestAMissWaitsForStalledReaders(t *testing.T) {
 }
 
 func TestAnAssetLargerThanTheCacheIsServedBesideIt(t *testing.T) {
+	tk.Slow(t, "it waits for room in the cache")
 	r := start(t, nil, append(onS3(t), "cache-size", "500KB")...)
 	for _, i := range r.plainFiles(3, 100_000) {
 		r.serves(i.download(), i.original)
@@ -270,6 +272,7 @@ func TestAnUploadLargerThanTheCacheIsStored(t *testing.T) {
 }
 
 func TestAChainIsRebuiltInACacheThatHoldsOneLink(t *testing.T) {
+	tk.Slow(t, "it waits for room in the cache")
 	r := start(t, nil, "cache-size", "200KB")
 	items := r.releases("a", 2)
 	r.job("compact", "drop-originals", "true")

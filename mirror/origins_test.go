@@ -217,6 +217,7 @@ func TestGCKeepsTheNewestAsPeopleReadIt(t *testing.T) {
 }
 
 func TestAnOutageIsNoShortListForAChild(t *testing.T) {
+	tk.Slow(t, "it waits out retries")
 	for name, token := range map[string]string{"without a GitHub token": "", "with one": "token"} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

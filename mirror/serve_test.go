@@ -82,6 +82,7 @@ func TestMissesShareOneDownloadAndStream(t *testing.T) {
 }
 
 func TestBadAnswersAreNeverKeptNorASuccessNorAMiss(t *testing.T) {
+	tk.Slow(t, "it waits out retries")
 	good := fakehub.Gzip(tk.Data(1, 400_000))
 	flipped := bytes.Clone(good)
 	flipped[len(flipped)-6] ^= 1
@@ -117,6 +118,7 @@ func TestBadAnswersAreNeverKeptNorASuccessNorAMiss(t *testing.T) {
 }
 
 func TestBrokenDownloadsAreResumed(t *testing.T) {
+	tk.Slow(t, "it waits out retries and stalls")
 	for _, way := range []string{"cut", "stall", "no etag", "replaced", "retry-after"} {
 		t.Run(way, func(t *testing.T) {
 			t.Parallel()
@@ -159,6 +161,7 @@ func TestBrokenDownloadsAreResumed(t *testing.T) {
 }
 
 func TestAMissIsRememberedOnlyBriefly(t *testing.T) {
+	tk.Slow(t, "it waits until a miss is forgotten")
 	t.Parallel()
 	r := start(t, nil)
 	r.want(404, "/plantonhq/project-planton/releases/download/v1/pulumi-a_linux_amd64.gz")

@@ -25,6 +25,7 @@ import (
 // TestNothingLeaks repeats a day's work, with its faults, for PLANTON_TEST_SOAK or
 // else for ten rounds. After each, the process must hold no more than it began with.
 func TestNothingLeaks(t *testing.T) {
+	tk.Slow(t, "it keeps up a load for seconds")
 	length, _ := time.ParseDuration(os.Getenv("PLANTON_TEST_SOAK"))
 	s3 := httptest.NewServer(tk.FakeS3(t))
 	t.Cleanup(s3.Close)

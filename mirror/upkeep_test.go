@@ -191,6 +191,7 @@ func TestAChildMirrorFillsByDelta(t *testing.T) {
 // TestEveryStoreCallMayFail fails the Nth call of an operation, for every N, both
 // before it takes effect and after. What was acknowledged must then be whole.
 func TestEveryStoreCallMayFail(t *testing.T) {
+	tk.Slow(t, "it runs each operation once for each of its store calls")
 	for _, operation := range []string{"ingest", "publish", "import", "compact", "gc"} {
 		for _, applied := range []bool{false, true} {
 			t.Run(fmt.Sprint(operation, "/applied=", applied), func(t *testing.T) {

@@ -11,16 +11,34 @@ import (
 )
 
 func TestManualListsTheGoAPI(t *testing.T) {
+	goCommand := tk.Need(t, "go")
 	var listing strings.Builder
 	for _, pkg := range []string{"mirror", "client", "client/runner", "index", "index/artifact"} {
-		inDeclaration := false
-		for line := range strings.Lines(string(tk.Must(exec.Command("go", "doc", "-all", "../../../"+pkg).Output()))) {
-			starts := regexp.MustCompile(`^(func|type|const|var) `).MatchString(line)
-			if code, _, _ := strings.Cut(line, "//"); (starts || inDeclaration) && strings.TrimSpace(code) != "" {
-				fmt.Fprintf(&listing, "%s: %s\n", pkg, strings.Join(strings.Fields(code), " "))
-			}
-			inDeclaration = starts && (strings.HasSuffix(line, "{\n") || strings.HasSuffix(line, "(\n")) || inDeclaration && line != "}\n" && line != ")\n"
+		doc := tk.Must(exec.Command(goCommand, "doc", "-all", "../../../"+pkg).Output())
+		for _, line := range declarations(string(doc)) {
+			fmt.Fprintf(&listing, "%s: %s\n", pkg, line)
 		}
 	}
 	Check(t, "testdata/go-api.txt", listing.String())
+}
+
+var declarationStart = regexp.MustCompile(`^(func|type|const|var) `)
+
+// declarations returns the lines of code in what "go doc" prints, without comments or alignment.
+func declarations(doc string) (lines []string) {
+	inBlock := false
+	for line := range strings.Lines(doc) {
+		starts := declarationStart.MatchString(line)
+		code, _, _ := strings.Cut(line, "//")
+		if (starts || inBlock) && strings.TrimSpace(code) != "" {
+			lines = append(lines, strings.Join(strings.Fields(code), " "))
+		}
+		if starts && (strings.HasSuffix(line, "{\n") || strings.HasSuffix(line, "(\n")) {
+			inBlock = true
+		}
+		if line == "}\n" || line == ")\n" {
+			inBlock = false
+		}
+	}
+	return lines
 }

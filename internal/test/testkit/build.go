@@ -28,25 +28,32 @@ var builds sync.Map // output path → func() error
 // Build compiles a main package of this repository as a release would, and
 // returns the executable. release is stamped into the example component.
 // Outputs stay in .cache, where the go command finds them up to date next time.
+// Under -short it skips the test.
 func Build(t testing.TB, pkg, release string, env ...string) string {
 	t.Helper()
-	out := filepath.Join(Root(), ".cache", "test", strings.Join(append([]string{cmp.Or(release, "dev")}, env...), ","), path.Base(pkg))
+	Slow(t, "it builds "+pkg)
+	variant := strings.Join(append([]string{cmp.Or(release, "dev")}, env...), ",")
+	out := filepath.Join(Root(), ".cache", "test", variant, path.Base(pkg))
 	if runtime.GOOS == "windows" {
 		out += ".exe"
 	}
-	build, _ := builds.LoadOrStore(out, sync.OnceValue(func() error {
-		unlock, err := filelock.Lock(context.Background(), out+".lock", nil) // packages are tested in parallel
-		if err != nil {
-			return err
-		}
-		defer unlock()
-		cmd := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w -X main.release="+release, "-o", out, "./"+pkg)
-		cmd.Dir, cmd.Env = Root(), slices.Concat(os.Environ(), []string{"CGO_ENABLED=0"}, env)
-		if text, err := cmd.CombinedOutput(); err != nil {
-			return fmt.Errorf("build %s: %s", pkg, text)
-		}
-		return nil
-	}))
+	build, _ := builds.LoadOrStore(out, sync.OnceValue(func() error { return compile(pkg, release, out, env) }))
 	OK(t, build.(func() error)())
 	return out
+}
+
+func compile(pkg, release, out string, env []string) error {
+	unlock, err := filelock.Lock(context.Background(), out+".lock", nil) // packages are tested in parallel
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	ldflags := "-ldflags=-s -w -X main.release=" + release
+	cmd := exec.Command("go", "build", "-buildvcs=false", ldflags, "-o", out, "./"+pkg)
+	cmd.Dir = Root()
+	cmd.Env = slices.Concat(os.Environ(), []string{"CGO_ENABLED=0"}, env)
+	if text, err := cmd.CombinedOutput(); err != nil {
+		return fmt.Errorf("build %s: %s", pkg, text)
+	}
+	return nil
 }

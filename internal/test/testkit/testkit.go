@@ -20,9 +20,19 @@ import (
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 )
 
+// Slow skips the test under -short, and says why. That is allowed even where no other skip is.
+func Slow(t testing.TB, why string) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("left out by -short: " + why)
+	}
+}
+
 // Need returns the path of a program, or skips the test. In CI nothing may be skipped.
+// Under -short no test runs an outside program, even one that is there.
 func Need(t testing.TB, program string) string {
 	t.Helper()
+	Slow(t, "it needs "+program)
 	path, err := exec.LookPath(program)
 	if err != nil {
 		Skip(t, program+" is not on PATH")
@@ -74,6 +84,16 @@ func Contains(t testing.TB, text string, words ...string) {
 	}
 }
 
+// Lacks fails the test if text has any of the words.
+func Lacks(t testing.TB, text string, words ...string) {
+	t.Helper()
+	for _, word := range words {
+		if strings.Contains(text, word) {
+			t.Errorf("got %q, want none of it, in:\n%s", word, text)
+		}
+	}
+}
+
 // Equal fails the test unless got is want.
 func Equal[T comparable](t testing.TB, what string, got, want T) {
 	t.Helper()
@@ -85,10 +105,12 @@ func Equal[T comparable](t testing.TB, what string, got, want T) {
 // Eventually waits for a condition that background work brings about.
 func Eventually(t testing.TB, what string, condition func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(2 * time.Minute); !condition(); time.Sleep(10 * time.Millisecond) {
+	deadline := time.Now().Add(2 * time.Minute)
+	for !condition() {
 		if time.Now().After(deadline) {
 			t.Fatalf("gave up waiting until %s", what)
 		}
+		time.Sleep(10 * time.Millisecond)
 	}
 }
 
@@ -97,7 +119,8 @@ func Name(s string) artifact.Name { return Must(artifact.ParseName(s)) }
 
 // Data returns seeded bytes that compress to about half.
 func Data(seed uint64, size int) []byte {
-	data, random := make([]byte, size), rand.New(rand.NewPCG(seed, 1))
+	random := rand.New(rand.NewPCG(seed, 1))
+	data := make([]byte, size)
 	for i := range data {
 		data[i] = 0x80 | byte(random.IntN(16))
 	}
@@ -140,7 +163,8 @@ func Start(t testing.TB, cmd *exec.Cmd, address string) {
 	}()
 	t.Cleanup(func() {
 		_ = cmd.Process.Signal(syscall.SIGTERM)
-		defer time.AfterFunc(3*time.Second, func() { _ = cmd.Process.Kill() }).Stop()
+		killer := time.AfterFunc(3*time.Second, func() { _ = cmd.Process.Kill() })
+		defer killer.Stop()
 		<-exited
 	})
 	Eventually(t, cmd.Path+" listens", func() bool {
@@ -150,7 +174,11 @@ func Start(t testing.TB, cmd *exec.Cmd, address string) {
 		default:
 		}
 		conn, err := net.Dial("tcp", address)
-		return err == nil && conn.Close() == nil
+		if err != nil {
+			return false
+		}
+		conn.Close()
+		return true
 	})
 }
 

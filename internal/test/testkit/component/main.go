@@ -27,7 +27,8 @@ func run(*pulumi.Context) error {
 	if err != nil {
 		return fmt.Errorf("read the file in %s: %w", variable, err)
 	}
-	entry := fmt.Sprintf("stack=%s context=%s operation=%s helper=%s\n%s\n", os.Getenv("PULUMI_STACK"), os.Getenv("KUBE_CTX"),
+	entry := fmt.Sprintf("stack=%s context=%s operation=%s helper=%s\n%s\n",
+		os.Getenv("PULUMI_STACK"), os.Getenv("KUBE_CTX"),
 		os.Getenv("PLANTON_IAC_OPERATION"), os.Getenv("PLANTON_KUBE_CREDENTIAL_COMMAND"), input)
 	return os.WriteFile(os.Getenv("COMPONENT_LOG"), []byte(entry), 0o600)
 }

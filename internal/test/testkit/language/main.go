@@ -37,11 +37,15 @@ func (runtimeServer) GetPluginInfo(context.Context, *emptypb.Empty) (*pulumirpc.
 	return &pulumirpc.PluginInfo{Version: "1.0.0"}, nil
 }
 
-func (runtimeServer) GetRequiredPackages(context.Context, *pulumirpc.GetRequiredPackagesRequest) (*pulumirpc.GetRequiredPackagesResponse, error) {
+func (runtimeServer) GetRequiredPackages(
+	context.Context, *pulumirpc.GetRequiredPackagesRequest,
+) (*pulumirpc.GetRequiredPackagesResponse, error) {
 	return &pulumirpc.GetRequiredPackagesResponse{}, nil
 }
 
-func (runtimeServer) InstallDependencies(req *pulumirpc.InstallDependenciesRequest, _ pulumirpc.LanguageRuntime_InstallDependenciesServer) error {
+func (runtimeServer) InstallDependencies(
+	req *pulumirpc.InstallDependenciesRequest, _ pulumirpc.LanguageRuntime_InstallDependenciesServer,
+) error {
 	// What an install script would see.
 	environment := []byte(strings.Join(os.Environ(), "\n"))
 	return os.WriteFile(filepath.Join(req.GetInfo().GetProgramDirectory(), "dependencies"), environment, 0o644)
@@ -49,8 +53,13 @@ func (runtimeServer) InstallDependencies(req *pulumirpc.InstallDependenciesReque
 
 func (runtimeServer) Run(ctx context.Context, req *pulumirpc.RunRequest) (*pulumirpc.RunResponse, error) {
 	cmd := exec.CommandContext(ctx, filepath.Join(req.GetInfo().GetProgramDirectory(), "program"))
-	cmd.Env = append(os.Environ(), "PULUMI_PROJECT="+req.GetProject(), "PULUMI_STACK="+req.GetStack(), "PULUMI_MONITOR="+req.GetMonitorAddress(),
-		"PULUMI_ENGINE="+os.Args[len(os.Args)-1], "PULUMI_DRY_RUN="+strconv.FormatBool(req.GetDryRun()))
+	cmd.Env = append(os.Environ(),
+		"PULUMI_PROJECT="+req.GetProject(),
+		"PULUMI_STACK="+req.GetStack(),
+		"PULUMI_MONITOR="+req.GetMonitorAddress(),
+		"PULUMI_ENGINE="+os.Args[len(os.Args)-1],
+		"PULUMI_DRY_RUN="+strconv.FormatBool(req.GetDryRun()),
+	)
 	cmd.Stderr = os.Stderr
 	return &pulumirpc.RunResponse{}, cmd.Run()
 }
