@@ -2,8 +2,9 @@ package fakehub
 
 import (
 	"archive/tar"
+	"archive/zip"
 	"bytes"
-	"errors"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -11,6 +12,7 @@ import (
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/platform"
+	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/componentname"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/pulumidist"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
@@ -36,7 +38,8 @@ func TarGz(files map[string][]byte) []byte {
 		_ = w.WriteHeader(&tar.Header{Name: name, Mode: 0o755, Size: int64(len(files[name]))})
 		_, _ = w.Write(files[name])
 	}
-	_ = errors.Join(w.Close(), z.Close())
+	_ = w.Close()
+	_ = z.Close()
 	return out.Bytes()
 }
 
@@ -65,5 +68,26 @@ func (h *Hub) PutPlugin(plugin pulumidist.Plugin, archive []byte) artifact.Name 
 
 // PluginArchive packs an executable as a plugin.
 func PluginArchive(plugin pulumidist.Plugin, executable []byte) []byte {
-	return TarGz(map[string][]byte{"pulumi-" + plugin.Kind + "-" + plugin.Name + platform.Host().Exe(): executable})
+	name := "pulumi-" + plugin.Kind + "-" + plugin.Name + platform.Host().Exe()
+	return TarGz(map[string][]byte{name: executable})
+}
+
+// CatalogBundle packs a serialised FileDescriptorSet as a release's catalog-bundle.zip.
+func CatalogBundle(tag string, descriptors []byte) []byte {
+	const format = "checksums:\n  descriptors.binpb: %s\nformatVersion: \"2\"\nreleaseTag: %s\n"
+	manifest := fmt.Appendf(nil, format, verify.Bytes(descriptors).Digest.Hex(), tag)
+	return Zip(map[string][]byte{"manifest.yaml": manifest, "descriptors.binpb": descriptors})
+}
+
+// Zip packs files.
+func Zip(files map[string][]byte) []byte {
+	var out bytes.Buffer
+	w := zip.NewWriter(&out)
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		// Writes to memory do not fail.
+		entry, _ := w.Create(name)
+		_, _ = entry.Write(files[name])
+	}
+	_ = w.Close()
+	return out.Bytes()
 }

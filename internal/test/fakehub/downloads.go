@@ -1,7 +1,6 @@
 package fakehub
 
 import (
-	"archive/zip"
 	"bytes"
 	"encoding/json"
 	"fmt"
@@ -120,7 +119,8 @@ type moduleJSON struct {
 
 // Finish uploads the manifest of an engine, pulumi or terraform, listing the modules that are there now.
 func (d *Downloads) Finish(tag, engine string) {
-	text, _ := json.Marshal(manifestJSON{2, tag, engine, d.modules(tag, engine)}) // plain data always encodes
+	manifest := manifestJSON{FormatVersion: 2, ReleaseTag: tag, Engine: engine, Modules: d.modules(tag, engine)}
+	text, _ := json.Marshal(manifest) // plain data always encodes
 	d.Put("/releases/"+tag+"/modules/"+engine+"/manifest.json", text)
 }
 
@@ -128,14 +128,15 @@ func (d *Downloads) Finish(tag, engine string) {
 func (d *Downloads) FinishInFormat1(tag string) {
 	modules := d.modules(tag, "pulumi")
 	maps.Copy(modules, d.modules(tag, "terraform"))
-	text, _ := json.Marshal(manifestJSON{1, tag, "", modules}) // plain data always encodes
+	text, _ := json.Marshal(manifestJSON{FormatVersion: 1, ReleaseTag: tag, Modules: modules}) // plain data always encodes
 	d.Put("/releases/"+tag+"/modules/manifest.json", text)
 }
 
 func (d *Downloads) modules(tag, engine string) map[string]moduleJSON {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	modules, lines := map[string]moduleJSON{}, map[string]string{}
+	modules := map[string]moduleJSON{}
+	lines := map[string]string{} // by module: what its digest is taken of
 	for _, path := range slices.Sorted(maps.Keys(d.files)) {
 		rest, ofEngine := strings.CutPrefix(path, "/releases/"+tag+"/modules/"+engine+"/")
 		kind, file, inFolder := strings.Cut(rest, "/")
@@ -146,7 +147,7 @@ func (d *Downloads) modules(tag, engine string) map[string]moduleJSON {
 		artifacts := map[string]string{file: verify.Bytes(d.files[path]).Digest.Hex()}
 		maps.Copy(artifacts, modules[key].Artifacts)
 		lines[key] += file + " " + artifacts[file] + "\n"
-		modules[key] = moduleJSON{verify.Bytes([]byte(lines[key])).Digest.Hex(), artifacts}
+		modules[key] = moduleJSON{Digest: verify.Bytes([]byte(lines[key])).Digest.Hex(), Artifacts: artifacts}
 	}
 	return modules
 }
@@ -155,9 +156,11 @@ func (d *Downloads) modules(tag, engine string) map[string]moduleJSON {
 func (d *Downloads) Announce(tag string) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.stable = slices.Insert(slices.DeleteFunc(d.stable, func(other string) bool { return other == tag }), 0, tag)
+	others := slices.DeleteFunc(d.stable, func(other string) bool { return other == tag })
+	d.stable = slices.Insert(others, 0, tag)
+	index, _ := json.Marshal(map[string][]string{"releases": d.stable}) // strings always encode
 	d.files["/definitions/stable/version.txt"] = []byte(tag + "\n")
-	d.files["/definitions/releases/index.json"], _ = json.Marshal(map[string][]string{"releases": d.stable}) // strings always encode
+	d.files["/definitions/releases/index.json"] = index
 }
 
 // PublishComponent adds a component for this machine to a release, which it finishes and announces.
@@ -167,23 +170,4 @@ func (d *Downloads) PublishComponent(tag, kind string, gzipped []byte) string {
 	d.Finish(tag, "pulumi")
 	d.Announce(tag)
 	return path
-}
-
-// CatalogBundle packs a serialised FileDescriptorSet as a release's catalog-bundle.zip.
-func CatalogBundle(tag string, descriptors []byte) []byte {
-	manifest := fmt.Appendf(nil, "checksums:\n  descriptors.binpb: %s\nformatVersion: \"2\"\nreleaseTag: %s\n", verify.Bytes(descriptors).Digest.Hex(), tag)
-	return Zip(map[string][]byte{"manifest.yaml": manifest, "descriptors.binpb": descriptors})
-}
-
-// Zip packs files.
-func Zip(files map[string][]byte) []byte {
-	var out bytes.Buffer
-	w := zip.NewWriter(&out)
-	for _, name := range slices.Sorted(maps.Keys(files)) {
-		// Writes to memory do not fail.
-		entry, _ := w.Create(name)
-		_, _ = entry.Write(files[name])
-	}
-	_ = w.Close()
-	return out.Bytes()
 }

@@ -32,7 +32,7 @@ type Hub struct {
 	published    map[string]time.Time // by OWNER/REPO/TAG, for those that are not of today
 	downloads    map[artifact.Name]int
 	apiCalls     int
-	leaked       bool
+	strayToken   bool
 	intercept    Interceptor
 }
 
@@ -50,23 +50,31 @@ type Interceptor func(w http.ResponseWriter, r *http.Request, name artifact.Name
 // New starts a Hub on loopback.
 func New() *Hub {
 	h := &Hub{
-		tokens: map[string]string{}, renamed: map[string]string{}, published: map[string]time.Time{},
+		tokens:    map[string]string{},
+		renamed:   map[string]string{},
+		published: map[string]time.Time{},
 		downloads: map[artifact.Name]int{},
 	}
-	mux := http.NewServeMux()
-	mux.HandleFunc("GET /{owner}/{repo}/releases/download/{tag}/{asset}", h.download)
-	api := h.api()
-	h.web = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	h.storage = httptest.NewServer(http.HandlerFunc(h.serveBytes))
+	h.web = httptest.NewServer(h.webHandler())
+	h.URL = h.web.URL
+	return h
+}
+
+func (h *Hub) webHandler() http.Handler {
+	site := http.NewServeMux()
+	site.HandleFunc("GET /{owner}/{repo}/releases/download/{tag}/{asset}", h.download)
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if moved, ok := h.moved(r.URL); ok {
 			http.Redirect(w, r, moved, http.StatusMovedPermanently)
-		} else if strings.HasPrefix(r.URL.Path, "/api/v3/") {
-			api.ServeHTTP(w, r)
-		} else {
-			mux.ServeHTTP(w, r)
+			return
 		}
-	}))
-	h.storage, h.URL = httptest.NewServer(http.HandlerFunc(h.serveBytes)), h.web.URL
-	return h
+		if strings.HasPrefix(r.URL.Path, "/api/v3/") {
+			h.serveAPI(w, r)
+			return
+		}
+		site.ServeHTTP(w, r)
+	})
 }
 
 // CloseConnections drops every client.
@@ -100,7 +108,9 @@ func (h *Hub) Delete(name artifact.Name) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	for _, a := range h.assets {
-		a.deleted = a.deleted || a.name == name
+		if a.name == name {
+			a.deleted = true
+		}
 	}
 }
 
@@ -136,19 +146,29 @@ func (h *Hub) APICalls() int {
 func (h *Hub) SawStrayToken() bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	return h.leaked
+	return h.strayToken
+}
+
+// noteToken is for requests that should carry no credential. The caller holds the lock.
+func (h *Hub) noteToken(r *http.Request) {
+	if r.Header.Get("Authorization") != "" {
+		h.strayToken = true
+	}
 }
 
 func (h *Hub) download(w http.ResponseWriter, r *http.Request) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.leaked = h.leaked || r.Header.Get("Authorization") != ""
-	name, _ := artifact.NewName(r.PathValue("owner")+"/"+r.PathValue("repo"), r.PathValue("tag"), r.PathValue("asset"))
-	if id := slices.IndexFunc(h.assets, func(a *asset) bool { return a.name == name && !a.deleted }); id >= 0 && h.tokens[name.Source()] == "" {
-		h.redirect(w, r, id)
-	} else {
+	h.noteToken(r)
+	repository := r.PathValue("owner") + "/" + r.PathValue("repo")
+	name, _ := artifact.NewName(repository, r.PathValue("tag"), r.PathValue("asset")) // a bad one matches no asset
+	id := slices.IndexFunc(h.assets, func(a *asset) bool { return a.name == name && !a.deleted })
+	private := h.tokens[repository] != ""
+	if id < 0 || private {
 		http.NotFound(w, r)
+		return
 	}
+	h.redirect(w, r, id)
 }
 
 func (h *Hub) redirect(w http.ResponseWriter, r *http.Request, id int) {
@@ -158,15 +178,17 @@ func (h *Hub) redirect(w http.ResponseWriter, r *http.Request, id int) {
 func (h *Hub) serveBytes(w http.ResponseWriter, r *http.Request) {
 	id, _ := strconv.Atoi(r.URL.Path[1:])
 	h.mu.Lock()
-	a, intercept := h.assets[id], h.intercept
+	a := h.assets[id]
+	intercept := h.intercept
 	h.downloads[a.name]++
-	h.leaked = h.leaked || r.Header.Get("Authorization") != ""
+	h.noteToken(r)
 	h.mu.Unlock()
 	w.Header().Set("Content-Type", "application/octet-stream")
 	w.Header().Set("ETag", fmt.Sprintf(`"0x8D%X"`, id))
-	if intercept == nil || !intercept(w, r, a.name, a.data) {
-		http.ServeContent(w, r, "", time.Time{}, bytes.NewReader(a.data))
+	if intercept != nil && intercept(w, r, a.name, a.data) {
+		return
 	}
+	http.ServeContent(w, r, "", time.Time{}, bytes.NewReader(a.data))
 }
 
 // Slowly returns an Interceptor that spreads each download over a length of time.
@@ -177,7 +199,13 @@ func Slowly(over time.Duration) Interceptor {
 		next := time.Now()
 		for part := range slices.Chunk(data, len(data)/parts+1) {
 			next = next.Add(over / parts)
-			if _, err := w.Write(part); err != nil || http.NewResponseController(w).Flush() != nil || clock.Sleep(r.Context(), time.Until(next)) != nil {
+			if _, err := w.Write(part); err != nil {
+				break
+			}
+			if err := http.NewResponseController(w).Flush(); err != nil {
+				break
+			}
+			if err := clock.Sleep(r.Context(), time.Until(next)); err != nil {
 				break
 			}
 		}
