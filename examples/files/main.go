@@ -54,7 +54,8 @@ func (provider) Diff(_ context.Context, req *pulumirpc.DiffRequest) (*pulumirpc.
 	response := &pulumirpc.DiffResponse{Changes: pulumirpc.DiffResponse_DIFF_NONE}
 	for _, name := range []string{"path", "content"} {
 		if property(req.GetOlds(), name) != property(req.GetNews(), name) {
-			response.Changes, response.Diffs = pulumirpc.DiffResponse_DIFF_SOME, append(response.Diffs, name)
+			response.Changes = pulumirpc.DiffResponse_DIFF_SOME
+			response.Diffs = append(response.Diffs, name)
 		}
 	}
 	if slices.Contains(response.Diffs, "path") {
@@ -72,11 +73,18 @@ func write(properties *structpb.Struct) error {
 }
 
 func (provider) Create(_ context.Context, req *pulumirpc.CreateRequest) (*pulumirpc.CreateResponse, error) {
-	return &pulumirpc.CreateResponse{Id: property(req.GetProperties(), "path"), Properties: req.GetProperties()}, write(req.GetProperties())
+	properties := req.GetProperties()
+	if err := write(properties); err != nil {
+		return nil, err
+	}
+	return &pulumirpc.CreateResponse{Id: property(properties, "path"), Properties: properties}, nil
 }
 
 func (provider) Update(_ context.Context, req *pulumirpc.UpdateRequest) (*pulumirpc.UpdateResponse, error) {
-	return &pulumirpc.UpdateResponse{Properties: req.GetNews()}, write(req.GetNews())
+	if err := write(req.GetNews()); err != nil {
+		return nil, err
+	}
+	return &pulumirpc.UpdateResponse{Properties: req.GetNews()}, nil
 }
 
 func (provider) Read(_ context.Context, req *pulumirpc.ReadRequest) (*pulumirpc.ReadResponse, error) {
@@ -84,13 +92,20 @@ func (provider) Read(_ context.Context, req *pulumirpc.ReadRequest) (*pulumirpc.
 	if errors.Is(err, fs.ErrNotExist) {
 		return &pulumirpc.ReadResponse{}, nil // no id means that it is gone
 	}
-	found := &structpb.Struct{Fields: map[string]*structpb.Value{"path": structpb.NewStringValue(req.GetId()), "content": structpb.NewStringValue(string(content))}}
-	return &pulumirpc.ReadResponse{Id: req.GetId(), Properties: found}, err
+	if err != nil {
+		return nil, err
+	}
+	found := &structpb.Struct{Fields: map[string]*structpb.Value{
+		"path":    structpb.NewStringValue(req.GetId()),
+		"content": structpb.NewStringValue(string(content)),
+	}}
+	return &pulumirpc.ReadResponse{Id: req.GetId(), Properties: found}, nil
 }
 
 func (provider) Delete(_ context.Context, req *pulumirpc.DeleteRequest) (*emptypb.Empty, error) {
-	if err := os.Remove(req.GetId()); !errors.Is(err, fs.ErrNotExist) {
-		return &emptypb.Empty{}, err
+	err := os.Remove(req.GetId())
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
 	}
 	return &emptypb.Empty{}, nil
 }

@@ -31,18 +31,22 @@ func main() { pulumi.Run(deploy) }
 
 // readInput returns the input as JSON.
 func readInput() ([]byte, error) {
-	text := []byte(os.Getenv("IAC_INPUT_YAML"))
-	if len(text) == 0 {
-		var err error
-		if text, err = os.ReadFile(os.Getenv("IAC_INPUT_YAML_FILE")); err != nil {
-			return nil, err
-		}
+	text, err := inputYAML()
+	if err != nil {
+		return nil, err
 	}
 	var document map[string]any // YAML 1.2, in which yes and no are text
 	if err := yaml.Unmarshal(text, &document); err != nil {
 		return nil, err
 	}
 	return json.Marshal(document)
+}
+
+func inputYAML() ([]byte, error) {
+	if text := os.Getenv("IAC_INPUT_YAML"); text != "" {
+		return []byte(text), nil
+	}
+	return os.ReadFile(os.Getenv("IAC_INPUT_YAML_FILE"))
 }
 
 func loadInput() (*api.LocalSiteIacInput, error) {
@@ -71,20 +75,38 @@ type summary struct {
 	Release     string `json:"release"`
 }
 
+// siteFiles returns the content of each file, by its name.
+func siteFiles(input *api.LocalSiteIacInput) (map[string]string, error) {
+	spec := input.GetTarget().GetSpec()
+	site, err := json.MarshalIndent(summary{
+		Title:       spec.GetTitle(),
+		Theme:       spec.GetTheme().String(),
+		MaxAge:      spec.GetMaxAge(),
+		Version:     spec.GetVersion(),
+		Account:     input.GetProviderConfig().GetAccount(),
+		KubeContext: os.Getenv("KUBE_CTX"),
+		Release:     release,
+	}, "", "  ")
+	if err != nil {
+		return nil, err
+	}
+	files := map[string]string{"site.json": string(site) + "\n"}
+	for _, page := range spec.GetPages() {
+		text := fmt.Sprintf("%s\n\n%s\n%s", spec.GetTitle(), page.GetBody(), spec.GetFooter().GetText())
+		files[page.GetName()+".txt"] = text
+	}
+	return files, nil
+}
+
 func deploy(ctx *pulumi.Context) error {
 	input, err := loadInput()
 	if err != nil {
 		return err
 	}
 	spec := input.GetTarget().GetSpec()
-	site, err := json.MarshalIndent(summary{spec.GetTitle(), spec.GetTheme().String(), spec.GetMaxAge(), spec.GetVersion(),
-		input.GetProviderConfig().GetAccount(), os.Getenv("KUBE_CTX"), release}, "", "  ")
+	files, err := siteFiles(input)
 	if err != nil {
 		return err
-	}
-	files := map[string]string{"site.json": string(site) + "\n"}
-	for _, page := range spec.GetPages() {
-		files[page.GetName()+".txt"] = fmt.Sprintf("%s\n\n%s\n%s", spec.GetTitle(), page.GetBody(), spec.GetFooter().GetText())
 	}
 	// A delete hook fires only if the program runs for a destroy.
 	farewell, err := ctx.RegisterResourceHook("farewell", func(args *pulumi.ResourceHookArgs) error {
@@ -96,8 +118,12 @@ func deploy(ctx *pulumi.Context) error {
 	hooks := pulumi.ResourceHooks(&pulumi.ResourceHookBinding{BeforeDelete: []*pulumi.ResourceHook{farewell}})
 	for name, content := range files {
 		var file struct{ pulumi.CustomResourceState }
-		properties := pulumi.StringMap{"path": pulumi.String(filepath.Join(spec.GetDirectory(), name)), "content": pulumi.String(content)}
-		if err := ctx.RegisterResource("files:index:File", name, properties, &file, pulumi.Version(providerVersion), hooks); err != nil {
+		properties := pulumi.StringMap{
+			"path":    pulumi.String(filepath.Join(spec.GetDirectory(), name)),
+			"content": pulumi.String(content),
+		}
+		err := ctx.RegisterResource("files:index:File", name, properties, &file, pulumi.Version(providerVersion), hooks)
+		if err != nil {
 			return err
 		}
 	}
