@@ -51,7 +51,9 @@ func (s slowBody) Read(p []byte) (int, error) {
 func BenchmarkFetch(b *testing.B) {
 	c := load(b)
 	s := c.mirror()
-	versions := slices.DeleteFunc(slices.Clone(c.names), func(n artifact.Name) bool { return n.Asset() != c.usual.Asset() || n == c.usual })
+	versions := slices.DeleteFunc(slices.Clone(c.names), func(n artifact.Name) bool {
+		return n.Asset() != c.usual.Asset() || n == c.usual
+	})
 	sibling := slices.DeleteFunc(c.release(c.usual.Tag()), func(n artifact.Name) bool { return n == c.usual })[:1]
 	for _, name := range slices.Concat(versions, sibling, []artifact.Name{c.usual}) {
 		get(s.url + source.DownloadPath(name))
@@ -59,7 +61,8 @@ func BenchmarkFetch(b *testing.B) {
 	s.idle()
 	fetch := func(mirror, home string, name artifact.Name) time.Duration {
 		component, _, _ := componentname.ParseAsset(name.Asset())
-		took, _, _ := run(b, []string{"PLANTON_MIRROR=" + mirror, "PLANTON_HOME=" + home}, "planton", "fetch", component, "--module-version", name.Tag())
+		took, _, _ := run(b, []string{"PLANTON_MIRROR=" + mirror, "PLANTON_HOME=" + home}, "planton", "fetch",
+			component, "--module-version", name.Tag())
 		return took
 	}
 	for _, megabits := range []int{0, 100, 10} {
@@ -80,11 +83,13 @@ func BenchmarkFetch(b *testing.B) {
 		curl := median(rounds, func() time.Duration {
 			out := filepath.Join(b.TempDir(), "out")
 			defer os.Remove(out)
-			took, _, _ := run(b, nil, "sh", "-c", `curl -fsS "$0" | gzip -d > "$1"`, via+source.DownloadPath(c.usual), out)
+			took, _, _ := run(b, nil, "sh", "-c", `curl -fsS "$0" | gzip -d > "$1"`, via+source.DownloadPath(c.usual),
+				out)
 			return took
 		})
 		cold := holding()
-		fmt.Printf("%3d Mbit/s (0 is loopback): curl | gzip -d %s; cold %s (%.2f); warm %s", megabits, curl, cold, float64(cold)/float64(curl), holding(c.usual))
+		fmt.Printf("%3d Mbit/s (0 is loopback): curl | gzip -d %s; cold %s (%.2f); warm %s", megabits, curl, cold,
+			float64(cold)/float64(curl), holding(c.usual))
 		for _, base := range slices.Concat(versions, sibling) {
 			fmt.Printf("; from %.22s %s %s", base.Asset(), base.Tag(), holding(base))
 		}
@@ -96,7 +101,10 @@ func BenchmarkFetch(b *testing.B) {
 		took, _, _ := run(b, nil, "dd", "if="+content, "of="+content+".copy", "bs=2M", "conv=fsync")
 		return took
 	}))
-	fmt.Println("start-up:", median(15, func() time.Duration { took, _, _ := run(b, nil, "planton", "version"); return took }))
+	fmt.Println("start-up:", median(15, func() time.Duration {
+		took, _, _ := run(b, nil, "planton", "version")
+		return took
+	}))
 }
 
 // BenchmarkOverhead times a warm apply whose Pulumi does nothing, which leaves planton's own share.
@@ -112,7 +120,9 @@ func BenchmarkOverhead(b *testing.B) {
 	}
 	manifest := tk.WriteFile(b, filepath.Join(dir, "manifest.yaml"), text)
 	apply := func() time.Duration {
-		took, _, _ := run(b, []string{"PLANTON_MIRROR=" + s.url, "PLANTON_HOME=" + dir + "/home", "PULUMI_BACKEND_URL=file://" + dir, "PATH=" + dir}, "planton", "apply", "-f", manifest, "--stack", "dev", "--module-version", c.usual.Tag())
+		took, _, _ := run(b,
+			[]string{"PLANTON_MIRROR=" + s.url, "PLANTON_HOME=" + dir + "/home", "PULUMI_BACKEND_URL=file://" + dir,
+				"PATH=" + dir}, "planton", "apply", "-f", manifest, "--stack", "dev", "--module-version", c.usual.Tag())
 		return took
 	}
 	apply()

@@ -32,14 +32,18 @@ func BenchmarkCodec(b *testing.B) {
 			pairs = append(pairs, [2]artifact.Name{name, c.usual})
 		}
 	}
-	if others := slices.DeleteFunc(c.release(c.usual.Tag()), func(n artifact.Name) bool { return n == c.usual }); len(others) > 0 {
+	if others := slices.DeleteFunc(c.release(c.usual.Tag()), func(n artifact.Name) bool {
+		return n == c.usual
+	}); len(others) > 0 {
 		pairs = append(pairs, [2]artifact.Name{c.usual, others[0]})
 	}
 	for _, pair := range pairs {
 		content := [2][]byte{c.content(pair[0]), c.content(pair[1])}
 		from, to, out := tk.WriteFile(b, dir+"/from", content[0]), tk.WriteFile(b, dir+"/to", content[1]), dir+"/out"
-		fmt.Printf("%s %s to %s %s: gzip %d", pair[0].Asset(), pair[0].Tag(), pair[1].Asset(), pair[1].Tag(), size(c.files[pair[1]]))
-		for _, peer := range [][]string{{"bsdiff", from, to, out}, {"xdelta3", "-f", "-9", "-B", "268435456", "-s", from, to, out}, {"zstd", "-qf", "-19", "--patch-from", from, to, "-o", out}} {
+		fmt.Printf("%s %s to %s %s: gzip %d", pair[0].Asset(), pair[0].Tag(), pair[1].Asset(), pair[1].Tag(),
+			size(c.files[pair[1]]))
+		for _, peer := range [][]string{{"bsdiff", from, to, out}, {"xdelta3", "-f", "-9", "-B", "268435456", "-s",
+			from, to, out}, {"zstd", "-qf", "-19", "--patch-from", from, to, "-o", out}} {
 			took, _, _ := run(b, nil, peer[0], peer[1:]...)
 			fmt.Printf("; %s %d in %.1f s", peer[0], size(out), took.Seconds())
 		}
@@ -52,7 +56,8 @@ func BenchmarkCodec(b *testing.B) {
 		})
 		run(b, nil, "zstd", "-qf", "-9", to, "-o", out)
 		unzstd := median(9, func() time.Duration { took, _, _ := run(b, nil, "zstd", "-qt", out); return took })
-		fmt.Printf("; ours %d in %.2f s with %.1f times the target in memory; apply and hash %s, zstd -d %s\n", len(data), took.Seconds(), float64(peak)*1e6/float64(want.Size), apply, unzstd)
+		fmt.Printf("; ours %d in %.2f s with %.1f times the target in memory; apply and hash %s, zstd -d %s\n",
+			len(data), took.Seconds(), float64(peak)*1e6/float64(want.Size), apply, unzstd)
 	}
 }
 
@@ -65,7 +70,8 @@ func TestMain(m *testing.M) {
 		os.Exit(m.Run())
 	}
 	h := delta.Header{Base: tk.Must(verify.File(dir + "/from")), Target: tk.Must(verify.File(dir + "/to"))}
-	data := tk.Must(delta.EncodeFiles(context.Background(), h, tk.Must(os.Open(dir+"/from")), tk.Must(os.Open(dir+"/to"))))
+	data := tk.Must(delta.EncodeFiles(context.Background(), h, tk.Must(os.Open(dir+"/from")),
+		tk.Must(os.Open(dir+"/to"))))
 	if err := os.WriteFile(dir+"/out", data, 0o644); err != nil {
 		log.Fatal(err)
 	}
@@ -79,7 +85,9 @@ func BenchmarkStoreAndBundles(b *testing.B) {
 	s, inside := c.mirror("--drop-originals", "--grace=0s"), c.mirror("--offline", "--trust-key", dir+"/k.pub")
 	var stored int64
 	var since []string
-	for _, first := range slices.CompactFunc(slices.Clone(c.names), func(x, y artifact.Name) bool { return x.Tag() == y.Tag() }) {
+	for _, first := range slices.CompactFunc(slices.Clone(c.names), func(x, y artifact.Name) bool {
+		return x.Tag() == y.Tag()
+	}) {
 		var published, now int64
 		began := time.Now()
 		for _, name := range c.release(first.Tag()) {
@@ -89,7 +97,8 @@ func BenchmarkStoreAndBundles(b *testing.B) {
 		ingest := time.Since(began)
 		s.idle()
 		file := filepath.Join(dir, first.Tag())
-		_, exporter, _ := s.admin(b, append([]string{"export", "--tag", first.Tag(), "--key", dir + "/k.key", "-o", file}, since...)...)
+		_, exporter, _ := s.admin(b,
+			append([]string{"export", "--tag", first.Tag(), "--key", dir + "/k.key", "-o", file}, since...)...)
 		_, importer, _ := inside.admin(b, "import", file)
 		s.admin(b, "compact")
 		tk.OK(b, filepath.WalkDir(s.dir+"/store", func(path string, entry fs.DirEntry, err error) error {
@@ -101,8 +110,10 @@ func BenchmarkStoreAndBundles(b *testing.B) {
 		_, outer := s.usage()
 		_, inner := inside.usage()
 		percent := func(n int64) float64 { return 100 * float64(n) / float64(published) }
-		fmt.Printf("%s: published %d, ingested at %.0f MB/s; store %d (+%.2f%%); bundle %d (%.2f%%); peaks in MB: export %d, its server %d, import %d, its server %d\n",
-			first.Tag(), published, float64(published)/1e6/ingest.Seconds(), now, percent(now-stored), size(file), percent(size(file)), exporter, outer, importer, inner)
+		fmt.Printf("%s: published %d, ingested at %.0f MB/s; store %d (+%.2f%%); bundle %d (%.2f%%); peaks in MB: "+
+			"export %d, its server %d, import %d, its server %d\n",
+			first.Tag(), published, float64(published)/1e6/ingest.Seconds(), now, percent(now-stored), size(file),
+			percent(size(file)), exporter, outer, importer, inner)
 		stored, since = now, []string{"--since", file}
 	}
 }
@@ -123,5 +134,6 @@ func BenchmarkLargeBundle(b *testing.B) {
 	_, importer, _ := inside.admin(b, "import", dir+"/bundle")
 	_, outer := s.usage()
 	_, inner := inside.usage()
-	fmt.Printf("a 5 GB bundle: peaks in MB: export %d, its server %d, import %d, its server %d\n", exporter, outer, importer, inner)
+	fmt.Printf("a 5 GB bundle: peaks in MB: export %d, its server %d, import %d, its server %d\n", exporter, outer,
+		importer, inner)
 }

@@ -57,7 +57,9 @@ func load(b *testing.B) *corpus {
 	}
 	slices.SortStableFunc(c.names, func(x, y artifact.Name) int { return tagorder.Compare(x.Tag(), y.Tag()) })
 	newest := c.release(c.names[len(c.names)-1].Tag())
-	c.usual = newest[max(0, slices.IndexFunc(newest, func(n artifact.Name) bool { return strings.Contains(n.Asset(), "namespace") }))]
+	c.usual = newest[max(0, slices.IndexFunc(newest, func(n artifact.Name) bool {
+		return strings.Contains(n.Asset(), "namespace")
+	}))]
 	return c
 }
 
@@ -69,7 +71,8 @@ func examples(b *testing.B) string {
 	for _, tag := range []string{"v1.0.0", "v1.0.1"} {
 		for name, pkg := range map[string]string{"localsite": "examples/localsite", "other": "cmd/planton"} {
 			content := slices.Concat(tk.Must(os.ReadFile(tk.Build(b, pkg, tag))), filler, filler)[:60e6]
-			tk.WriteFile(b, filepath.Join(dir, tag, "pulumi-"+name+"_linux_"+runtime.GOARCH+".gz"), fakehub.Gzip(content))
+			tk.WriteFile(b, filepath.Join(dir, tag, "pulumi-"+name+"_linux_"+runtime.GOARCH+".gz"),
+				fakehub.Gzip(content))
 		}
 	}
 	return dir
@@ -94,7 +97,8 @@ type server struct {
 func (c *corpus) mirror(flags ...string) server {
 	s, address := server{dir: c.TempDir()}, tk.FreeAddress()
 	s.url = "http://" + address
-	s.cmd = exec.Command(tk.Build(c, "cmd/planton-mirror", ""), append([]string{"serve", "--listen", address, "--data-dir", s.dir, "--github-url", c.hub.URL, "--downloads-url", c.hub.URL}, flags...)...)
+	s.cmd = exec.Command(tk.Build(c, "cmd/planton-mirror", ""), append([]string{"serve", "--listen", address,
+		"--data-dir", s.dir, "--github-url", c.hub.URL, "--downloads-url", c.hub.URL}, flags...)...)
 	s.cmd.Env = append(slices.Clone(tk.S3Env), "PLANTON_MIRROR_ADMIN_TOKEN=admin")
 	tk.Start(c, s.cmd, address)
 	return s
@@ -131,9 +135,13 @@ func (c *corpus) origin() string {
 
 func (c *corpus) nginx() server {
 	dir, address := c.public(), tk.FreeAddress()
-	conf := tk.WriteFile(c, filepath.Join(dir, "nginx.conf"), fmt.Sprintf(`daemon off; worker_processes auto; pid %[1]s/pid; events { worker_connections 8192; }
-http { access_log /dev/null; sendfile on; tcp_nopush on; keepalive_requests 1000000; proxy_temp_path %[1]s/tmp; proxy_cache_path %[1]s/cache keys_zone=c:1m;
-  server { listen %s; location / { proxy_pass %s; proxy_cache c; proxy_cache_valid 200 1d; proxy_cache_lock on; proxy_cache_lock_timeout 1m; proxy_cache_lock_age 1m; } } }`, dir, address, c.origin()))
+	conf := tk.WriteFile(c, filepath.Join(dir, "nginx.conf"), fmt.Sprintf(`
+daemon off; worker_processes auto; pid %[1]s/pid; events { worker_connections 8192; }
+http { access_log /dev/null; sendfile on; tcp_nopush on; keepalive_requests 1000000;
+  proxy_temp_path %[1]s/tmp; proxy_cache_path %[1]s/cache keys_zone=c:1m;
+  server { listen %s; location / { proxy_pass %s; proxy_cache c; proxy_cache_valid 200 1d;
+    proxy_cache_lock on; proxy_cache_lock_timeout 1m; proxy_cache_lock_age 1m; } } }`,
+		dir, address, c.origin()))
 	s := server{url: "http://" + address, cmd: exec.Command(tk.Need(c, "nginx"), "-c", conf, "-e", "/dev/null")}
 	tk.Start(c, s.cmd, address)
 	return s
@@ -141,8 +149,9 @@ http { access_log /dev/null; sendfile on; tcp_nopush on; keepalive_requests 1000
 
 func (c *corpus) varnish() server {
 	address := tk.FreeAddress()
-	s := server{url: "http://" + address, cmd: exec.Command(tk.Need(c, "varnishd"), "-F", "-j", "none", "-n", c.public(), "-T", "none", "-a", address,
-		"-b", strings.TrimPrefix(c.origin(), "http://"), "-s", "malloc,512m", "-t", "86400")}
+	s := server{url: "http://" + address,
+		cmd: exec.Command(tk.Need(c, "varnishd"), "-F", "-j", "none", "-n", c.public(), "-T", "none", "-a", address,
+			"-b", strings.TrimPrefix(c.origin(), "http://"), "-s", "malloc,512m", "-t", "86400")}
 	tk.Start(c, s.cmd, address)
 	return s
 }
@@ -156,7 +165,8 @@ func (s server) usage() (cpu time.Duration, peakMB int64) {
 		status, _ := os.ReadFile("/proc/" + pid + "/status")
 		if _, rest, ok := strings.Cut(string(stat), ") "); ok {
 			fields := strings.Fields(rest)
-			cpu += time.Duration(tk.Must(strconv.Atoi(fields[11]))+tk.Must(strconv.Atoi(fields[12]))) * 10 * time.Millisecond
+			cpu += time.Duration(tk.Must(strconv.Atoi(fields[11]))+
+				tk.Must(strconv.Atoi(fields[12]))) * 10 * time.Millisecond
 			peakMB += int64(number(`VmHWM:\s*(\d+)`, string(status))) * 1024 / 1e6
 		}
 	}
@@ -230,7 +240,8 @@ type wrkResult struct {
 func (s server) wrk(b *testing.B, route string, connections int) wrkResult {
 	_, length := get(s.url + route)
 	before, _ := s.usage()
-	_, _, out := run(b, nil, "wrk", "-t1", "-c"+strconv.Itoa(connections), "-d2s", "--timeout=30s", "--latency", s.url+route)
+	_, _, out := run(b, nil, "wrk", "-t1", "-c"+strconv.Itoa(connections), "-d2s", "--timeout=30s", "--latency",
+		s.url+route)
 	if strings.Contains(out, "Non-2xx") {
 		b.Fatal(out)
 	}

@@ -37,7 +37,8 @@ func BenchmarkMiss(b *testing.B) {
 			})
 		}
 		direct := median(5, func() time.Duration { return download(c.hub.URL + route) })
-		fmt.Printf("origin at %4d Mbit/s (0 is loopback): direct %s; nginx %s; planton-mirror %s\n", megabits, direct, through(c.nginx), through(func() server { return c.mirror() }))
+		fmt.Printf("origin at %4d Mbit/s (0 is loopback): direct %s; nginx %s; planton-mirror %s\n", megabits, direct,
+			through(c.nginx), through(func() server { return c.mirror() }))
 	}
 }
 
@@ -55,15 +56,18 @@ func BenchmarkTenfold(b *testing.B) {
 		encode := time.Since(began)
 		var client int64
 		fetch := func(home string) (took time.Duration) {
-			took, peak, _ := run(b, []string{"PLANTON_MIRROR=" + s.url, "PLANTON_HOME=" + home}, "planton", "fetch", "sized", "--module-version=v0")
+			took, peak, _ := run(b, []string{"PLANTON_MIRROR=" + s.url, "PLANTON_HOME=" + home}, "planton", "fetch",
+				"sized", "--module-version=v0")
 			client = max(client, peak)
 			return took
 		}
 		home := b.TempDir()
 		cold := median(5, func() time.Duration { os.RemoveAll(home); return fetch(home) })
-		warm, hit := median(5, func() time.Duration { return fetch(home) }), median(5, func() time.Duration { return download(s.url + route) })
+		warm := median(5, func() time.Duration { return fetch(home) })
+		hit := median(5, func() time.Duration { return download(s.url + route) })
 		_, peak := s.usage()
-		fmt.Printf("%2d times: miss %s, zstd %s, hit %s, cold fetch %s, warm fetch %s; peak %d MB in the server, %d MB in the client\n",
+		fmt.Printf("%2d times: miss %s, zstd %s, hit %s, cold fetch %s, warm fetch %s; peak %d MB in the server, %d "+
+			"MB in the client\n",
 			times, miss.Round(time.Millisecond), encode.Round(time.Millisecond), hit, cold, warm, peak, client)
 	}
 }

@@ -37,11 +37,14 @@ func BenchmarkHits(b *testing.B) {
 	for range rounds { // in turns, so that drift touches all alike
 		for i, s := range servers {
 			large[i] = append(large[i], s.wrk(b, route, 16))
-			small[i] = append(small[i], s.wrk(b, []string{"/small", "/small", "/v1/resolve/" + remote.NamePath(c.usual)}[i], 64))
+			small[i] = append(small[i],
+				s.wrk(b, []string{"/small", "/small", "/v1/resolve/" + remote.NamePath(c.usual)}[i], 64))
 		}
 	}
 	middle := func(results []wrkResult) wrkResult {
-		return slices.SortedFunc(slices.Values(results), func(x, y wrkResult) int { return cmp.Compare(x.perSecond, y.perSecond) })[rounds/2]
+		return slices.SortedFunc(slices.Values(results), func(x, y wrkResult) int {
+			return cmp.Compare(x.perSecond, y.perSecond)
+		})[rounds/2]
 	}
 	// A shared machine's speed changes by the second, so each round is held against nginx's in the same turn.
 	ratios := func(results [3][]wrkResult, i int) string {
@@ -56,7 +59,8 @@ func BenchmarkHits(b *testing.B) {
 		l, s := middle(large[i]), middle(small[i])
 		servers[i].wrk(b, route, 1000)
 		_, peak := servers[i].usage()
-		fmt.Printf("%-15s %.2f GB/s (%s), %.3f CPU s/GB; small %.0f/s (%s), p99 %s; peak with 1,000 clients %d MB\n", name,
+		fmt.Printf("%-15s %.2f GB/s (%s), %.3f CPU s/GB; small %.0f/s (%s), p99 %s; peak with 1,000 clients %d MB\n",
+			name,
 			l.perSecond*float64(size(c.files[c.usual]))/1e9, ratios(large, i), l.cpu.Seconds()/l.gigabytes,
 			s.perSecond, ratios(small, i), s.p99, peak)
 	}
@@ -74,7 +78,8 @@ func BenchmarkStampede(b *testing.B) {
 		clients.Wait()
 		slices.Sort(firsts)
 		_, peak := s.usage()
-		fmt.Printf("%-15s 100 cold clients: %d downloads, median first byte %s, peak %d MB\n", name, c.hub.Downloads(c.usual)-before, firsts[50].Round(time.Millisecond), peak)
+		fmt.Printf("%-15s 100 cold clients: %d downloads, median first byte %s, peak %d MB\n", name,
+			c.hub.Downloads(c.usual)-before, firsts[50].Round(time.Millisecond), peak)
 	}
 }
 
@@ -84,9 +89,11 @@ func BenchmarkLargePlugin(b *testing.B) {
 	tk.Must(rand.Read(data))
 	c.hub.PutPlugin(fakehub.ExamplePlugin, fakehub.PluginArchive(fakehub.ExamplePlugin, data))
 	s := c.mirror()
-	took, client, _ := run(b, []string{"PLANTON_MIRROR=" + s.url, "PLANTON_HOME=" + b.TempDir(), "PULUMI_HOME=" + b.TempDir()}, "planton", "plugin", "install", "resource", "files", "1.0.0")
+	took, client, _ := run(b, []string{"PLANTON_MIRROR=" + s.url, "PLANTON_HOME=" + b.TempDir(),
+		"PULUMI_HOME=" + b.TempDir()}, "planton", "plugin", "install", "resource", "files", "1.0.0")
 	_, peak := s.usage()
-	fmt.Printf("a 500 MB plugin: %s; peak %d MB in the server, %d MB in the client\n", took.Round(time.Millisecond), peak, client)
+	fmt.Printf("a 500 MB plugin: %s; peak %d MB in the server, %d MB in the client\n", took.Round(time.Millisecond),
+		peak, client)
 }
 
 // BenchmarkScale writes records straight into a disk store, in its documented format.
@@ -97,8 +104,15 @@ func BenchmarkScale(b *testing.B) {
 		var r artifact.Record
 		for ; written < total; written++ {
 			blob := verify.Bytes([]byte(strconv.Itoa(written)))
-			r = artifact.Record{Name: tk.Name(fmt.Sprintf("%s/v1.0.%d/pulumi-c%d_linux_amd64.gz", source.Default, written/1600, written%1600)), Content: blob, Original: blob, FirstSeen: time.Now()}
-			tk.WriteFile(b, filepath.Join(dir, "store/records", r.Name.String(), wire.Stamp(r.FirstSeen)+"-"+blob.Digest.Hex()+".json"), tk.Must(json.Marshal(r)))
+			r = artifact.Record{
+				Name: tk.Name(fmt.Sprintf("%s/v1.0.%d/pulumi-c%d_linux_amd64.gz", source.Default, written/1600,
+					written%1600)),
+				Content:   blob,
+				Original:  blob,
+				FirstSeen: time.Now(),
+			}
+			tk.WriteFile(b, filepath.Join(dir, "store/records", r.Name.String(),
+				wire.Stamp(r.FirstSeen)+"-"+blob.Digest.Hex()+".json"), tk.Must(json.Marshal(r)))
 		}
 		os.Remove(filepath.Join(dir, "index.db"))
 		route := "/v1/resolve/" + remote.NamePath(r.Name)
@@ -106,15 +120,20 @@ func BenchmarkScale(b *testing.B) {
 			began := time.Now()
 			s := c.mirror("--data-dir", dir)
 			get(s.url + route)
-			fmt.Printf("%d records, %s index: first answer after %s", total, index, time.Since(began).Round(time.Millisecond))
+			fmt.Printf("%d records, %s index: first answer after %s", total, index,
+				time.Since(began).Round(time.Millisecond))
 			for rebuilding := true; rebuilding; {
 				resp := tk.Must(http.Get(s.url + "/v1/records?limit=1"))
 				rebuilding = resp.Body.Close() != nil || resp.StatusCode != http.StatusOK
 			}
 			if fmt.Printf(", listings after %s", time.Since(began).Round(time.Second)); index == "whole" {
-				fmt.Printf(", resolve at %.2f of nginx", s.wrk(b, route, 64).perSecond/nginx.wrk(b, "/small", 64).perSecond)
+				fmt.Printf(", resolve at %.2f of nginx",
+					s.wrk(b, route, 64).perSecond/nginx.wrk(b, "/small", 64).perSecond)
 				for _, page := range []string{"/", "/browse?q=c15", "/v1/records?tag=v1.0.7&source=" + source.Default} {
-					fmt.Printf(", %.12s %s", page, median(3, func() time.Duration { first, _ := get(s.url + page); return first }))
+					fmt.Printf(", %.12s %s", page, median(3, func() time.Duration {
+						first, _ := get(s.url + page)
+						return first
+					}))
 				}
 			}
 			fmt.Println()
@@ -126,7 +145,10 @@ func BenchmarkScale(b *testing.B) {
 func BenchmarkS3Requests(b *testing.B) {
 	c, s3 := load(b), tk.FakeS3(b)
 	var requests atomic.Int64
-	counted := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { requests.Add(1); s3.ServeHTTP(w, r) }))
+	counted := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		requests.Add(1)
+		s3.ServeHTTP(w, r)
+	}))
 	defer counted.Close()
 	s := c.mirror("--store", "s3://"+tk.Bucket, "--s3-endpoint", counted.URL, "--policy-refresh", "7m")
 	count := func(what string, do func()) {

@@ -61,13 +61,6 @@ func (u *user) mountNoexec(name string) {
 	u.unshare("--map-root-user", "--mount", "/bin/sh", "-c", script, u.path(name))
 }
 
-func (u *user) lacks(text, word string) {
-	u.Helper()
-	if strings.Contains(text, word) {
-		u.Errorf("got %q, want none of it, in:\n%s", word, text)
-	}
-}
-
 func TestEnvPassesOnAPrivateCA(t *testing.T) {
 	t.Parallel()
 	if runtime.GOOS != "linux" {
@@ -130,7 +123,7 @@ func TestAUidThatPulumiCannotLookUpIsNamed(t *testing.T) {
 	u.wrapPulumi(`[ "$1" = version ] || { echo "error: user: unknown userid 54321" >&2; exit 1; }`)
 	u.unshare("--map-user=54321")
 	u.exits(1, "planton plan -f site.yaml", "/etc/passwd", "--pulumi-version")
-	u.lacks(u.exits(1, "planton doctor", "/etc/passwd", "--pulumi-version"), "pulumi login")
+	tk.Lacks(u, u.exits(1, "planton doctor", "/etc/passwd", "--pulumi-version"), "pulumi login")
 }
 
 func TestAHomeThatCannotBeWrittenIsNamed(t *testing.T) {

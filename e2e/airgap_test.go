@@ -92,10 +92,12 @@ func TestEachFaultInABundleHasItsOwnError(t *testing.T) {
 	out.exits(66, "planton-mirror export --tag v1.0.0 --key site.key -o none", "holds nothing")
 	out.ok("planton-mirror sync --last 2")
 	out.exits(66, "planton-mirror export --tag v1.0.0 --component b --key site.key -o none", "incomplete", "pulumi-b_")
-	id := regexp.MustCompile(`bundle (\w+)`).FindStringSubmatch(out.ok("planton-mirror export --tag v1.0.0 --key site.key -o one"))[1]
+	id := regexp.MustCompile(`bundle (\w+)`).FindStringSubmatch(out.ok("planton-mirror export --tag v1.0.0 --key " +
+		"site.key -o one"))[1]
 	out.ok("planton-mirror export --tag v1.0.1 --since one --key site.key -o two")
 	out.ok("planton-mirror block --reason bites " + first.String())
-	for _, flags := range []string{"--since two --key site.key -o block", "--key stranger.key -o strange", "--key site.key -o p --split 8KiB", "--key site.key -o q --split 8KiB --originals"} {
+	for _, flags := range []string{"--since two --key site.key -o block", "--key stranger.key -o strange",
+		"--key site.key -o p --split 8KiB", "--key site.key -o q --split 8KiB --originals"} {
 		out.ok("planton-mirror export --tag v1.0.1 " + flags)
 	}
 	out.ok("tar -xf one inventory.json inventory.json.minisig")
@@ -123,7 +125,8 @@ func TestEachFaultInABundleHasItsOwnError(t *testing.T) {
 	for file, c := range map[string]struct {
 		code int
 		word string
-	}{"strange": {77, "unknown key"}, "flipped": {65, "is damaged"}, "cut": {65, "cut short"}, "p": {66, "part 3"}, "q": {65, "foreign part"},
+	}{"strange": {77, "unknown key"}, "flipped": {65, "is damaged"}, "cut": {65, "cut short"}, "p": {66, "part 3"},
+		"q":     {65, "foreign part"},
 		"newer": {77, "newer format"}, "two": {66, "import the bundle " + id + " first"}} {
 		in.exits(c.code, "planton-mirror import "+file, c.word)
 	}
@@ -132,7 +135,8 @@ func TestEachFaultInABundleHasItsOwnError(t *testing.T) {
 	in.ok("planton-mirror import one", "added")
 	in.ok("planton-mirror import two", "added")
 	in.ok("planton-mirror import block", "decided")
-	tk.Equal(t, "a replay", regexp.MustCompile(`added|stored|decided`).MatchString(in.ok("planton-mirror import one")), false)
+	tk.Equal(t, "a replay", regexp.MustCompile(`added|stored|decided`).MatchString(in.ok("planton-mirror import one")),
+		false)
 	in.exits(77, "planton fetch a --module-version v1.0.0", "bites")
 	in.ok("planton-mirror inventory -o inside.json")
 	out.ok("planton-mirror export --tag v1.0.1 --since inside.json --dry-run", "0 names")

@@ -26,7 +26,8 @@ func (u *user) kubectl(line string) string {
 
 // project does the kubelet's part for the chart's projected volume, below the folder "pod".
 func (u *user) project(deployment string) (mountPath string) {
-	pod := tk.Must(yamldoc.Read("pod", strings.NewReader(u.kubectl("get -o jsonpath={.spec.template.spec} "+deployment))))
+	pod := tk.Must(yamldoc.Read("pod",
+		strings.NewReader(u.kubectl("get -o jsonpath={.spec.template.spec} "+deployment))))
 	mounts := map[string]string{}
 	for _, mount := range pod.Get("containers").Items[0].Get("volumeMounts").Items {
 		mounts[mount.Get("name").Text] = mount.Get("mountPath").Text
@@ -58,7 +59,8 @@ func TestTheChartAcceptsTheClustersServiceAccounts(t *testing.T) {
 	elsewhere.Config.ConnState = func(net.Conn, http.ConnState) { strays.Add(1) }
 	elsewhere.StartTLS()
 	defer elsewhere.Close()
-	issuer := u.kubeAPIServer("--authorization-mode=RBAC", "--service-account-jwks-uri="+elsewhere.URL+"/openid/v1/jwks")
+	issuer := u.kubeAPIServer("--authorization-mode=RBAC",
+		"--service-account-jwks-uri="+elsewhere.URL+"/openid/v1/jwks")
 	tk.Eventually(t, "service accounts may ask for the keys", func() bool {
 		return u.command("kubectl get clusterrolebinding system:service-account-issuer-discovery").Run() == nil
 	})
@@ -80,7 +82,8 @@ clusterOIDC:
 
 	signIn := func(account string) {
 		u.ok("kubectl create serviceaccount " + account)
-		u.set("PLANTON_ID_TOKEN_FILE=" + u.write("id-token", u.kubectl("create token --audience planton-mirror "+account)))
+		u.set("PLANTON_ID_TOKEN_FILE=" + u.write("id-token",
+			u.kubectl("create token --audience planton-mirror "+account)))
 	}
 	signIn("stranger")
 	u.exits(77, "planton fetch a --module-version v1", "no oidc rule accepts system:serviceaccount:default:stranger")
@@ -89,7 +92,8 @@ clusterOIDC:
 	tk.Equal(t, "connections to the other address", strays.Load(), 0)
 
 	// The issuer does want the token, and a mirror that lacks one says so.
-	bare := "{require-token: true, ca-file: kube.pem, oidc: [{issuer: '" + issuer + "', audience: a, claims: {sub: a}}]}"
+	bare := "{require-token: true, ca-file: kube.pem, oidc: [{issuer: '" + issuer +
+		"', audience: a, claims: {sub: a}}]}"
 	u.serve("--config", u.write("bare.yaml", bare))
 	u.exits(69, "planton-mirror ls", "cannot get the keys", "token-file")
 }

@@ -21,7 +21,8 @@ func (u *user) catalog() {
 	u.downloads.PutModule(currentTag, "localsite", fakehub.Zip(map[string][]byte{"main.tf": nil}))
 	u.downloads.PutModule(currentTag, "stripeprice", fakehub.Zip(map[string][]byte{"main.tf": nil}))
 	u.downloads.PublishComponent(currentTag, "localsite", fakehub.Gzip(generation.Current.Embed(nil)))
-	u.downloads.Put("/releases/"+currentTag+"/content/catalog-bundle.zip", fakehub.CatalogBundle(currentTag, generation.Described("A folder of pages.")))
+	u.downloads.Put("/releases/"+currentTag+"/content/catalog-bundle.zip",
+		fakehub.CatalogBundle(currentTag, generation.Described("A folder of pages.")))
 }
 
 func (u *user) binariesAskedFor() []string {
@@ -40,7 +41,8 @@ func TestTodaysReleasesNeedNoSettings(t *testing.T) {
 			if u.set("PLANTON_SOURCE_FALLBACK=false"); way != "directly" {
 				u.serve()
 			}
-			u.ok("planton explain LocalSite", "is "+currentTag, "A folder of pages.", `rule: must be "example.planton.dev/v1alpha1"`)
+			u.ok("planton explain LocalSite", "is "+currentTag, "A folder of pages.",
+				`rule: must be "example.planton.dev/v1alpha1"`)
 			u.ok("planton explain localsite.spec", "password <string> -sensitive-", "rule: at least 0")
 			u.ok("planton schema LocalSite --module-version "+currentTag, `"default": 3600`)
 			u.ok("planton validate site.yaml --module-version latest", "valid")
@@ -55,9 +57,11 @@ func TestTodaysReleasesNeedNoSettings(t *testing.T) {
 			u.exits(66, "planton fetch LocalSight --module-version latest", `did you mean "localsite"`)
 			u.exits(66, "planton fetch LocalSite --module-version 0.6.30", "did you mean v0.6.30")
 			unmoved := u.write("unmoved.yaml", "apiVersion: example.project-planton.org/v1\nkind: LocalSite")
-			u.exits(66, "planton validate --module-version "+currentTag+" "+unmoved, "'apiVersion: example.planton.dev/v1alpha1'")
+			u.exits(66, "planton validate --module-version "+currentTag+" "+unmoved,
+				"'apiVersion: example.planton.dev/v1alpha1'")
 			u.exits(66, "planton fetch StripePrice --module-version latest", "only a Terraform module")
-			u.exits(66, "planton fetch LocalSite --module-version latest --platform windows/arm64", "published for "+platform.Host().String())
+			u.exits(66, "planton fetch LocalSite --module-version latest --platform windows/arm64",
+				"published for "+platform.Host().String())
 		})
 	}
 }
@@ -74,19 +78,22 @@ func TestSensitiveValuesStayOutOfWhatIsPrinted(t *testing.T) {
 	u.ok("planton load site.yaml"+version, "password: '[secret]'")
 	u.ok("planton load site.yaml --show-secrets"+version, "password: hunter2")
 
-	printed := u.ok("planton plan -f site.yaml --diff"+version, "[secret]") + u.ok("planton apply -f site.yaml --diff"+version, "edit_key   [secret]")
+	printed := u.ok("planton plan -f site.yaml --diff"+version,
+		"[secret]") + u.ok("planton apply -f site.yaml --diff"+version, "edit_key   [secret]")
 	printed += u.ok("planton outputs -f site.yaml", "edit_key   [secret]")
-	printed += u.ok("planton outputs -f site.yaml --json"+version, `"edit_key": "[secret]"`, `"directory": "`+u.path("site")+`"`)
+	printed += u.ok("planton outputs -f site.yaml --json"+version, `"edit_key": "[secret]"`,
+		`"directory": "`+u.path("site")+`"`)
 	tk.Equal(t, "one output", u.ok("planton outputs -f site.yaml"+version+" -- directory"), u.path("site")+"\n")
 	u.exits(2, "planton outputs -f site.yaml -- --shell", "--show-secrets")
 	u.ok("planton outputs -f site.yaml --show-secrets", key)
 	u.write("bare.yaml", "kind: LocalSite\nspec: {password: hunter2}")
 	printed += u.ok("planton outputs -f bare.yaml --stack organization/demo/dev"+version, "edit_key")
 	printed += u.ok("planton refresh -f site.yaml"+version+" -- --json", `"edit_key":"[secret]"`)
-	u.exits(2, "planton apply -f "+u.write("loaded.yaml", u.ok("planton load site.yaml"+version))+version, "load --show-secrets")
+	u.exits(2, "planton apply -f "+u.write("loaded.yaml", u.ok("planton load site.yaml"+version))+version,
+		"load --show-secrets")
 	printed += u.ok("planton destroy -f site.yaml" + version)
-	tk.Equal(t, "the password was printed", strings.Contains(printed, "hunter2"), false)
-	tk.Equal(t, "the key was printed", strings.Contains(printed, key), false)
+	tk.Lacks(t, printed, "hunter2")
+	tk.Lacks(t, printed, key)
 }
 
 func TestDestroyFiresHooksAndSkipsRules(t *testing.T) {
@@ -96,7 +103,8 @@ func TestDestroyFiresHooksAndSkipsRules(t *testing.T) {
 	u.release("v1.0.0")
 	u.set("PLANTON_MODULE_VERSION=v1.0.0", "PULUMI_BACKEND_URL=", "PLANTON_BACKEND_URL=file://./ambient")
 	u.serve()
-	u.write("site.yaml", strings.Replace(u.read("site.yaml"), "  annotations:\n", "  annotations:\n    pulumi.planton.dev/backend.url: file://./steered\n", 1))
+	u.write("site.yaml", strings.Replace(u.read("site.yaml"), "  annotations:\n",
+		"  annotations:\n    pulumi.planton.dev/backend.url: file://./steered\n", 1))
 	u.ok("planton apply -f site.yaml", "3 created")
 	tk.Equal(t, "stacks where the annotation says", len(u.glob("steered/.pulumi/stacks/demo/dev.json")), 1)
 	elsewhere := u.another()

@@ -35,25 +35,30 @@ func TestTheLifeOfAStack(t *testing.T) {
 	u.ok("planton plan -f site.yaml", "Created the stack", "3 to create")
 	config := u.glob(workspaces + "Pulumi.dev.yaml")[0]
 	salt := string(tk.Must(os.ReadFile(config)))
-	u.ok("planton pulumi up -f site.yaml --kubernetes-provider-config creds.yaml --kube-context ctx --diff -- --message hello", "3 created")
-	tk.Contains(t, u.read("site/site.json"), `"title": "Hello from planton"`, `"version": "1.10"`, `"account": "0123"`, `"kubeContext": "ctx"`)
+	u.ok("planton pulumi up -f site.yaml --kubernetes-provider-config creds.yaml --kube-context ctx --diff -- "+
+		"--message hello", "3 created")
+	tk.Contains(t, u.read("site/site.json"), `"title": "Hello from planton"`, `"version": "1.10"`, `"account": "0123"`,
+		`"kubeContext": "ctx"`)
 	u.ok("planton outputs -f site.yaml --json", `"title": "Hello from planton"`)
 	tk.Equal(t, "input files left", len(u.glob(workspaces+"stack-input.yaml")), 0)
 	tk.Equal(t, "the salt", string(tk.Must(os.ReadFile(config))), salt)
 	project := tk.Must(pulumiworkspace.LoadProject(u.glob(workspaces + "Pulumi.yaml")[0]))
-	tk.Equal(t, "the project", fmt.Sprint(project.Name, " ", project.Runtime.Options()["binary"]), "demo "+u.glob(".project-planton/pulumi/binaries/*/*/*_" + runtime.GOARCH)[0])
+	tk.Equal(t, "the project", fmt.Sprint(project.Name, " ", project.Runtime.Options()["binary"]),
+		"demo "+u.glob(".project-planton/pulumi/binaries/*/*/*_" + runtime.GOARCH)[0])
 
 	var runs sync.WaitGroup
 	for _, title := range []string{"one", "two"} {
 		runs.Go(func() {
-			tk.Equal(t, "a run beside another", u.command("planton apply -f site.yaml --set spec.title="+title).Run(), nil)
+			tk.Equal(t, "a run beside another", u.command("planton apply -f site.yaml --set spec.title="+title).Run(),
+				nil)
 		})
 	}
 	runs.Wait()
 	tk.OK(t, os.Remove(u.path("site/index.txt")))
 	u.ok("planton refresh -f site.yaml", "1 deleted")
 	failed := u.command("planton apply -f site.yaml --set spec.directory=/dev/null/x")
-	if out, _ := failed.CombinedOutput(); failed.ProcessState.ExitCode() <= 0 || bytes.Contains(out, []byte("planton: ")) {
+	if out, _ := failed.CombinedOutput(); failed.ProcessState.ExitCode() <= 0 ||
+		bytes.Contains(out, []byte("planton: ")) {
 		t.Errorf("Pulumi's failure did not pass through:\n%s", out)
 	}
 	u.ok("planton delete -f site.yaml", "deleted")
@@ -67,20 +72,23 @@ func TestStateInS3AndAnInterrupt(t *testing.T) {
 	u := newUser(t)
 	u.install("pulumi")
 	u.release("v1.0.0")
-	u.set("PLANTON_MODULE_VERSION=v1.0.0", "PLANTON_BACKEND_URL=s3://"+tk.Bucket+"?s3ForcePathStyle=true&disableSSL=true&endpoint="+strings.TrimPrefix(tk.MinIO(t), "http://"))
+	u.set("PLANTON_MODULE_VERSION=v1.0.0", "PLANTON_BACKEND_URL=s3://"+tk.Bucket+
+		"?s3ForcePathStyle=true&disableSSL=true&endpoint="+strings.TrimPrefix(tk.MinIO(t), "http://"))
 	u.serve()
 	// The provider blocks on writing to a pipe, so the run is sure to be under way.
 	tk.OK(t, errors.Join(os.Mkdir(u.path("site"), 0o755), syscall.Mkfifo(u.path("site/index.txt"), 0o600)))
 	cmd, output := u.command("planton apply -f site.yaml"), &tk.Log{}
 	cmd.Stdout, cmd.Stderr = output, output
 	tk.OK(t, cmd.Start())
-	tk.Eventually(t, "the run is under way", func() bool { return strings.Contains(output.String(), "index.txt creating") })
+	tk.Eventually(t, "the run is under way", func() bool {
+		return strings.Contains(output.String(), "index.txt creating")
+	})
 	u.ok("planton cache prune --all", "in use")
 	tk.OK(t, syscall.Kill(-cmd.Process.Pid, syscall.SIGINT))
 	tk.Eventually(t, "Pulumi hears of it", func() bool { return strings.Contains(output.String(), "cancelling") })
 	defer tk.Must(os.OpenFile(u.path("site/index.txt"), os.O_RDWR, 0)).Close()
 	_ = cmd.Wait()
-	tk.Equal(t, "Pulumi heard of it twice", strings.Contains(output.String(), "received; terminating"), false)
+	tk.Lacks(t, output.String(), "received; terminating")
 	tk.Equal(t, "input files left", len(u.glob(workspaces+"stack-input.yaml")), 0)
 
 	tk.OK(t, os.Remove(u.path("site/index.txt")))
@@ -95,18 +103,23 @@ func TestSourceMode(t *testing.T) {
 	u := newUser(t)
 	u.install("pulumi", "git", "go")
 	u.release("v1.0.0")
-	u.set("GOCACHE="+strings.TrimSpace(string(tk.Must(exec.Command("go", "env", "GOCACHE").Output()))), "GOPROXY=off", "GOTOOLCHAIN=local",
-		"GOMODCACHE="+strings.TrimSpace(string(tk.Must(exec.Command("go", "env", "GOMODCACHE").Output()))), "GOTELEMETRY=off")
+	u.set("GOCACHE="+strings.TrimSpace(string(tk.Must(exec.Command("go", "env", "GOCACHE").Output()))), "GOPROXY=off",
+		"GOTOOLCHAIN=local",
+		"GOMODCACHE="+strings.TrimSpace(string(tk.Must(exec.Command("go", "env", "GOMODCACHE").Output()))),
+		"GOTELEMETRY=off")
 	u.write(".config/go/telemetry/mode", "off")
 	const module = "catalog/local/localsite/iac/pulumi"
-	tk.OK(t, errors.Join(os.CopyFS(u.path("repo", module), os.DirFS("../examples/localsite")), os.CopyFS(u.path("repo/examples/api"), os.DirFS("../examples/api"))))
+	tk.OK(t, errors.Join(os.CopyFS(u.path("repo", module), os.DirFS("../examples/localsite")),
+		os.CopyFS(u.path("repo/examples/api"), os.DirFS("../examples/api"))))
 	for _, name := range []string{"go.mod", "go.sum"} {
 		u.write("repo/"+name, string(tk.Must(os.ReadFile("../"+name))))
 	}
-	for _, line := range []string{"init -q", "add .", "-c user.name=test -c user.email=test@example.com commit -qm first", "tag v2.0.0"} {
+	for _, line := range []string{"init -q", "add .",
+		"-c user.name=test -c user.email=test@example.com commit -qm first", "tag v2.0.0"} {
 		u.ok("git -C repo " + line)
 	}
-	u.serve("--config", u.write("mirror.yaml", "sources: [{name: plantonhq/planton, git: 'file://"+u.path("repo")+"'}]"))
+	u.serve("--config",
+		u.write("mirror.yaml", "sources: [{name: plantonhq/planton, git: 'file://"+u.path("repo")+"'}]"))
 
 	u.ok("planton apply -f site.yaml --module-dir repo/"+module, "3 created")
 	tk.Equal(t, "changes to the module", u.ok("git -C repo status --porcelain --ignored"), "")
@@ -115,16 +128,19 @@ func TestSourceMode(t *testing.T) {
 	tk.OK(t, os.RemoveAll(u.path("repo")))
 	u.ok("planton validate -f site.yaml --module-version v2.0.0 --source-fallback", "valid")
 	u.downloads.PublishComponent("v3.0.0", "localsite", []byte("not gzip"))
-	tk.Equal(t, "fell back on corruption", strings.Contains(u.exits(65, "planton plan -f site.yaml --module-version v3.0.0 --source-fallback"), "source"), false)
+	tk.Lacks(t, u.exits(65, "planton plan -f site.yaml --module-version v3.0.0 --source-fallback"), "source")
 
 	u.otherRuntime("other")
 	u.write("other/Pulumi.yaml", u.read("other/Pulumi.yaml")+"backend: {url: 'file://../own-state'}\n")
 	u.write("other/Pulumi.dev.yaml", "config: {'other:country': &c NO, 'other:again': *c}")
 	u.set("PULUMI_BACKEND_URL=")
-	u.ok("planton apply --module-dir other -f "+u.write("o.yaml", "kind: LocalSite\nspec: {directory: "+u.path("o")+"}")+" --stack dev", "passes through", "2 created")
+	u.ok("planton apply --module-dir other -f "+u.write("o.yaml",
+		"kind: LocalSite\nspec: {directory: "+u.path("o")+"}")+" --stack dev", "passes through", "2 created")
 	tk.Equal(t, "files in the module", len(u.glob("other/*")), 3)
 	tk.Equal(t, "state in the module's own backend", len(u.glob("own-state/.pulumi/stacks/other/dev.json")), 1)
-	tk.Contains(t, string(tk.Must(os.ReadFile(u.glob(".project-planton/pulumi/workspaces/*/other/*/Pulumi.dev.yaml")[0]))), "'other:again': NO", "encryptionsalt")
+	tk.Contains(t,
+		string(tk.Must(os.ReadFile(u.glob(".project-planton/pulumi/workspaces/*/other/*/Pulumi.dev.yaml")[0]))),
+		"'other:again': NO", "encryptionsalt")
 }
 
 // otherRuntime makes a Pulumi project that is not a Go one.

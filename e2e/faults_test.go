@@ -80,11 +80,14 @@ func TestOverLimitInputIsRefusedUnderAMemoryCap(t *testing.T) {
 		aliases += fmt.Sprintf("a%d: &a%[1]d [*a%d, *a%[2]d]\n", n+1, n)
 	}
 	for file, limit := range map[string]string{
-		"/dev/zero": "larger than the limit", u.write("aliases", aliases): "over the limit", u.write("deep", strings.Repeat("[", 300_000)): "depth",
+		"/dev/zero": "larger than the limit", u.write("aliases", aliases): "over the limit",
+		u.write("deep", strings.Repeat("[", 300_000)):               "depth",
 		u.write("dense", "a: {"+strings.Repeat("1,", 399_000)+"}"):  "duplicate key",
-		u.write("wide", "a: ["+strings.Repeat("1,", 2_000_000)+"]"): "over the limit", u.write("lines", strings.Repeat("-\n", 2_000_000)): "over the limit",
+		u.write("wide", "a: ["+strings.Repeat("1,", 2_000_000)+"]"): "over the limit",
+		u.write("lines", strings.Repeat("-\n", 2_000_000)):          "over the limit",
 	} {
-		for _, reader := range []string{"planton validate -f ", "planton fetch --lock ", "planton-mirror config check "} {
+		for _, reader := range []string{"planton validate -f ", "planton fetch --lock ",
+			"planton-mirror config check "} {
 			u.exits(2, reader+file, limit)
 		}
 	}
@@ -105,8 +108,10 @@ func TestOverLimitInputIsRefusedUnderAMemoryCap(t *testing.T) {
 	u.exits(77, "planton fetch bomb --module-version v1", "decompresses to more than")
 
 	bundle := tk.Must(os.Create(u.path("bundle")))
-	tk.OK(t, errors.Join(tar.NewWriter(bundle).WriteHeader(&tar.Header{Name: "inventory.json", Size: 1 << 30}), bundle.Truncate(1<<30), bundle.Close()))
-	for _, reader := range []string{"planton-mirror inspect --trust-key site.pub", "planton cache import --trust-key site.pub", "planton-mirror import"} {
+	tk.OK(t, errors.Join(tar.NewWriter(bundle).WriteHeader(&tar.Header{Name: "inventory.json", Size: 1 << 30}),
+		bundle.Truncate(1<<30), bundle.Close()))
+	for _, reader := range []string{"planton-mirror inspect --trust-key site.pub",
+		"planton cache import --trust-key site.pub", "planton-mirror import"} {
 		u.exits(65, reader+" bundle", "is not a bundle")
 	}
 	u.ok("planton-mirror ls")

@@ -58,7 +58,8 @@ func TestAKilledFetchIsResumed(t *testing.T) {
 	tk.Equal(t, "resumed", resumed.Load(), true)
 }
 
-// TestReplicasUnderFire has every fetch succeed with the right bytes, while upkeep runs and replicas are killed in turn.
+// TestReplicasUnderFire has every fetch succeed with the right bytes, while upkeep runs and replicas are killed in
+// turn.
 func TestReplicasUnderFire(t *testing.T) {
 	rounds, _ := strconv.Atoi(cmp.Or(os.Getenv("PLANTON_TEST_ROUNDS"), "6"))
 	u, contents := newUser(t), map[string][]byte{}
@@ -79,7 +80,9 @@ func TestReplicasUnderFire(t *testing.T) {
 	}
 	for i := range replicas {
 		address := tk.FreeAddress()
-		urls[i], lines[i] = "http://"+address, fmt.Sprintf("planton-mirror serve --listen %s --data-dir %s --redirect-downloads=%t%s", address, t.TempDir(), i == 2, flags)
+		urls[i] = "http://" + address
+		lines[i] = fmt.Sprintf("planton-mirror serve --listen %s --data-dir %s --redirect-downloads=%t%s", address,
+			t.TempDir(), i == 2, flags)
 		launch(i)
 	}
 	u.set("PLANTON_TOKEN=" + adminToken)
@@ -94,7 +97,8 @@ func TestReplicasUnderFire(t *testing.T) {
 			for !stop.Load() {
 				for args, content := range contents {
 					out, err := fleet.command("planton fetch " + args).CombinedOutput()
-					if got, _ := verify.File(strings.TrimSpace(string(out[bytes.LastIndex(out, []byte("\n/"))+1:]))); err != nil || got != verify.Bytes(content) || bytes.Contains(out, []byte("damaged")) {
+					if got, _ := verify.File(strings.TrimSpace(string(out[bytes.LastIndex(out, []byte("\n/"))+
+						1:]))); err != nil || got != verify.Bytes(content) || bytes.Contains(out, []byte("damaged")) {
 						t.Errorf("fetch %s: %v\n%s", args, err, out)
 					}
 					if fetches.Add(1)%4 == 0 {
@@ -105,7 +109,8 @@ func TestReplicasUnderFire(t *testing.T) {
 		})
 		load.Go(func() {
 			for !stop.Load() {
-				job := []string{"sync --last 5", "compact --drop-originals --grace 1s", "gc --keep-last 1 --keep-used 0s --grace 1s"}[worker]
+				job := []string{"sync --last 5", "compact --drop-originals --grace 1s",
+					"gc --keep-last 1 --keep-used 0s --grace 1s"}[worker]
 				if fleet.command("planton-mirror "+job).Run() == nil { // one whose replica is killed fails
 					jobs.Add(1)
 				}
@@ -131,8 +136,12 @@ func TestAnOriginBehindAProxyWithAPrivateCA(t *testing.T) {
 	t.Parallel()
 	u, content := newUser(t), tk.Data(1, 100)
 	u.certify("origin")
-	origin := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(fakehub.Gzip(content)) }))
-	origin.TLS = &tls.Config{Certificates: []tls.Certificate{tk.Must(tls.LoadX509KeyPair(u.path("origin.pem"), u.path("origin.key")))}}
+	origin := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = w.Write(fakehub.Gzip(content))
+	}))
+	origin.TLS = &tls.Config{
+		Certificates: []tls.Certificate{tk.Must(tls.LoadX509KeyPair(u.path("origin.pem"), u.path("origin.key")))},
+	}
 	origin.StartTLS()
 	defer origin.Close()
 	// The origin's name can never resolve, so only this proxy leads to it.
@@ -169,11 +178,13 @@ func TestFailoverInTheMiddleOfADownload(t *testing.T) {
 	u, content := newUser(t), tk.Data(1, 2<<20)
 	u.small("v1", "a", content)
 	u.serve()
-	u.ok("planton-mirror export --dry-run --tag v1 --component a --token "+adminToken, "zstd") // so that both addresses offer the same encoding
+	// so that both addresses offer the same encoding
+	u.ok("planton-mirror export --dry-run --tag v1 --component a --token "+adminToken, "zstd")
 	var resumed atomic.Bool
 	front := func(modify func(*http.Response)) string {
 		proxy := httputil.NewSingleHostReverseProxy(tk.Must(url.Parse(u.mirror)))
-		proxy.ErrorLog, proxy.ModifyResponse = log.New(io.Discard, "", 0), func(resp *http.Response) error { modify(resp); return nil }
+		proxy.ErrorLog = log.New(io.Discard, "", 0)
+		proxy.ModifyResponse = func(resp *http.Response) error { modify(resp); return nil }
 		server := httptest.NewServer(proxy)
 		t.Cleanup(server.Close)
 		return server.URL

@@ -25,14 +25,21 @@ type era struct {
 }
 
 var eras = map[string]era{
-	"project-planton, early": {generation.Earliest, "v0.3.5", "example.project-planton.org/v1", "labels", "project-planton", ""},
-	"project-planton":        {generation.ProjectPlanton, "v0.3.26", "example.project-planton.org/v1", "labels", "project-planton", ""},
-	"openmcf on GitHub":      {generation.OpenMCF, "v0.3.35", "example.openmcf.org/v1", "labels", "openmcf", ""},
-	"openmcf on its host":    {generation.OpenMCF, "v0.3.60", "example.openmcf.org/v1", "labels", "", "localsite_%s.gz"},
-	"planton in June":        {generation.ProviderTree, "v0.3.2", "example.planton.dev/v1", "labels", "", "localsite_%s.gz"},
-	"planton in August":      {generation.CatalogTree, "v0.4.0", "example.planton.dev/v1alpha1", "annotations", "", "localsite/v1alpha1_%s.gz"},
-	"planton today":          {generation.Current, "v0.6.30", "example.planton.dev/v1alpha1", "annotations", "", "localsite/%s.gz"},
-	"planton, renamed again": {generation.Renamed, "v0.7.0", "example.planton.dev/v1alpha1", "annotations", "", "localsite/%s.gz"},
+	"project-planton, early": {generation.Earliest, "v0.3.5", "example.project-planton.org/v1", "labels",
+		"project-planton", ""},
+	"project-planton": {generation.ProjectPlanton, "v0.3.26", "example.project-planton.org/v1", "labels",
+		"project-planton", ""},
+	"openmcf on GitHub": {generation.OpenMCF, "v0.3.35", "example.openmcf.org/v1", "labels", "openmcf", ""},
+	"openmcf on its host": {generation.OpenMCF, "v0.3.60", "example.openmcf.org/v1", "labels", "",
+		"localsite_%s.gz"},
+	"planton in June": {generation.ProviderTree, "v0.3.2", "example.planton.dev/v1", "labels", "",
+		"localsite_%s.gz"},
+	"planton in August": {generation.CatalogTree, "v0.4.0", "example.planton.dev/v1alpha1", "annotations", "",
+		"localsite/v1alpha1_%s.gz"},
+	"planton today": {generation.Current, "v0.6.30", "example.planton.dev/v1alpha1", "annotations", "",
+		"localsite/%s.gz"},
+	"planton, renamed again": {generation.Renamed, "v0.7.0", "example.planton.dev/v1alpha1", "annotations", "",
+		"localsite/%s.gz"},
 }
 
 // livingIn returns a user with a mirror, the era's release, and a manifest whose steering keys are in a given place.
@@ -78,10 +85,12 @@ func TestEachGenerationDeploys(t *testing.T) {
 			u.writeSteered(e, e.place)
 			u.ok("planton apply -f m.yaml", "1 created")
 			night := map[bool]string{true: `"night":"off"`, false: `"night":false`}[current]
-			tk.Contains(t, u.read("ran"), "stack=prod context=cluster operation= helper="+tk.Build(t, "cmd/planton", ""), `"maxAge":3600`, night)
+			tk.Contains(t, u.read("ran"),
+				"stack=prod context=cluster operation= helper="+tk.Build(t, "cmd/planton", ""), `"maxAge":3600`, night)
 
 			u.ok("planton destroy -f m.yaml", "1 deleted")
-			tk.Equal(t, "the program ran for the destroy", strings.Contains(u.read("ran"), "operation=destroy"), current)
+			tk.Equal(t, "the program ran for the destroy", strings.Contains(u.read("ran"), "operation=destroy"),
+				current)
 		})
 	}
 }

@@ -44,8 +44,10 @@ func newUser(t *testing.T) *user {
 	u := &user{T: t, home: t.TempDir(), bin: t.TempDir(), hub: fakehub.New(), downloads: fakehub.NewDownloads()}
 	t.Cleanup(u.hub.Close)
 	t.Cleanup(u.downloads.Close)
-	u.env = append(slices.Clone(tk.S3Env), "HOME="+u.home, "PULUMI_HOME="+u.path(".pulumi"), "USER=test", "PATH="+u.bin, "PULUMI_CONFIG_PASSPHRASE=x", "PULUMI_BACKEND_URL=file://./state",
-		"PLANTON_GITHUB_URL="+u.hub.URL, "PLANTON_MIRROR_GITHUB_URL="+u.hub.URL, "PLANTON_MIRROR_ADMIN_TOKEN="+adminToken,
+	u.env = append(slices.Clone(tk.S3Env), "HOME="+u.home, "PULUMI_HOME="+u.path(".pulumi"), "USER=test", "PATH="+u.bin,
+		"PULUMI_CONFIG_PASSPHRASE=x", "PULUMI_BACKEND_URL=file://./state",
+		"PLANTON_GITHUB_URL="+u.hub.URL, "PLANTON_MIRROR_GITHUB_URL="+u.hub.URL,
+		"PLANTON_MIRROR_ADMIN_TOKEN="+adminToken,
 		"PLANTON_DOWNLOADS_URL="+u.downloads.URL, "PLANTON_MIRROR_DOWNLOADS_URL="+u.downloads.URL)
 	return u
 }
@@ -83,7 +85,8 @@ func (u *user) command(line string, extra ...string) *exec.Cmd {
 	}
 	args = append(slices.Clone(u.prefix), args...)
 	cmd := exec.Command(args[0], args[1:]...)
-	cmd.Dir, cmd.Env, cmd.SysProcAttr = u.home, u.env, &syscall.SysProcAttr{Setsid: true} // away from the developer's terminal
+	// away from the developer's terminal
+	cmd.Dir, cmd.Env, cmd.SysProcAttr = u.home, u.env, &syscall.SysProcAttr{Setsid: true}
 	return cmd
 }
 
@@ -125,21 +128,28 @@ func once(key string, pack func() []byte) []byte {
 // release offers the example component under a tag, and its provider.
 func (u *user) release(tag string) artifact.Name {
 	provider, component := tk.Build(u, "examples/files", ""), tk.Build(u, "examples/localsite", tag)
-	u.hub.PutPlugin(fakehub.ExamplePlugin, once("provider", func() []byte { return fakehub.PluginArchive(fakehub.ExamplePlugin, tk.Must(os.ReadFile(provider))) }))
+	u.hub.PutPlugin(fakehub.ExamplePlugin, once("provider", func() []byte {
+		return fakehub.PluginArchive(fakehub.ExamplePlugin, tk.Must(os.ReadFile(provider)))
+	}))
 	u.writeSite()
-	u.downloads.PublishComponent(tag, "localsite", once(tag, func() []byte { return fakehub.Gzip(tk.Must(os.ReadFile(component))) }))
+	u.downloads.PublishComponent(tag, "localsite", once(tag, func() []byte {
+		return fakehub.Gzip(tk.Must(os.ReadFile(component)))
+	}))
 	return tk.Must(componentname.Candidates(contract.CurrentSource, tag, "localsite", platform.Host()))[0]
 }
 
 // writeSite writes the example manifest.
 func (u *user) writeSite() {
-	u.write("site.yaml", strings.Replace(string(tk.Must(os.ReadFile("../examples/localsite.yaml"))), "/tmp/planton-site", u.path("site"), 1))
+	u.write("site.yaml", strings.Replace(string(tk.Must(os.ReadFile("../examples/localsite.yaml"))),
+		"/tmp/planton-site", u.path("site"), 1))
 }
 
 // releasePulumi offers the real CLI as its official archive.
 func (u *user) releasePulumi() {
 	pulumi := tk.Need(u, "pulumi")
-	archive := once("pulumi", func() []byte { return fakehub.TarGz(map[string][]byte{"pulumi/pulumi": tk.Must(os.ReadFile(pulumi))}) })
+	archive := once("pulumi", func() []byte {
+		return fakehub.TarGz(map[string][]byte{"pulumi/pulumi": tk.Must(os.ReadFile(pulumi))})
+	})
 	name, checksums, _ := pulumidist.CLINames("v3.277.0", platform.Host())
 	u.hub.Put(name, archive)
 	u.hub.Put(checksums, fmt.Appendf(nil, "%s  %s\n", verify.Bytes(archive).Digest.Hex(), name.Asset()))
@@ -147,7 +157,9 @@ func (u *user) releasePulumi() {
 
 // examplePlugins tells the mirror of the example's provider, which has no SDK module to give it away.
 func (u *user) examplePlugins() string {
-	return "--config=" + u.write("mirror.yaml", "sources:\n- name: plantonhq/planton\n  plugins: [{module: github.com/planton-mirror/planton-mirror, name: files, version: 1.0.0}]\n")
+	return "--config=" + u.write("mirror.yaml",
+		"sources:\n- name: plantonhq/planton\n"+
+			"  plugins: [{module: github.com/planton-mirror/planton-mirror, name: files, version: 1.0.0}]\n")
 }
 
 // small offers a component that is only bytes.

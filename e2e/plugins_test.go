@@ -55,8 +55,10 @@ func TestALockedDeployFromNothing(t *testing.T) {
 		code int
 		word string
 	}{
-		strings.Replace(lock, digest, "sha256:"+strings.Repeat("a", 64), 1): {65, "requires"}, strings.Replace(lock, digest, "", 1): {2, "exactly one digest"},
-		strings.Replace(lock, "format: 1", "format: 2", 1): {2, "upgrade"}, strings.Replace(lock, "name: localsite", "name: other", 1): {2, "is not the asset"},
+		strings.Replace(lock, digest, "sha256:"+strings.Repeat("a", 64), 1): {65, "requires"},
+		strings.Replace(lock, digest, "", 1):                                {2, "exactly one digest"},
+		strings.Replace(lock, "format: 1", "format: 2", 1):                  {2, "upgrade"},
+		strings.Replace(lock, "name: localsite", "name: other", 1):          {2, "is not the asset"},
 	} {
 		edited.write("planton.lock", text)
 		edited.exits(c.code, "planton fetch localsite", c.word)
@@ -78,9 +80,11 @@ func TestAnUnusedPluginDoesNotHoldUpARun(t *testing.T) {
 	u := newUser(t)
 	u.install("pulumi")
 	u.release("v1.0.0")
-	unused := u.hub.PutPlugin(pulumidist.Plugin{Kind: "resource", Name: "unused", Version: "9.0.0"}, []byte("never fetched"))
+	unused := u.hub.PutPlugin(pulumidist.Plugin{Kind: "resource", Name: "unused", Version: "9.0.0"},
+		[]byte("never fetched"))
 	u.serve()
-	u.write(".project-planton/planton.yaml", "module-version: v1.0.0\nplugins: [{module: go.yaml.in/yaml/v3, name: unused, version: 9.0.0}]")
+	u.write(".project-planton/planton.yaml",
+		"module-version: v1.0.0\nplugins: [{module: go.yaml.in/yaml/v3, name: unused, version: 9.0.0}]")
 	u.ok("planton apply -f site.yaml", "3 created")
 	tk.Equal(t, "downloads of the unused plugin", u.hub.Downloads(unused), 0)
 	u.exits(65, "planton fetch LocalSite --plugins", "unused")
@@ -91,31 +95,37 @@ func TestPluginCommands(t *testing.T) {
 	u := newUser(t)
 	u.install("pulumi")
 	u.otherRuntime("other")
-	old, newer := pulumidist.Plugin{Kind: "tool", Name: "a-b", Version: "1.0.0"}, pulumidist.Plugin{Kind: "tool", Name: "a-b", Version: "1.1.0"}
+	old := pulumidist.Plugin{Kind: "tool", Name: "a-b", Version: "1.0.0"}
+	newer := pulumidist.Plugin{Kind: "tool", Name: "a-b", Version: "1.1.0"}
 	archive := fakehub.PluginArchive(old, tk.Data(1, 100_000))
 	u.hub.PutPlugin(old, archive)
 	u.hub.PutPlugin(newer, archive)
-	u.hub.PutPlugin(pulumidist.Plugin{Kind: "resource", Name: "src", Version: "1.0.0"}, fakehub.TarGz(map[string][]byte{"PulumiPlugin.yaml": []byte("runtime: example")}))
+	u.hub.PutPlugin(pulumidist.Plugin{Kind: "resource", Name: "src", Version: "1.0.0"},
+		fakehub.TarGz(map[string][]byte{"PulumiPlugin.yaml": []byte("runtime: example")}))
 	u.serve("--hosted", "acme/pulumi-own")
 
 	u.exits(65, "planton plugin install tool a-b 1.0.0 --checksum "+strings.Repeat("a", 64), "requires")
-	u.exits(65, "planton plugin install tool a-b 1.0.0 --file "+tk.WriteFile(t, u.path("cut.tar.gz"), archive[:len(archive)-4]), "cut or damaged")
+	u.exits(65, "planton plugin install tool a-b 1.0.0 --file "+tk.WriteFile(t, u.path("cut.tar.gz"),
+		archive[:len(archive)-4]), "cut or damaged")
 	tk.Equal(t, "left by failures", len(u.glob(".pulumi/plugins/*/*")), 0)
 	u.ok("planton plugin install tool a-b", "Installed tool-a-b-v1.1.0")
 	u.ok("planton plugin install tool a-b 1.0.0", "--exact")
 	u.ok("planton plugin install tool a-b 1.0.0 --exact", "Installed")
-	u.ok("planton plugin install tool a-b 1.0.0 --reinstall --checksum "+verify.Bytes(archive).Digest.Hex(), "Installed")
+	u.ok("planton plugin install tool a-b 1.0.0 --reinstall --checksum "+verify.Bytes(archive).Digest.Hex(),
+		"Installed")
 	u.set("PLANTON_TOKEN=" + adminToken)
 	u.ok("planton plugin install resource src 1.0.0")
 	u.set("PLANTON_TOKEN=")
 	seenByScripts := u.read(".pulumi/plugins/resource-src-v1.0.0/dependencies")
-	tk.Equal(t, "install scripts see the mirror's token", strings.Contains(seenByScripts, adminToken), false)
+	tk.Lacks(t, seenByScripts, adminToken)
 
-	own := tk.WriteFile(t, u.path(pulumidist.Plugin{Kind: "resource", Name: "own", Version: "1.0.0"}.Archive(platform.Host())), archive)
+	own := tk.WriteFile(t,
+		u.path(pulumidist.Plugin{Kind: "resource", Name: "own", Version: "1.0.0"}.Archive(platform.Host())), archive)
 	u.exits(77, "planton-mirror publish --source acme/pulumi-own --tag v1.0.0 "+own, "token")
 	u.ok("planton-mirror publish --token " + adminToken + " --source acme/pulumi-own --tag v1.0.0 " + own)
 	u.ok("planton plugin install resource own --server github://api.github.com/acme", "Installed")
-	u.ok("planton-mirror publish --token " + adminToken + " --source acme/pulumi-own --tag v1.0.0 --component Own " + tk.WriteFile(t, u.path("program"), archive))
+	u.ok("planton-mirror publish --token " + adminToken + " --source acme/pulumi-own --tag v1.0.0 --component Own " +
+		tk.WriteFile(t, u.path("program"), archive))
 	u.fetch("own --source pulumi-own --module-version v1.0.0", archive)
 
 	// Pulumi hashes a download differently when it ends as HTTP/1.1 bodies do.
@@ -131,9 +141,18 @@ func TestPluginCommands(t *testing.T) {
 // certify writes a self-signed certificate for loopback, good for servers and clients.
 func (u *user) certify(name string) {
 	key := tk.Must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))
-	cert := &x509.Certificate{SerialNumber: big.NewInt(1), Subject: pkix.Name{CommonName: name}, NotAfter: time.Now().Add(time.Hour), DNSNames: []string{name + ".invalid"}, IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}}
-	u.write(name+".pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: tk.Must(x509.CreateCertificate(rand.Reader, cert, cert, key.Public(), key))})))
-	u.write(name+".key", string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: tk.Must(x509.MarshalPKCS8PrivateKey(key))})))
+	cert := &x509.Certificate{
+		SerialNumber: big.NewInt(1),
+		Subject:      pkix.Name{CommonName: name},
+		NotAfter:     time.Now().Add(time.Hour),
+		DNSNames:     []string{name + ".invalid"},
+		IPAddresses:  []net.IP{net.IPv4(127, 0, 0, 1)},
+	}
+	u.write(name+".pem",
+		string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE",
+			Bytes: tk.Must(x509.CreateCertificate(rand.Reader, cert, cert, key.Public(), key))})))
+	u.write(name+".key",
+		string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: tk.Must(x509.MarshalPKCS8PrivateKey(key))})))
 }
 
 func TestStockPulumiNeedsOnlyTheMirror(t *testing.T) {
@@ -157,15 +176,18 @@ func TestStockPulumiNeedsOnlyTheMirror(t *testing.T) {
 		w.WriteHeader(http.StatusForbidden)
 	}))
 	defer trap.Close()
-	u.set("PLANTON_MIRROR="+strings.Replace(u.mirror, "http:", "https:", 1), "SSL_CERT_FILE="+u.path("server.pem"), "HTTPS_PROXY="+trap.URL, "HTTP_PROXY="+trap.URL,
-		"GITHUB_TOKEN=ghp_users", "PULUMI_BACKEND_URL=file://"+u.home, "IAC_INPUT_YAML=target: {spec: {directory: "+u.path("site")+"}}")
+	u.set("PLANTON_MIRROR="+strings.Replace(u.mirror, "http:", "https:", 1), "SSL_CERT_FILE="+u.path("server.pem"),
+		"HTTPS_PROXY="+trap.URL, "HTTP_PROXY="+trap.URL,
+		"GITHUB_TOKEN=ghp_users", "PULUMI_BACKEND_URL=file://"+u.home,
+		"IAC_INPUT_YAML=target: {spec: {directory: "+u.path("site")+"}}")
 	u.set(strings.Fields(u.ok("planton env --shell github"))...)
 
 	u.ok("pulumi stack init dev")
 	u.ok("pulumi up --yes", "2 created")
 	u.ok("pulumi plugin install resource random")
 	u.ok("pulumi plugin install resource random 4.1.0 --reinstall --checksum " + verify.Bytes(archive).Digest.Hex())
-	u.ok("pulumi plugin install resource random 4.1.0 --reinstall --server https://github.com/pulumi/pulumi-random/releases/download/v${VERSION}")
+	u.ok("pulumi plugin install resource random 4.1.0 --reinstall --server " +
+		"https://github.com/pulumi/pulumi-random/releases/download/v${VERSION}")
 	u.ok("pulumi plugin install resource random 4.1.0 --reinstall --server github://api.github.com/pulumi")
 	for _, elsewhere := range []string{"https://plugins.example", "gitlab://gitlab.example/1"} {
 		if u.command("pulumi plugin install resource x 1.0.0 --server "+elsewhere).Run() == nil {
@@ -173,9 +195,12 @@ func TestStockPulumiNeedsOnlyTheMirror(t *testing.T) {
 		}
 	}
 	tk.Equal(t, "requests that went round the mirror", escapes.String(), "")
-	tk.Equal(t, "the user's token was forwarded or logged", u.hub.SawStrayToken() || strings.Contains(fmt.Sprint(server.Stderr), "ghp_users"), false)
+	tk.Equal(t, "the user's token was forwarded", u.hub.SawStrayToken(), false)
+	tk.Lacks(t, fmt.Sprint(server.Stderr), "ghp_users")
 
 	u.certify("server")
-	tk.Eventually(t, "the new certificate is served", func() bool { return u.command("planton-mirror ls").Run() == nil })
+	tk.Eventually(t, "the new certificate is served", func() bool {
+		return u.command("planton-mirror ls").Run() == nil
+	})
 	u.ok("planton doctor --client-cert client.pem --client-key client.key", "cert:client")
 }

@@ -39,8 +39,10 @@ func TestAChildSaysWhyItCannotListItsParentsChanges(t *testing.T) {
 func TestOnlyAnOldParentsListMayBeShort(t *testing.T) {
 	parent := start(t, nil)
 	parent.publish("v1/a", tk.Data(1, 100))
-	for url, want := range map[string]bool{parent.front.URL: false, answering(t, http.StatusOK, `{"assets":[]}`): true} {
-		report, _ := start(t, nil, "parent", url).sync(wire.Selection{Tags: []string{"v1"}}) // an empty list is an error
+	for url, want := range map[string]bool{parent.front.URL: false,
+		answering(t, http.StatusOK, `{"assets":[]}`): true} {
+		// an empty list is an error
+		report, _ := start(t, nil, "parent", url).sync(wire.Selection{Tags: []string{"v1"}})
 		tk.Equal(t, "warned", strings.Contains(strings.Join(report.Notes, "\n"), "too old"), want)
 	}
 }

@@ -26,7 +26,8 @@ func certify(parent *tls.Certificate, name string, life time.Duration, uses ...x
 	key := tk.Must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))
 	template := &x509.Certificate{
 		SerialNumber: big.NewInt(1), Subject: pkix.Name{CommonName: name}, NotAfter: time.Now().Add(life),
-		IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}, ExtKeyUsage: uses, IsCA: parent == nil, BasicConstraintsValid: true,
+		IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}, ExtKeyUsage: uses, IsCA: parent == nil,
+		BasicConstraintsValid: true,
 	}
 	if parent == nil {
 		parent = &tls.Certificate{Leaf: template, PrivateKey: key}
@@ -45,7 +46,8 @@ type tlsRig struct {
 func startTLS(t *testing.T, settings ...string) tlsRig {
 	authority, address := certify(nil, "authority", time.Hour), tk.FreeAddress()
 	write := func(kind string, der []byte) string {
-		return tk.WriteFile(t, filepath.Join(t.TempDir(), "pem"), pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der}))
+		return tk.WriteFile(t, filepath.Join(t.TempDir(), "pem"),
+			pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der}))
 	}
 	cert := write("CERTIFICATE", authority.Leaf.Raw)
 	key := write("PRIVATE KEY", tk.Must(x509.MarshalPKCS8PrivateKey(authority.PrivateKey)))
@@ -112,7 +114,8 @@ func TestATokenTakesNothingFromACertificate(t *testing.T) {
 	i := r.publish("v1/a", tk.Data(1, 100))
 	cert := certify(r.authority, "runner", time.Hour, x509.ExtKeyUsageClientAuth)
 	limited := r.token(wire.Caller{Name: "team", Scope: wire.Read, Sources: []string{"acme/own"}}, time.Time{})
-	for name, token := range map[string]string{"no": "", "an unknown": "pmt_unknown_token", "a limited": limited.Token} {
+	for name, token := range map[string]string{"no": "", "an unknown": "pmt_unknown_token",
+		"a limited": limited.Token} {
 		tk.Equal(t, "status with "+name+" token", r.get(cert, i.download(), token).status, 200)
 	}
 }

@@ -32,7 +32,10 @@ func withUselessCredentials(t *testing.T, settings ...string) (*rig, item, []use
 	r.decide(wire.Event{Kind: wire.Token, Subject: revoked.ID, Lifted: true})
 	main := map[string]string{"ref": "refs/heads/main"}
 	return r, private, []useless{
-		{"an ID token that no rule accepts", up.sign(map[string]string{"ref": "refs/pull/1/merge"}), 403, "no oidc rule"},
+		{
+			"an ID token that no rule accepts", up.sign(map[string]string{"ref": "refs/pull/1/merge"}), 403,
+			"no oidc rule",
+		},
 		{"an ID token for another audience", up.sign(map[string]string{"aud": "other"}), 403, "audience other"},
 		{"an expired ID token", up.signUntil(time.Now().Add(-time.Hour), main), 401, "expired"},
 		{"an ID token whose issuer is down", down.sign(main), 503, "cannot get the keys"},
@@ -119,7 +122,8 @@ func TestALimitedTokenReadsWhatAnyoneMay(t *testing.T) {
 	i := r.held("plantonhq/other/v1.0.0/pulumi-a.gz", tk.Data(1, 100))
 	as := r.limited(wire.Read)
 	paths := []string{i.download(), i.resolve(), i.byDigest(), "/v1/records",
-		"/v1/latest/plantonhq/other", "/v1/assets/plantonhq/other/v1.0.0", "/repos/plantonhq/other/releases/tags/v1.0.0"}
+		"/v1/latest/plantonhq/other", "/v1/assets/plantonhq/other/v1.0.0",
+		"/repos/plantonhq/other/releases/tags/v1.0.0"}
 	for _, path := range paths {
 		got := r.do("GET", path, nil, as...)
 		tk.Equal(t, path, string(got.body), string(r.want(200, path).body))

@@ -49,7 +49,8 @@ func TestRandomOperationsOnTwoReplicas(t *testing.T) {
 				s.atOrigin = first.publish(s.atOrigin.String(), tk.Edited(s.atOrigin.content, step+10))
 			case op == 1 && s.meant.content != nil && !s.blocked:
 				tk.Must(r.try("sync", wire.Job{Select: []wire.Selection{{Tags: []string{s.atOrigin.Tag()}}}}))
-				r.decide(wire.Event{Kind: wire.Approve, Subject: s.atOrigin.String(), Value: s.atOrigin.digest().String()})
+				r.decide(wire.Event{Kind: wire.Approve, Subject: s.atOrigin.String(),
+					Value: s.atOrigin.digest().String()})
 				s.meant = s.atOrigin
 			case op == 2:
 				r.decide(wire.Event{Kind: wire.Block, Subject: s.atOrigin.String(), Reason: "test", Lifted: s.blocked})
@@ -67,8 +68,10 @@ func TestRandomOperationsOnTwoReplicas(t *testing.T) {
 				if s.meant.content == nil && !s.blocked {
 					s.meant = s.atOrigin
 				}
-				right := got.status == 200 && verify.GunzipContent(io.Discard, bytes.NewReader(got.body), verify.Bytes(s.meant.content)) == nil
-				gone := got.status == 502 && s.meant.digest() != s.atOrigin.digest() // collected, and since replaced at the origin
+				right := got.status == 200 &&
+					verify.GunzipContent(io.Discard, bytes.NewReader(got.body), verify.Bytes(s.meant.content)) == nil
+				// collected, and since replaced at the origin
+				gone := got.status == 502 && s.meant.digest() != s.atOrigin.digest()
 				if s.blocked && got.status != 403 || !s.blocked && !right && !gone {
 					t.Fatalf("seed %d, step %d: %s gave %d %.200q", seed, step, s.atOrigin.Name, got.status, got.body)
 				}
@@ -93,10 +96,13 @@ func TestAClientThatBarelyReadsHoldsUpNobody(t *testing.T) {
 }
 
 func FuzzRoutes(f *testing.F) {
-	server := tk.Must(Open(f.Context(), Config{Logger: slog.New(slog.DiscardHandler), Settings: map[string]string{"data-dir": f.TempDir(), "offline": "true"}}))
+	server := tk.Must(Open(f.Context(), Config{Logger: slog.New(slog.DiscardHandler),
+		Settings: map[string]string{"data-dir": f.TempDir(), "offline": "true"}}))
 	f.Cleanup(func() { server.Close() })
-	for _, seed := range []string{"/pulumi/b/releases/download/v%2F1/x.gz", "/plugins/url/https/h/pulumi-tool-a-v1.0.0-linux-amd64.tar.gz", "/v1/records?limit=1&after=a/b/c/d",
-		"/v1/content/" + strings.Repeat("a", 64) + "/delta?base=x", "/component?source=a&tag=b&name=c", "/api/v4/projects/h~1/releases/permalink/latest"} {
+	for _, seed := range []string{"/pulumi/b/releases/download/v%2F1/x.gz",
+		"/plugins/url/https/h/pulumi-tool-a-v1.0.0-linux-amd64.tar.gz", "/v1/records?limit=1&after=a/b/c/d",
+		"/v1/content/" + strings.Repeat("a", 64) + "/delta?base=x", "/component?source=a&tag=b&name=c",
+		"/api/v4/projects/h~1/releases/permalink/latest"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, target string) {
@@ -105,7 +111,8 @@ func FuzzRoutes(f *testing.F) {
 			return
 		}
 		w := httptest.NewRecorder()
-		if server.ServeHTTP(w, req); w.Code >= 500 && !strings.Contains(w.Body.String(), "offline") && !strings.Contains(w.Body.String(), "rebuilt") {
+		if server.ServeHTTP(w, req); w.Code >= 500 && !strings.Contains(w.Body.String(), "offline") &&
+			!strings.Contains(w.Body.String(), "rebuilt") {
 			t.Fatalf("%s: %d %s", target, w.Code, w.Body)
 		}
 	})
@@ -118,9 +125,12 @@ func TestS3SlowAwayAndBack(t *testing.T) {
 	var state atomic.Pointer[http.HandlerFunc]
 	become := func(handler http.HandlerFunc) { state.Store(&handler) }
 	become(healthy.ServeHTTP)
-	s3 := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) { (*state.Load())(w, req) }))
+	s3 := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+		(*state.Load())(w, req)
+	}))
 	t.Cleanup(s3.Close)
-	r := start(t, nil, "store", "s3://"+tk.Bucket, "s3-endpoint", s3.URL, "stall-timeout", "1s", "policy-refresh", "50ms")
+	r := start(t, nil, "store", "s3://"+tk.Bucket, "s3-endpoint", s3.URL, "stall-timeout", "1s", "policy-refresh",
+		"50ms")
 
 	become(func(w http.ResponseWriter, req *http.Request) {
 		time.Sleep(100 * time.Millisecond)
@@ -167,7 +177,8 @@ func TestAnUploadThatIsRefusedEarlyHearsWhy(t *testing.T) {
 	r := start(t, nil)
 	body := slices.Concat(tk.Must(os.ReadFile("../testdata/v1/bundle.tar")), make([]byte, 64<<20))
 	for range 200 { // the answer races with the rest of the upload
-		_, err := remote.Send[wire.Report](t.Context(), r.remote(), http.MethodPost, "/v1/admin/import", io.MultiReader(bytes.NewReader(body)))
+		_, err := remote.Send[wire.Report](t.Context(), r.remote(), http.MethodPost, "/v1/admin/import",
+			io.MultiReader(bytes.NewReader(body)))
 		tk.Is(t, err, artifact.ErrRefused, "unknown key")
 	}
 }

@@ -34,7 +34,8 @@ func TestMain(m *testing.M) {
 		name, value, _ := strings.Cut(pair, "=")
 		os.Setenv(name, value)
 	}
-	goleak.VerifyTestMain(m, goleak.IgnoreAnyFunction("net/http.(*persistConn).readLoop"), goleak.IgnoreAnyFunction("net/http.(*persistConn).writeLoop"))
+	goleak.VerifyTestMain(m, goleak.IgnoreAnyFunction("net/http.(*persistConn).readLoop"),
+		goleak.IgnoreAnyFunction("net/http.(*persistConn).writeLoop"))
 }
 
 const adminToken = "admin-secret"
@@ -61,7 +62,12 @@ func start(t *testing.T, hub *fakehub.Hub, settings ...string) *rig {
 	r := &rig{T: t, hub: hub, downloads: fakehub.NewDownloads()}
 	t.Cleanup(r.downloads.Close)
 	r.config = Config{Logger: slog.New(slog.NewTextHandler(&r.log, &slog.HandlerOptions{Level: slog.LevelDebug})),
-		Settings: map[string]string{"data-dir": t.TempDir(), "github-url": hub.URL, "downloads-url": r.downloads.URL, "admin-token": adminToken}}
+		Settings: map[string]string{
+			"data-dir":      t.TempDir(),
+			"github-url":    hub.URL,
+			"downloads-url": r.downloads.URL,
+			"admin-token":   adminToken,
+		}}
 	for pair := range slices.Chunk(settings, 2) {
 		if pair[0] == "file" {
 			r.config.File = tk.WriteFile(t, filepath.Join(t.TempDir(), "config.yaml"), pair[1])
@@ -173,7 +179,8 @@ func (r *rig) serves(path string, want []byte, headers ...string) result {
 func bearer(token string) []string { return []string{"Authorization", "Bearer " + token} }
 
 func (r *rig) remote() *remote.Mirror {
-	return tk.Must(remote.New([]string{r.front.URL}, &httpget.Client{Transport: plainClient.Transport}, func(context.Context) string { return adminToken }))
+	return tk.Must(remote.New([]string{r.front.URL}, &httpget.Client{Transport: plainClient.Transport},
+		func(context.Context) string { return adminToken }))
 }
 
 func (r *rig) try(job string, request wire.Job) (wire.Report, error) {
@@ -200,14 +207,17 @@ func (r *rig) decide(e wire.Event) {
 }
 
 func (r *rig) token(caller wire.Caller, expires time.Time) wire.NewToken {
-	return tk.Must(remote.Post[wire.NewToken](r.Context(), r.remote(), "/v1/admin/tokens", wire.Grant{Caller: caller, Expires: expires}))
+	return tk.Must(remote.Post[wire.NewToken](r.Context(), r.remote(), "/v1/admin/tokens",
+		wire.Grant{Caller: caller, Expires: expires}))
 }
 
 func (r *rig) metrics() string { return string(r.want(200, "/metrics").body) }
 
 // idle waits for background encoding to end.
 func (r *rig) idle() {
-	tk.Eventually(r, "the mirror is idle", func() bool { return strings.Contains(r.metrics(), "planton_mirror_jobs_pending 0\n") })
+	tk.Eventually(r, "the mirror is idle", func() bool {
+		return strings.Contains(r.metrics(), "planton_mirror_jobs_pending 0\n")
+	})
 }
 
 // objects returns the files of an item's content in the disk store.

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 	"sync"
 	"testing"
 
@@ -92,7 +91,7 @@ func TestGCWithNoRoomDoesNotAdviseGC(t *testing.T) {
 	takeAllInodes(disk)
 	_, err := r.try("gc", collectAll)
 	tk.Is(t, err, artifact.ErrUnavailable, "inodes")
-	tk.Equal(t, "advises gc", strings.Contains(err.Error(), "run planton-mirror gc"), false)
+	tk.Lacks(t, err.Error(), "run planton-mirror gc")
 }
 
 func TestReadinessAgreesWithMissesThatRanOutOfInodes(t *testing.T) {

@@ -54,7 +54,9 @@ func TestASourcesTokenGoesToItsOwnOriginAlone(t *testing.T) {
 			http.NotFound(w, r)
 		}
 	}
-	github, second, vendor := serveHTTP(t, note(&elsewhere)), serveHTTP(t, note(&elsewhere)), serveHTTP(t, note(&atVendor))
+	github := serveHTTP(t, note(&elsewhere))
+	second := serveHTTP(t, note(&elsewhere))
+	vendor := serveHTTP(t, note(&atVendor))
 	r := start(t, nil, "github-url", github, "file", fmt.Sprintf(`sources:
 - {name: vendor/alone, origins: ["%[1]s/{asset}"], token-env: VENDOR_TOKEN}
 - {name: vendor/mixed, origins: ["%[1]s/{asset}", "%[2]s/{asset}", github], token-env: VENDOR_TOKEN}`, vendor, second))
@@ -63,10 +65,11 @@ func TestASourcesTokenGoesToItsOwnOriginAlone(t *testing.T) {
 	r.want(404, "/vendor/mixed/releases/download/v1/file.bin")
 	r.want(404, "/v1/latest/vendor/mixed")
 
-	tk.Contains(t, r.log.String(), "source vendor/mixed: token-env goes to "+strings.TrimPrefix(vendor, "http://")+" alone")
+	tk.Contains(t, r.log.String(),
+		"source vendor/mixed: token-env goes to "+strings.TrimPrefix(vendor, "http://")+" alone")
 	tk.Contains(t, atVendor.String(), "/file.bin Bearer vendors-secret")
 	tk.Contains(t, elsewhere.String(), "/vendor/mixed/releases/download/v1/file.bin")
-	tk.Equal(t, "the token went elsewhere", strings.Contains(elsewhere.String(), "vendors-secret"), false)
+	tk.Lacks(t, elsewhere.String(), "vendors-secret")
 }
 
 func TestAnOriginWithAQueryAndAPassword(t *testing.T) {
@@ -87,8 +90,9 @@ func TestAnOriginWithAQueryAndAPassword(t *testing.T) {
 	r.want(401, "/vendor/files/releases/download/v1/file.bin")
 	refusal := r.want(502, "/vendor/files/releases/download/v1/other.bin").body
 	tk.Contains(t, string(refusal), "check the credentials")
-	shown := slices.Concat(refusal, r.want(200, "/v1/sources").body, r.want(200, "/v1/records", bearer(adminToken)...).body)
-	tk.Equal(t, "the query was shown", strings.Contains(string(shown)+r.log.String(), "k3y"), false)
+	shown := slices.Concat(refusal, r.want(200, "/v1/sources").body,
+		r.want(200, "/v1/records", bearer(adminToken)...).body)
+	tk.Lacks(t, string(shown)+r.log.String(), "k3y")
 }
 
 // encoded makes the hub send what encode makes of each asset, with a Content-Encoding unless that is empty.
@@ -165,7 +169,8 @@ func TestWhatAnAnswerSaysOfItselfIsHeldToItsName(t *testing.T) {
 }
 
 func TestAPrivateRepositorysTagsAreNotListedThroughATemplate(t *testing.T) {
-	r := start(t, nil, "github-token", "token", "file", `sources: [{name: acme/x, origins: ["http://127.0.0.1:1/{asset}"]}]`)
+	r := start(t, nil, "github-token", "token", "file",
+		`sources: [{name: acme/x, origins: ["http://127.0.0.1:1/{asset}"]}]`)
 	r.hub.Put(tk.Name("acme/x/v9.9.9/a.bin"), nil)
 	r.hub.MakePrivate("acme/x", "token")
 	r.want(401, "/v1/releases/acme/x")
@@ -176,7 +181,8 @@ func TestASpoiltNameCanBeMended(t *testing.T) {
 	r := start(t, nil, "file", "sources: [{name: plantonhq/project-planton, origins: [hosted, github]}]")
 	i := r.publish("v1/a", tk.Data(1, 50_000))
 	// The release before this one stored such bytes from an origin.
-	tk.Equal(t, "the status", r.do("PUT", strings.Replace(i.resolve(), "resolve", "records", 1), fakehub.Gzip(i.original), bearer(adminToken)...).status/100, 2)
+	tk.Equal(t, "the status", r.do("PUT", strings.Replace(i.resolve(), "resolve", "records", 1),
+		fakehub.Gzip(i.original), bearer(adminToken)...).status/100, 2)
 	r.decide(wire.Event{Kind: wire.Approve, Subject: i.String()})
 	r.serves(i.download(), i.original)
 	r.serves(i.byDigest(), i.content)
@@ -206,7 +212,8 @@ func TestSoundBytesOfAnyShapeReachAChild(t *testing.T) {
 }
 
 func TestGCKeepsTheNewestAsPeopleReadIt(t *testing.T) {
-	for older, newer := range map[string]string{"1.9.0": "1.10.0", "v2.0.0-rc.9": "v2.0.0-rc.10", "build-9": "build-10"} {
+	for older, newer := range map[string]string{"1.9.0": "1.10.0", "v2.0.0-rc.9": "v2.0.0-rc.10",
+		"build-9": "build-10"} {
 		r := start(t, nil)
 		kept, collected := r.held(newer+"/a", tk.Data(1, 1000)), r.held(older+"/b", tk.Data(2, 1000))
 		r.idle()
@@ -253,7 +260,8 @@ func TestNoListIsCut(t *testing.T) {
 	}
 	child := start(t, nil, "parent", parent.front.URL)
 	tk.Equal(t, "the last three", tk.Must(child.sync(wire.Selection{Last: 3})).Totals["fetched"].Count, 3)
-	report, err := child.try("sync", wire.Job{DryRun: true, Select: []wire.Selection{{Source: "plantonhq/large", Tags: []string{"v1"}}}})
+	report, err := child.try("sync",
+		wire.Job{DryRun: true, Select: []wire.Selection{{Source: "plantonhq/large", Tags: []string{"v1"}}}})
 	tk.OK(t, err)
 	tk.Equal(t, "a large release", report.Totals["fetched"].Count, 1250)
 }
@@ -267,10 +275,12 @@ func TestTheLastReleasesOnGitLab(t *testing.T) {
 			return
 		}
 		w.Header().Set("X-Next-Page", map[string]string{"1": "2"}[page])
-		fmt.Fprint(w, map[string]string{"1": `[{"tag_name": "v1.10.0"}, {"tag_name": "v1.10.0-rc.1"}]`, "2": `[{"tag_name": "v1.9.0"}]`}[page])
+		fmt.Fprint(w, map[string]string{"1": `[{"tag_name": "v1.10.0"}, {"tag_name": "v1.10.0-rc.1"}]`,
+			"2": `[{"tag_name": "v1.9.0"}]`}[page])
 	}))
 	defer gitlab.Close()
-	ca := tk.WriteFile(t, t.TempDir()+"/ca.pem", pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: gitlab.Certificate().Raw}))
+	ca := tk.WriteFile(t, t.TempDir()+"/ca.pem",
+		pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: gitlab.Certificate().Raw}))
 	r := start(t, nil, "ca-file", ca, "file", fmt.Sprintf(
 		`sources: [{name: acme/widget, origins: ["gitlab://%s/42"], token-env: GITLAB_TOKEN}]`, gitlab.Listener.Addr()))
 	r.serves("/v1/releases/acme/widget?last=3", []byte(`{"tags":["v1.10.0","v1.9.0"]}`+"\n"), bearer(adminToken)...)
@@ -282,7 +292,8 @@ func TestAnAssetThatCannotBeNamedDoesNotStopTheRest(t *testing.T) {
 	github := inFrontOf(t, hub, func(w http.ResponseWriter, r *http.Request) bool {
 		lists := strings.HasSuffix(r.URL.Path, "/tags/v1")
 		if lists {
-			fmt.Fprint(w, `{"assets": [{"name": "café.bin"}, {"name": "a(1).bin"}, {"name": "pulumi-a_linux_amd64.gz"}]}`)
+			fmt.Fprint(w,
+				`{"assets": [{"name": "café.bin"}, {"name": "a(1).bin"}, {"name": "pulumi-a_linux_amd64.gz"}]}`)
 		}
 		return lists
 	})

@@ -33,14 +33,17 @@ func TestServesByNameAndByDigest(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			r := start(t, nil, settings...)
 			i := r.publish(source.Default+"/flagd/v1+x/pulumi-a_linux_amd64.gz", tk.Data(1, 300_000))
-			tk.Equal(t, "length while filling", r.serves(i.download(), i.original).header.Get("Content-Length"), strconv.Itoa(len(i.original)))
+			tk.Equal(t, "length while filling", r.serves(i.download(), i.original).header.Get("Content-Length"),
+				strconv.Itoa(len(i.original)))
 			hit := r.serves(i.download(), i.original)
 			etag := hit.header.Get("ETag")
 			tk.Equal(t, "caching of a name", hit.header.Get("Cache-Control"), "public, no-cache")
 			r.want(304, i.download(), "If-None-Match", etag)
-			tk.Equal(t, "a range", string(r.want(206, i.download(), "Range", "bytes=5-9", "If-Range", etag).body), string(i.original[5:10]))
+			tk.Equal(t, "a range", string(r.want(206, i.download(), "Range", "bytes=5-9", "If-Range", etag).body),
+				string(i.original[5:10]))
 			r.serves(i.download(), i.original, "Range", "bytes=5-9", "If-Range", `"other"`)
-			tk.Equal(t, "HEAD", r.do("HEAD", i.download(), nil).header.Get("Content-Length"), strconv.Itoa(len(i.original)))
+			tk.Equal(t, "HEAD", r.do("HEAD", i.download(), nil).header.Get("Content-Length"),
+				strconv.Itoa(len(i.original)))
 			tk.Contains(t, r.serves(i.byDigest(), i.content).header.Get("Cache-Control"), "immutable")
 			r.idle()
 			packed := r.want(200, i.byDigest(), "Accept-Encoding", "gzip, zstd")
@@ -49,7 +52,9 @@ func TestServesByNameAndByDigest(t *testing.T) {
 
 			r.forget("index.db")
 			r.serves(i.download(), i.original)
-			tk.Eventually(t, "the index is rebuilt", func() bool { return r.do("GET", i.byDigest(), nil).status == 200 })
+			tk.Eventually(t, "the index is rebuilt", func() bool {
+				return r.do("GET", i.byDigest(), nil).status == 200
+			})
 			tk.Equal(t, "downloads", r.hub.Downloads(i.Name), 1)
 			tk.Equal(t, "API calls", r.hub.APICalls(), 0)
 		})
@@ -96,9 +101,11 @@ func TestBadAnswersAreNeverKeptNorASuccessNorAMiss(t *testing.T) {
 		data  []byte
 		fault fakehub.Interceptor
 	}{
-		"html": {data: []byte("<!DOCTYPE html><html>Sign in</html>")}, "empty": {}, "cut": {data: good[:len(good)-100]}, "bad checksum": {data: flipped},
-		"empty gzip": {data: fakehub.Gzip(nil)}, "bomb": {data: fakehub.Gzip(make([]byte, 3<<20))}, "too large": {data: fakehub.Gzip(tk.Data(1, 2<<20))},
-		"429": {good, status(429)}, "503": {good, status(503)}, "403": {good, status(403)},
+		"html": {data: []byte("<!DOCTYPE html><html>Sign in</html>")}, "empty": {}, "cut": {data: good[:len(good)-100]},
+		"bad checksum": {data: flipped},
+		"empty gzip":   {data: fakehub.Gzip(nil)}, "bomb": {data: fakehub.Gzip(make([]byte, 3<<20))},
+		"too large": {data: fakehub.Gzip(tk.Data(1, 2<<20))},
+		"429":       {good, status(429)}, "503": {good, status(503)}, "403": {good, status(403)},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -111,7 +118,9 @@ func TestBadAnswersAreNeverKeptNorASuccessNorAMiss(t *testing.T) {
 			}
 			r.hub.Intercept(nil)
 			r.hub.Put(i.Name, i.original)
-			tk.Eventually(t, "the fill has ended", func() bool { return strings.Contains(r.metrics(), "planton_mirror_fills 0\n") })
+			tk.Eventually(t, "the fill has ended", func() bool {
+				return strings.Contains(r.metrics(), "planton_mirror_fills 0\n")
+			})
 			r.serves(i.download(), i.original)
 		})
 	}
@@ -173,7 +182,8 @@ func TestAMissIsRememberedOnlyBriefly(t *testing.T) {
 func TestPrivateRepositories(t *testing.T) {
 	r := start(t, nil, "github-token", "ghp_secret", "allow", "acme/*")
 	r.hub.MakePrivate("acme/private", "ghp_secret")
-	i, wrong := r.publish("acme/private/v1.0.0/pulumi-a.gz", tk.Data(1, 200_000)), r.publish("acme/private/v1.0.0/pulumi-b.gz", tk.Data(2, 100))
+	i := r.publish("acme/private/v1.0.0/pulumi-a.gz", tk.Data(1, 200_000))
+	wrong := r.publish("acme/private/v1.0.0/pulumi-b.gz", tk.Data(2, 100))
 	r.hub.PutWithDigest(wrong.Name, wrong.original, i.digest())
 	r.want(401, "/v1/latest/acme/private")
 	r.held("acme/public/v1/pulumi-a.gz", tk.Data(3, 100))
@@ -186,9 +196,9 @@ func TestPrivateRepositories(t *testing.T) {
 	r.serves(i.download(), i.original, bearer(adminToken)...)
 	r.want(401, i.byDigest())
 	tk.Contains(t, string(r.want(502, wrong.download(), bearer(adminToken)...).body), "the origin lists")
-	tk.Equal(t, "in an anonymous listing", bytes.Contains(r.want(200, "/v1/records").body, []byte("acme/private")), false)
+	tk.Lacks(t, string(r.want(200, "/v1/records").body), "acme/private")
 	tk.Equal(t, "a token past the API", r.hub.SawStrayToken(), false)
-	tk.Equal(t, "a secret in the log", strings.Contains(r.log.String()+r.metrics(), "secret"), false)
+	tk.Lacks(t, r.log.String()+r.metrics(), "secret")
 }
 
 func TestItIsNoOpenProxy(t *testing.T) {
@@ -203,7 +213,8 @@ func TestItIsNoOpenProxy(t *testing.T) {
 	})
 	tk.Contains(t, string(r.want(502, i.download()).body), "redirect-host")
 	tk.Contains(t, string(r.want(403, "/other/repo/releases/download/v1/x.gz").body), "--allow")
-	r.want(403, "/plugins/url/http/"+strings.TrimPrefix(elsewhere.URL, "http://")+"/pulumi-resource-x-v1.0.0-linux-amd64.tar.gz")
+	r.want(403, "/plugins/url/http/"+strings.TrimPrefix(elsewhere.URL,
+		"http://")+"/pulumi-resource-x-v1.0.0-linux-amd64.tar.gz")
 	r.want(400, "/plantonhq/x/releases/download/..%2F..%2Fetc/passwd")
 	tk.Equal(t, "reached an unlisted host", reached.Load(), false)
 }
@@ -225,15 +236,18 @@ func TestPluginsOfEveryKindAndUpstream(t *testing.T) {
 	}))
 	defer files.Close()
 	host := strings.TrimPrefix(files.URL, "https://")
-	ca := tk.WriteFile(t, filepath.Join(t.TempDir(), "ca.pem"), pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: files.Certificate().Raw}))
+	ca := tk.WriteFile(t, filepath.Join(t.TempDir(), "ca.pem"),
+		pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: files.Certificate().Raw}))
 	r := start(t, nil, "ca-file", ca, "plugin-fallback-url", files.URL+"/fallback",
-		"file", fmt.Sprintf("sources:\n- {name: acme/lab, origins: 'gitlab://%s/7'}\n- {name: acme/own, origins: '%s/own/{version}/{asset}'}", host, files.URL))
+		"file", fmt.Sprintf("sources:\n- {name: acme/lab, origins: 'gitlab://%s/7'}\n"+
+			"- {name: acme/own, origins: '%s/own/{version}/{asset}'}", host, files.URL))
 	for _, kind := range pulumidist.PluginKinds {
 		name := r.hub.PutPlugin(pulumidist.Plugin{Kind: kind, Name: "two-words", Version: "1.0.0-rc.1+b-2"}, archive)
 		r.serves("/plugins/github/"+name.Source()+"/"+url.QueryEscape(name.Asset()), archive)
 	}
 	const file = "/pulumi-resource-old-v1.0.0-linux-amd64.tar.gz"
-	for _, route := range []string{"github/pulumi/pulumi-old", "gitlab/" + host + "/7", "url/https/" + host + "/own/1.0.0"} {
+	for _, route := range []string{"github/pulumi/pulumi-old", "gitlab/" + host + "/7",
+		"url/https/" + host + "/own/1.0.0"} {
 		r.serves("/plugins/"+route+file, archive)
 	}
 	r.want(404, "/plugins/github/pulumi/pulumi-none/pulumi-resource-none-v1.0.0-linux-amd64.tar.gz")
@@ -258,7 +272,9 @@ func TestTheCacheStaysWithinItsBound(t *testing.T) {
 	for _, entry := range tk.Must(os.ReadDir(r.dir("cache"))) {
 		used += tk.Must(entry.Info()).Size()
 	}
-	tk.Equal(t, "the cache is within bounds and in use", 0 < used && used <= 700e3, true)
+	if used == 0 || used > 700e3 {
+		t.Errorf("the cache: got %d bytes, want some, and at most 700,000", used)
+	}
 
 	var calls atomic.Int32
 	r.fault.Store(new(func(call store.Call, _ func() error) error {

@@ -30,7 +30,8 @@ func TestNothingLeaks(t *testing.T) {
 	s3 := httptest.NewServer(tk.FakeS3(t))
 	t.Cleanup(s3.Close)
 	// The cache is small, so that a file which is never released would soon fill it.
-	r := start(t, nil, "store", "s3://"+tk.Bucket, "s3-endpoint", s3.URL, "cache-size", "3MB", "hosted", "acme/own", "trust-key", "../testdata/v1/bundle.pub")
+	r := start(t, nil, "store", "s3://"+tk.Bucket, "s3-endpoint", s3.URL, "cache-size", "3MB", "hosted", "acme/own",
+		"trust-key", "../testdata/v1/bundle.pub")
 	descriptors := func() int { return len(tk.Must(os.ReadDir("/dev/fd"))) }
 	leaks := func() error { return nil }
 	last, rounds := r.held("v1.0.0/a", tk.Data(1, 200_000)), 0
@@ -89,8 +90,10 @@ func (r *rig) round(last item, n int) item {
 	r.want(200, "/component?source="+source.Default+"&name=a&tag="+tag)
 
 	bundle := tk.Must(os.ReadFile("../testdata/v1/bundle.tar"))
-	tk.Equal(r, "a cut upload", r.do("PUT", "/v1/records/acme/own/"+tag+"/pulumi-a.gz", next.original[:1000], bearer(adminToken)...).status, 502)
-	tk.Equal(r, "a cut bundle", r.do("POST", "/v1/admin/import", bundle[:random.IntN(len(bundle))], bearer(adminToken)...).status, 502)
+	tk.Equal(r, "a cut upload", r.do("PUT", "/v1/records/acme/own/"+tag+"/pulumi-a.gz", next.original[:1000],
+		bearer(adminToken)...).status, 502)
+	tk.Equal(r, "a cut bundle",
+		r.do("POST", "/v1/admin/import", bundle[:random.IntN(len(bundle))], bearer(adminToken)...).status, 502)
 	if n%5 == 0 {
 		r.idle()
 		r.job("compact", "drop-originals", "true")

@@ -57,7 +57,8 @@ func TestCompaction(t *testing.T) {
 			r.hub.Delete(i.Name)
 		}
 	}
-	tk.Equal(t, "the mark on an original fetched again", r.serves(items[0].download(), items[0].original).header.Get(wire.HeaderRecompressed), "")
+	tk.Equal(t, "the mark on an original fetched again",
+		r.serves(items[0].download(), items[0].original).header.Get(wire.HeaderRecompressed), "")
 	fresh := r.want(200, items[8].download())
 	tk.OK(t, verify.GunzipContent(io.Discard, bytes.NewReader(fresh.body), verify.Bytes(items[8].content)))
 	tk.Equal(t, "the mark on a fresh gzip", fresh.header.Get(wire.HeaderRecompressed), "true")
@@ -88,7 +89,8 @@ func TestGC(t *testing.T) {
 	r.serves(items[1].download(), items[1].original)
 	r.publish("v1.0.2/a", tk.Data(7, 100))
 	tk.Contains(t, string(r.want(502, items[2].download()).body), "other bytes") // the name is remembered
-	tk.Equal(t, "collected content that sync brings back", tk.Must(r.try("sync", wire.Job{Select: []wire.Selection{{Tags: []string{"v1.0.3"}}}})).Totals["fetched"].Count, 1)
+	tk.Equal(t, "collected content that sync brings back", tk.Must(r.try("sync",
+		wire.Job{Select: []wire.Selection{{Tags: []string{"v1.0.3"}}}})).Totals["fetched"].Count, 1)
 
 	r.publish("v1.0.1/a", tk.Data(8, 100))
 	tk.Must(r.try("sync", wire.Job{Select: []wire.Selection{{Tags: []string{"v1.0.1"}}}}))
@@ -124,7 +126,8 @@ func TestAWriterOutlivesACollectorThatHasAlreadyDecided(t *testing.T) {
 	r.job("gc", "keep-last", "0", "keep-used", "0s")
 	r.hub.Delete(reused.Name)
 	r.forget()
-	tk.Equal(t, "the mark on a fresh gzip", r.serves(reused.download(), reused.original).header.Get(wire.HeaderRecompressed), "")
+	tk.Equal(t, "the mark on a fresh gzip",
+		r.serves(reused.download(), reused.original).header.Get(wire.HeaderRecompressed), "")
 }
 
 func TestDamageIsFoundAndHealed(t *testing.T) {
@@ -158,14 +161,17 @@ func TestSync(t *testing.T) {
 	}
 	r.publish("v1.0.0-pulumi.c1.20260101.0/c1", tk.Data(1, 10)) // cut later, and not a full release
 	sync := func() map[string]wire.Tally {
-		return tk.Must(r.try("sync", wire.Job{Select: []wire.Selection{{Components: []string{"c99*"}, Platforms: []string{"linux/amd64"}}}})).Totals
+		return tk.Must(r.try("sync",
+			wire.Job{Select: []wire.Selection{{Components: []string{"c99*"},
+				Platforms: []string{"linux/amd64"}}}})).Totals
 	}
 	tk.Equal(t, "fetched from the last page", sync()["fetched"].Count, 11)
 	r.hub.Delete(tk.Name(source.Default + "/v1.0.0/pulumi-c1_linux_amd64.gz"))
 	r.publish("v1.0.0/c99late", tk.Data(2, 10))
 	replaced := r.publish("v1.0.0/c999", tk.Data(3, 10))
 	totals := sync()
-	tk.Equal(t, "late, replaced, held", fmt.Sprint(totals["fetched"].Count, totals["changed"].Count, totals["held"].Count), "1 1 10")
+	tk.Equal(t, "late, replaced, held",
+		fmt.Sprint(totals["fetched"].Count, totals["changed"].Count, totals["held"].Count), "1 1 10")
 	r.want(404, replaced.byDigest())
 	tk.Equal(t, "held on a third run", sync()["held"].Count, 12)
 }
@@ -182,7 +188,12 @@ func TestAChildMirrorFillsByDelta(t *testing.T) {
 	child.want(200, items[0].resolve())
 	before := received()
 	child.want(200, items[1].resolve())
-	tk.Equal(t, "the second release cost a delta", received()-before < 1000 && before > 10_000, true)
+	if before <= 10_000 {
+		t.Errorf("the first release: got %v bytes, want a whole file of over 10,000", before)
+	}
+	if cost := received() - before; cost >= 1000 {
+		t.Errorf("the second release: got %v bytes, want a delta of under 1,000", cost)
+	}
 	child.serves(items[1].byDigest(), items[1].content)
 	child.serves(items[1].download(), items[1].original)
 	child.want(404, "/plantonhq/x/releases/download/v1/none.gz")
@@ -225,11 +236,14 @@ func failNth(t *testing.T, operation string, n int, applied bool) (reached bool)
 		case "ingest":
 			return r.do("GET", next.resolve(), nil).status == 200
 		case "publish":
-			return r.do("PUT", "/v1/records/acme/own/v1/pulumi-a.gz", next.original, bearer(adminToken)...).status == 200
+			return r.do("PUT", "/v1/records/acme/own/v1/pulumi-a.gz", next.original,
+				bearer(adminToken)...).status == 200
 		case "import":
-			return r.do("POST", "/v1/admin/import", tk.Must(os.ReadFile("../testdata/v1/bundle.tar")), bearer(adminToken)...).status == 200
+			return r.do("POST", "/v1/admin/import", tk.Must(os.ReadFile("../testdata/v1/bundle.tar")),
+				bearer(adminToken)...).status == 200
 		}
-		_, err := r.try(operation, wire.Job{Settings: map[string]string{"grace": "0s", "drop-originals": "true", "keep-last": "1", "keep-used": "0s"}})
+		_, err := r.try(operation, wire.Job{Settings: map[string]string{"grace": "0s", "drop-originals": "true",
+			"keep-last": "1", "keep-used": "0s"}})
 		return err == nil
 	}
 	var calls atomic.Int64

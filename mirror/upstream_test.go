@@ -70,7 +70,8 @@ func TestSwappingTheHostWorksInAnyUpstreamLink(t *testing.T) {
 	r.want(200, "/releases/v0.6.30/modules/pulumi/manifest.json")
 	r.serves("/plantonhq/planton/releases/download/v0.6.30/pulumi-vpc_linux_arm64.gz", binary(1))
 	for _, path := range []string{
-		"/releases/v0.6.30/content/none.zip", "/releases/v0.6.30", "/releases/v0.6.30/a/%2E%2E/b", "/releases/v0.6.30/content~presets.zip",
+		"/releases/v0.6.30/content/none.zip", "/releases/v0.6.30", "/releases/v0.6.30/a/%2E%2E/b",
+		"/releases/v0.6.30/content~presets.zip",
 		"/definitions/none", "/definitions/%2E%2E/releases/v0.6.30/content/presets.zip",
 	} {
 		r.want(404, path)
@@ -118,7 +119,9 @@ func TestHeldBytesCostNoDownload(t *testing.T) {
 	r.serves(paths[1], binary(1))
 	r.syncs(wire.Selection{Tags: []string{"v0.6.3"}, Components: []string{"*"}}, "1 fetched, 0 held")
 	r.serves(paths[2], binary(1))
-	downloads := slices.DeleteFunc(r.downloads.Requests(), func(path string) bool { return !strings.HasSuffix(path, ".gz") })
+	downloads := slices.DeleteFunc(r.downloads.Requests(), func(path string) bool {
+		return !strings.HasSuffix(path, ".gz")
+	})
 	tk.Equal(t, "downloads", fmt.Sprint(downloads), "[]")
 	tk.Equal(t, "verified", r.current("v0.6.2", "pulumi-vpc_linux_amd64.gz").Verified, true)
 }
@@ -153,7 +156,8 @@ func TestSyncKnowsAnUnfinishedRelease(t *testing.T) {
 	tk.Equal(t, "the sync", got, "1 fetched, 0 held")
 	r.current(tag, "content~presets.zip")
 
-	r.syncs(wire.Selection{Tags: []string{tag}, Components: []string{"AwsVpc"}, Platforms: []string{"linux/amd64"}}, "1 fetched, 0 held")
+	r.syncs(wire.Selection{Tags: []string{tag}, Components: []string{"AwsVpc"}, Platforms: []string{"linux/amd64"}},
+		"1 fetched, 0 held")
 	tk.Equal(t, "verified before there is a digest", r.current(tag, "pulumi-awsvpc_linux_amd64.gz").Verified, false)
 
 	r.downloads.PutBinary(tag, "awsvpc", arm64, binary(2))
@@ -180,7 +184,8 @@ func TestSyncNoticesBytesThatTheManifestContradicts(t *testing.T) {
 	tk.Is(t, err, artifact.ErrCorrupt, "holds and serves", "planton-mirror block")
 
 	r.downloads.Put(path, binary(2))
-	report, err := r.try("sync", wire.Job{Select: []wire.Selection{{Source: "planton", Tags: []string{"v0.6.30"}, Components: []string{"*"}}}})
+	report, err := r.try("sync",
+		wire.Job{Select: []wire.Selection{{Source: "planton", Tags: []string{"v0.6.30"}, Components: []string{"*"}}}})
 	tk.OK(t, err)
 	tk.Equal(t, "changed", report.Totals["changed"].Count, 1)
 	tk.Equal(t, "the first bytes are verified", r.current("v0.6.30", "pulumi-vpc_linux_amd64.gz").Verified, false)
@@ -220,7 +225,8 @@ func TestAnOutageDoesNotUndoARollback(t *testing.T) {
 
 func TestAChildSaysThatItsParentHasNoList(t *testing.T) {
 	child := start(t, nil, "parent", start(t, nil, "offline", "true").front.URL)
-	tk.Equal(t, "held only", tk.Must(child.remote().Assets(t.Context(), contract.CurrentSource, "v0.6.30")).HeldOnly, true)
+	tk.Equal(t, "held only", tk.Must(child.remote().Assets(t.Context(), contract.CurrentSource, "v0.6.30")).HeldOnly,
+		true)
 }
 
 func TestAChildMirrorsTodaysReleases(t *testing.T) {
@@ -236,7 +242,8 @@ func TestAChildMirrorsTodaysReleases(t *testing.T) {
 	child.syncs(wire.Selection{}, "1 fetched, 1 held")
 	tk.Equal(t, "verified", child.current("v0.6.30", "terraform-vpc.zip").Verified, true)
 	child.serves(unlisted, binary(2))
-	tk.Equal(t, "verified, though the parent could not", child.current("v0.6.31", "pulumi-vpc_linux_amd64.gz").Verified, false)
+	tk.Equal(t, "verified, though the parent could not", child.current("v0.6.31", "pulumi-vpc_linux_amd64.gz").Verified,
+		false)
 	_, err := child.syncCurrent(wire.Selection{Tags: []string{"v0.6.31"}})
 	tk.Is(t, err, artifact.ErrUnavailable, "unfinished")
 	tk.Equal(t, "the child's own requests to upstream", len(child.downloads.Requests()), 0)

@@ -19,8 +19,10 @@ import (
 
 // browse returns a page as a real browser has it once its scripts have run, and the browser's log.
 func (r *rig) browse(path string) (dom, console string) {
-	args := []string{"--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking", "--disable-component-update",
-		"--disable-sync", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--enable-logging=stderr", "--user-data-dir=" + r.TempDir(), "--dump-dom"}
+	args := []string{"--headless", "--disable-gpu", "--disable-quic", "--no-first-run",
+		"--disable-background-networking", "--disable-component-update",
+		"--disable-sync", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--enable-logging=stderr",
+		"--user-data-dir=" + r.TempDir(), "--dump-dom"}
 	if os.Geteuid() == 0 {
 		args = append(args, "--no-sandbox")
 	}
@@ -34,9 +36,11 @@ func TestPagesInABrowser(t *testing.T) {
 	r := start(t, nil)
 	r.held("v1.0.0/localsite", tk.Must(os.ReadFile(tk.Build(t, "examples/localsite", "v1.0.0"))))
 	for path, words := range map[string][]string{
-		"/": {"Hit rate", "<polyline", ">v1.0.0<"}, "/browse?q=Local-Site": {">localsite<", "linux/amd64"}, "/connect": {r.front.URL, "PULUMI_PLUGIN_DOWNLOAD_URL_OVERRIDES"},
-		"/component?source=plantonhq/project-planton&tag=v1.0.0&name=localsite": {"spec.maxAge", ">3600<", "github.com/pulumi/pulumi/sdk/v3", `<button type="button">Copy`},
-		"/browse?source=a&tag=%3Cimg+src=x%3E":                                  {"<h1>&lt;img src=x&gt;</h1>"},
+		"/": {"Hit rate", "<polyline", ">v1.0.0<"}, "/browse?q=Local-Site": {">localsite<", "linux/amd64"},
+		"/connect": {r.front.URL, "PULUMI_PLUGIN_DOWNLOAD_URL_OVERRIDES"},
+		"/component?source=plantonhq/project-planton&tag=v1.0.0&name=localsite": {"spec.maxAge", ">3600<",
+			"github.com/pulumi/pulumi/sdk/v3", `<button type="button">Copy`},
+		"/browse?source=a&tag=%3Cimg+src=x%3E": {"<h1>&lt;img src=x&gt;</h1>"},
 	} {
 		dom, console := r.browse(path)
 		tk.Contains(t, dom, words...)
@@ -56,7 +60,8 @@ func TestPagesFollowTheAccessRules(t *testing.T) {
 	page := r.want(200, "/", bearer(adminToken)...)
 	tk.Contains(t, string(page.body)+page.header.Get("Content-Security-Policy"), "&lt;script&gt;", "default-src 'none'")
 	r.want(404, "/component?source=plantonhq/hidden&tag=v1&name=a")
-	tk.Equal(t, "a post from another site", r.do("POST", "/v1/admin/gc", nil, append(bearer(adminToken), "Sec-Fetch-Site", "cross-site")...).status, 403)
+	tk.Equal(t, "a post from another site",
+		r.do("POST", "/v1/admin/gc", nil, append(bearer(adminToken), "Sec-Fetch-Site", "cross-site")...).status, 403)
 }
 
 func TestTheBackstageFeedIsValid(t *testing.T) {
@@ -70,7 +75,9 @@ func TestTheBackstageFeedIsValid(t *testing.T) {
 		e := tk.Must(yamldoc.Read("feed", strings.NewReader(text)))
 		tk.Equal(t, "the envelope", e.Get("apiVersion").Text+" "+e.Get("kind").Text, "backstage.io/v1alpha1 Component")
 		for _, name := range []string{e.Get("metadata").Get("name").Text, e.Get("metadata").Get("namespace").Text} {
-			tk.Equal(t, name+" is a valid name", len(name) <= 63 && regexp.MustCompile(`^[a-z0-9]+(-[a-z0-9]+)*$`).MatchString(name), true)
+			if len(name) > 63 || !regexp.MustCompile(`^[a-z0-9]+(-[a-z0-9]+)*$`).MatchString(name) {
+				t.Errorf("got the name %q, want up to 63 characters of words joined by hyphens", name)
+			}
 		}
 		tk.Contains(t, text, "type: ", "lifecycle: ", "owner: ")
 	}
@@ -81,8 +88,10 @@ func TestAnswersFitTheOpenAPIDocument(t *testing.T) {
 	r := start(t, nil)
 	i := r.held("v1.0.0/a", tk.Data(1, 100))
 	r.decide(wire.Event{Kind: wire.Pin, Subject: i.String()})
-	fill := strings.NewReplacer("{owner}/{repo}", i.Source(), "{tag}", i.Tag(), "{asset}", i.Asset(), "{digest}", i.digest().String())
-	for route, item := range tk.Must(openapi3.NewLoader().LoadFromData(r.want(200, "/v1/openapi.yaml").body)).Paths.Map() {
+	fill := strings.NewReplacer("{owner}/{repo}", i.Source(), "{tag}", i.Tag(), "{asset}", i.Asset(), "{digest}",
+		i.digest().String())
+	for route, item := range tk.Must(openapi3.NewLoader().LoadFromData(r.want(200,
+		"/v1/openapi.yaml").body)).Paths.Map() {
 		for method, operation := range item.Operations() {
 			got := r.do(method, fill.Replace(route), nil, bearer(adminToken)...)
 			described := cmp.Or(operation.Responses.Status(got.status), operation.Responses.Default()).Value

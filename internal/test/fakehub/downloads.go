@@ -128,7 +128,8 @@ func (d *Downloads) Finish(tag, engine string) {
 func (d *Downloads) FinishInFormat1(tag string) {
 	modules := d.modules(tag, "pulumi")
 	maps.Copy(modules, d.modules(tag, "terraform"))
-	text, _ := json.Marshal(manifestJSON{FormatVersion: 1, ReleaseTag: tag, Modules: modules}) // plain data always encodes
+	// plain data always encodes
+	text, _ := json.Marshal(manifestJSON{FormatVersion: 1, ReleaseTag: tag, Modules: modules})
 	d.Put("/releases/"+tag+"/modules/manifest.json", text)
 }
 
