@@ -1,0 +1,99 @@
+package pins
+
+import (
+	"context"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/base/fault"
+	"github.com/planton-mirror/planton-mirror/internal/base/platform"
+	"github.com/planton-mirror/planton-mirror/internal/protocol/lockfile"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/pulumidist"
+)
+
+// Options are the lock command's.
+type Options struct {
+	// Platforms are added to those in the lock. With none in either, this machine's is used.
+	Platforms []platform.Platform
+	// Update accepts other bytes under a name that is already locked.
+	Update bool
+	// Prune drops the components, plugins and platforms that are not asked for.
+	// A component stays if another manifest below the lock uses it.
+	Prune bool
+	// NoCLI leaves an engine's own CLI out.
+	NoCLI bool
+	// Plugins are pinned beside those that the components link.
+	Plugins []pulumidist.Plugin
+}
+
+// Draft is a lock that is being written, to which each engine adds its entries.
+type Draft struct {
+	Options Options
+	// Before is the lock that Next will replace. It is only read.
+	Before *lockfile.Lock
+	Next   *lockfile.Lock
+	// Platforms are those that every entry must cover. There is at least one.
+	Platforms []platform.Platform
+}
+
+// NewDraft starts an empty successor to a lock.
+func NewDraft(before *lockfile.Lock, opts Options) *Draft {
+	platforms := slices.Clone(opts.Platforms)
+	if !opts.Prune || len(platforms) == 0 {
+		for _, on := range before.Platforms() {
+			if !slices.Contains(platforms, on) {
+				platforms = append(platforms, on)
+			}
+		}
+	}
+	if len(platforms) == 0 {
+		platforms = []platform.Platform{platform.Host()}
+	}
+	return &Draft{Options: opts, Before: before, Next: &lockfile.Lock{}, Platforms: platforms}
+}
+
+// Resolver returns the record of one thing on a platform.
+type Resolver func(context.Context, platform.Platform) (artifact.Record, error)
+
+// Entry resolves something on every platform at once.
+func (d *Draft) Entry(ctx context.Context, name string, resolve Resolver) (lockfile.Entry, error) {
+	records := make([]artifact.Record, len(d.Platforms))
+	group, ctx := errgroup.WithContext(ctx)
+	for i, on := range d.Platforms {
+		group.Go(func() (err error) {
+			records[i], err = resolve(ctx, on)
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return lockfile.Entry{}, err
+	}
+	e := lockfile.Entry{Name: name, Source: records[0].Name.Source(), Tag: records[0].Name.Tag()}
+	for i, r := range records {
+		on := d.Platforms[i]
+		if r.Name.Source() != e.Source || r.Name.Tag() != e.Tag {
+			return e, fault.Refused("%s comes from %s for %s but from %s for %s, and a lock holds one source for it: "+
+				"define a source that serves every platform", name, e.Source, d.Platforms[0], r.Name.Source(), on)
+		}
+		if err := d.checkUnchanged(r); err != nil {
+			return e, err
+		}
+		e.Files = append(e.Files, lockfile.File{Platform: on.String(), Asset: r.Name.Asset(), Digest: r.Content.Digest})
+	}
+	return e, nil
+}
+
+func (d *Draft) checkUnchanged(r artifact.Record) error {
+	if d.Options.Update {
+		return nil
+	}
+	for _, old := range d.Before.Pins(nil) {
+		if old.Name == r.Name && old.Digest != r.Content.Digest {
+			return fault.Corrupt("%s is now %s, but was locked as %s; if the change is expected, pass --update",
+				r.Name, r.Content.Digest, old.Digest)
+		}
+	}
+	return nil
+}
