@@ -127,6 +127,9 @@ func Load(flags map[string]string) (*Config, error) {
 	return s, nil
 }
 
+// IsFlag reports whether the caller passed a setting, by its key.
+func (s *Config) IsFlag(key string) bool { return s.From[key] == FromFlag }
+
 // Path returns a path below the home's pulumi folder, which upstream's CLI also uses.
 func (s *Config) Path(elements ...string) string {
 	return filepath.Join(append([]string{s.Home, "pulumi"}, elements...)...)

@@ -1,0 +1,62 @@
+package fetch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/base/fault"
+	"github.com/planton-mirror/planton-mirror/internal/protocol/lockfile"
+	"github.com/planton-mirror/planton-mirror/internal/protocol/remote"
+	"github.com/planton-mirror/planton-mirror/internal/runner/uplink"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/pulumidist"
+)
+
+// CheckNotBlocked fails if pinned content is blocked: by a bundle, or by a mirror that can be asked quickly.
+func (f *Fetcher) CheckNotBlocked(ctx context.Context, pin lockfile.Pin) error {
+	_, err := f.currentRecord(ctx, pin)
+	if errors.Is(err, fault.ErrBlocked) {
+		return ExplainBlockedPin(pin.Name, err)
+	}
+	return ctx.Err()
+}
+
+// currentRecord returns the mirror's record of a name, of which the caller holds a copy.
+func (f *Fetcher) currentRecord(ctx context.Context, held lockfile.Pin) (artifact.Record, error) {
+	if err := f.checkImportedBlocks(held.Record()); err != nil {
+		return artifact.Record{}, err
+	}
+	question := func(ctx context.Context, mirror *remote.Mirror) (artifact.Record, error) {
+		return mirror.Held(ctx, held.Name, held.Digest)
+	}
+	return uplink.Ask(ctx, f.Uplink, uplink.Quickly, question)
+}
+
+// checkImportedBlocks applies the blocks that bundles brought, where there is no mirror to do it.
+func (f *Fetcher) checkImportedBlocks(r artifact.Record) error {
+	if f.Uplink.Mirror == nil && f.Cache.Decisions().Blocks(r) {
+		return fault.New(fault.ErrBlocked, "%s is blocked by a bundle that was imported here", r.Name)
+	}
+	return nil
+}
+
+// ExplainBlockedPin adds the way out to a block on content that is pinned. It leaves any other error as it is.
+func ExplainBlockedPin(name artifact.Name, err error) error {
+	if !errors.Is(err, fault.ErrBlocked) {
+		return err
+	}
+	const format = "%w\nIf the lock pins it, move to %s; or ask the mirror's operator to allow it"
+	return fmt.Errorf(format, err, replacementFor(name))
+}
+
+func replacementFor(name artifact.Name) string {
+	const relock = "'planton lock -f MANIFEST --module-version TAG'"
+	if _, _, err := pulumidist.ParseArchive(name.Asset()); err == nil {
+		return "a release that needs another version of the plugin, with " + relock
+	}
+	if name.Source() == pulumidist.CLISource {
+		return "another Pulumi with 'planton lock --pulumi-version VERSION'"
+	}
+	return "another release with " + relock
+}

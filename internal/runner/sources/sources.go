@@ -1,0 +1,100 @@
+// Package sources gathers the definitions of sources that one command works with.
+package sources
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/planton-mirror/planton-mirror/internal/base/atomicfile"
+	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
+	"github.com/planton-mirror/planton-mirror/internal/config/clientconfig"
+	"github.com/planton-mirror/planton-mirror/internal/protocol/remote"
+	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
+	"github.com/planton-mirror/planton-mirror/internal/runner/cache"
+	"github.com/planton-mirror/planton-mirror/internal/runner/uplink"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
+)
+
+// Sources are the local definitions, then the mirror's, then those that
+// bundles brought, then the built-in ones. The mirror is asked once, on first use.
+type Sources struct {
+	config *clientconfig.Config
+	uplink *uplink.Uplink
+	cache  *cache.Cache
+
+	load func() (source.Set, error)
+
+	mu    sync.Mutex
+	added source.Set
+}
+
+// New makes no request.
+func New(cfg *clientconfig.Config, link *uplink.Uplink, files *cache.Cache) *Sources {
+	s := &Sources{config: cfg, uplink: link, cache: files}
+	s.load = sync.OnceValues(s.gather)
+	return s
+}
+
+// All returns every definition. Earlier ones win.
+func (s *Sources) All() source.Set {
+	set, _ := s.load() // see Incomplete
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Concat(set, s.added)
+}
+
+// Get returns the definition of OWNER/REPO.
+func (s *Sources) Get(name string) source.Source { return s.All().Get(name) }
+
+// Incomplete returns why the mirror's sources are missing from All, if they are.
+func (s *Sources) Incomplete() error {
+	_, err := s.load()
+	return err
+}
+
+// Add defines a source for the rest of the command.
+func (s *Sources) Add(src source.Source) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.added = slices.DeleteFunc(s.added, func(other source.Source) bool { return other.Name == src.Name })
+	s.added = append(s.added, src)
+}
+
+func (s *Sources) gather() (_ source.Set, incomplete error) {
+	fromMirror, incomplete := s.fromMirror()
+	foreign := slices.Concat(fromMirror, s.cache.Decisions().Sources())
+	foreign = slices.DeleteFunc(foreign, func(src source.Source) bool { return src.Validate() != nil })
+	return source.NewSet(slices.Concat(s.config.Sources, foreign)...), incomplete
+}
+
+// fromMirror returns the mirror's list, or when there is no answer the last one that it gave.
+func (s *Sources) fromMirror() (source.Set, error) {
+	mirrors := verify.Bytes([]byte(strings.Join(s.config.Mirror, ",")))
+	keptFile := s.config.Path("sources", mirrors.Digest.Hex()[:16]+".json")
+	kept, _ := os.ReadFile(keptFile) // there may be none
+	patience := uplink.Quickly
+	if kept == nil {
+		patience *= 10 // with nothing to fall back on, a slow answer beats a guess at the source
+	}
+	answer, err := uplink.Ask(context.Background(), s.uplink, patience, askSources)
+	if err == nil {
+		if fresh, _ := json.Marshal(answer); !bytes.Equal(fresh, kept) {
+			_ = atomicfile.WriteBytes(keptFile, 0o644, fresh) // the home may be read-only
+		}
+		return answer.Sources, nil
+	}
+	var last wire.Sources
+	if json.Unmarshal(kept, &last) != nil && s.uplink.Mirror != nil {
+		return nil, err
+	}
+	return last.Sources, nil
+}
+
+func askSources(ctx context.Context, mirror *remote.Mirror) (wire.Sources, error) {
+	return remote.Peek[wire.Sources](ctx, mirror, "/v1/sources")
+}
