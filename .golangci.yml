@@ -16,7 +16,7 @@ linters:
       - linters: [staticcheck]
         text: ST1005
       - linters: [forbidigo]
-        path: _test\.go$|^internal/(runner/child|test/testkit)/
+        path: _test\.go$|^internal/(runner/child|test)/
 formatters:
   enable: [gofmt]
 issues:

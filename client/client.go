@@ -7,9 +7,9 @@ import (
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	platforms "github.com/planton-mirror/planton-mirror/internal/base/platform"
-	"github.com/planton-mirror/planton-mirror/internal/config/clientconfig"
-	"github.com/planton-mirror/planton-mirror/internal/runner/download"
+	"github.com/planton-mirror/planton-mirror/internal/runner/engine/pulumi/programs"
 	"github.com/planton-mirror/planton-mirror/internal/runner/project"
+	"github.com/planton-mirror/planton-mirror/internal/runner/report"
 )
 
 // Config adjusts a Client. Whatever it leaves out comes from where the planton
@@ -26,16 +26,17 @@ type Config struct {
 
 // Client is safe for concurrent use, and its cache is safe to share between processes.
 // It may be kept for long: each call asks the mirror afresh for its sources and blocks.
-type Client download.Downloader
+type Client struct{ handle }
+
+type handle = project.Handle
 
 // New reads the settings. It makes no request.
 func New(cfg Config) (*Client, error) {
-	s, err := clientconfig.Load(cfg.Settings)
+	connection, err := project.Connect(cfg.Settings, report.Reporter{OnNotice: cfg.Notice, OnProgress: cfg.Progress})
 	if err != nil {
 		return nil, err
 	}
-	d, err := download.New(s, cfg.Notice, cfg.Progress)
-	return (*Client)(d), err
+	return &Client{project.NewHandle(connection)}, nil
 }
 
 // File is a cached executable that has just been hashed.
@@ -52,14 +53,14 @@ func (c *Client) Fetch(ctx context.Context, kind, platform string) (File, error)
 	if err != nil {
 		return File{}, err
 	}
-	p, err := project.Open((*download.Downloader)(c).NewRun(), "")
+	p, err := project.New(c).UnderLockOf("")
 	if err != nil {
 		return File{}, err
 	}
-	ref, err := p.ChooseToFetch(ctx, kind)
+	ref, err := p.Releases.ChooseToFetch(ctx, kind)
 	if err != nil {
 		return File{}, err
 	}
-	f, err := p.Fetch(ctx, ref, on)
+	f, err := programs.New(p).Fetch(ctx, ref, on)
 	return File{f.Path, f.Record}, err
 }

@@ -31,7 +31,7 @@ for platform in ${PLATFORMS:-linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 w
   os=${platform%/*} arch=${platform#*/}
   stage=$work/$os-$arch name=planton-mirror_${version#v}_${os}_$arch
   GOOS=$os GOARCH=$arch go build -trimpath -buildvcs=false -o "$stage/" \
-    -ldflags "-s -w -X $module/internal/cli.version=$version -X $module/internal/runner/project.moduleVersion=${MODULE_VERSION:-}" ./cmd/...
+    -ldflags "-s -w -X $module/internal/cli.version=$version -X $module/internal/runner/releases.moduleVersion=${MODULE_VERSION:-}" ./cmd/...
   install -m 644 LICENSE README.md "$stage"
   touch -d "@$SOURCE_DATE_EPOCH" "$stage"/*
   if [ "$os" = windows ]; then

@@ -5,19 +5,14 @@ package runner
 
 import (
 	"context"
-	"errors"
 	"io"
-	"slices"
 
 	"github.com/planton-mirror/planton-mirror/client"
-	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
-	"github.com/planton-mirror/planton-mirror/internal/base/mask"
-	"github.com/planton-mirror/planton-mirror/internal/runner/download"
+	"github.com/planton-mirror/planton-mirror/internal/runner/deploy"
+	"github.com/planton-mirror/planton-mirror/internal/runner/engine"
 	"github.com/planton-mirror/planton-mirror/internal/runner/manifest"
 	"github.com/planton-mirror/planton-mirror/internal/runner/project"
-	"github.com/planton-mirror/planton-mirror/internal/upstream/contract"
-	"github.com/planton-mirror/planton-mirror/internal/upstream/schema"
 )
 
 // Operation is what to do to a stack.
@@ -70,88 +65,60 @@ type Job struct {
 // Run performs an operation. If Pulumi fails, the error is its [exec.ExitError].
 // When ctx ends, Pulumi is interrupted as by Ctrl-C, and Run waits for it to save its state.
 func Run(ctx context.Context, c *client.Client, op Operation, job Job) error {
-	if err := project.CheckOverrides(); err != nil {
-		return err
+	operation, ok := operations[op]
+	if !ok {
+		return fault.Invalid("%q is not an operation", op)
 	}
-	d, err := open(ctx, c, job)
-	if err != nil {
-		return err
-	}
-	// A kind that is meant for another tool may have no binary, and this is the better error.
-	if err := d.steering().CheckProvisioner(); errors.Is(err, artifact.ErrRefused) {
-		return err
-	}
-	switch op {
-	case Plan, Apply, Refresh, Destroy:
-		return d.deploy(ctx, op)
-	case Init, Remove, Cancel, Outputs:
-		return d.manage(ctx, op)
-	}
-	return fault.Invalid("%q is not an operation", op)
+	return deploy.Run(ctx, project.New(c), operation, job.internal())
 }
 
-// deployment is one Job on its way.
-type deployment struct {
-	*project.Project
-	job      Job
-	manifest *manifest.Manifest
-	ref      project.Ref
-
-	program project.Program
-	schema  *schema.Schema // nil for a program that has none
-	// contract is a guess from the manifest until there is a schema.
-	contract  contract.Contract
-	effective manifest.Effective
-	masker    *mask.Masker
-
-	backend     string
-	kubeContext string
-	stack       stack
-	pulumi      project.CLI
-	env         []string // Pulumi's
+// Load returns the manifest as it would be deployed: JSON in camelCase, with Set and defaults applied.
+func Load(ctx context.Context, c *client.Client, job Job) ([]byte, error) {
+	effective, err := deploy.Load(ctx, project.New(c), job.internal())
+	if job.MaskSensitive {
+		return effective.Masked, err
+	}
+	return effective.Target, err
 }
 
-func open(ctx context.Context, c *client.Client, job Job) (d *deployment, err error) {
-	downloader := (*download.Downloader)(c).NewRun()
-	d = &deployment{job: job}
-	in := manifest.Input{
-		StackInput: job.StackInput, Manifest: job.Manifest, InputDir: job.InputDir, KustomizeDir: job.KustomizeDir, Overlay: job.Overlay,
-		ProviderConfig: job.ProviderConfig, Set: job.Set,
-	}
-	winner, losers := in.Overruled()
-	for _, loser := range losers {
-		downloader.Noticef("Ignoring %s, because %s names the manifest", loser, winner)
-	}
-	d.manifest, err = manifest.Read(ctx, in, downloader.OpenURL)
-	if err != nil {
-		return nil, err
-	}
-	if d.Project, err = project.Open(downloader, d.manifest.Dir); err != nil {
-		return nil, err
-	}
-	if job.ModuleDir == "" {
-		if err := d.CheckKind(d.manifest.Kind, d.manifest.APIVersion); err != nil {
-			return nil, err
-		}
-	}
-	d.contract = contract.Guess(d.manifest.APIVersion)
-	d.ref, err = d.Choose(ctx, d.manifest.Kind, d.manifest.APIVersion)
-	return d, err
+// Validate reports every problem in the manifest, without starting Pulumi.
+func Validate(ctx context.Context, c *client.Client, job Job) error {
+	return deploy.Validate(ctx, project.New(c), job.internal())
 }
 
-// buildInput makes the component's input, by the schema and the contract that it shows.
-func (d *deployment) buildInput(rules bool) (err error) {
-	if d.schema == nil {
-		d.Noticef("The program has no protobuf schema, so the manifest passes through: no defaults, no validation")
-	} else {
-		d.contract = d.schema.Contract(d.ref.Tag)
+var operations = map[Operation]engine.Operation{
+	Plan:    engine.Plan,
+	Apply:   engine.Apply,
+	Refresh: engine.Refresh,
+	Destroy: engine.Destroy,
+	Init:    engine.Init,
+	Remove:  engine.Remove,
+	Cancel:  engine.Cancel,
+	Outputs: engine.Outputs,
+}
+
+func (job Job) internal() deploy.Job {
+	return deploy.Job{
+		Manifest: manifest.Input{
+			StackInput:     job.StackInput,
+			Manifest:       job.Manifest,
+			InputDir:       job.InputDir,
+			KustomizeDir:   job.KustomizeDir,
+			Overlay:        job.Overlay,
+			ProviderConfig: job.ProviderConfig,
+			Set:            job.Set,
+		},
+		ModuleDir: job.ModuleDir,
+		Options: engine.Options{
+			Stack:                 job.Stack,
+			KubeContext:           job.KubeContext,
+			KubeCredentialCommand: job.KubeCredentialCommand,
+			Args:                  job.Args,
+			Confirm:               job.Confirm,
+			KeepInput:             job.KeepInput,
+			Stdin:                 job.Stdin,
+			Stdout:                job.Stdout,
+			Stderr:                job.Stderr,
+		},
 	}
-	d.effective, err = d.manifest.Build(manifest.Recipe{
-		Schema: d.schema, Contract: d.contract, CreateParents: d.CreatesParents(d.ref), Rules: rules,
-	})
-	d.masker = mask.New(d.effective.Secrets)
-	if slices.ContainsFunc(d.effective.Secrets, contract.IsPlatformReference) {
-		d.Noticef("A sensitive field starts with $secret/ or $var/. Only Planton's hosted platform resolves those: here that text is the value")
-	}
-	return err
 }

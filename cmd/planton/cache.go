@@ -17,52 +17,85 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/base/units"
 	"github.com/planton-mirror/planton-mirror/internal/cli"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/bundle"
-	"github.com/planton-mirror/planton-mirror/internal/runner/download"
+	"github.com/planton-mirror/planton-mirror/internal/runner/cache"
+	"github.com/planton-mirror/planton-mirror/internal/runner/project"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/tagorder"
 )
+
+// showFiles prints files of the cache.
+type showFiles func([]cache.File) error
 
 func (a app) cacheCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "cache", Short: "List, check and prune downloaded components and archives"}
 	asJSON := cmd.PersistentFlags().Bool("json", false, "Print one JSON object a line.")
-	show := func(files []download.File) error {
+	show := func(files []cache.File) error {
 		var views []fileView
 		for _, f := range files {
 			view := viewOf(f)
 			view.Used = f.Used
 			views = append(views, view)
 		}
-		return cli.Table(*asJSON, "SOURCE\tTAG\tASSET\tSIZE\tUSED\tDIGEST", views, func(v fileView) []string {
-			return []string{v.Source, v.Tag, v.Asset, units.Bytes(v.Size), humanize.Time(cmp.Or(v.Used, time.Now())), v.Digest.Hex()[:12]}
-		})
+		return cli.Table(*asJSON, "SOURCE\tTAG\tASSET\tSIZE\tUSED\tDIGEST", views, cacheRow)
 	}
-	ls := &cobra.Command{Use: "ls", Aliases: []string{"list"}, Short: "List the cache", Example: "planton cache ls", Args: cobra.NoArgs,
-		RunE: a.withDownloader(func(_ context.Context, d *download.Downloader, _ []string) error {
-			files := d.Cached()
-			slices.SortFunc(files, func(a, b download.File) int { return tagorder.CompareNames(a.Name, b.Name) })
-			return show(files)
-		})}
+	cmd.AddCommand(a.cacheList(show), a.cacheVerify(show), a.cachePrune(show), a.cacheImport(show))
+	return cmd
+}
 
-	check := &cobra.Command{Use: "verify", Short: "Hash every cached file", Example: "planton cache verify", Args: cobra.NoArgs,
-		RunE: a.withDownloader(func(ctx context.Context, d *download.Downloader, _ []string) (err error) {
-			var sound []download.File
-			for _, f := range d.Cached() {
-				if damage := cmp.Or(ctx.Err(), f.Check()); damage != nil {
-					err = errors.Join(err, damage)
-				} else {
-					sound = append(sound, f)
-				}
-			}
-			if err != nil {
-				err = fmt.Errorf("%w\nA damaged file is fetched again when it is next needed", err)
-			}
-			return errors.Join(show(sound), err)
-		})}
+func cacheRow(v fileView) []string {
+	used := humanize.Time(cmp.Or(v.Used, time.Now()))
+	return []string{v.Source, v.Tag, v.Asset, units.Bytes(v.Size), used, v.Digest.Hex()[:12]}
+}
 
-	prune := &cobra.Command{Use: "prune", Short: "Remove what has not been used lately, and is not running", Args: cobra.NoArgs,
-		Example: "planton cache prune --older-than 7d\nplanton cache prune --all"}
-	olderThan := prune.Flags().String("older-than", "30d", "Remove what has not been used for this long.")
-	all := prune.Flags().Bool("all", false, "Remove everything that is not running.")
-	prune.RunE = a.withDownloader(func(_ context.Context, d *download.Downloader, _ []string) error {
+func (a app) cacheList(show showFiles) *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "ls", Aliases: []string{"list"}, Short: "List the cache", Args: cobra.NoArgs,
+		Example: "planton cache ls",
+	}
+	cmd.RunE = a.withoutLock(func(_ context.Context, p *project.Project, _ []string) error {
+		files := p.Cache.List()
+		slices.SortFunc(files, func(a, b cache.File) int { return tagorder.CompareNames(a.Name, b.Name) })
+		return show(files)
+	})
+	return cmd
+}
+
+func (a app) cacheVerify(show showFiles) *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "verify", Short: "Hash every cached file", Args: cobra.NoArgs,
+		Example: "planton cache verify",
+	}
+	cmd.RunE = a.withoutLock(func(ctx context.Context, p *project.Project, _ []string) error {
+		var sound []cache.File
+		var damage []error
+		for _, f := range p.Cache.List() {
+			if ctx.Err() != nil {
+				return ctx.Err()
+			}
+			if err := f.Check(); err != nil {
+				damage = append(damage, err)
+				continue
+			}
+			sound = append(sound, f)
+		}
+		if err := show(sound); err != nil {
+			return err
+		}
+		if len(damage) > 0 {
+			return fmt.Errorf("%w\nA damaged file is fetched again when it is next needed", errors.Join(damage...))
+		}
+		return nil
+	})
+	return cmd
+}
+
+func (a app) cachePrune(show showFiles) *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "prune", Short: "Remove what has not been used lately, and is not running", Args: cobra.NoArgs,
+		Example: "planton cache prune --older-than 7d\nplanton cache prune --all",
+	}
+	olderThan := cmd.Flags().String("older-than", "30d", "Remove what has not been used for this long.")
+	all := cmd.Flags().Bool("all", false, "Remove everything that is not running.")
+	cmd.RunE = a.withoutLock(func(_ context.Context, p *project.Project, _ []string) error {
 		var age units.Duration
 		if err := age.UnmarshalText([]byte(*olderThan)); err != nil {
 			return fault.Invalid("--older-than: %w", err)
@@ -70,13 +103,22 @@ func (a app) cacheCommand() *cobra.Command {
 		if *all {
 			age = 0
 		}
-		removed, err := d.Prune(time.Now().Add(-age.Value()))
-		return errors.Join(err, show(removed))
+		removed, err := p.Cache.Prune(age.Value())
+		showErr := show(removed) // they are gone, even if others could not be removed
+		return errors.Join(err, showErr)
 	})
-	load := &cobra.Command{Use: "import BUNDLE", Short: "Verify a signed bundle and put it into the cache", Args: cobra.ExactArgs(1),
-		Example: "planton cache import week1.bundle --trust-key site.pub"}
-	keyFiles := load.Flags().StringSlice("trust-key", strings.FieldsFunc(os.Getenv("PLANTON_TRUST_KEY"), func(r rune) bool { return r == ',' }), "A public key file to trust. PLANTON_TRUST_KEY also sets it.")
-	load.RunE = a.withDownloader(func(ctx context.Context, d *download.Downloader, args []string) error {
+	return cmd
+}
+
+func (a app) cacheImport(show showFiles) *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "import BUNDLE", Short: "Verify a signed bundle and put it into the cache", Args: cobra.ExactArgs(1),
+		Example: "planton cache import week1.bundle --trust-key site.pub",
+	}
+	fromEnv := strings.FieldsFunc(os.Getenv("PLANTON_TRUST_KEY"), func(r rune) bool { return r == ',' })
+	keyFiles := cmd.Flags().StringSlice("trust-key", fromEnv,
+		"A public key file to trust. PLANTON_TRUST_KEY also sets it.")
+	cmd.RunE = a.withoutLock(func(ctx context.Context, p *project.Project, args []string) error {
 		keys, err := bundle.LoadKeys(*keyFiles)
 		if err != nil {
 			return err
@@ -86,12 +128,11 @@ func (a app) cacheCommand() *cobra.Command {
 			return err
 		}
 		defer file.Close()
-		added, err := d.Import(ctx, file, keys)
+		added, err := p.Cache.Import(ctx, file, keys)
 		if err != nil {
 			return err
 		}
 		return show(added)
 	})
-	cmd.AddCommand(ls, check, prune, load)
 	return cmd
 }

@@ -16,7 +16,9 @@ import (
 )
 
 // providers had a credentials flag each in upstream's CLI up to v0.3.29.
-var providers = []string{"atlas", "auth0", "aws", "azure", "cloudflare", "confluent", "gcp", "kubernetes", "openfga", "snowflake"}
+var providers = []string{
+	"atlas", "auth0", "aws", "azure", "cloudflare", "confluent", "gcp", "kubernetes", "openfga", "snowflake",
+}
 
 const manifestUsage = "The manifest: a path, - for standard input, or a URL."
 
@@ -28,9 +30,11 @@ func inputFlags(cmd *cobra.Command, job *runner.Job) func() error {
 	flags.StringVar(&job.InputDir, "input-dir", "", "A folder that holds target.yaml.")
 	flags.StringVar(&job.KustomizeDir, "kustomize-dir", "", "A kustomize folder, with --overlay.")
 	flags.StringVar(&job.Overlay, "overlay", "", "The overlay to build, from the folder overlays.")
-	flags.StringVarP(&job.ProviderConfig, "provider-config", "p", "", "A file of provider credentials. --aws-provider-config and its like work too.")
+	flags.StringVarP(&job.ProviderConfig, "provider-config", "p", "",
+		"A file of provider credentials. --aws-provider-config and its like work too.")
 	flags.StringArrayVar(&job.Set, "set", nil, "Change a field: spec.ports[0].name=http. Repeatable.")
-	flags.StringVar(&job.ModuleDir, "module-dir", "", "Run the Pulumi program in this folder, in place of the published one.")
+	flags.StringVar(&job.ModuleDir, "module-dir", "",
+		"Run the Pulumi program in this folder, in place of the published one.")
 	var older []*string
 	for _, provider := range providers {
 		older = append(older, flags.String(provider+"-provider-config", "", ""))
@@ -45,7 +49,8 @@ func inputFlags(cmd *cobra.Command, job *runner.Job) func() error {
 		job.StackInput = cmp.Or(job.StackInput, *stackInput)
 		for _, path := range older {
 			if *path != "" && job.ProviderConfig != "" && *path != job.ProviderConfig {
-				return fault.Invalid("a component takes one provider configuration, and both %s and %s are given", job.ProviderConfig, *path)
+				const format = "a component takes one provider configuration, and both %s and %s are given"
+				return fault.Invalid(format, job.ProviderConfig, *path)
 			}
 			job.ProviderConfig = cmp.Or(job.ProviderConfig, *path)
 		}
@@ -84,11 +89,14 @@ func (a app) deployCommands() []*cobra.Command {
 
 func (a app) operation(op runner.Operation, short, words string, aliases ...string) *cobra.Command {
 	cmd := &cobra.Command{
-		Use: strings.TrimPrefix(words, "pulumi ") + " -f MANIFEST [-- PULUMI_ARGUMENTS]", Short: short, Aliases: aliases,
-		Example: "planton " + words + " -f namespace.yaml --stack organization/demo/dev --module-version " + exampleTag,
+		Use:   strings.TrimPrefix(words, "pulumi ") + " -f MANIFEST [-- PULUMI_ARGUMENTS]",
+		Short: short, Aliases: aliases,
+		Example: "planton " + words + " -f namespace.yaml --stack organization/demo/dev " +
+			"--module-version " + exampleTag,
 		Args: func(cmd *cobra.Command, args []string) error {
 			if len(args) > 0 && cmd.ArgsLenAtDash() != 0 {
-				return fmt.Errorf("unexpected argument %q: name the manifest with -f, and put Pulumi's arguments after --", args[0])
+				const format = "unexpected argument %q: name the manifest with -f, and put Pulumi's arguments after --"
+				return fmt.Errorf(format, args[0])
 			}
 			return nil
 		},
@@ -97,10 +105,12 @@ func (a app) operation(op runner.Operation, short, words string, aliases ...stri
 	flags := cmd.Flags()
 	flags.StringVarP(&job.Manifest, "manifest", "f", "", manifestUsage)
 	complete := inputFlags(cmd, &job)
-	flags.StringVar(&job.Stack, "stack", "", "ORG/PROJECT/STACK. It beats the manifest's annotations, and must agree with its labels.")
+	flags.StringVar(&job.Stack, "stack", "",
+		"ORG/PROJECT/STACK. It beats the manifest's annotations, and must agree with its labels.")
 	flags.StringVar(&job.KubeContext, "kube-context", "", "The Kubernetes context, in place of the manifest's.")
 	cli.Once(cmd, "manifest", "stack", "kube-context")
-	flags.BoolVar(&job.KeepInput, "no-cleanup", false, "Leave the component's input, with any credentials, in the workspace.")
+	flags.BoolVar(&job.KeepInput, "no-cleanup", false,
+		"Leave the component's input, with any credentials, in the workspace.")
 	yes := flags.BoolP("yes", "y", false, "Do not ask, even on a terminal.")
 	// Upstream takes these on every operation, so pipelines pass them where they mean nothing.
 	applies := map[string]bool{
@@ -109,7 +119,8 @@ func (a app) operation(op runner.Operation, short, words string, aliases ...stri
 	}
 	flags.Bool("diff", false, "Show the change to each property.")
 	flags.Bool("force", false, "Delete a stack that still has resources.")
-	flags.Lookup("diff").Hidden, flags.Lookup("force").Hidden = !applies["diff"], !applies["force"]
+	flags.Lookup("diff").Hidden = !applies["diff"]
+	flags.Lookup("force").Hidden = !applies["force"]
 	if op == runner.Outputs {
 		applies["json"], applies["show-secrets"] = true, true
 		flags.Bool("json", false, "Print JSON.")
@@ -117,7 +128,10 @@ func (a app) operation(op runner.Operation, short, words string, aliases ...stri
 	}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		c, err := a.client()
-		if err = cmp.Or(err, complete()); err != nil {
+		if err != nil {
+			return err
+		}
+		if err := complete(); err != nil {
 			return err
 		}
 		for _, name := range slices.Sorted(maps.Keys(applies)) {
@@ -134,7 +148,10 @@ func (a app) operation(op runner.Operation, short, words string, aliases ...stri
 		}
 		job.KubeCredentialCommand, _ = os.Executable() // a component that needs it says that it is missing
 		job.Confirm = !*yes && cli.IsTerminal(keyboard) && cli.IsTerminal(os.Stdout)
-		job.Args, job.Stdin, job.Stdout, job.Stderr = append(job.Args, args...), keyboard, os.Stdout, os.Stderr
+		job.Args = append(job.Args, args...)
+		job.Stdin = keyboard
+		job.Stdout = os.Stdout
+		job.Stderr = os.Stderr
 		return runner.Run(cmd.Context(), c, op, job)
 	}
 	return cmd

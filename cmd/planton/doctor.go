@@ -10,29 +10,34 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/cli"
 	"github.com/planton-mirror/planton-mirror/internal/config/clientconfig"
 	"github.com/planton-mirror/planton-mirror/internal/runner/doctor"
-	"github.com/planton-mirror/planton-mirror/internal/runner/download"
+	"github.com/planton-mirror/planton-mirror/internal/runner/project"
 )
 
 func (a app) doctorCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "doctor", Short: "Show the settings in effect, and check that a deploy could work", Example: "planton doctor", Args: cobra.NoArgs,
-		RunE: a.withDownloader(func(ctx context.Context, d *download.Downloader, _ []string) error {
-			err := cli.Table(false, "SETTING\tVALUE\tFROM", d.Settings().Effective(), func(e clientconfig.Effective) []string { return []string{e.Key, e.Value, e.From} })
+		Use: "doctor", Short: "Show the settings in effect, and check that a deploy could work",
+		Example: "planton doctor", Args: cobra.NoArgs,
+		RunE: a.withoutLock(func(ctx context.Context, p *project.Project, _ []string) error {
+			row := func(e clientconfig.Effective) []string { return []string{e.Key, e.Value, e.From} }
+			if err := cli.Table(false, "SETTING\tVALUE\tFROM", p.Config.Effective(), row); err != nil {
+				return err
+			}
 			fmt.Println()
 			failed := 0
 			for _, check := range doctor.Checks {
 				status := "ok"
-				found, err := check.Run(ctx, d)
+				found, err := check.Run(ctx, p)
 				if err != nil {
 					failed++
 					status, found = "FAIL", err.Error()
 				}
-				fmt.Printf("%-5s %-9s %s\n", status, check.Name, strings.ReplaceAll(cli.Printable(found), "\n", "\n                "))
+				indented := strings.ReplaceAll(cli.Printable(found), "\n", "\n                ")
+				fmt.Printf("%-5s %-9s %s\n", status, check.Name, indented)
 			}
 			if failed > 0 {
 				return fmt.Errorf("%d of %d checks failed", failed, len(doctor.Checks))
 			}
-			return err
+			return nil
 		}),
 	}
 }

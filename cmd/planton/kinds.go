@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"strings"
 
@@ -13,6 +12,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/base/spelling"
 	"github.com/planton-mirror/planton-mirror/internal/cli"
 	"github.com/planton-mirror/planton-mirror/internal/runner/project"
+	"github.com/planton-mirror/planton-mirror/internal/runner/releases"
 )
 
 func (a app) kindsCommand() *cobra.Command {
@@ -23,19 +23,19 @@ func (a app) kindsCommand() *cobra.Command {
 		Example: "planton kinds\nplanton kinds bucket\nplanton kinds 'aws*' --module-version " + exampleTag,
 	}
 	asJSON := cmd.Flags().Bool("json", false, "Print one JSON object a line.")
-	cmd.RunE = a.withProject(func(ctx context.Context, p *project.Project, args []string) error {
+	cmd.RunE = a.underLock(func(ctx context.Context, p *project.Project, args []string) error {
 		typed := strings.Join(args, "")
 		pattern := kindPattern(typed)
 		if err := glob.Check([]string{pattern}); err != nil {
 			return err
 		}
-		ref, err := p.ChooseRelease(ctx)
+		ref, err := p.Releases.ChooseRelease(ctx)
 		if err != nil {
 			return err
 		}
-		kinds, listErr := p.Kinds(ctx, ref)
+		kinds, listErr := p.Releases.Kinds(ctx, ref)
 		var names []string
-		kinds = slices.DeleteFunc(kinds, func(k project.Kind) bool {
+		kinds = slices.DeleteFunc(kinds, func(k releases.Kind) bool {
 			names = append(names, k.Name)
 			return !glob.Matches([]string{pattern}, spelling.Fold(k.Name))
 		})
@@ -43,9 +43,13 @@ func (a app) kindsCommand() *cobra.Command {
 			return listErr
 		}
 		if len(kinds) == 0 {
-			return fault.Absent("no kind of %s %s matches %q%s", ref.Source.Name, ref.Tag, typed, spelling.Suggest(typed, names))
+			hint := spelling.Suggest(typed, names)
+			return fault.Absent("no kind of %s %s matches %q%s", ref.Source.Name, ref.Tag, typed, hint)
 		}
-		return errors.Join(cli.Table(*asJSON, "KIND\tENGINES", kinds, kindRow), listErr)
+		if err := cli.Table(*asJSON, "KIND\tENGINES", kinds, kindRow); err != nil {
+			return err
+		}
+		return listErr
 	})
 	return cmd
 }
@@ -60,7 +64,7 @@ func kindPattern(typed string) string {
 	return "*" + spelling.Fold(typed) + "*"
 }
 
-func kindRow(k project.Kind) []string {
+func kindRow(k releases.Kind) []string {
 	var engines []string
 	for _, engine := range k.Engines {
 		engines = append(engines, string(engine))

@@ -12,7 +12,6 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/cli"
 	"github.com/planton-mirror/planton-mirror/internal/config/clientconfig"
 	"github.com/planton-mirror/planton-mirror/internal/config/setting"
-	"github.com/planton-mirror/planton-mirror/internal/runner/download"
 	"github.com/planton-mirror/planton-mirror/internal/runner/project"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/contract"
 )
@@ -57,21 +56,24 @@ func (a app) client() (*client.Client, error) {
 	return client.New(client.Config{Settings: a.flags(), Notice: status.Notice, Progress: status.Progress})
 }
 
-// withDownloader adapts a command that works below the public client.
-func (a app) withDownloader(run func(ctx context.Context, d *download.Downloader, args []string) error) func(*cobra.Command, []string) error {
+// command is the body of a command that works below the public client.
+type command func(ctx context.Context, p *project.Project, args []string) error
+
+// withoutLock adapts a command that obeys no lock, or finds its own.
+func (a app) withoutLock(run command) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
 		c, err := a.client()
 		if err != nil {
 			return err
 		}
-		return run(cmd.Context(), (*download.Downloader)(c), args)
+		return run(cmd.Context(), project.New(c), args)
 	}
 }
 
-// withProject adapts a command that obeys the lock at or above the current folder.
-func (a app) withProject(run func(ctx context.Context, p *project.Project, args []string) error) func(*cobra.Command, []string) error {
-	return a.withDownloader(func(ctx context.Context, d *download.Downloader, args []string) error {
-		p, err := project.Open(d, "")
+// underLock adapts a command that obeys the lock at or above the current folder.
+func (a app) underLock(run command) func(*cobra.Command, []string) error {
+	return a.withoutLock(func(ctx context.Context, p *project.Project, args []string) error {
+		p, err := p.UnderLockOf("")
 		if err != nil {
 			return err
 		}

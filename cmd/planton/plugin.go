@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -11,7 +10,8 @@ import (
 
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/cli"
-	"github.com/planton-mirror/planton-mirror/internal/runner/plugincache"
+	"github.com/planton-mirror/planton-mirror/internal/runner/engine/pulumi/plugincache"
+	"github.com/planton-mirror/planton-mirror/internal/runner/engine/pulumi/plugins"
 	"github.com/planton-mirror/planton-mirror/internal/runner/project"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/pulumidist"
 )
@@ -26,26 +26,27 @@ func (a app) pluginCommand() *cobra.Command {
 func pluginArgs(args []string) (pulumidist.Plugin, error) {
 	args = append(slices.Clone(args), "", "", "")
 	p := pulumidist.Plugin{Kind: args[0], Name: args[1], Version: strings.TrimPrefix(args[2], "v")}
-	probe := pulumidist.Plugin{Kind: cmp.Or(p.Kind, "tool"), Name: cmp.Or(p.Name, "x"), Version: cmp.Or(p.Version, "0.0.0")}
-	if parsed, _ := pulumidist.ParsePlugin(probe.String()); parsed != probe {
-		return p, fault.Invalid("write KIND NAME VERSION, as in 'resource kubernetes 4.18.4'; the kinds are %s", strings.Join(pulumidist.PluginKinds, ", "))
+	if !p.HasValidParts() {
+		const format = "write KIND NAME VERSION, as in 'resource kubernetes 4.18.4'; the kinds are %s"
+		return p, fault.Invalid(format, strings.Join(pulumidist.PluginKinds, ", "))
 	}
 	return p, nil
 }
 
 func (a app) pluginInstallCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "install KIND NAME [VERSION]", Short: "Download, verify and install a plugin", Args: cobra.RangeArgs(2, 3),
+		Use: "install KIND NAME [VERSION]", Short: "Download, verify and install a plugin",
+		Args:    cobra.RangeArgs(2, 3),
 		Example: "planton plugin install resource kubernetes 4.18.4",
 	}
-	var opts project.InstallOptions
+	var opts plugins.InstallOptions
 	server := cmd.Flags().String("server", "", "The plugin's download URL, as Pulumi writes it.")
 	checksum := cmd.Flags().String("checksum", "", "The SHA-256 that the archive must have.")
 	exact := cmd.Flags().Bool("exact", false, "Install this version even if a newer one is there.")
 	cmd.Flags().StringVarP(&opts.File, "file", "f", "", "Install from this archive.")
 	cmd.Flags().BoolVar(&opts.Reinstall, "reinstall", false, "Replace the plugin if it is there.")
 	cli.Once(cmd, "server", "checksum", "file")
-	cmd.RunE = a.withProject(func(ctx context.Context, p *project.Project, args []string) error {
+	cmd.RunE = a.underLock(func(ctx context.Context, p *project.Project, args []string) error {
 		plugin, err := pluginArgs(args)
 		if err != nil {
 			return err
@@ -53,39 +54,47 @@ func (a app) pluginInstallCommand() *cobra.Command {
 		if err := opts.Checksum.UnmarshalText([]byte(*checksum)); err != nil {
 			return fault.Invalid("--checksum: %w", err)
 		}
-		if plugin.Server = *server; plugin.Version == "" && opts.File != "" {
+		plugin.Server = *server
+		if plugin.Version == "" && opts.File != "" {
 			return fault.Invalid("--file needs the plugin's version")
-		} else if plugin.Version == "" {
-			if plugin.Version, err = p.LatestPlugin(ctx, plugin); err != nil {
+		}
+		installer := plugins.New(p)
+		if plugin.Version == "" {
+			plugin.Version, err = installer.LatestVersion(ctx, plugin)
+			if err != nil {
 				return err
 			}
 		}
-		cache := plugincache.Default()
-		newer, hasNewer := cache.Newer(plugin)
-		onlyThis := *exact || p.Settings().Locked || opts != (project.InstallOptions{})
-		if !hasNewer || onlyThis || cache.Has(plugin) {
-			return p.InstallPlugin(ctx, plugin, opts)
+		unpacked := plugincache.Default()
+		newer, hasNewer := unpacked.Newer(plugin)
+		onlyThis := *exact || p.Pins.Strict || opts != (plugins.InstallOptions{})
+		if !hasNewer || onlyThis || unpacked.Has(plugin) {
+			return installer.Install(ctx, plugin, opts)
 		}
-		p.Noticef("%s is installed, which is newer; pass --exact to install %s as well", newer, plugin.Version)
+		p.Report.Noticef("%s is installed, which is newer; pass --exact to install %s as well", newer, plugin.Version)
 		newer.Server = plugin.Server
-		return p.InstallPlugin(ctx, newer, opts) // which checks it
+		return installer.Install(ctx, newer, opts) // which checks it
 	})
 	return cmd
 }
 
 func pluginListCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "ls", Aliases: []string{"list"}, Short: "List installed plugins", Example: "planton plugin ls", Args: cobra.NoArgs}
+	cmd := &cobra.Command{
+		Use: "ls", Aliases: []string{"list"}, Short: "List installed plugins", Args: cobra.NoArgs,
+		Example: "planton plugin ls",
+	}
 	asJSON := cmd.Flags().Bool("json", false, "Print one JSON object a line.")
 	cmd.RunE = func(*cobra.Command, []string) error {
-		installed := plugincache.Default().Installed()
-		return cli.Table(*asJSON, "KIND\tNAME\tVERSION", installed, func(p pulumidist.Plugin) []string { return []string{p.Kind, p.Name, p.Version} })
+		row := func(p pulumidist.Plugin) []string { return []string{p.Kind, p.Name, p.Version} }
+		return cli.Table(*asJSON, "KIND\tNAME\tVERSION", plugincache.Default().Installed(), row)
 	}
 	return cmd
 }
 
 func pluginRemoveCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "rm [KIND [NAME [VERSION]]]", Aliases: []string{"remove"}, Short: "Remove installed plugins", Args: cobra.MaximumNArgs(3),
+		Use: "rm [KIND [NAME [VERSION]]]", Aliases: []string{"remove"}, Short: "Remove installed plugins",
+		Args:    cobra.MaximumNArgs(3),
 		Example: "planton plugin rm resource kubernetes 4.18.4\nplanton plugin rm --all",
 	}
 	all := cmd.Flags().BoolP("all", "a", false, "Remove every plugin.")
@@ -98,15 +107,17 @@ func pluginRemoveCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		cache, removed := plugincache.Default(), 0
-		for _, p := range cache.List() {
-			if cmp.Or(want.Kind, p.Kind) == p.Kind && cmp.Or(want.Name, p.Name) == p.Name && cmp.Or(want.Version, p.Version) == p.Version {
-				if err := cache.Remove(cmd.Context(), p); err != nil {
-					return err
-				}
-				removed++
-				fmt.Println("Removed", p)
+		unpacked := plugincache.Default()
+		removed := 0
+		for _, p := range unpacked.List() {
+			if !p.Fits(want) {
+				continue
 			}
+			if err := unpacked.Remove(cmd.Context(), p); err != nil {
+				return err
+			}
+			removed++
+			fmt.Println("Removed", p)
 		}
 		if removed == 0 && !*all {
 			return fault.Absent("no installed plugin matches; 'planton plugin ls' lists them")

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	osuser "os/user"
 	"path/filepath"
 	"reflect"
 	"slices"
@@ -71,48 +70,19 @@ func EnvName(key string) string {
 
 // Load reads the settings. flags are by key.
 func Load(flags map[string]string) (*Config, error) {
+	home, err := findHome(flags["home"])
+	if err != nil {
+		return nil, err
+	}
 	s := &Config{Values: *setting.Defaults[Values](), From: map[string]string{}}
-	home := cmp.Or(flags["home"], os.Getenv(EnvName("home")))
-	if home == "" {
-		user, err := os.UserHomeDir()
-		if err != nil {
-			return nil, fault.Invalid("there is no home folder to keep the cache in: set PLANTON_HOME")
-		}
-		home = filepath.Join(user, ".project-planton")
-	}
-	file := filepath.Join(home, "planton.yaml")
-	doc, err := yamldoc.ReadFile(file)
-	if errors.Is(err, fs.ErrNotExist) {
-		doc = &yamldoc.Node{}
-	} else if err != nil {
+	if err := s.readFile(filepath.Join(home, "planton.yaml")); err != nil {
 		return nil, err
 	}
-	if err := yamldoc.Decode(doc, &s.Values); err != nil {
+	if err := s.override(flags); err != nil {
 		return nil, err
 	}
-	if s.Home != "" {
-		return nil, fault.Invalid("%s: home cannot be set from inside the home folder; use PLANTON_HOME", file)
-	}
-	overrides := map[string]string{}
-	if token := os.Getenv("GITHUB_TOKEN"); token != "" {
-		overrides["github-token"], s.From["github-token"] = token, "GITHUB_TOKEN"
-	}
-	for _, each := range setting.Describe[Values]() {
-		key := each.Key
-		if value := os.Getenv(EnvName(key)); value != "" {
-			overrides[key], s.From[key] = value, EnvName(key)
-		} else if slices.ContainsFunc(doc.Fields, func(f yamldoc.Field) bool { return spelling.Fold(f.Key) == spelling.Fold(key) }) {
-			delete(overrides, key)
-			s.From[key] = file
-		}
-	}
-	for key, value := range flags {
-		overrides[key], s.From[key] = value, FromFlag
-	}
-	if err := setting.Apply(&s.Values, overrides); err != nil {
-		return nil, err
-	}
-	if s.Home, err = filepath.Abs(home); err != nil {
+	s.Home, err = filepath.Abs(home)
+	if err != nil {
 		return nil, err
 	}
 	if s.From["source-fallback"] == "" {
@@ -125,6 +95,61 @@ func Load(flags map[string]string) (*Config, error) {
 		return nil, err
 	}
 	return s, nil
+}
+
+func findHome(flag string) (string, error) {
+	if home := cmp.Or(flag, os.Getenv(EnvName("home"))); home != "" {
+		return home, nil
+	}
+	user, err := os.UserHomeDir()
+	if err != nil {
+		return "", fault.Invalid("there is no home folder to keep the cache in: set PLANTON_HOME")
+	}
+	return filepath.Join(user, ".project-planton"), nil
+}
+
+func (s *Config) readFile(file string) error {
+	doc, err := yamldoc.ReadFile(file)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	if err := yamldoc.Decode(doc, &s.Values); err != nil {
+		return err
+	}
+	if s.Home != "" {
+		return fault.Invalid("%s: home cannot be set from inside the home folder; use PLANTON_HOME", file)
+	}
+	for _, each := range setting.Describe[Values]() {
+		if slices.ContainsFunc(doc.Fields, func(f yamldoc.Field) bool { return spelling.Same(f.Key, each.Key) }) {
+			s.From[each.Key] = file
+		}
+	}
+	return nil
+}
+
+// override applies the variables, and then the flags.
+func (s *Config) override(flags map[string]string) error {
+	overrides := map[string]string{}
+	set := func(key, value, from string) {
+		overrides[key] = value
+		s.From[key] = from
+	}
+	// GITHUB_TOKEN is not planton's own, so even the file beats it.
+	if token := os.Getenv("GITHUB_TOKEN"); token != "" && s.From["github-token"] == "" {
+		set("github-token", token, "GITHUB_TOKEN")
+	}
+	for _, each := range setting.Describe[Values]() {
+		if value := os.Getenv(EnvName(each.Key)); value != "" {
+			set(each.Key, value, EnvName(each.Key))
+		}
+	}
+	for key, value := range flags {
+		set(key, value, FromFlag)
+	}
+	return setting.Apply(&s.Values, overrides)
 }
 
 // IsFlag reports whether the caller passed a setting, by its key.
@@ -148,17 +173,6 @@ func (s *Config) Access() remote.Access {
 	return remote.Access{URLs: s.Mirror, Token: strings.TrimSpace(token), TokenFrom: from, IDTokenFile: s.IDTokenFile}
 }
 
-// PulumiHome returns Pulumi's own home folder.
-func PulumiHome() string {
-	// Pulumi goes by the account's home and not by $HOME, and in CI containers the two differ.
-	own, _ := os.UserHomeDir()
-	if account, err := osuser.Current(); err == nil && account.HomeDir != "" {
-		own = account.HomeDir
-	}
-	home, _ := filepath.Abs(cmp.Or(os.Getenv("PULUMI_HOME"), filepath.Join(own, ".pulumi")))
-	return home
-}
-
 // Effective is one setting as it stands, fit to be shown.
 type Effective struct{ Key, Value, From string }
 
@@ -166,7 +180,8 @@ type Effective struct{ Key, Value, From string }
 func (s *Config) Effective() (all []Effective) {
 	for i, each := range setting.Describe[Values]() {
 		var words []string
-		switch field := reflect.ValueOf(s.Values).Field(i); {
+		field := reflect.ValueOf(s.Values).Field(i)
+		switch {
 		case field.IsZero() && each.Type != "boolean":
 			words = []string{"-"}
 		case each.Secret:

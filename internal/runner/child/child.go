@@ -1,4 +1,4 @@
-// Package child builds the environment of every process that planton starts.
+// Package child builds the environment of every process that planton starts, and passes interrupts on to it.
 // Those run other people's code: providers, compilers, install scripts.
 package child
 
@@ -18,15 +18,11 @@ func Env(pairs ...string) []string {
 	return append(slices.DeleteFunc(os.Environ(), isWithheld), pairs...)
 }
 
-// PulumiEnv is Env for the Pulumi CLI.
-func PulumiEnv(pairs ...string) []string {
-	return append(Env("PULUMI_SKIP_UPDATE_CHECK=true"), pairs...)
-}
-
 // credentials are planton's own, and those of the planton-mirror commands that a job may run beside it.
 var credentials = []string{
 	"PLANTON_TOKEN", "PLANTON_ID_TOKEN", "PLANTON_GITHUB_TOKEN", OverridesVariable,
-	"PLANTON_MIRROR_ADMIN_TOKEN", "PLANTON_MIRROR_GITHUB_TOKEN", "PLANTON_MIRROR_PARENT_TOKEN", "PLANTON_MIRROR_KEY_PASSWORD",
+	"PLANTON_MIRROR_ADMIN_TOKEN", "PLANTON_MIRROR_GITHUB_TOKEN", "PLANTON_MIRROR_PARENT_TOKEN",
+	"PLANTON_MIRROR_KEY_PASSWORD",
 }
 
 func isWithheld(pair string) bool {

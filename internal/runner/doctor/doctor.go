@@ -2,15 +2,11 @@
 package doctor
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
-	"os/exec"
-	"path/filepath"
 	"time"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
@@ -19,25 +15,31 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/base/httpget"
 	"github.com/planton-mirror/planton-mirror/internal/base/platform"
 	"github.com/planton-mirror/planton-mirror/internal/base/units"
-	"github.com/planton-mirror/planton-mirror/internal/config/clientconfig"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/lockfile"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/remote"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
-	"github.com/planton-mirror/planton-mirror/internal/runner/download"
+	"github.com/planton-mirror/planton-mirror/internal/runner/fetch"
+	"github.com/planton-mirror/planton-mirror/internal/runner/machine"
 	"github.com/planton-mirror/planton-mirror/internal/runner/project"
-	"github.com/planton-mirror/planton-mirror/internal/upstream/pulumidist"
 )
 
 // Check looks at one thing. It returns what it found, or an error that gives the fix.
 type Check struct {
 	Name string
-	Run  func(context.Context, *download.Downloader) (string, error)
+	Run  func(context.Context, *project.Project) (string, error)
 }
 
 // Checks are all of them, in order.
 var Checks = []Check{
-	{"mirror", mirror}, {"token", token}, {"lock", lock}, {"installed", installed}, {"pulumi", pulumi},
-	{"backend", backend}, {"cache", cache}, {"plugins", plugins}, {"temp", temp},
+	{"mirror", checkMirror},
+	{"token", checkToken},
+	{"lock", checkLock},
+	{"installed", checkInstalled},
+	{"pulumi", checkPulumi},
+	{"backend", checkBackend},
+	{"cache", checkCache},
+	{"plugins", checkPulumiHome},
+	{"temp", checkTemp},
 	{"source", probeSource}, // last, since it would mend the cache
 }
 
@@ -49,52 +51,53 @@ func withFix(err error, fix string) error {
 	return fmt.Errorf("%w\nFix: %s", err, fix)
 }
 
-func whoami(ctx context.Context, d *download.Downloader) (wire.Caller, error) {
+func whoami(ctx context.Context, p *project.Project) (wire.Caller, error) {
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
-	return remote.Peek[wire.Caller](ctx, d.Mirror(), "/v1/whoami")
+	return remote.Peek[wire.Caller](ctx, p.Uplink.Mirror, "/v1/whoami")
 }
 
-func mirror(ctx context.Context, d *download.Downloader) (string, error) {
-	if d.Mirror() == nil {
+func checkMirror(ctx context.Context, p *project.Project) (string, error) {
+	if p.Uplink.Mirror == nil {
 		return "none is set, so downloads go straight to their origin; PLANTON_MIRROR sets one", nil
 	}
-	if _, err := whoami(ctx, d); err != nil && !errors.Is(err, artifact.ErrRefused) {
+	if _, err := whoami(ctx, p); err != nil && !errors.Is(err, artifact.ErrRefused) {
 		return "", withFix(err, "check PLANTON_MIRROR, and that 'planton-mirror serve' is running there")
 	}
-	return d.Mirror().URL() + " answers", nil
+	return p.Uplink.Mirror.URL() + " answers", nil
 }
 
-func token(ctx context.Context, d *download.Downloader) (string, error) {
-	if d.Mirror() == nil {
+func checkToken(ctx context.Context, p *project.Project) (string, error) {
+	if p.Uplink.Mirror == nil {
 		return "not needed without a mirror", nil
 	}
-	caller, err := whoami(ctx, d)
-	if err == nil && caller.Name == wire.Anonymous && cmp.Or(d.Settings().Token, d.Settings().IDToken) != "" {
+	caller, err := whoami(ctx, p)
+	if err == nil && caller.Name == wire.Anonymous && cmp.Or(p.Config.Token, p.Config.IDToken) != "" {
 		err = errors.New("the mirror does not know this token")
 	}
 	if errors.Is(err, artifact.ErrUnavailable) {
 		return "", errors.New("it cannot be checked while the mirror is away\nFix: mend the mirror first")
-	} else if err != nil {
+	}
+	if err != nil {
 		return "", fmt.Errorf("%w\nFix: set PLANTON_TOKEN to one from 'planton-mirror token create'", err)
 	}
 	return fmt.Sprintf("the mirror knows you as %s, with the %s scope", caller.Name, caller.Scope), nil
 }
 
-func lock(ctx context.Context, d *download.Downloader) (string, error) {
-	p, err := project.Open(d, "")
-	if err != nil || p.LockPath == "" {
+func checkLock(ctx context.Context, p *project.Project) (string, error) {
+	p, err := p.UnderLockOf("")
+	if err != nil || !p.Pins.HasFile() {
 		return "none here or above; 'planton lock' writes one", err
 	}
-	if err := p.Lock.Covers(platform.Host().String()); err != nil {
+	if err := p.Pins.Lock.Covers(platform.Host().String()); err != nil {
 		return "", err
 	}
 	var blocked error
-	found := p.LockPath
-	for _, pin := range p.Lock.Pins([]string{platform.Host().String()}) {
-		err := standing(ctx, d, pin)
+	found := p.Pins.Path
+	for _, pin := range p.Pins.Lock.Pins([]string{platform.Host().String()}) {
+		err := checkNotBlocked(ctx, p, pin)
 		if errors.Is(err, fault.ErrBlocked) {
-			blocked = errors.Join(blocked, fmt.Errorf("%s pins %s: %w", p.LockPath, pin.Name.Asset(), err))
+			blocked = errors.Join(blocked, fmt.Errorf("%s pins %s: %w", p.Pins.Path, pin.Name.Asset(), err))
 		} else if err != nil {
 			return found + "; the mirror cannot be asked whether it blocks any of it", blocked
 		}
@@ -102,99 +105,31 @@ func lock(ctx context.Context, d *download.Downloader) (string, error) {
 	return found, blocked
 }
 
-// standing fails if a pin is blocked, or if that cannot be known. It is more patient than a deploy.
-func standing(ctx context.Context, d *download.Downloader, pin lockfile.Pin) error {
-	if d.Mirror() == nil {
-		return d.Standing(ctx, pin.Name, pin.Digest)
+// checkNotBlocked fails if a pin is blocked, or if that cannot be known. It is more patient than a deploy.
+func checkNotBlocked(ctx context.Context, p *project.Project, pin lockfile.Pin) error {
+	if p.Uplink.Mirror == nil {
+		return p.Fetcher.CheckNotBlocked(ctx, pin)
 	}
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
-	_, err := d.Mirror().Held(ctx, pin.Name, pin.Digest)
+	_, err := p.Uplink.Mirror.Held(ctx, pin.Name, pin.Digest)
 	if errors.Is(err, artifact.ErrAbsent) {
 		return nil
 	}
-	return download.ExplainBlockedPin(pin.Name, err)
+	return fetch.ExplainBlockedPin(pin.Name, err)
 }
 
-// openProject goes on without a lock that cannot be read, which the lock's own check reports.
-func openProject(d *download.Downloader) *project.Project {
-	p, err := project.Open(d, "")
+// underLock goes on without a lock that cannot be read, which the lock's own check reports.
+func underLock(p *project.Project) *project.Project {
+	locked, err := p.UnderLockOf("")
 	if err != nil {
-		return &project.Project{Downloader: d, Lock: &lockfile.Lock{}}
+		return p
 	}
-	return p
+	return locked
 }
 
-func installed(ctx context.Context, d *download.Downloader) (string, error) {
-	count, err := openProject(d).CheckInstalled(ctx)
-	return fmt.Sprintf("%d plugins and CLIs, with no damage found", count), err
-}
-
-func pulumi(ctx context.Context, d *download.Downloader) (string, error) {
-	if err := project.CheckOverrides(); err != nil {
-		return "", err
-	}
-	found, toInstall, err := openProject(d).LocatePulumi(ctx)
-	if err != nil {
-		fix := fmt.Sprintf("put Pulumi %s or later on PATH, or let the mirror serve %s",
-			project.OldestPulumi, pulumidist.CLISource)
-		return "", withFix(err, fix)
-	} else if toInstall != "" {
-		return toInstall + " will be installed on first use", nil
-	}
-	return found.Version + " at " + found.Path, nil
-}
-
-func backend(ctx context.Context, d *download.Downloader) (string, error) {
-	p := openProject(d)
-	where, from, err := p.Backend(ctx, "")
-	if err != nil {
-		return "", err
-	}
-	described := fmt.Sprintf("%s, from %s", httpget.Redact(where), from)
-	if dir, ok := project.StateDir(where); ok {
-		if _, err := os.Stat(dir); errors.Is(err, fs.ErrNotExist) {
-			described += "; the first plan or apply creates it"
-			if project.HasPasswdEntry() {
-				return described, nil
-			}
-			// Pulumi may still be unable to look up its user, which any folder will show.
-			standIn, err := clientconfig.MakeTempDir()
-			if err != nil {
-				return "", err
-			}
-			defer os.RemoveAll(standIn)
-			where = "file://" + filepath.ToSlash(standIn)
-		}
-	}
-	found, _, _ := p.LocatePulumi(ctx)
-	if found.Path == "" {
-		return described + "; not opened, since Pulumi is not installed yet", nil
-	}
-	if err := clientconfig.CheckExecutable(found.Path, "PLANTON_HOME"); err != nil {
-		return "", err
-	}
-	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
-	defer cancel()
-	cmd := exec.CommandContext(ctx, found.Path, "whoami", "--non-interactive")
-	cmd.Env = p.PulumiEnv(project.BackendEnv(where, from))
-	out, err := cmd.CombinedOutput()
-	if err == nil {
-		return described, nil
-	}
-	printed := cmp.Or(string(bytes.TrimSpace(out)), err.Error())
-	if err := project.ExplainAccount(printed); err != nil {
-		return "", err
-	}
-	return "", fmt.Errorf("%s: %s\nFix: check the URL and its credentials with 'pulumi login'", described, printed)
-}
-
-func plugins(context.Context, *download.Downloader) (string, error) {
-	return "Pulumi keeps them in " + clientconfig.PulumiHome(), clientconfig.CheckPulumiHome()
-}
-
-func temp(context.Context, *download.Downloader) (string, error) {
-	for _, makeDir := range []func() (string, error){clientconfig.MakeTempDir, clientconfig.MakeSocketDir} {
+func checkTemp(context.Context, *project.Project) (string, error) {
+	for _, makeDir := range []func() (string, error){machine.MakeTempDir, machine.MakeSocketDir} {
 		dir, err := makeDir()
 		if err != nil {
 			return "", err
@@ -204,21 +139,22 @@ func temp(context.Context, *download.Downloader) (string, error) {
 	return os.TempDir() + " can be written", nil
 }
 
-func cache(_ context.Context, d *download.Downloader) (string, error) {
-	probe, err := atomicfile.New(d.Settings().Path())
+func checkCache(_ context.Context, p *project.Project) (string, error) {
+	probe, err := atomicfile.New(p.Config.Path())
 	if err != nil {
 		return "", fmt.Errorf("%w\nFix: set PLANTON_HOME to a folder that you can write", err)
 	}
 	probe.Discard()
-	if err := clientconfig.CheckExecutable(d.Settings().Path("binaries"), "PLANTON_HOME"); err != nil {
+	if err := machine.CheckExecutable(p.Config.Path("binaries"), "PLANTON_HOME"); err != nil {
 		return "", err
 	}
-	files, size := d.Cached(), int64(0)
+	files := p.Cache.List()
+	var size int64
 	for _, f := range files {
 		if err := f.Check(); err != nil {
 			return "", fmt.Errorf("%w\nFix: run 'planton cache prune --all', or let the next use fetch it again", err)
 		}
 		size += f.Content.Size
 	}
-	return fmt.Sprintf("%d files, %s, all sound, in %s", len(files), units.Bytes(size), d.Settings().Home), nil
+	return fmt.Sprintf("%d files, %s, all sound, in %s", len(files), units.Bytes(size), p.Config.Home), nil
 }

@@ -10,8 +10,12 @@ import (
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/base/platform"
-	"github.com/planton-mirror/planton-mirror/internal/runner/download"
+	"github.com/planton-mirror/planton-mirror/internal/runner/cache"
+	"github.com/planton-mirror/planton-mirror/internal/runner/engine/pulumi/programs"
+	"github.com/planton-mirror/planton-mirror/internal/runner/engines"
 	"github.com/planton-mirror/planton-mirror/internal/runner/project"
+	"github.com/planton-mirror/planton-mirror/internal/runner/releases"
+	"github.com/planton-mirror/planton-mirror/internal/runner/schemas"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/componentname"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/contract"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
@@ -20,58 +24,64 @@ import (
 // usualKind is small, and has been in every release.
 const usualKind = "kubernetesnamespace"
 
-// probeSource fetches one component of the release that a deploy would use, and says where it was and what it expects.
-func probeSource(ctx context.Context, d *download.Downloader) (string, error) {
-	p := openProject(d)
+const unknown = "neither layout nor contract is known"
+
+// probeSource fetches one component of the release that a deploy would use,
+// and says where it was and what it expects.
+func probeSource(ctx context.Context, p *project.Project) (string, error) {
+	p = underLock(p)
 	ref, err := chooseRelease(ctx, p)
-	unnamed := d.Settings().Source == "" && d.Settings().ModuleVersion == ""
-	if unnamed && errors.Is(err, fault.ErrOrigin) && reachesOlderSource(ctx, d) {
-		const format = "the mirror reaches only the origin of %s, so neither layout nor contract is known; --source names yours (%v)"
+	unnamed := p.Config.Source == "" && p.Config.ModuleVersion == ""
+	if unnamed && errors.Is(err, fault.ErrOrigin) && reachesOlderSource(ctx, p) {
+		const format = "the mirror reaches only the origin of %s, so " + unknown + "; --source names yours (%v)"
 		return fmt.Sprintf(format, source.Default, err), nil
 	}
 	// An offline mirror is meant to be so. Any other outage is a fault, whether or not a release is named.
 	if errors.Is(err, artifact.ErrUnavailable) && !errors.Is(err, fault.ErrOffline) {
-		return "", fmt.Errorf("neither layout nor contract is known: %w", err)
+		return "", fmt.Errorf(unknown+": %w", err)
 	}
 	if err != nil && unnamed {
-		return fmt.Sprintf("no release was found, so neither layout nor contract is known; --source and --module-version name one (%v)", err), nil
+		const format = "no release was found, so " + unknown + "; --source and --module-version name one (%v)"
+		return fmt.Sprintf(format, err), nil
 	}
 	if err != nil {
-		return "", fmt.Errorf("neither layout nor contract is known: %w\nFix: check --source and --module-version", err)
+		return "", fmt.Errorf(unknown+": %w\nFix: check --source and --module-version", err)
 	}
 	release := ref.Source.Name + " " + ref.Tag
 	ref, on := chooseSample(ctx, p, ref)
-	f, err := p.Fetch(ctx, ref, on)
+	f, err := programs.New(p).Fetch(ctx, ref, on)
 	if errors.Is(err, artifact.ErrAbsent) {
-		return "", fmt.Errorf("%s is in no layout that planton knows, so neither layout nor contract is known: %w\n"+
-			"Fix: check the version; if upstream has moved, set --downloads-url or give the source a URL template", release, err)
+		return "", fmt.Errorf("%s is in no layout that planton knows, so "+unknown+": %w\n"+
+			"Fix: check the version; if upstream has moved, set --downloads-url or give the source a URL template",
+			release, err)
 	}
 	if err != nil {
 		return "", fmt.Errorf("%s: %w", release, err)
 	}
 	found := release + "\n" + describeLayout(f.Record)
-	followed, err := describeContract(p, ref, f)
+	followed, err := describeContract(ctx, p, ref, f)
 	if err != nil {
 		return "", fmt.Errorf("%s\ncontract: unknown: %w", found, err)
 	}
 	return found + "\n" + followed, nil
 }
 
-// reachesOlderSource tells an outage from a site that uses only the older releases, and so lets its mirror reach only GitHub.
-func reachesOlderSource(ctx context.Context, d *download.Downloader) bool {
-	_, err := d.Latest(ctx, source.Default)
+// reachesOlderSource tells an outage from a site that uses only the older releases,
+// and so lets its mirror reach only GitHub.
+func reachesOlderSource(ctx context.Context, p *project.Project) bool {
+	_, err := p.Fetcher.Latest(ctx, source.Default)
 	return err == nil || errors.Is(err, artifact.ErrAbsent)
 }
 
-func chooseRelease(ctx context.Context, p *project.Project) (project.Ref, error) {
-	if len(p.Lock.Components) > 0 && p.Settings().Source == "" {
-		return p.Choose(ctx, p.Lock.Components[0].Name, "")
+func chooseRelease(ctx context.Context, p *project.Project) (releases.Ref, error) {
+	if len(p.Pins.Lock.Components) > 0 && p.Config.Source == "" {
+		return p.Releases.Choose(ctx, p.Pins.Lock.Components[0].Name, "")
 	}
-	return p.ChooseRelease(ctx)
+	return p.Releases.ChooseRelease(ctx)
 }
 
 // chooseSample picks a component and a platform that the release has, and one that is cached if it can.
-func chooseSample(ctx context.Context, p *project.Project, ref project.Ref) (project.Ref, platform.Platform) {
+func chooseSample(ctx context.Context, p *project.Project, ref releases.Ref) (releases.Ref, platform.Platform) {
 	if ref.Component != "" {
 		return ref, platform.Host()
 	}
@@ -79,9 +89,9 @@ func chooseSample(ctx context.Context, p *project.Project, ref project.Ref) (pro
 		_, _, ok := componentname.ParseAsset(asset)
 		return ok
 	}
-	assets := p.CachedAssets(ref.Source.Name, ref.Tag)
+	assets := p.Cache.Assets(ref.Source.Name, ref.Tag)
 	if !slices.ContainsFunc(assets, isBinary) {
-		listed, _ := p.Assets(ctx, ref.Source.Name, ref.Tag) // without a list, the usual kind is tried
+		listed, _ := p.Fetcher.Assets(ctx, ref.Source.Name, ref.Tag) // without a list, the usual kind is tried
 		assets = listed.Assets
 	}
 	ref.Component = usualKind
@@ -96,7 +106,8 @@ func chooseSample(ctx context.Context, p *project.Project, ref project.Ref) (pro
 			score++
 		}
 		if ok && score > bestScore {
-			ref.Component, best, bestScore = component, on, score
+			ref.Component = component
+			best, bestScore = on, score
 		}
 	}
 	ref.Kind = ref.Component
@@ -118,8 +129,8 @@ func describeLayout(r artifact.Record) string {
 	return fmt.Sprintf("layout:   %s; %s came from %s, %s", name, r.Name.Asset(), r.From, digests)
 }
 
-func describeContract(p *project.Project, ref project.Ref, f download.File) (string, error) {
-	s, err := p.Schema(project.Program{Binary: f}, ref)
+func describeContract(ctx context.Context, p *project.Project, ref releases.Ref, f cache.File) (string, error) {
+	s, err := engines.Schemas(p).Find(ctx, schemas.Query{Ref: ref, Binary: f})
 	if err != nil {
 		return "", err
 	}

@@ -142,7 +142,7 @@ func (f *Found) noteForeign() {
 
 func (m *Manifest) checkProvisioner(sources source.Set) error {
 	src, _ := sources.ByAPIVersion(m.APIVersion)
-	if err := m.Steering(src, contract.Guess(m.APIVersion).Steering).CheckProvisioner(); err != nil {
+	if _, err := m.Steering(src, contract.Guess(m.APIVersion).Steering).Engine(); err != nil {
 		return fmt.Errorf("%s: %w", m.target.File, err)
 	}
 	return nil

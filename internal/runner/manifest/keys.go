@@ -101,7 +101,8 @@ func (all entries) get(key contract.Key) (first entry, err error) {
 		if i == 0 {
 			first = e
 		} else if e.value != first.value {
-			return entry{}, fault.Invalid("%s (%s) and %s (%s) disagree: remove one", first, first.shown(), e, e.shown())
+			const format = "%s (%s) and %s (%s) disagree: remove one"
+			return entry{}, fault.Invalid(format, first, first.shown(), e, e.shown())
 		}
 	}
 	return first, nil

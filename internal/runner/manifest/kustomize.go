@@ -17,7 +17,8 @@ func kustomize(dir string) (*yamldoc.Node, error) {
 		return nil, fault.Invalid("kustomize %s: %w", dir, err)
 	}
 	if resources.Size() != 1 {
-		return nil, fault.Invalid("kustomize %s: the overlay must yield one manifest, and yields %d", dir, resources.Size())
+		const format = "kustomize %s: the overlay must yield one manifest, and yields %d"
+		return nil, fault.Invalid(format, dir, resources.Size())
 	}
 	// AsYaml would pass through JSON, and turn a typed 1.10 into 1.1.
 	text, err := resources.Resources()[0].RNode.String()

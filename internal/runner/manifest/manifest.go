@@ -5,7 +5,6 @@ package manifest
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -17,8 +16,6 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/base/httpget"
 	"github.com/planton-mirror/planton-mirror/internal/base/spelling"
 	"github.com/planton-mirror/planton-mirror/internal/base/yamldoc"
-	"github.com/planton-mirror/planton-mirror/internal/upstream/contract"
-	"github.com/planton-mirror/planton-mirror/internal/upstream/schema"
 )
 
 // Input says where a manifest comes from. The first of the four sources that is set wins.
@@ -47,7 +44,7 @@ func (in Input) Overruled() (winner string, losers []string) {
 	return winner, losers
 }
 
-// Manifest is what was read, once.
+// Manifest is what was read. It is never changed, and so may be built any number of times, at once.
 type Manifest struct {
 	// Dir is the folder that it came from, or empty.
 	Dir string
@@ -66,63 +63,87 @@ type Manifest struct {
 type OpenURL func(ctx context.Context, url string) (io.ReadCloser, error)
 
 // Read loads the manifest and the provider's configuration.
-func Read(ctx context.Context, in Input, open OpenURL) (m *Manifest, err error) {
-	m = &Manifest{set: in.Set}
-	switch {
-	case in.StackInput != "" && len(in.Set) > 0:
-		return nil, fault.Invalid("--iac-input (or --stack-input) reaches the component as it is, so --set cannot apply: edit the file, or use -f")
-	case in.StackInput != "":
-		if m.input, m.Dir, err = readFrom(ctx, in.StackInput, open); err == nil {
-			m.target, m.verbatim = m.input.Get("target"), true
-			if m.target.Kind != yamldoc.Map {
-				err = fault.Invalid("%s: a whole input holds the manifest under target; for a plain manifest use -f", m.input.Position)
-			}
-		}
-	case in.Manifest != "":
-		m.target, m.Dir, err = readFrom(ctx, in.Manifest, open)
-		if m.Dir != "" {
-			m.Path = in.Manifest
-		}
-	case in.InputDir != "":
-		m.target, m.Dir, err = readFrom(ctx, filepath.Join(in.InputDir, "target.yaml"), open)
-	case in.KustomizeDir != "" && in.Overlay != "":
-		m.Dir = in.KustomizeDir
-		m.target, err = kustomize(filepath.Join(in.KustomizeDir, "overlays", in.Overlay))
-	case in.KustomizeDir != "" || in.Overlay != "":
-		err = fault.Invalid("--kustomize-dir and --overlay go together")
-	default:
-		err = fault.Invalid("name a manifest with -f FILE, --iac-input, --input-dir, or --kustomize-dir and --overlay")
-	}
+func Read(ctx context.Context, in Input, open OpenURL) (*Manifest, error) {
+	m, err := readSource(ctx, in, open)
 	if err != nil {
 		return nil, err
 	}
-	if m.Kind, m.APIVersion = m.target.Get("kind").Text, cmp.Or(m.target.Get("apiVersion").Text, m.target.Get("api_version").Text); m.target.Kind != yamldoc.Map {
-		return nil, fault.Invalid("%s: a manifest is a mapping with apiVersion, kind, metadata and spec; found %s", m.target.Position, m.target.Kind)
-	} else if m.target.Get("kind").Kind != yamldoc.Scalar {
-		return nil, fault.Invalid("%s: the manifest has no kind, such as 'kind: KubernetesNamespace'", m.target.Position)
+	if m.target.Kind != yamldoc.Map {
+		const format = "%s: a manifest is a mapping with apiVersion, kind, metadata and spec; found %s"
+		return nil, fault.Invalid(format, m.target.Position, m.target.Kind)
 	}
+	if m.target.Get("kind").Kind != yamldoc.Scalar {
+		const format = "%s: the manifest has no kind, such as 'kind: KubernetesNamespace'"
+		return nil, fault.Invalid(format, m.target.Position)
+	}
+	m.Kind = m.target.Get("kind").Text
+	m.APIVersion = cmp.Or(m.target.Get("apiVersion").Text, m.target.Get("api_version").Text)
+	m.set = in.Set
 	if m.input == nil {
-		m.input = &yamldoc.Node{Kind: yamldoc.Map, Fields: []yamldoc.Field{{Position: m.target.Position, Key: "target", Value: m.target}}}
+		target := yamldoc.Field{Position: m.target.Position, Key: "target", Value: m.target}
+		m.input = &yamldoc.Node{Kind: yamldoc.Map, Fields: []yamldoc.Field{target}}
 	}
-	return m, m.addProviderConfig(in.ProviderConfig)
+	if err := m.addProviderConfig(in.ProviderConfig); err != nil {
+		return nil, err
+	}
+	return m, nil
+}
+
+func readSource(ctx context.Context, in Input, open OpenURL) (*Manifest, error) {
+	switch {
+	case in.StackInput != "" && len(in.Set) > 0:
+		return nil, fault.Invalid("--iac-input (or --stack-input) reaches the component as it is, " +
+			"so --set cannot apply: edit the file, or use -f")
+	case in.StackInput != "":
+		return readWholeInput(ctx, in.StackInput, open)
+	case in.Manifest != "":
+		target, dir, err := readFrom(ctx, in.Manifest, open)
+		if dir == "" {
+			return &Manifest{target: target}, err
+		}
+		return &Manifest{target: target, Dir: dir, Path: in.Manifest}, err
+	case in.InputDir != "":
+		target, dir, err := readFrom(ctx, filepath.Join(in.InputDir, "target.yaml"), open)
+		return &Manifest{target: target, Dir: dir}, err
+	case in.KustomizeDir != "" && in.Overlay != "":
+		target, err := kustomize(filepath.Join(in.KustomizeDir, "overlays", in.Overlay))
+		return &Manifest{target: target, Dir: in.KustomizeDir}, err
+	case in.KustomizeDir != "" || in.Overlay != "":
+		return nil, fault.Invalid("--kustomize-dir and --overlay go together")
+	}
+	return nil, fault.Invalid("name a manifest with -f FILE, --iac-input, --input-dir, " +
+		"or --kustomize-dir and --overlay")
+}
+
+func readWholeInput(ctx context.Context, location string, open OpenURL) (*Manifest, error) {
+	input, dir, err := readFrom(ctx, location, open)
+	if err != nil {
+		return nil, err
+	}
+	target := input.Get("target")
+	if target.Kind != yamldoc.Map {
+		const format = "%s: a whole input holds the manifest under target; for a plain manifest use -f"
+		return nil, fault.Invalid(format, input.Position)
+	}
+	return &Manifest{input: input, target: target, Dir: dir, verbatim: true}, nil
 }
 
 func readFrom(ctx context.Context, location string, open OpenURL) (doc *yamldoc.Node, dir string, err error) {
-	switch {
-	case location == "-":
+	if location == "-" {
 		doc, err = yamldoc.Read("stdin", os.Stdin)
-	case strings.HasPrefix(location, "https://") || strings.HasPrefix(location, "http://"):
-		var body io.ReadCloser
-		if body, err = open(ctx, location); err != nil {
-			return nil, "", fmt.Errorf("download the manifest: %w", err)
-		}
-		defer body.Close()
-		doc, err = yamldoc.Read(httpget.Redact(location), body)
-	default:
-		doc, err = yamldoc.ReadFile(location)
-		dir = filepath.Dir(location)
+		return doc, "", err
 	}
-	return doc, dir, err
+	if !strings.HasPrefix(location, "https://") && !strings.HasPrefix(location, "http://") {
+		doc, err = yamldoc.ReadFile(location)
+		return doc, filepath.Dir(location), err
+	}
+	body, err := open(ctx, location)
+	if err != nil {
+		return nil, "", fmt.Errorf("download the manifest: %w", err)
+	}
+	defer body.Close()
+	doc, err = yamldoc.Read(httpget.Redact(location), body)
+	return doc, "", err
 }
 
 func (m *Manifest) addProviderConfig(path string) error {
@@ -137,70 +158,8 @@ func (m *Manifest) addProviderConfig(path string) error {
 		// Going on would deploy with whatever credentials the machine happens to have.
 		return fault.Invalid("%s: a provider configuration is a mapping; found %s", doc.Position, doc.Kind)
 	}
-	m.input.Fields = slices.DeleteFunc(m.input.Fields, func(f yamldoc.Field) bool { return spelling.Fold(f.Key) == "providerconfig" })
-	m.input.Fields = append(m.input.Fields, yamldoc.Field{Position: doc.Position, Key: "provider_config", Value: doc})
+	isEarlier := func(f yamldoc.Field) bool { return spelling.Same(f.Key, "providerconfig") }
+	given := yamldoc.Field{Position: doc.Position, Key: "provider_config", Value: doc}
+	m.input.Fields = append(slices.DeleteFunc(m.input.Fields, isEarlier), given)
 	return nil
-}
-
-// Effective is a manifest as it will be deployed, in JSON that a YAML parser reads the same way.
-type Effective struct {
-	// Input is all that the component gets, and Target the manifest in it.
-	Input, Target []byte
-	// Masked is Target without the values of sensitive fields, which are Secrets.
-	Masked  []byte
-	Secrets []string
-}
-
-// Secrets returns the values of the sensitive fields, whatever else is wrong with the manifest.
-func (m *Manifest) Secrets(s *schema.Schema) []string {
-	doc := s.NewDocument(contract.Contract{})
-	doc.Read(m.input)
-	return doc.Secrets()
-}
-
-// Recipe says how an input is built.
-type Recipe struct {
-	// Schema is nil for a program that has none, whose manifest passes through.
-	Schema   *schema.Schema
-	Contract contract.Contract
-	// CreateParents is passed to [schema.Document.ApplyDefaults].
-	CreateParents bool
-	// Rules has the spec's rules checked, beside its types.
-	Rules bool
-}
-
-// Build applies --set and defaults.
-func (m *Manifest) Build(r Recipe) (Effective, error) {
-	for _, flag := range m.set {
-		if err := schema.Set(r.Schema, m.target, flag); err != nil {
-			return Effective{}, err
-		}
-	}
-	if r.Schema == nil {
-		dialect := schema.Dialect(r.Contract)
-		target := yamldoc.Portable(m.target.AppendJSON(nil, dialect))
-		return Effective{Input: yamldoc.Portable(m.input.AppendJSON(nil, dialect)), Target: target, Masked: target}, nil
-	}
-	doc := r.Schema.NewDocument(r.Contract)
-	doc.Read(m.input)
-	var err error
-	if !m.verbatim {
-		err = doc.ApplyDefaults(r.CreateParents)
-	}
-	if err == nil && r.Rules {
-		err = doc.Validate()
-	}
-	// The manifest's own problems may be the cause of any other.
-	if problems := doc.Err(); problems != nil {
-		return Effective{}, problems
-	}
-	if err != nil {
-		return Effective{}, err
-	}
-	input, inputErr := doc.InputJSON()
-	target, targetErr := doc.TargetJSON()
-	masked, maskedErr := doc.MaskedJSON()
-	return Effective{
-		Input: yamldoc.Portable(input), Target: yamldoc.Portable(target), Masked: yamldoc.Portable(masked), Secrets: doc.Secrets(),
-	}, errors.Join(inputErr, targetErr, maskedErr)
 }

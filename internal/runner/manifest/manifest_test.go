@@ -9,13 +9,16 @@ import (
 
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/base/yamldoc"
+	"github.com/planton-mirror/planton-mirror/internal/test/fakehub"
 	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
+	"github.com/planton-mirror/planton-mirror/internal/test/testkit/generation"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/contract"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/schema"
 )
 
 func siteSchema(t testing.TB) *schema.Schema {
-	return tk.Must(schema.Load(tk.Build(t, "examples/localsite", "v1.0.0"), "", "local-site"))
+	program := generation.Current.Embed(fakehub.GoProgram("example.com/localsite"))
+	return tk.Must(schema.Load(tk.WriteFile(t, filepath.Join(t.TempDir(), "program"), program), "", "local-site"))
 }
 
 func buildBy(t testing.TB, recipe Recipe, text string, set ...string) (Effective, error) {

@@ -26,10 +26,14 @@ type Course struct {
 	Notices []string
 }
 
+func (c *Course) noticef(format string, args ...any) {
+	c.Notices = append(c.Notices, fmt.Sprintf(format, args...))
+}
+
 // Steer weighs the manifest's steering keys against the flags, in upstream's precedence.
 // A key in the place that the release ignores is an error, unless obeying it would change nothing.
 func (s Steering) Steer(flags Flags) (Course, error) {
-	if err := s.CheckProvisioner(); err != nil {
+	if _, err := s.Engine(); err != nil {
 		return Course{}, err
 	}
 	if len(s.misspelt) > 0 && s.place == contract.Annotations {
@@ -56,31 +60,33 @@ func (s Steering) Steer(flags Flags) (Course, error) {
 	}
 	for _, e := range s.obeyed {
 		if s.place == contract.Either && e.place == contract.Annotations {
-			c.Notices = append(c.Notices, fmt.Sprintf("Obeying %s, although this release's own CLI may read only labels", e))
+			c.noticef("Obeying %s, although this release's own CLI may read only labels", e)
 		}
 	}
 	return c, nil
 }
 
-// CheckProvisioner refuses a manifest that is meant for another tool.
-func (s Steering) CheckProvisioner() error {
+// Engine returns the engine that the manifest is meant for, and refuses one that planton does not have.
+// With any other error, the engine is the one that applies when nothing is said.
+func (s Steering) Engine() (contract.Engine, error) {
 	e, err := s.obeyed.get(contract.Provisioner)
 	if err != nil {
-		return err
+		return contract.Pulumi, err
 	}
 	switch strings.ToLower(e.value) {
 	case "", "pulumi":
 	case "tofu", "terraform":
-		return fault.Refused("%s says %s, and planton runs only Pulumi: deploy it with upstream's CLI", e, e.value)
+		const format = "%s says %s, and planton runs only Pulumi: deploy it with upstream's CLI"
+		return contract.Terraform, fault.Refused(format, e, e.value)
 	default:
-		return fault.Invalid("%s says %q, which is not pulumi, tofu or terraform", e, e.value)
+		return contract.Pulumi, fault.Invalid("%s says %q, which is not pulumi, tofu or terraform", e, e.value)
 	}
 	for _, stray := range s.ignored.only(contract.Provisioner) {
 		if !strings.EqualFold(stray.value, "pulumi") {
-			return s.misplaced(stray)
+			return contract.Pulumi, s.misplaced(stray)
 		}
 	}
-	return nil
+	return contract.Pulumi, nil
 }
 
 // steerValue returns the flag, or else the key's value. fallback is what applies when there is neither.
@@ -103,7 +109,7 @@ var stackKeys = []contract.Key{contract.StackFQDN, contract.Organization, contra
 func (s Steering) steerStack(c *Course, flag string) error {
 	named, by, err := s.obeyed.stack()
 	if errors.Is(err, errPartialStack) && flag != "" {
-		c.Notices = append(c.Notices, fmt.Sprintf("Using --stack, because %v", err))
+		c.noticef("Using --stack, because %v", err)
 	} else if err != nil {
 		return err
 	}
@@ -120,13 +126,14 @@ func (s Steering) steerStack(c *Course, flag string) error {
 		return nil
 	case by.place == contract.Labels:
 		// Upstream let the label win without a word.
-		return fault.Invalid("--stack says %s, but the manifest's label says %s: drop the flag, or change the label", flag, named)
+		const format = "--stack says %s, but the manifest's label says %s: drop the flag, or change the label"
+		return fault.Invalid(format, flag, named)
 	case strings.Contains(flag, "/"):
 		c.Stack = flag
 	default:
 		c.Stack = path.Dir(named) + "/" + flag
 	}
-	c.Notices = append(c.Notices, fmt.Sprintf("Using the stack %s from --stack, in place of the annotation's %s", c.Stack, named))
+	c.noticef("Using the stack %s from --stack, in place of the annotation's %s", c.Stack, named)
 	return nil
 }
 
@@ -157,7 +164,8 @@ func (all entries) stack() (fqdn string, by entry, err error) {
 	return fqdn, written[0], nil
 }
 
-// Problems returns an error for each key that is misspelt, is written where the release does not look, or cannot be obeyed.
+// Problems returns an error for each key that is misspelt, is written where the release
+// does not look, or cannot be obeyed.
 func (s Steering) Problems() []error {
 	problems := slices.Clone(s.misspelt)
 	for _, stray := range s.ignored {
@@ -179,7 +187,8 @@ func (s Steering) misplaced(e entry) error {
 	default:
 		fix = "move it to metadata." + string(contract.Labels)
 	}
-	return fault.Invalid("%s: this release ignores %s, so the deploy could go somewhere that you do not mean: %s", e.at, e, fix)
+	const format = "%s: this release ignores %s, so the deploy could go somewhere that you do not mean: %s"
+	return fault.Invalid(format, e.at, e, fix)
 }
 
 func (s Steering) passedOver(e entry) string {

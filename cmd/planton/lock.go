@@ -1,0 +1,77 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/planton-mirror/planton-mirror/internal/base/fault"
+	"github.com/planton-mirror/planton-mirror/internal/base/platform"
+	"github.com/planton-mirror/planton-mirror/internal/runner/locking"
+	"github.com/planton-mirror/planton-mirror/internal/runner/pins"
+	"github.com/planton-mirror/planton-mirror/internal/runner/project"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/pulumidist"
+)
+
+func (a app) lockCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "lock -f MANIFEST|DIR...", Short: "Pin components, plugins and the Pulumi CLI by digest in planton.lock",
+		Long: "Pin components, plugins and the Pulumi CLI by digest in planton.lock.\n\n" +
+			"What is already in the lock stays, at its version, unless --module-version or --prune says otherwise.\n" +
+			"A lock holds one version of each kind, " +
+			"so a kind moves only if all its manifests below the lock are named.\n" +
+			"Each manifest goes into the nearest lock above it. " +
+			"With no manifest, the command adds to the nearest lock.",
+		Example: "planton lock -f infra/ --platform linux/amd64,darwin/arm64 --module-version " + exampleTag + "\n" +
+			"planton lock --plugin resource-random-v4.16.7",
+	}
+	var opts pins.Options
+	paths := cmd.Flags().StringArrayP("manifest", "f", nil, "A manifest, or a folder to search for them. Repeatable.")
+	platforms := cmd.Flags().StringSlice("platform", nil,
+		"An OS/ARCH to add to those in the lock. A new lock has this machine's by default.")
+	plugins := cmd.Flags().StringArray("plugin", nil,
+		"Also pin KIND-NAME-vVERSION[=SERVER], such as a plugin that only a stack's state names. Repeatable.")
+	cmd.Flags().BoolVar(&opts.Update, "update", false, "Accept other bytes under a name that is already locked.")
+	cmd.Flags().BoolVar(&opts.Prune, "prune", false,
+		"Drop the components and plugins that no manifest below the lock uses, "+
+			"and the platforms that --platform leaves out.")
+	cmd.Flags().BoolVar(&opts.NoCLI, "no-pulumi", false,
+		"Leave the Pulumi CLI out, so that the one on PATH is used.")
+	cmd.RunE = a.withoutLock(func(ctx context.Context, p *project.Project, args []string) error {
+		for _, text := range slices.Compact(slices.Sorted(slices.Values(*platforms))) {
+			on, err := platform.Parse(text)
+			if err != nil {
+				return err
+			}
+			opts.Platforms = append(opts.Platforms, on)
+		}
+		for _, text := range *plugins {
+			plugin, err := parsePluginFlag(text)
+			if err != nil {
+				return err
+			}
+			opts.Plugins = append(opts.Plugins, plugin)
+		}
+		written, err := locking.Write(ctx, p, slices.Concat(*paths, args), opts)
+		for _, w := range written {
+			fmt.Printf("Wrote %s: components %d, plugins %d, files %d\n",
+				w.Path, len(w.Lock.Components), len(w.Lock.Plugins), len(w.Lock.Pins(nil)))
+		}
+		return err
+	})
+	return cmd
+}
+
+func parsePluginFlag(text string) (pulumidist.Plugin, error) {
+	name, server, _ := strings.Cut(text, "=")
+	plugin, ok := pulumidist.ParsePlugin(name)
+	if !ok {
+		return plugin, fault.Invalid("--plugin: write KIND-NAME-vVERSION, as in resource-kubernetes-v4.18.4, " +
+			"and for another owner's plugin add =SERVER")
+	}
+	plugin.Server = server
+	return plugin, nil
+}

@@ -1,5 +1,0 @@
-//go:build !linux && !darwin
-
-package clientconfig
-
-func isNoexec(string) bool { return false }

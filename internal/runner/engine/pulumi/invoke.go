@@ -1,0 +1,80 @@
+package pulumi
+
+import (
+	"bytes"
+	"context"
+	"os/exec"
+	"slices"
+	"strings"
+
+	"github.com/planton-mirror/planton-mirror/internal/runner/child"
+	"github.com/planton-mirror/planton-mirror/internal/runner/engine"
+	"github.com/planton-mirror/planton-mirror/internal/runner/engine/pulumi/workspace"
+)
+
+// commands are Pulumi's words for the operations. Init takes several, and has a function of its own.
+var commands = map[engine.Operation][]string{
+	engine.Plan:    {"preview"},
+	engine.Apply:   {"up"},
+	engine.Refresh: {"refresh"},
+	engine.Destroy: {"destroy"},
+	engine.Remove:  {"stack", "rm"},
+	engine.Cancel:  {"cancel"},
+	engine.Outputs: {"stack", "output"},
+}
+
+// commandOf returns the start of Pulumi's arguments for a task.
+func commandOf(task engine.Task, stack workspace.Stack) []string {
+	op := task.Operation
+	args := slices.Concat(commands[op], []string{"--stack", stack.String()})
+	switch {
+	case op == engine.Refresh || op == engine.Cancel:
+		args = append(args, "--yes")
+	case task.Confirm:
+	case op == engine.Apply:
+		args = append(args, "--yes", "--skip-preview")
+	case op == engine.Destroy || op == engine.Remove:
+		args = append(args, "--yes")
+	}
+	if op == engine.Destroy && task.Contract.DestroyRuns {
+		args = append(args, "--run-program") // without it, delete hooks are skipped in silence
+	}
+	return args
+}
+
+// command returns Pulumi in the workspace, with no streams.
+func (x *execution) command(args ...string) *exec.Cmd {
+	cmd := exec.Command(x.cli.Path, args...)
+	cmd.Dir = x.workspace.Dir
+	cmd.Env = x.env
+	return cmd
+}
+
+func supervise(ctx context.Context, cmd *exec.Cmd) error { return child.Supervise(ctx, "Pulumi", cmd) }
+
+// capture runs a command, and returns what it printed.
+func capture(ctx context.Context, cmd *exec.Cmd) (string, error) {
+	var out bytes.Buffer
+	cmd.Stdout = &out
+	cmd.Stderr = &out
+	err := supervise(ctx, cmd)
+	return strings.TrimSpace(out.String()), err
+}
+
+// visibly runs Pulumi on the task's own streams.
+func (x *execution) visibly(ctx context.Context, args []string) error {
+	stdout, flushStdout := x.task.Masked(x.task.Stdout)
+	defer flushStdout()
+	if len(x.task.HiddenOutputs) > 0 && stdout != nil && x.task.PrintsJSON() {
+		events, done := maskedEvents(stdout, x.task.HiddenOutputs)
+		defer done()
+		stdout = events
+	}
+	stderr, flushStderr := x.task.Masked(x.task.Stderr)
+	defer flushStderr()
+	cmd := x.command(args...)
+	cmd.Stdin = x.task.Stdin
+	cmd.Stdout = stdout
+	cmd.Stderr = stderr
+	return supervise(ctx, cmd)
+}

@@ -1,0 +1,136 @@
+package pulumi
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/planton-mirror/planton-mirror/internal/runner/machine"
+)
+
+// pathKind is the way in which the value of one of Pulumi's flags names files.
+type pathKind int
+
+const (
+	outputPath pathKind = iota + 1 // a file that Pulumi writes
+	inputPath                      // a file or folder that it reads
+	inputPaths                     // several, joined by commas
+	eventLog                       // a file that it writes, or tcp://ADDRESS
+	traceURL                       // a URL, which may be file:PATH
+)
+
+// pathFlags are the flags that take paths, of the Pulumi commands that planton runs.
+var pathFlags = map[string]pathKind{
+	"--save-plan":                            outputPath,
+	"--import-file":                          outputPath,
+	"--profiling":                            outputPath,
+	"--plan":                                 inputPath,
+	"--config-file":                          inputPath,
+	"--cwd":                                  inputPath,
+	"-C":                                     inputPath,
+	"--remote-git-auth-ssh-private-key-path": inputPath,
+	"--policy-pack":                          inputPaths,
+	"--policy-pack-config":                   inputPaths,
+	"--event-log":                            eventLog,
+	"--tracing":                              traceURL,
+}
+
+// textFlags take any text, even one that looks like a flag.
+var textFlags = []string{"--message", "-m", "--config", "-c"}
+
+// pathVariables hold paths that Pulumi or its providers read.
+var pathVariables = []string{
+	"KUBECONFIG", "PULUMI_CONFIG_PASSPHRASE_FILE", "PULUMI_CREDENTIALS_PATH", "GOOGLE_APPLICATION_CREDENTIALS",
+	"AWS_SHARED_CREDENTIALS_FILE", "AWS_CONFIG_FILE", "AWS_CA_BUNDLE", "AWS_WEB_IDENTITY_TOKEN_FILE",
+	"AZURE_FEDERATED_TOKEN_FILE", "ARM_CLIENT_CERTIFICATE_PATH", "SSL_CERT_FILE", "SSL_CERT_DIR",
+}
+
+// anchor makes paths mean the current folder. Pulumi runs in the workspace, where they would mean something else.
+type anchor struct {
+	// moduleDir, unless empty, is where an input is looked for that the current folder lacks.
+	moduleDir string
+}
+
+func (a anchor) arguments(args []string) []string {
+	args = slices.Clone(args)
+	for i := 0; i < len(args) && args[i] != "--"; i++ {
+		name, value, joined := strings.Cut(args[i], "=")
+		kind, takesPath := pathFlags[name]
+		switch {
+		case takesPath && joined:
+			args[i] = name + "=" + a.value(kind, value)
+		case takesPath && i+1 < len(args):
+			i++
+			args[i] = a.value(kind, args[i])
+		case slices.Contains(textFlags, args[i]):
+			i++
+		}
+	}
+	return args
+}
+
+// variables returns the pairs that replace those of the environment.
+func (a anchor) variables() (pairs []string) {
+	for _, name := range pathVariables {
+		paths := filepath.SplitList(os.Getenv(name))
+		for i, path := range paths {
+			if machine.Exists(path) { // some may hold the credential itself
+				paths[i] = absolute(path)
+			}
+		}
+		if len(paths) > 0 {
+			pairs = append(pairs, name+"="+strings.Join(paths, string(os.PathListSeparator)))
+		}
+	}
+	// Each of Pulumi's flags is also a variable.
+	for flag, kind := range pathFlags {
+		name := "PULUMI_OPTION_" + strings.ToUpper(strings.ReplaceAll(strings.TrimPrefix(flag, "--"), "-", "_"))
+		if value := os.Getenv(name); value != "" {
+			pairs = append(pairs, name+"="+a.value(kind, value))
+		}
+	}
+	return pairs
+}
+
+func (a anchor) value(kind pathKind, value string) string {
+	switch kind {
+	case inputPath:
+		return a.input(value)
+	case inputPaths:
+		paths := strings.Split(value, ",")
+		for i, path := range paths {
+			paths[i] = a.input(path)
+		}
+		return strings.Join(paths, ",")
+	case eventLog:
+		if strings.HasPrefix(value, "tcp://") {
+			return value
+		}
+	case traceURL:
+		path, isFile := strings.CutPrefix(value, "file:")
+		if !isFile || strings.HasPrefix(path, "/") {
+			return value
+		}
+		return "file:" + filepath.ToSlash(absolute(path))
+	}
+	return absolute(value)
+}
+
+func (a anchor) input(path string) string {
+	if a.moduleDir == "" || path == "" || machine.Exists(path) {
+		return absolute(path)
+	}
+	if inModule := filepath.Join(a.moduleDir, path); !filepath.IsAbs(path) && machine.Exists(inModule) {
+		return absolute(inModule)
+	}
+	return absolute(path)
+}
+
+func absolute(path string) string {
+	abs, err := filepath.Abs(path)
+	if err != nil || path == "" || filepath.IsAbs(path) {
+		return path
+	}
+	return abs
+}

@@ -1,0 +1,168 @@
+package pulumi
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/base/fault"
+	"github.com/planton-mirror/planton-mirror/internal/runner/engine/pulumi/workspace"
+)
+
+// openStack readies the workspace for an operation on the stack. It makes a missing stack if the operation may.
+func (x *execution) openStack(ctx context.Context, flags workspace.Flags) error {
+	create := x.task.Operation.Creates()
+	if create {
+		if err := x.makeStateDir(); err != nil {
+			return err
+		}
+	}
+	state, err := x.readState(ctx)
+	if create && errors.Is(err, artifact.ErrAbsent) {
+		state, err = x.createStack(ctx, flags, nil)
+	}
+	if err != nil {
+		return err
+	}
+	if err := x.workspace.AdoptEncryption(flags, state); err != nil {
+		return err
+	}
+	if !x.task.KeepInput {
+		return nil
+	}
+	// For plain pulumi, afterwards.
+	printed, err := capture(ctx, x.command("stack", "select", "--stack", x.to.stack.String()))
+	if err != nil {
+		return x.cannotOpen(printed, err)
+	}
+	return nil
+}
+
+// initStack makes the stack. If it exists, the task must agree with its encryption.
+func (x *execution) initStack(ctx context.Context) error {
+	flags, err := workspace.ParseFlags(x.task.Args)
+	if err != nil {
+		return err
+	}
+	if err := x.makeStateDir(); err != nil {
+		return err
+	}
+	state, err := x.readState(ctx)
+	switch {
+	case errors.Is(err, artifact.ErrAbsent):
+		state, err = x.createStack(ctx, flags, flags.Rest)
+	case err == nil:
+		x.engine.report.Noticef("The stack %s already exists", x.to.stack)
+		err = x.workspace.CheckPassphrase(state)
+	}
+	if err != nil {
+		return err
+	}
+	return x.workspace.AdoptEncryption(flags, state)
+}
+
+// refuseWrongPassphrase is for the operations in which Pulumi does not.
+func (x *execution) refuseWrongPassphrase(ctx context.Context) error {
+	if !workspace.HasPassphrase() {
+		return nil
+	}
+	state, err := x.readState(ctx)
+	if errors.Is(err, artifact.ErrAbsent) {
+		return nil // the operation itself will say so
+	}
+	if err != nil {
+		return err
+	}
+	return x.workspace.CheckPassphrase(state)
+}
+
+// makeStateDir makes the folder of a file:// backend, which Pulumi does not.
+func (x *execution) makeStateDir() error {
+	if !x.to.backend.LacksStateDir() {
+		return nil // Pulumi reports any other trouble
+	}
+	dir, _ := x.to.backend.StateDir()
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	x.engine.report.Noticef("Created %s for Pulumi's state", dir)
+	return nil
+}
+
+// createStack makes the stack and returns its state. Another machine may make it
+// at the same moment, so the state need not be what was asked for.
+func (x *execution) createStack(
+	ctx context.Context, flags workspace.Flags, initArgs []string,
+) (workspace.StateSecrets, error) {
+	provider, err := x.workspace.ProposeEncryption(flags)
+	if err != nil {
+		return workspace.StateSecrets{}, err
+	}
+	args := []string{"stack", "init", "--stack", x.to.stack.String()}
+	if provider != "" {
+		args = append(args, "--secrets-provider", provider)
+	}
+	printed, err := x.runInit(ctx, append(args, initArgs...))
+	if err != nil && !strings.Contains(printed, "already exists") {
+		return workspace.StateSecrets{}, x.cannotOpen(printed, err)
+	}
+	if err == nil {
+		x.engine.report.Noticef("Created the stack %s in %s", x.to.stack, x.to.backend)
+	}
+	return x.readState(ctx)
+}
+
+// runInit is quiet, unless there is a user whom Pulumi may ask for a passphrase.
+func (x *execution) runInit(ctx context.Context, args []string) (printed string, err error) {
+	cmd := x.command(args...)
+	if !x.task.Confirm {
+		return capture(ctx, cmd)
+	}
+	cmd.Stdin = x.task.Stdin
+	cmd.Stdout = x.task.Stdout
+	cmd.Stderr = x.task.Stderr
+	return "", supervise(ctx, cmd)
+}
+
+func (x *execution) cannotOpen(printed string, err error) error {
+	cause := cmp.Or(strings.TrimSpace(printed), err.Error())
+	return fmt.Errorf("pulumi cannot open the stack %s: %s", x.to.stack, cause)
+}
+
+// readState returns how the stack's state is encrypted, or [artifact.ErrAbsent] if there is no stack.
+// An export decrypts nothing, so it needs no passphrase or key. It is large and
+// private, so it only passes through a pipe.
+func (x *execution) readState(ctx context.Context) (none workspace.StateSecrets, err error) {
+	exported, stdout := io.Pipe()
+	var stderr bytes.Buffer
+	cmd := x.command("stack", "export", "--stack", x.to.stack.String())
+	cmd.Stdout = stdout
+	cmd.Stderr = &stderr
+	exited := make(chan error, 1)
+	go func() {
+		exited <- supervise(ctx, cmd)
+		stdout.Close()
+	}()
+	state, scanErr := workspace.ScanExport(exported)
+	_, _ = io.Copy(io.Discard, exported) // the pipe ends only with EOF
+	err = <-exited
+	switch {
+	case ctx.Err() != nil:
+		return none, ctx.Err()
+	case err != nil && strings.Contains(stderr.String(), "no stack named"):
+		const format = "there is no stack %s in %s; plan, apply or init would create it"
+		return none, fault.Absent(format, x.to.stack, x.to.backend)
+	case err != nil:
+		return none, x.cannotOpen(stderr.String(), err)
+	case scanErr != nil:
+		return none, fmt.Errorf("cannot tell how the stack %s is encrypted: %w; "+
+			"check that 'pulumi stack export' prints its state and nothing else", x.to.stack, scanErr)
+	}
+	return state, nil
+}

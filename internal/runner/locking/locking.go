@@ -1,0 +1,206 @@
+// Package locking writes lock files for manifests, and fetches all that one names.
+package locking
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+
+	"github.com/planton-mirror/planton-mirror/internal/base/fault"
+	"github.com/planton-mirror/planton-mirror/internal/protocol/lockfile"
+	"github.com/planton-mirror/planton-mirror/internal/runner/engines"
+	"github.com/planton-mirror/planton-mirror/internal/runner/manifest"
+	"github.com/planton-mirror/planton-mirror/internal/runner/pins"
+	"github.com/planton-mirror/planton-mirror/internal/runner/project"
+	"github.com/planton-mirror/planton-mirror/internal/runner/releases"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/contract"
+)
+
+// Written is a lock, and where it is.
+type Written struct {
+	Path string
+	Lock *lockfile.Lock
+}
+
+// job is one lock, and the named manifests whose deploys read it.
+type job struct {
+	// project is under the lock as it is now.
+	project   *project.Project
+	manifests []*manifest.Manifest
+}
+
+// Write pins each manifest at these locations in the lock that its deploy reads. With no
+// location, it adds to the nearest lock. Nothing is written unless all of it can be had.
+func Write(ctx context.Context, p *project.Project, locations []string, opts pins.Options) ([]Written, error) {
+	jobs, err := jobsFor(ctx, p, locations, opts)
+	if err != nil {
+		return nil, err
+	}
+	locks := make([]*lockfile.Lock, len(jobs))
+	for i, j := range jobs {
+		locks[i], err = j.nextLock(ctx, opts)
+		if err != nil {
+			return nil, err
+		}
+	}
+	var written []Written
+	for i, j := range jobs {
+		if err := locks[i].Write(j.path()); err != nil {
+			return written, err
+		}
+		j.reportChanges(locks[i])
+		written = append(written, Written{Path: j.path(), Lock: locks[i]})
+	}
+	return written, nil
+}
+
+func (j *job) path() string { return j.project.Pins.Path }
+
+// lockFor returns the lock that a manifest in dir goes into. If there is none yet, that is in the current folder.
+func lockFor(p *project.Project, dir string) string {
+	return cmp.Or(pins.Search{File: p.Config.LockFile, Dir: dir}.Path(), lockfile.FileName)
+}
+
+// newJob takes a lock that does not exist for an empty one. --locked does not apply to writing a lock.
+func newJob(p *project.Project, path string) (*job, error) {
+	lock, err := lockfile.Read(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		lock = &lockfile.Lock{}
+	} else if err != nil {
+		return nil, err
+	}
+	return &job{project: p.Under(&pins.Pins{Lock: lock, Path: path})}, nil
+}
+
+func jobsFor(ctx context.Context, p *project.Project, locations []string, opts pins.Options) ([]*job, error) {
+	if len(locations) == 0 {
+		return amendingJob(p, opts)
+	}
+	manifests, err := findManifests(ctx, p, locations)
+	if err != nil {
+		return nil, err
+	}
+	var jobs []*job
+	for _, m := range manifests {
+		path := lockFor(p, m.Dir)
+		i := slices.IndexFunc(jobs, func(j *job) bool { return sameLock(j.path(), path) })
+		if i >= 0 {
+			jobs[i].manifests = append(jobs[i].manifests, m)
+			continue
+		}
+		j, err := newJob(p, path)
+		if err != nil {
+			return nil, err
+		}
+		j.manifests = []*manifest.Manifest{m}
+		jobs = append(jobs, j)
+	}
+	return jobs, nil
+}
+
+func sameLock(a, b string) bool { return a == b || manifest.SamePlace(a, b) }
+
+var errNoManifest = fault.Invalid(
+	"no manifest found: name one with -f, or a folder of files whose apiVersion is in a source's domain")
+
+func findManifests(ctx context.Context, p *project.Project, locations []string) ([]*manifest.Manifest, error) {
+	found, err := manifest.ReadAll(ctx, locations, p.Sources.All(), p.Uplink.OpenURL)
+	if err != nil {
+		return nil, err
+	}
+	if err := p.Sources.Incomplete(); err != nil && len(found.Foreign) > 0 {
+		return nil, fmt.Errorf("ask the mirror whether %s is of one of its sources: %w", found.Foreign[0].Path, err)
+	}
+	for _, notice := range found.Notices {
+		p.Report.Notice(notice)
+	}
+	if len(found.Manifests) == 0 {
+		return nil, errNoManifest
+	}
+	return found.Manifests, nil
+}
+
+// amendingJob is for a command that names no manifest, and so can only add to a lock.
+func amendingJob(p *project.Project, opts pins.Options) ([]*job, error) {
+	if opts.Prune || p.Config.IsFlag("module-version") {
+		return nil, fault.Invalid("--prune and --module-version apply to manifests: name them with -f")
+	}
+	j, err := newJob(p, lockFor(p, ""))
+	if err != nil {
+		return nil, err
+	}
+	if len(j.project.Pins.Lock.Components) == 0 {
+		return nil, errNoManifest
+	}
+	return []*job{j}, nil
+}
+
+// nextLock pins the job's components and all that they need, beside what the lock has.
+func (j *job) nextLock(ctx context.Context, opts pins.Options) (*lockfile.Lock, error) {
+	p, before := j.project, j.project.Pins.Lock
+	named, err := j.namedRefs(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if err := j.refuseOtherMoves(ctx, named); err != nil {
+		return nil, err
+	}
+	kept, err := j.keptRefs(ctx, named, opts.Prune)
+	if err != nil {
+		return nil, err
+	}
+	// A lock that was written without the CLI does not gain one because a plugin or a platform is added.
+	wantsCLI := len(named) > 0 || len(before.Pulumi) > 0 || p.Config.IsFlag("pulumi-version")
+	opts.NoCLI = opts.NoCLI || !wantsCLI
+
+	// Format 1 has entries for one engine.
+	draft := pins.NewDraft(before, opts)
+	tool := engines.Of(p.Under(pins.None(false)))[contract.Pulumi]
+	return draft.Next, tool.Pin(ctx, draft, slices.Concat(named, kept))
+}
+
+// namedRefs returns each component of the job's manifests, once.
+func (j *job) namedRefs(ctx context.Context) ([]releases.Ref, error) {
+	chooser := j.project.Releases
+	var refs []releases.Ref
+	for _, m := range j.manifests {
+		if err := chooser.CheckKind(m.Kind, m.APIVersion); err != nil {
+			return nil, err
+		}
+		ref, err := chooser.Choose(ctx, m.Kind, m.APIVersion)
+		if err != nil {
+			return nil, err
+		}
+		if err := chooser.RequireVersion(ref); err != nil {
+			return nil, err
+		}
+		if !slices.ContainsFunc(refs, ref.SameComponent) {
+			refs = append(refs, ref)
+		}
+	}
+	return refs, nil
+}
+
+// reportChanges names all that next moves or drops.
+func (j *job) reportChanges(next *lockfile.Lock) {
+	before := j.project.Pins.Lock
+	j.reportSection("component", before.Components, next.Components)
+	j.reportSection("plugin", before.Plugins, next.Plugins)
+	j.reportSection("CLI", before.Pulumi, next.Pulumi)
+}
+
+func (j *job) reportSection(what string, before, after []lockfile.Entry) {
+	for _, old := range before {
+		isSame := func(e lockfile.Entry) bool { return e.Name == old.Name && e.Source == old.Source }
+		i := slices.IndexFunc(after, isSame)
+		if i < 0 {
+			j.project.Report.Noticef("Dropped the %s %s, at %s of %s", what, old.Name, old.Tag, old.Source)
+		} else if after[i].Tag != old.Tag {
+			j.project.Report.Noticef("Moved the %s %s from %s to %s, for every deploy that reads %s",
+				what, old.Name, old.Tag, after[i].Tag, fromHere(j.path()))
+		}
+	}
+}

@@ -1,0 +1,35 @@
+package project_test
+
+import (
+	"testing"
+
+	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/base/fault"
+	"github.com/planton-mirror/planton-mirror/internal/runner/project"
+	"github.com/planton-mirror/planton-mirror/internal/runner/report"
+	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
+	"github.com/planton-mirror/planton-mirror/internal/test/testproject"
+)
+
+func TestALockAppliesToOneViewOfACommand(t *testing.T) {
+	site := testproject.New(t)
+	tk.WriteFile(t, "team/planton.lock", "format: 1")
+	p := site.Unlocked()
+	locked := tk.Must(p.UnderLockOf("team"))
+	tk.Equal(t, "the view has a lock", locked.Pins.HasFile(), true)
+	tk.Equal(t, "its releases obey that lock", locked.Releases.Pins, locked.Pins)
+	tk.Equal(t, "the command has a lock", p.Pins.HasFile(), false)
+	tk.Equal(t, "both ask the mirror as one", locked.Sources, p.Sources)
+}
+
+func TestLockedHoldsEvenWithNoLock(t *testing.T) {
+	p := testproject.New(t).Unlocked("locked", "true")
+	tk.Is(t, p.Pins.AllowUnpinned("it", ""), artifact.ErrRefused)
+}
+
+func TestABadSettingStopsTheConnection(t *testing.T) {
+	site := testproject.New(t)
+	site.Settings["defaults"] = "some"
+	_, err := project.Connect(site.Settings, report.Reporter{})
+	tk.Is(t, err, fault.ErrInvalid, "defaults")
+}
