@@ -57,7 +57,8 @@ func (b Bundle) Kinds() ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	return kindsOf(slices.DeleteFunc(all.roots(), func(r root) bool { return strings.Contains(r.file, "/_test/") })), nil
+	isTest := func(r root) bool { return strings.Contains(r.file, "/_test/") }
+	return kindsOf(slices.DeleteFunc(all.roots(), isTest)), nil
 }
 
 func (b Bundle) descriptors() (descriptors, error) {
@@ -75,7 +76,8 @@ func (b Bundle) descriptors() (descriptors, error) {
 		return nil, err
 	}
 	if got := verify.Bytes(data).Digest.Hex(); got != checksum {
-		return nil, fault.Corrupt("the catalog bundle's %s has the digest %s, but its %s says %.64q", bundleDescriptors, got, bundleManifest, checksum)
+		const format = "the catalog bundle's %s has the digest %s, but its %s says %.64q"
+		return nil, fault.Corrupt(format, bundleDescriptors, got, bundleManifest, checksum)
 	}
 	return splitSet(data)
 }
@@ -117,7 +119,8 @@ func readEntry(archive *zip.Reader, name string) ([]byte, error) {
 	return data, nil
 }
 
-// splitSet cuts a FileDescriptorSet into its files, without parsing them. In both messages the field that matters is 1.
+// splitSet cuts a FileDescriptorSet into its files, without parsing them.
+// In both messages the field that matters is 1.
 func splitSet(set []byte) (descriptors, error) {
 	files := descriptors{}
 	for len(set) > 0 {

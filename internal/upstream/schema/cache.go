@@ -22,14 +22,11 @@ type extract struct {
 // cacheVersion starts a cached extract, followed by its SHA-256. Changing it makes old ones be made again.
 const cacheVersion = "planton-schema-2\n"
 
-// cached returns the extract in the file at path if that is sound, and otherwise makes it. An empty path keeps nothing.
+// cached returns the extract in the file at path if that is sound, and otherwise makes it.
+// An empty path keeps nothing.
 func cached(path string, build func() (extract, error)) (extract, error) {
-	kept, _ := os.ReadFile(path)
-	if body, ok := bytes.CutPrefix(kept, []byte(cacheVersion)); ok && len(body) >= sha256.Size {
-		var e extract
-		if sha256.Sum256(body[sha256.Size:]) == [sha256.Size]byte(body) && json.Unmarshal(body[sha256.Size:], &e) == nil {
-			return e, nil
-		}
+	if e, ok := readExtract(path); ok {
+		return e, nil
 	}
 	e, err := build()
 	if err != nil || path == "" {
@@ -40,6 +37,20 @@ func cached(path string, build func() (extract, error)) (extract, error) {
 		return e, err
 	}
 	sum := sha256.Sum256(body)
-	_ = atomicfile.WriteBytes(path, 0o644, slices.Concat([]byte(cacheVersion), sum[:], body)) // the home may be read-only
+	kept := slices.Concat([]byte(cacheVersion), sum[:], body)
+	_ = atomicfile.WriteBytes(path, 0o644, kept) // the home may be read-only
 	return e, nil
+}
+
+func readExtract(path string) (e extract, sound bool) {
+	kept, _ := os.ReadFile(path) // there may be none
+	rest, ok := bytes.CutPrefix(kept, []byte(cacheVersion))
+	if !ok || len(rest) < sha256.Size {
+		return extract{}, false
+	}
+	sum, body := [sha256.Size]byte(rest), rest[sha256.Size:]
+	if sha256.Sum256(body) != sum || json.Unmarshal(body, &e) != nil {
+		return extract{}, false
+	}
+	return e, true
 }

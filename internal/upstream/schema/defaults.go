@@ -21,7 +21,8 @@ func (d *Document) ApplyDefaults(createParents bool) error {
 func applyDefaults(m protoreflect.Message, createParents bool, above []protoreflect.FullName) error {
 	above = append(above, m.Descriptor().FullName())
 	for f := range fieldsOf(m.Descriptor()) {
-		switch text, _ := stringOption(f, contract.OptionDefault); {
+		text, _ := stringOption(f, contract.OptionDefault)
+		switch {
 		case f.IsList() || f.IsMap():
 		case f.Message() != nil:
 			if m.Has(f) || createParents && hasDefaults(f.Message(), above) {
@@ -49,7 +50,13 @@ func hasDefaults(m protoreflect.MessageDescriptor, above []protoreflect.FullName
 		if f.IsList() || f.IsMap() {
 			continue
 		}
-		if _, ok := stringOption(f, contract.OptionDefault); f.Message() == nil && ok || f.Message() != nil && hasDefaults(f.Message(), append(above, m.FullName())) {
+		if inner := f.Message(); inner != nil {
+			if hasDefaults(inner, append(above, m.FullName())) {
+				return true
+			}
+			continue
+		}
+		if _, ok := stringOption(f, contract.OptionDefault); ok {
 			return true
 		}
 	}

@@ -68,7 +68,9 @@ func (d descriptors) roots() (roots []root) {
 }
 
 func hasInputName(message *descriptorpb.DescriptorProto) bool {
-	return slices.ContainsFunc(contract.InputSuffixes, func(suffix string) bool { return strings.HasSuffix(message.GetName(), suffix) })
+	return slices.ContainsFunc(contract.InputSuffixes, func(suffix string) bool {
+		return strings.HasSuffix(message.GetName(), suffix)
+	})
 }
 
 // isManifest reports whether a message in the file, or in one that it imports, has a kind and a spec.
@@ -111,17 +113,20 @@ func kindsOf(roots []root) (kinds []string) {
 
 // pick returns the root of a kind. It is absent if there is none.
 func (d descriptors) pick(roots []root, kind string) (root, error) {
-	matches := slices.DeleteFunc(slices.Clone(roots), func(r root) bool { return spelling.Fold(r.kind) != spelling.Fold(kind) })
+	matches := slices.DeleteFunc(slices.Clone(roots), func(r root) bool { return !spelling.Same(r.kind, kind) })
 	if len(matches) == 0 {
 		return root{}, fault.Absent("there is no kind %s%s", kind, spelling.Suggest(kind, kindsOf(roots)))
 	}
 	if len(matches) > 1 {
 		// Older API versions stay in the descriptors, for conversion.
 		version := d.versionInUse(matches[0].kind)
-		matches = slices.DeleteFunc(matches, func(r root) bool { return string(r.message.Parent().Name()) != version })
+		matches = slices.DeleteFunc(matches, func(r root) bool {
+			return string(r.message.Parent().Name()) != version
+		})
 	}
 	if len(matches) != 1 {
-		return root{}, fault.Refused("%s has several input messages, and nothing says which is in use: upgrade planton", kind)
+		const format = "%s has several input messages, and nothing says which is in use: upgrade planton"
+		return root{}, fault.Refused(format, kind)
 	}
 	return matches[0], nil
 }

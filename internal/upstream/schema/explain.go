@@ -28,8 +28,13 @@ type Field struct {
 func (s *Schema) Explain(path string, depth int) (Field, error) {
 	message := s.Target
 	if path == "" {
-		return Field{Name: s.Kind(), Type: "Object", Description: comment(message),
-			Rules: messageRules(message), Fields: describeAll(message, depth, nil)}, nil
+		return Field{
+			Name:        s.Kind(),
+			Type:        "Object",
+			Description: comment(message),
+			Rules:       messageRules(message),
+			Fields:      describeAll(message, depth, nil),
+		}, nil
 	}
 	var f protoreflect.FieldDescriptor
 	for key := range strings.SplitSeq(path, ".") {
@@ -37,7 +42,8 @@ func (s *Schema) Explain(path string, depth int) (Field, error) {
 			return Field{}, fault.Invalid("%s has no fields", f.JSONName())
 		}
 		var err error
-		if f, err = fieldNamed(message, key); err != nil {
+		f, err = fieldNamed(message, key)
+		if err != nil {
 			return Field{}, fault.Invalid("%w", err)
 		}
 		message = elementOf(f).Message()
@@ -63,9 +69,16 @@ func describeAll(m protoreflect.MessageDescriptor, depth int, above []protorefle
 }
 
 func describe(f protoreflect.FieldDescriptor, depth int, above []protoreflect.FullName) Field {
-	e, rules := elementOf(f), rulesOf(f)
-	field := Field{Name: f.JSONName(), Type: e.Kind().String(), Required: rules.GetRequired(), Fields: describeAll(e.Message(), depth, above)}
-	field.Description, field.Sensitive = comment(f), isSensitive(f)
+	e := elementOf(f)
+	rules := rulesOf(f)
+	field := Field{
+		Name:        f.JSONName(),
+		Type:        e.Kind().String(),
+		Description: comment(f),
+		Required:    rules.GetRequired(),
+		Sensitive:   isSensitive(f),
+		Fields:      describeAll(e.Message(), depth, above),
+	}
 	field.Default, _ = stringOption(f, contract.OptionDefault)
 	field.Recommended, _ = stringOption(f, contract.OptionRecommended)
 	if e.Message() != nil {

@@ -34,15 +34,25 @@ type jsonSchema struct {
 func (s *Schema) JSONSchema() ([]byte, error) {
 	definitions := map[string]*jsonSchema{}
 	root := messageSchema(s.Target, definitions)
-	root.Dialect, root.Title, root.Definitions = "https://json-schema.org/draft/2020-12/schema", s.Kind(), definitions
-	root.Required, root.AllOf = []string{"kind"}, nil // nothing enforces the other rules at the root
+	root.Dialect = "https://json-schema.org/draft/2020-12/schema"
+	root.Title = s.Kind()
+	root.Definitions = definitions
+	// Nothing enforces the other rules at the root.
+	root.Required = []string{"kind"}
+	root.AllOf = nil
 	return json.MarshalIndent(root, "", "  ")
 }
 
 func messageSchema(m protoreflect.MessageDescriptor, definitions map[string]*jsonSchema) *jsonSchema {
-	object := &jsonSchema{Type: []string{"object"}, Properties: map[string]*jsonSchema{}, Aliases: map[string]*jsonSchema{}, Additional: json.RawMessage("false")}
+	object := &jsonSchema{
+		Type:       []string{"object"},
+		Properties: map[string]*jsonSchema{},
+		Aliases:    map[string]*jsonSchema{},
+		Additional: json.RawMessage("false"),
+	}
 	for f := range fieldsOf(m) {
-		property, described := elementSchema(elementOf(f), definitions), describe(f, 0, nil)
+		property := elementSchema(elementOf(f), definitions)
+		described := describe(f, 0, nil)
 		if f.IsMap() {
 			values, _ := json.Marshal(property) // plain data always encodes
 			property = &jsonSchema{Type: []string{"object"}, Additional: values}
@@ -50,7 +60,8 @@ func messageSchema(m protoreflect.MessageDescriptor, definitions map[string]*jso
 			property = &jsonSchema{Type: []string{"array"}, Items: property}
 		} else if described.Default != "" {
 			isText := f.Kind() == protoreflect.StringKind || f.Enum() != nil
-			property.Default = (&yamldoc.Node{Kind: yamldoc.Scalar, Text: described.Default, Quoted: isText}).AppendJSON(nil, yamldoc.YAML12)
+			value := &yamldoc.Node{Kind: yamldoc.Scalar, Text: described.Default, Quoted: isText}
+			property.Default = value.AppendJSON(nil, yamldoc.YAML12)
 		}
 		property.Doc = strings.TrimSpace(described.Description + "\n" + strings.Join(described.Rules, "\n"))
 		object.Properties[f.JSONName()] = property
@@ -63,7 +74,8 @@ func messageSchema(m protoreflect.MessageDescriptor, definitions map[string]*jso
 		case snake == f.JSONName():
 			object.Required = append(object.Required, snake)
 		default:
-			object.AllOf = append(object.AllOf, &jsonSchema{AnyOf: []*jsonSchema{{Required: []string{f.JSONName()}}, {Required: []string{snake}}}})
+			spellings := []*jsonSchema{{Required: []string{f.JSONName()}}, {Required: []string{snake}}}
+			object.AllOf = append(object.AllOf, &jsonSchema{AnyOf: spellings})
 		}
 	}
 	return object
@@ -89,7 +101,8 @@ func elementSchema(f protoreflect.FieldDescriptor, definitions map[string]*jsonS
 		return &jsonSchema{Type: []string{"boolean"}}
 	case protoreflect.FloatKind, protoreflect.DoubleKind:
 		return &jsonSchema{Type: []string{"number"}}
-	case protoreflect.Int32Kind, protoreflect.Uint32Kind, protoreflect.Sint32Kind, protoreflect.Fixed32Kind, protoreflect.Sfixed32Kind:
+	case protoreflect.Int32Kind, protoreflect.Uint32Kind, protoreflect.Sint32Kind,
+		protoreflect.Fixed32Kind, protoreflect.Sfixed32Kind:
 		return &jsonSchema{Type: []string{"integer"}}
 	}
 	return &jsonSchema{Type: []string{"integer", "string"}} // protobuf's JSON writes 64 bits as a string

@@ -41,6 +41,7 @@ func stringOption(f protoreflect.FieldDescriptor, option protowire.Number) (stri
 }
 
 func isSensitive(f protoreflect.FieldDescriptor) bool {
-	value, _ := protowire.ConsumeVarint(lastField(encoded(f.Options()), contract.OptionSensitive, protowire.VarintType))
+	option := lastField(encoded(f.Options()), contract.OptionSensitive, protowire.VarintType)
+	value, _ := protowire.ConsumeVarint(option)
 	return value != 0
 }

@@ -19,35 +19,68 @@ func rulesOf(f protoreflect.FieldDescriptor) *validate.FieldRules {
 
 // ruleWords put buf.validate's standard rules into words, by the rule's name. %s is its value.
 var ruleWords = map[protoreflect.Name]string{
-	"const": "must be %s", "in": "must be one of %s", "not_in": "must not be any of %s",
-	"lt": "less than %s", "lte": "at most %s", "gt": "more than %s", "gte": "at least %s",
-	"len": "exactly %s long", "min_len": "at least %s long", "max_len": "at most %s long",
-	"len_bytes": "exactly %s bytes long", "min_bytes": "at least %s bytes long", "max_bytes": "at most %s bytes long",
-	"pattern": "must match %s", "prefix": "must start with %s", "suffix": "must end with %s",
-	"contains": "must contain %s", "not_contains": "must not contain %s",
-	"min_items": "at least %s", "max_items": "at most %s", "min_pairs": "at least %s", "max_pairs": "at most %s",
-	"within": "within %s of now", "example": "for example %s", "well_known_regex": "must be %s",
+	"const":            "must be %s",
+	"in":               "must be one of %s",
+	"not_in":           "must not be any of %s",
+	"lt":               "less than %s",
+	"lte":              "at most %s",
+	"gt":               "more than %s",
+	"gte":              "at least %s",
+	"len":              "exactly %s long",
+	"min_len":          "at least %s long",
+	"max_len":          "at most %s long",
+	"len_bytes":        "exactly %s bytes long",
+	"min_bytes":        "at least %s bytes long",
+	"max_bytes":        "at most %s bytes long",
+	"pattern":          "must match %s",
+	"prefix":           "must start with %s",
+	"suffix":           "must end with %s",
+	"contains":         "must contain %s",
+	"not_contains":     "must not contain %s",
+	"min_items":        "at least %s",
+	"max_items":        "at most %s",
+	"min_pairs":        "at least %s",
+	"max_pairs":        "at most %s",
+	"within":           "within %s of now",
+	"example":          "for example %s",
+	"well_known_regex": "must be %s",
 }
 
 // ruleUnits are what those rules count, singular and plural.
 var ruleUnits = map[protoreflect.Name][2]string{
-	"len": {"character", "characters"}, "min_len": {"character", "characters"}, "max_len": {"character", "characters"},
-	"min_items": {"item", "items"}, "max_items": {"item", "items"},
-	"min_pairs": {"entry", "entries"}, "max_pairs": {"entry", "entries"},
+	"len":       {"character", "characters"},
+	"min_len":   {"character", "characters"},
+	"max_len":   {"character", "characters"},
+	"min_items": {"item", "items"},
+	"max_items": {"item", "items"},
+	"min_pairs": {"entry", "entries"},
+	"max_pairs": {"entry", "entries"},
 }
 
 // switchWords do the same for the rules that are only on or off.
 var switchWords = map[protoreflect.Name]string{
-	"defined_only": "must be one of the listed values", "unique": "no item may be repeated", "finite": "must be finite",
-	"lt_now": "must be in the past", "gt_now": "must be in the future",
-	"email": "must be an email address", "hostname": "must be a host name", "address": "must be a host name or an IP address",
-	"host_and_port": "must be HOST:PORT", "uri": "must be an absolute URI", "uri_ref": "must be a URI or a relative reference",
-	"ip": "must be an IP address", "ipv4": "must be an IPv4 address", "ipv6": "must be an IPv6 address",
-	"ip_prefix": "must be a network in CIDR form", "ipv4_prefix": "must be an IPv4 network in CIDR form",
-	"ipv6_prefix": "must be an IPv6 network in CIDR form", "ip_with_prefixlen": "must be an IP address with a prefix length",
+	"defined_only":        "must be one of the listed values",
+	"unique":              "no item may be repeated",
+	"finite":              "must be finite",
+	"lt_now":              "must be in the past",
+	"gt_now":              "must be in the future",
+	"email":               "must be an email address",
+	"hostname":            "must be a host name",
+	"address":             "must be a host name or an IP address",
+	"host_and_port":       "must be HOST:PORT",
+	"uri":                 "must be an absolute URI",
+	"uri_ref":             "must be a URI or a relative reference",
+	"ip":                  "must be an IP address",
+	"ipv4":                "must be an IPv4 address",
+	"ipv6":                "must be an IPv6 address",
+	"ip_prefix":           "must be a network in CIDR form",
+	"ipv4_prefix":         "must be an IPv4 network in CIDR form",
+	"ipv6_prefix":         "must be an IPv6 network in CIDR form",
+	"ip_with_prefixlen":   "must be an IP address with a prefix length",
 	"ipv4_with_prefixlen": "must be an IPv4 address with a prefix length",
 	"ipv6_with_prefixlen": "must be an IPv6 address with a prefix length",
-	"uuid":                "must be a UUID", "tuuid": "must be a UUID without hyphens",
+	"uuid":                "must be a UUID",
+	"tuuid":               "must be a UUID without hyphens",
 }
 
 // innerWords introduce the rules on the parts of a list or a map.
@@ -75,7 +108,8 @@ func describeTyped(rules protoreflect.Message, enum protoreflect.EnumDescriptor)
 		if !rules.Has(rule) {
 			continue
 		}
-		name, value := rule.Name(), rules.Get(rule)
+		name := rule.Name()
+		value := rules.Get(rule)
 		switch {
 		case innerWords[name] != "":
 			inner, _ := value.Message().Interface().(*validate.FieldRules)
@@ -86,7 +120,8 @@ func describeTyped(rules protoreflect.Message, enum protoreflect.EnumDescriptor)
 			words = append(words, fmt.Sprintf(ruleWords[name], ruleValue(rule, value, enum)))
 		case rule.Kind() == protoreflect.BoolKind && !rule.IsList():
 			if value.Bool() && name != "strict" {
-				words = append(words, cmp.Or(switchWords[name], "must be a valid "+strings.ReplaceAll(string(name), "_", " ")))
+				byName := "must be a valid " + strings.ReplaceAll(string(name), "_", " ")
+				words = append(words, cmp.Or(switchWords[name], byName))
 			}
 		default:
 			words = append(words, fmt.Sprintf("%s: %s", name, ruleValue(rule, value, enum)))
@@ -106,7 +141,9 @@ func ruleValue(rule protoreflect.FieldDescriptor, value protoreflect.Value, enum
 	return strings.Join(texts, ", ")
 }
 
-func oneRuleValue(rule protoreflect.FieldDescriptor, value protoreflect.Value, enum protoreflect.EnumDescriptor) string {
+func oneRuleValue(
+	rule protoreflect.FieldDescriptor, value protoreflect.Value, enum protoreflect.EnumDescriptor,
+) string {
 	ruleType := rule.ContainingMessage().Name()
 	units, counts := ruleUnits[rule.Name()]
 	if ruleType == "BytesRules" {

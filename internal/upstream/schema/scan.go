@@ -110,13 +110,15 @@ func descriptorAt(binary []byte, end int) (name string, raw []byte) {
 }
 
 func cutDescriptor(data []byte) []byte {
-	for rest, last := data, protowire.Number(0); ; {
+	rest := data
+	var last protowire.Number
+	for last != syntaxField {
 		number, kind, size := protowire.ConsumeField(rest)
 		if size < 0 || number < last || number > syntaxField || kind == protowire.StartGroupType {
 			return nil
 		}
-		if rest, last = rest[size:], number; number == syntaxField {
-			return data[:len(data)-len(rest)]
-		}
+		rest = rest[size:]
+		last = number
 	}
+	return data[:len(data)-len(rest)]
 }

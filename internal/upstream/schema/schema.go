@@ -48,8 +48,8 @@ func (s *Schema) Contract(tag string) contract.Contract {
 // InputVariable returns the variable in which the binary looks for its input's path.
 func (s *Schema) InputVariable() (string, error) {
 	if len(s.variables) == 0 {
-		return "", fault.Refused("the component names none of the variables by which planton passes an input, such as %s: "+
-			"its release is newer than this planton, so upgrade it", contract.Channels[0].Path)
+		return "", fault.Refused("the component names none of the variables by which planton passes an input, "+
+			"such as %s: its release is newer than this planton, so upgrade it", contract.Channels[0].Path)
 	}
 	return s.variables[0], nil
 }
@@ -87,7 +87,8 @@ func (e extract) link(kind string) (*Schema, error) {
 	r, err := e.Files.pick(roots, kind)
 	if errors.Is(err, artifact.ErrAbsent) {
 		kinds := kindsOf(roots)
-		return nil, fault.Invalid("the kind is %s, but the program takes %s%s", kind, strings.Join(kinds, " or "), spelling.Suggest(kind, kinds))
+		taken, hint := strings.Join(kinds, " or "), spelling.Suggest(kind, kinds)
+		return nil, fault.Invalid("the kind is %s, but the program takes %s%s", kind, taken, hint)
 	}
 	if err != nil {
 		return nil, err
@@ -101,7 +102,8 @@ func (e extract) link(kind string) (*Schema, error) {
 	if !ok {
 		return nil, errNoRoot
 	}
-	return &Schema{files: files, Input: input, Target: input.Fields().ByName("target").Message(), variables: e.Variables}, nil
+	target := input.Fields().ByName("target").Message()
+	return &Schema{files: files, Input: input, Target: target, variables: e.Variables}, nil
 }
 
 func register(raw []*descriptorpb.FileDescriptorProto) (*protoregistry.Files, error) {
@@ -132,7 +134,10 @@ func (s *Schema) APIVersion() string {
 
 func fieldsOf(m protoreflect.MessageDescriptor) iter.Seq[protoreflect.FieldDescriptor] {
 	return func(yield func(protoreflect.FieldDescriptor) bool) {
-		for i := 0; i < m.Fields().Len() && yield(m.Fields().Get(i)); i++ {
+		for i := range m.Fields().Len() {
+			if !yield(m.Fields().Get(i)) {
+				return
+			}
 		}
 	}
 }

@@ -29,18 +29,16 @@ var (
 // commas. s may be nil, for a program with no schema.
 func Set(s *Schema, manifest *yamldoc.Node, flag string) error {
 	if !utf8.ValidString(flag) {
-		return fault.Invalid("--set: the value is not UTF-8 text; check the terminal's encoding, or use base64 for bytes")
+		return fault.Invalid("--set: the value is not UTF-8 text; " +
+			"check the terminal's encoding, or use base64 for bytes")
 	}
 	for flag != "" {
-		assignment := flag
-		if at := nextAssignment.FindStringIndex(flag); at != nil {
-			assignment, flag = flag[:at[0]], flag[at[0]+1:]
-		} else {
-			flag = ""
-		}
+		var assignment string
+		assignment, flag = cutAssignment(flag)
 		m := assignmentSyntax.FindStringSubmatch(assignment)
 		if m == nil {
-			return fault.Invalid(`--set: write PATH=VALUE, as in spec.ports[0].name=http or metadata.labels["a.b/c"]=x`)
+			const examples = `spec.ports[0].name=http or metadata.labels["a.b/c"]=x`
+			return fault.Invalid("--set: write PATH=VALUE, as in %s", examples)
 		}
 		at := cursor{node: manifest}
 		if s != nil {
@@ -51,6 +49,14 @@ func Set(s *Schema, manifest *yamldoc.Node, flag string) error {
 		}
 	}
 	return nil
+}
+
+func cutAssignment(flag string) (first, rest string) {
+	comma := nextAssignment.FindStringIndex(flag)
+	if comma == nil {
+		return flag, ""
+	}
+	return flag[:comma[0]], flag[comma[0]+1:]
 }
 
 // cursor is a place in a manifest, and what the schema says of it. With no
@@ -66,13 +72,7 @@ func (c cursor) set(path, value string, at yamldoc.Position) (err error) {
 	for path != "" {
 		m := stepSyntax.FindStringSubmatch(path)
 		path = path[len(m[0]):]
-		if index, convErr := strconv.Atoi(strings.Trim(m[1], "[]")); convErr == nil && m[1][0] == '[' {
-			c, err = c.item(index, at)
-		} else if quoted, ok := strings.CutPrefix(m[1], `["`); ok {
-			c, err = c.key(strings.TrimSuffix(quoted, `"]`), at)
-		} else {
-			c, err = c.key(escaped.ReplaceAllString(m[1], "$1"), at)
-		}
+		c, err = c.step(m[1], at)
 		if err != nil {
 			return err
 		}
@@ -90,6 +90,22 @@ func (c cursor) set(path, value string, at yamldoc.Position) (err error) {
 	return nil
 }
 
+// step enters a key, a ["quoted key"] or an [index].
+func (c cursor) step(text string, at yamldoc.Position) (cursor, error) {
+	if quoted, ok := strings.CutPrefix(text, `["`); ok {
+		return c.key(strings.TrimSuffix(quoted, `"]`), at)
+	}
+	if index, err := strconv.Atoi(strings.Trim(text, "[]")); err == nil && text[0] == '[' {
+		return c.item(index, at)
+	}
+	return c.key(escaped.ReplaceAllString(text, "$1"), at)
+}
+
+// mayBe reports whether the node is of a kind, or is empty and can become one.
+func (c cursor) mayBe(kind yamldoc.Kind) bool {
+	return c.node.Kind == kind || c.node.Kind == yamldoc.Null
+}
+
 func element(node *yamldoc.Node, f protoreflect.FieldDescriptor) cursor {
 	if f == nil || isWellKnown(f.Message()) {
 		return cursor{node: node}
@@ -98,19 +114,24 @@ func element(node *yamldoc.Node, f protoreflect.FieldDescriptor) cursor {
 }
 
 func (c cursor) item(index int, at yamldoc.Position) (cursor, error) {
-	if c.scalar || c.message != nil || c.container != nil && !c.container.IsList() || c.node.Kind != yamldoc.List && c.node.Kind != yamldoc.Null {
+	isMap := c.container != nil && !c.container.IsList()
+	if c.scalar || c.message != nil || isMap || !c.mayBe(yamldoc.List) {
 		return c, errors.New("only a list takes an index")
 	}
-	if c.node.Kind = yamldoc.List; index > len(c.node.Items) {
-		return c, fmt.Errorf("the list has %d items, so the next index is %d", len(c.node.Items), len(c.node.Items))
-	} else if index == len(c.node.Items) {
+	c.node.Kind = yamldoc.List
+	next := len(c.node.Items)
+	if index > next {
+		return c, fmt.Errorf("the list has %d items, so the next index is %[1]d", next)
+	}
+	if index == next {
 		c.node.Items = append(c.node.Items, &yamldoc.Node{Position: at})
 	}
 	return element(c.node.Items[index], c.container), nil
 }
 
-func (c cursor) key(key string, at yamldoc.Position) (cursor, error) {
-	if c.scalar || c.container != nil && c.container.IsList() || c.node.Kind != yamldoc.Map && c.node.Kind != yamldoc.Null {
+func (c cursor) key(key string, at yamldoc.Position) (_ cursor, err error) {
+	isList := c.container != nil && c.container.IsList()
+	if c.scalar || isList || !c.mayBe(yamldoc.Map) {
 		return c, fmt.Errorf("%q follows something that is not a mapping; for a key with dots write [\"a.b\"]", key)
 	}
 	same := func(other string) bool { return other == key }
@@ -118,20 +139,24 @@ func (c cursor) key(key string, at yamldoc.Position) (cursor, error) {
 	if c.container != nil {
 		f = c.container.MapValue()
 	} else if c.message != nil {
-		var err error
-		if f, err = fieldNamed(c.message, key); err != nil {
+		f, err = fieldNamed(c.message, key)
+		if err != nil {
 			return c, err
 		}
 		same = func(other string) bool { return other == f.JSONName() || other == string(f.Name()) }
 		// Setting one member of a oneof, such as value, replaces another, such as valueFrom.
 		c.node.Fields = slices.DeleteFunc(c.node.Fields, func(entry yamldoc.Field) bool {
 			other, _ := fieldNamed(c.message, entry.Key)
-			return other != nil && other != f && f.ContainingOneof() != nil && other.ContainingOneof() == f.ContainingOneof()
+			oneof := f.ContainingOneof()
+			return oneof != nil && other != nil && other != f && other.ContainingOneof() == oneof
 		})
 	}
 	i := slices.IndexFunc(c.node.Fields, func(entry yamldoc.Field) bool { return same(entry.Key) })
-	if c.node.Kind = yamldoc.Map; i < 0 {
-		i, c.node.Fields = len(c.node.Fields), append(c.node.Fields, yamldoc.Field{Position: at, Key: key, Value: &yamldoc.Node{Position: at}})
+	c.node.Kind = yamldoc.Map
+	if i < 0 {
+		i = len(c.node.Fields)
+		added := yamldoc.Field{Position: at, Key: key, Value: &yamldoc.Node{Position: at}}
+		c.node.Fields = append(c.node.Fields, added)
 	}
 	if f != nil && (f.IsList() || f.IsMap()) {
 		return cursor{node: c.node.Fields[i].Value, container: f}, nil

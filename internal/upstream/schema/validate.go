@@ -28,10 +28,12 @@ func (d *Document) Validate() error {
 		spec = dynamicpb.NewMessage(field.Message())
 	}
 	d.findReferences(spec, "spec")
-	validator, err := protovalidate.New(protovalidate.WithExtensionTypeResolver(extensions{dynamicpb.NewTypes(d.schema.files)}))
-	if err == nil {
-		err = validator.Validate(spec.Interface())
+	resolver := extensions{dynamicpb.NewTypes(d.schema.files)}
+	validator, err := protovalidate.New(protovalidate.WithExtensionTypeResolver(resolver))
+	if err != nil {
+		return err
 	}
+	err = validator.Validate(spec.Interface())
 	failed, ok := errors.AsType[*protovalidate.ValidationError](err)
 	if !ok {
 		return err
@@ -50,7 +52,9 @@ func (d *Document) Validate() error {
 // extensions resolves a component's own predefined rules, then the standard ones.
 type extensions struct{ *dynamicpb.Types }
 
-func (e extensions) FindExtensionByNumber(message protoreflect.FullName, field protoreflect.FieldNumber) (protoreflect.ExtensionType, error) {
+func (e extensions) FindExtensionByNumber(
+	message protoreflect.FullName, field protoreflect.FieldNumber,
+) (protoreflect.ExtensionType, error) {
 	if found, err := e.Types.FindExtensionByNumber(message, field); err == nil {
 		return found, nil
 	}
@@ -59,23 +63,27 @@ func (e extensions) FindExtensionByNumber(message protoreflect.FullName, field p
 
 // locate words a violation's path as the manifest does, and finds the nearest
 // place on it that was written. fresh is false below a value that was already rejected.
-func (d *Document) locate(m protoreflect.MessageDescriptor, elements []*validate.FieldPathElement) (path string, at yamldoc.Position, fresh bool) {
+func (d *Document) locate(
+	m protoreflect.MessageDescriptor, elements []*validate.FieldPathElement,
+) (path string, at yamldoc.Position, fresh bool) {
 	at, fresh = d.places[""], true
 	visit := func(next string) {
-		path, at, fresh = next, cmp.Or(d.places[next], at), fresh && !d.rejected[next]
+		path = next
+		at = cmp.Or(d.places[next], at)
+		fresh = fresh && !d.rejected[next]
 	}
 	visit("spec")
 	for _, e := range elements {
 		name := e.GetFieldName() // a oneof has no field
 		if m != nil {
 			if f := m.Fields().ByNumber(protoreflect.FieldNumber(e.GetFieldNumber())); f != nil {
-				if name, m = f.JSONName(), f.Message(); f.IsMap() {
-					m = f.MapValue().Message()
-				}
+				name = f.JSONName()
+				m = elementOf(f).Message()
 			}
 		}
 		visit(path + "." + name)
-		switch key := e.ProtoReflect().WhichOneof(e.ProtoReflect().Descriptor().Oneofs().ByName("subscript")); {
+		key := e.ProtoReflect().WhichOneof(e.ProtoReflect().Descriptor().Oneofs().ByName("subscript"))
+		switch {
 		case e.HasIndex():
 			visit(fmt.Sprintf("%s[%d]", path, e.GetIndex()))
 		case key != nil:
@@ -102,10 +110,18 @@ func (d *Document) findReferences(m protoreflect.Message, path string) {
 			for i := range value.List().Len() {
 				d.findReferences(value.List().Get(i).Message(), fmt.Sprintf("%s[%d]", fieldPath, i))
 			}
-		case f.Name() == "value_from" && f.Message().Fields().ByName("field_path") != nil && m.Descriptor().Fields().ByName("value") != nil:
-			d.reject(d.places[fieldPath], fieldPath, "nothing resolves this reference, so the component would get an empty value; write value in its place, or pass --set %s.value=...", path)
+		case isReference(f):
+			d.reject(d.places[fieldPath], fieldPath,
+				"nothing resolves this reference, so the component would get an empty value; "+
+					"write value in its place, or pass --set %s.value=...", path)
 		default:
 			d.findReferences(value.Message(), fieldPath)
 		}
 	}
+}
+
+// isReference reports whether a field is the valueFrom beside a value.
+func isReference(f protoreflect.FieldDescriptor) bool {
+	besideValue := f.ContainingMessage().Fields().ByName("value") != nil
+	return f.Name() == "value_from" && besideValue && f.Message().Fields().ByName("field_path") != nil
 }
