@@ -15,6 +15,7 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/base/clock"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/store"
 )
@@ -33,6 +34,9 @@ const (
 
 // Log collects activity. Make one with New.
 type Log struct {
+	// Clock is what ages are counted by. Nil is the system's.
+	Clock *clock.Clock
+
 	store store.Store
 
 	flushMu sync.Mutex
@@ -63,7 +67,7 @@ func New(s store.Store) *Log {
 func (l *Log) Add(e wire.Entry) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.add(e, occurrence{time.Now().UTC(), 1})
+	l.add(e, occurrence{l.Clock.Now().UTC(), 1})
 	if e.Action == damageAction {
 		l.suspects[e.Digest] = true
 	}
@@ -81,10 +85,10 @@ func (l *Log) add(e wire.Entry, o occurrence) {
 
 // Use notes that content is wanted by someone, which keeps it from collection.
 func (l *Log) Use(content artifact.Digest) {
-	if last, ok := l.reported.Peek(content); ok && time.Since(last) < usageStep {
+	if last, ok := l.reported.Peek(content); ok && l.Clock.Since(last) < usageStep {
 		return
 	}
-	l.reported.Add(content, time.Now())
+	l.reported.Add(content, l.Clock.Now())
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.used[content] = struct{}{}
@@ -98,7 +102,7 @@ func (l *Log) Flush(ctx context.Context) error {
 	entries, used, wants := l.entries, l.used, l.wants
 	l.entries, l.used, l.wants = map[wire.Entry]occurrence{}, map[artifact.Digest]struct{}{}, map[artifact.Name]wire.Want{}
 	if l.dropped > 0 {
-		entries[wire.Entry{Actor: "mirror", Action: "dropped", Detail: "entries that did not fit in memory"}] = occurrence{time.Now().UTC(), l.dropped}
+		entries[wire.Entry{Actor: "mirror", Action: "dropped", Detail: "entries that did not fit in memory"}] = occurrence{l.Clock.Now().UTC(), l.dropped}
 		l.dropped = 0
 	}
 	l.mu.Unlock()
@@ -108,8 +112,8 @@ func (l *Log) Flush(ctx context.Context) error {
 		e.Time, e.Count = o.first, o.count
 		batch = append(batch, e)
 	}
-	auditErr := putBatch(ctx, l.store, auditPrefix, batch)
-	usageErr := putBatch(ctx, l.store, usagePrefix, slices.Collect(maps.Keys(used)))
+	auditErr := putBatch(ctx, l, auditPrefix, batch)
+	usageErr := putBatch(ctx, l, usagePrefix, slices.Collect(maps.Keys(used)))
 	wantsErr := l.flushWants(ctx, slices.Collect(maps.Values(wants)))
 	suspectsErr := l.SaveSuspects(ctx)
 
@@ -129,11 +133,11 @@ func (l *Log) Flush(ctx context.Context) error {
 	return cmp.Or(auditErr, usageErr, wantsErr, suspectsErr)
 }
 
-func putBatch[T any](ctx context.Context, s store.Store, prefix string, batch []T) error {
+func putBatch[T any](ctx context.Context, l *Log, prefix string, batch []T) error {
 	if len(batch) == 0 {
 		return nil
 	}
-	return store.PutJSON(ctx, s, store.TimedKey(prefix, time.Now()), batch)
+	return store.PutJSON(ctx, l.store, store.TimedKey(prefix, l.Clock.Now()), batch)
 }
 
 // batches yields the items of every batch written since a time, newest batch first.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"time"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
@@ -23,7 +22,7 @@ func (l *Log) Want(name artifact.Name) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if want, ok := l.wants[name]; ok || len(l.wants) < maxWants {
-		l.wants[name] = wire.Want{Name: name, Count: want.Count + 1, Last: time.Now().UTC()}
+		l.wants[name] = wire.Want{Name: name, Count: want.Count + 1, Last: l.Clock.Now().UTC()}
 	}
 }
 
@@ -66,7 +65,7 @@ func (l *Log) flushWants(ctx context.Context, fresh []wire.Want) error {
 	}
 	wants, replaced, err := l.loadWants(ctx, fresh)
 	if err == nil {
-		err = putBatch(ctx, l.store, wantsPrefix, wants)
+		err = putBatch(ctx, l, wantsPrefix, wants)
 	}
 	for _, key := range replaced {
 		if err == nil {

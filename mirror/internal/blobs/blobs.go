@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/base/clock"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/filecache"
@@ -31,6 +32,8 @@ type Blobs struct {
 	Group   *work.Group
 	// OnDamage hears of each object that is found not to match its key.
 	OnDamage func(Object)
+	// Clock is what ages are counted by. Nil is the system's.
+	Clock *clock.Clock
 
 	damaged sync.Map // key → Object, until it is rewritten or deleted
 }

@@ -25,7 +25,7 @@ type claim struct {
 // Claim announces that one run may delete the objects with these keys at any moment, and returns the claim's id.
 // A mark is shared by all collectors, but a claim is the run's own, so no other can take it back.
 func (b *Blobs) Claim(ctx context.Context, keys []string) (id string, err error) {
-	id = store.TimedKey(claimPrefix, time.Now())
+	id = store.TimedKey(claimPrefix, b.Clock.Now())
 	return id, store.PutJSON(ctx, b.Store, id, claim{keys})
 }
 
@@ -49,7 +49,7 @@ func (b *Blobs) Claimed(ctx context.Context) (Claims, error) {
 		if err != nil {
 			return Claims{}, err
 		}
-		if time.Since(stored.Modified) >= abandonedAfter {
+		if b.Clock.Since(stored.Modified) >= abandonedAfter {
 			continue
 		}
 		c, err := store.GetJSON[claim](ctx, b.Store, stored.Key)
@@ -73,7 +73,7 @@ func (b *Blobs) ReleaseAbandoned(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if time.Since(c.Modified) < abandonedAfter {
+		if b.Clock.Since(c.Modified) < abandonedAfter {
 			continue
 		}
 		if err := b.Release(ctx, c.Key); err != nil {

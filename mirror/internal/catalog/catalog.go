@@ -16,6 +16,7 @@ import (
 
 	"github.com/planton-mirror/planton-mirror/index"
 	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/base/clock"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/store"
@@ -38,6 +39,8 @@ type Options struct {
 	Log     *slog.Logger
 	// MaxStale is how long decisions are trusted while the store cannot be read.
 	MaxStale time.Duration
+	// Clock is what ages are counted by. Nil is the system's.
+	Clock *clock.Clock
 }
 
 // Catalog reads and appends records and decisions.
@@ -186,7 +189,7 @@ func (c *Catalog) Append(ctx context.Context, r artifact.Record) ([]artifact.Rec
 	}
 	saysAsMuch := func(held artifact.Record) bool { return held.Original == r.Original && (held.Verified || !r.Verified) }
 	if !slices.ContainsFunc(records, saysAsMuch) {
-		r.FirstSeen = time.Now().UTC()
+		r.FirstSeen = c.opts.Clock.Now().UTC()
 		if n := len(records); n > 0 && !r.FirstSeen.After(records[n-1].FirstSeen) {
 			r.FirstSeen = records[n-1].FirstSeen.Add(time.Nanosecond) // a slow clock must not take the name
 		}
@@ -201,7 +204,7 @@ func (c *Catalog) Append(ctx context.Context, r artifact.Record) ([]artifact.Rec
 	if len(records) == 0 {
 		return nil, fault.Unavailable("the store does not list what was just written to it: it must be strongly consistent")
 	}
-	if err := store.PutJSON(ctx, c.opts.Store, store.TimedKey(JournalPrefix, time.Now()), records); err != nil {
+	if err := store.PutJSON(ctx, c.opts.Store, store.TimedKey(JournalPrefix, c.opts.Clock.Now()), records); err != nil {
 		return nil, err
 	}
 	c.remember(records)

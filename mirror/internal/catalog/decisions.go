@@ -58,7 +58,7 @@ func (d *Decisions) Blocked(r artifact.Record) error {
 // once they could have missed a block or a revocation for too long.
 func (c *Catalog) Decisions() (*Decisions, error) {
 	d := c.decisions.Load()
-	if age := time.Since(d.loaded); age > c.opts.MaxStale {
+	if age := c.opts.Clock.Since(d.loaded); age > c.opts.MaxStale {
 		return nil, fault.Unavailable("the mirror has not reached its store for %s, so its policy may be out of date", age.Round(time.Second))
 	}
 	return d, nil
@@ -67,7 +67,7 @@ func (c *Catalog) Decisions() (*Decisions, error) {
 // RefreshDecisions reads the events that this replica has not seen. It lists
 // them all: an imported event can be of any age.
 func (c *Catalog) RefreshDecisions(ctx context.Context) error {
-	began := time.Now()
+	began := c.opts.Clock.Now()
 	keys, err := store.Keys(ctx, c.opts.Store, eventPrefix, "")
 	if err != nil {
 		return err
@@ -116,7 +116,7 @@ func (c *Catalog) Decide(ctx context.Context, e wire.Event) (wire.Event, error) 
 	if err := c.RefreshDecisions(ctx); err != nil {
 		return e, err
 	}
-	e.Time = time.Now().UTC()
+	e.Time = c.opts.Clock.Now().UTC()
 	if last := c.decisions.Load().latest[e.Kind][e.Subject].Time; !e.Time.After(last) {
 		e.Time = last.Add(time.Nanosecond)
 	}
@@ -143,9 +143,9 @@ func (c *Catalog) Replay(ctx context.Context, e wire.Event) (bool, error) {
 // FreshDecisions returns decisions read after the call began. Callers share
 // readings, and there are at most four a second however many ask.
 func (c *Catalog) FreshDecisions(ctx context.Context) (*Decisions, error) {
-	for asked := time.Now(); c.decisions.Load().loaded.Before(asked); {
+	for asked := c.opts.Clock.Now(); c.decisions.Load().loaded.Before(asked); {
 		err := c.opts.Group.Share(ctx, "decisions", func(ctx context.Context) error {
-			return cmp.Or(clock.Sleep(ctx, 250*time.Millisecond-time.Since(c.decisions.Load().loaded)), c.RefreshDecisions(ctx))
+			return cmp.Or(clock.Sleep(ctx, 250*time.Millisecond-c.opts.Clock.Since(c.decisions.Load().loaded)), c.RefreshDecisions(ctx))
 		})
 		if err != nil {
 			return nil, err

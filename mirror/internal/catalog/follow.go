@@ -34,7 +34,7 @@ func (c *Catalog) loadCheckpoint() error {
 	if err != nil || id != c.opts.StoreID {
 		return c.resetIndex()
 	}
-	if at, err := time.Parse(time.RFC3339, stamp); err == nil && time.Since(at) < JournalLife-time.Hour {
+	if at, err := time.Parse(time.RFC3339, stamp); err == nil && c.opts.Clock.Since(at) < JournalLife-time.Hour {
 		c.journal.readAt = at
 		c.complete.Store(true)
 	}
@@ -78,14 +78,14 @@ func (c *Catalog) Follow(interval time.Duration) {
 
 // CatchUp indexes what other replicas have committed, unless that was done within maxAge.
 func (c *Catalog) CatchUp(ctx context.Context, maxAge time.Duration) error {
-	asked := time.Now()
+	asked := c.opts.Clock.Now()
 	c.journalMu.Lock()
 	defer c.journalMu.Unlock()
 	j := &c.journal
 	if !c.Complete() || j.readAt.After(asked.Add(-maxAge)) {
 		return nil
 	}
-	began, resets := time.Now(), c.resets.Load()
+	began, resets := c.opts.Clock.Now(), c.resets.Load()
 	keys, err := store.Keys(ctx, c.opts.Store, JournalPrefix, JournalPrefix+wire.Stamp(j.readAt.Add(-maxSkew)))
 	if err != nil {
 		return err
@@ -127,7 +127,7 @@ func (c *Catalog) saveCheckpoint() error {
 func (c *Catalog) Rescan(ctx context.Context) error {
 	c.rescanMu.Lock()
 	defer c.rescanMu.Unlock()
-	began, resets := time.Now(), c.resets.Load()
+	began, resets := c.opts.Clock.Now(), c.resets.Load()
 	var missing []string
 	var damage []Unreadable
 	flush := func() error {

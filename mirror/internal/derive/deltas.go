@@ -26,7 +26,7 @@ func (d *Deriver) makeDelta(target, base artifact.Record, urgent, limited bool) 
 	if h.Base == h.Target || max(h.Base.Size, h.Target.Size) > delta.MaxSize || d.Deltas.Has(key) || d.useless.Contains(key) {
 		return nil
 	}
-	if limited && !d.queue.Has("delta "+key) && !d.onDemand.Allow() {
+	if limited && !d.queue.Has("delta "+key) && !d.onDemand.AllowN(d.Clock.Now(), 1) {
 		return nil
 	}
 	return d.queue.Add("delta "+key, urgent, func(ctx context.Context) error {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/assetkind"
+	"github.com/planton-mirror/planton-mirror/internal/base/clock"
 	"github.com/planton-mirror/planton-mirror/internal/codec/gobin"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/blobs"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/catalog"
@@ -41,6 +42,8 @@ type Options struct {
 	Group   *work.Group
 	Metrics *metrics.Metrics
 	Log     *slog.Logger
+	// Clock is what the rate limit counts by. Nil is the system's.
+	Clock *clock.Clock
 }
 
 // New starts the workers.

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/singleflight"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/base/clock"
 	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
 )
 
@@ -41,6 +42,9 @@ func (f *File) Close() error {
 // Checker hashes a file before its first use, and again whenever its size or
 // time has changed. In between it can leave by sendfile, unread.
 type Checker struct {
+	// Clock is what ages are counted by. Nil is the system's.
+	Clock *clock.Clock
+
 	good   *lru.Cache[string, stamp]
 	flight singleflight.Group
 }
@@ -79,7 +83,7 @@ func (c *Checker) Open(path string, want artifact.Blob) (*File, error) {
 func (c *Checker) check(f *os.File, now stamp, want artifact.Blob) error {
 	got, err := verify.Stream(io.NewSectionReader(f, 0, now.size))
 	if err = cmp.Or(err, verify.Match(got, want)); err == nil {
-		now.checked = time.Now()
+		now.checked = c.Clock.Now()
 		c.good.Add(f.Name(), now)
 	}
 	return err
@@ -96,7 +100,7 @@ func (c *Checker) trust(path string) {
 // that complaints cannot keep the server hashing.
 func (c *Checker) Doubt(f *File) bool {
 	known, _ := c.good.Peek(f.Name())
-	if time.Since(known.checked) < 10*time.Second {
+	if c.Clock.Since(known.checked) < 10*time.Second {
 		return false
 	}
 	c.good.Remove(f.Name())

@@ -16,6 +16,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/credentials/stscreds"
 	"github.com/minio/minio-go/v7/pkg/credentials"
 
+	"github.com/planton-mirror/planton-mirror/internal/base/clock"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 )
 
@@ -32,6 +33,7 @@ const (
 // cannot assume a profile's role, and drops every error. It calls the provider under a lock.
 type awsChain struct {
 	source aws.CredentialsProvider
+	clock  *clock.Clock
 	// renewAt is zero for credentials that never end.
 	renewAt time.Time
 	// found is set once the source has given credentials.
@@ -67,7 +69,7 @@ func newAWSChain(region string, transport *http.Transport) (*awsChain, error) {
 }
 
 // IsExpired implements credentials.Provider.
-func (c *awsChain) IsExpired() bool { return !c.renewAt.IsZero() && time.Now().After(c.renewAt) }
+func (c *awsChain) IsExpired() bool { return !c.renewAt.IsZero() && c.clock.Now().After(c.renewAt) }
 
 // RetrieveWithCredContext implements credentials.Provider. The answer is shared, so no one request may cancel it.
 func (c *awsChain) RetrieveWithCredContext(*credentials.CredContext) (credentials.Value, error) {
@@ -82,7 +84,7 @@ func (c *awsChain) Retrieve() (credentials.Value, error) {
 	// The machine's role is the last resort. With none, nothing is configured, and some stores ask for nothing.
 	if err != nil && !c.found && c.uses(&ec2rolecreds.Provider{}) {
 		c.missing.Store(&err)
-		c.renewAt = time.Now().Add(anonymousFor)
+		c.renewAt = c.clock.Now().Add(anonymousFor)
 		return credentials.Value{SignerType: credentials.SignatureAnonymous}, nil
 	}
 	if err != nil {

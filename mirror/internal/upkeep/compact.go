@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/assetkind"
@@ -45,7 +44,7 @@ func (r *run) compact(ctx context.Context) error {
 		}
 		family := record.Name.Source() + "/" + record.Name.Asset()
 		// Making a delta of a base would lengthen every chain that ends in it.
-		if _, done := s.find(content, blobs.Delta); !done && !isBase[content] && time.Since(record.FirstSeen) >= r.config.CompactMinAge.Value() {
+		if _, done := s.find(content, blobs.Delta); !done && !isBase[content] && r.Clock.Since(record.FirstSeen) >= r.config.CompactMinAge.Value() {
 			err = r.makeDelta(ctx, s, record, previous[family], hubs[record.Name.Source()])
 		}
 		if _, whole := s.chain(content); err == nil && !whole && len(s.objects[content]) > 0 {

@@ -60,7 +60,7 @@ func (r *run) collect(ctx context.Context) error {
 	if err := r.forgetCollected(ctx, s); err != nil {
 		return err
 	}
-	horizon := catalog.JournalPrefix + wire.Stamp(time.Now().Add(-catalog.JournalLife))
+	horizon := catalog.JournalPrefix + wire.Stamp(r.Clock.Now().Add(-catalog.JournalLife))
 	for note, err := range r.Blobs.Store.List(ctx, catalog.JournalPrefix, "") {
 		if err != nil || note.Key >= horizon {
 			return err
@@ -77,7 +77,7 @@ func (r *run) unwanted(ctx context.Context, s *survey) (doomed []blobs.Object, e
 	if damage := r.Catalog.Unreadable(); len(damage) > 0 {
 		return nil, fmt.Errorf("gc cannot know what an unreadable record keeps: %w", damage[0].Err)
 	}
-	since := time.Now().Add(-r.config.KeepUsed.Value())
+	since := r.Clock.Now().Add(-r.config.KeepUsed.Value())
 	live := map[artifact.Digest]bool{}
 	if r.config.KeepUsed > 0 {
 		if live, err = r.Activity.UsedSince(ctx, since); err != nil {
@@ -102,7 +102,7 @@ func (r *run) unwanted(ctx context.Context, s *survey) (doomed []blobs.Object, e
 					return pinned
 				})
 		}
-		young := len(s.records[content]) == 0 && slices.ContainsFunc(objects, func(o blobs.Object) bool { return time.Since(o.Modified) < orphanAge })
+		young := len(s.records[content]) == 0 && slices.ContainsFunc(objects, func(o blobs.Object) bool { return r.Clock.Since(o.Modified) < orphanAge })
 		if young || slices.ContainsFunc(s.records[content], keeps) {
 			live[content] = true
 		}

@@ -60,12 +60,12 @@ func (r *run) mark(ctx context.Context, s *survey, doomed []blobs.Object) (due m
 	for _, o := range doomed {
 		marked, ok := s.marks[o.Key()]
 		if !ok || o.Modified.After(marked) { // one that was written again starts its grace anew
-			marked = time.Now()
+			marked = r.Clock.Now()
 			if err := r.Blobs.Mark(ctx, o, r.name); err != nil {
 				return due, err
 			}
 		}
-		if grace == 0 || time.Since(marked) >= grace {
+		if grace == 0 || r.Clock.Since(marked) >= grace {
 			due[o.Key()] = true
 		} else {
 			r.report.Add("marked", o.Blob.Size)
@@ -79,7 +79,7 @@ var errInDoubt = errors.New("cannot delete")
 
 // remove holds a claim from before the second survey until the last delete has been answered.
 func (r *run) remove(ctx context.Context, due map[string]bool, condemn condemner, lastCheck checker) error {
-	expires := time.Now().Add(blobs.ClaimLife).Round(0) // by the wall clock, which runs on while a machine sleeps
+	expires := r.Clock.Now().Add(blobs.ClaimLife).Round(0) // by the wall clock, which runs on while a machine sleeps
 	claim, err := r.Blobs.Claim(ctx, slices.Sorted(maps.Keys(due)))
 	if err != nil {
 		return err
@@ -88,7 +88,7 @@ func (r *run) remove(ctx context.Context, due map[string]bool, condemn condemner
 		if err := lastCheck(ctx, s, o); err != nil {
 			return err
 		}
-		if time.Now().After(expires) {
+		if r.Clock.Now().After(expires) {
 			return fault.Unavailable("%s has been deleting for a day; run it again for the rest", r.name)
 		}
 		return nil
