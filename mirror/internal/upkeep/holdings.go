@@ -27,12 +27,11 @@ type holdings struct {
 
 // holdings rehashes only content in which damage has been met. Finding the rest is the job of verify.
 func (u *Upkeep) holdings(ctx context.Context) (h holdings, err error) {
-	in := u.Ingest
 	s, err := (&run{Parts: u.Parts}).survey(ctx)
 	if err != nil {
 		return h, err
 	}
-	h.asked, err = in.Activity.Wants(ctx)
+	h.asked, err = u.Activity.Wants(ctx)
 	if err != nil {
 		return h, err
 	}
@@ -44,16 +43,16 @@ func (u *Upkeep) holdings(ctx context.Context) (h holdings, err error) {
 	if err != nil {
 		return h, err
 	}
-	suspects, err := in.Activity.Suspects(ctx)
+	suspects, err := u.Activity.Suspects(ctx)
 	if err != nil {
 		return h, err
 	}
-	e := s.examiner(in.Blobs, func(o blobs.Object) bool { return suspects[o.Content] || !in.Blobs.Sound(o) })
-	for records, err := range in.Catalog.Scan(index.Page{}) {
+	e := s.examiner(u.Blobs, func(o blobs.Object) bool { return suspects[o.Content] || !u.Blobs.Sound(o) })
+	for records, err := range u.Catalog.Scan(index.Page{}) {
 		if err != nil {
 			return h, err
 		}
-		r := in.Catalog.Winner(records)
+		r := u.Catalog.Winner(records)
 		c, err := e.examine(ctx, r.Content.Digest)
 		if err != nil {
 			return h, err
@@ -76,7 +75,7 @@ func (u *Upkeep) holdings(ctx context.Context) (h holdings, err error) {
 			h.lost = append(h.lost, bundle.Lost{Record: r, Loss: loss})
 		}
 	}
-	h.addDamagedRecords(s, in.Catalog.Unreadable())
+	h.addDamagedRecords(s, u.Catalog.Unreadable())
 	return h, nil
 }
 

@@ -15,14 +15,13 @@ import (
 // checkRequired examines what a bundle takes to be here already. It fails, and names every gap, if the
 // import cannot do without one. Otherwise it returns the damage that the import will leave as it is.
 func (u *Upkeep) checkRequired(ctx context.Context, inv *bundle.Inventory) (damage []error, err error) {
-	in := u.Ingest
-	e := newExaminer(in.Blobs)
+	e := newExaminer(u.Blobs)
 	var gaps []error
 	for _, h := range inv.Earlier {
 		if !h.Required {
 			continue
 		}
-		records, err := in.Catalog.Records(ctx, h.Name)
+		records, err := u.Catalog.Records(ctx, h.Name)
 		recordDamaged := errors.Is(err, artifact.ErrCorrupt)
 		if err != nil && !recordDamaged {
 			return nil, err
@@ -35,7 +34,7 @@ func (u *Upkeep) checkRequired(ctx context.Context, inv *bundle.Inventory) (dama
 		case len(records) == 0 && !recordDamaged:
 			gaps = append(gaps, h.Missing())
 		case c.empty():
-			in.Activity.Want(h.Name)
+			u.Activity.Want(h.Name)
 			gaps = append(gaps, fault.Absent("%w; or %s", h.Missing(), wire.AskForRepair))
 		case c.usable() && !recordDamaged:
 			continue
@@ -63,14 +62,13 @@ func (u *Upkeep) canOpen(ctx context.Context, content artifact.Blob) bool {
 
 // dropReplaced removes the bad objects of the content that a bundle carried, where a sound one now stands beside them.
 func (u *Upkeep) dropReplaced(ctx context.Context, inv *bundle.Inventory) error {
-	in := u.Ingest
-	suspects, err := in.Activity.Suspects(ctx)
+	suspects, err := u.Activity.Suspects(ctx)
 	if err != nil {
 		return err
 	}
-	e := newExaminer(in.Blobs)
+	e := newExaminer(u.Blobs)
 	// The import has just read or written the others.
-	e.rehash = func(o blobs.Object) bool { return suspects[o.Content] || !in.Blobs.Sound(o) }
+	e.rehash = func(o blobs.Object) bool { return suspects[o.Content] || !u.Blobs.Sound(o) }
 	for _, o := range inv.Objects {
 		c, err := e.examine(ctx, o.Content.Digest)
 		if err != nil {
@@ -80,12 +78,12 @@ func (u *Upkeep) dropReplaced(ctx context.Context, inv *bundle.Inventory) error 
 			continue
 		}
 		for _, bad := range slices.Concat(c.damaged, c.stranded) {
-			if err := in.Blobs.DeleteBad(ctx, bad, c.sound); err != nil {
+			if err := u.Blobs.DeleteBad(ctx, bad, c.sound); err != nil {
 				return err
 			}
 		}
 		if suspects[o.Content.Digest] {
-			if err := in.Activity.Clear(ctx, o.Content.Digest); err != nil {
+			if err := u.Activity.Clear(ctx, o.Content.Digest); err != nil {
 				return err
 			}
 		}

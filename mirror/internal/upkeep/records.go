@@ -80,7 +80,7 @@ func (r *run) refetchRecord(ctx context.Context, u catalog.Unreadable) {
 		r.report.Fail(u.Err)
 		return
 	}
-	if r.Ingest.Offline {
+	if r.config.Offline {
 		r.report.Fail(fault.Corrupt("%s: its record is damaged, and the index has no copy: %s", u.Name, wire.AskForRepair))
 		return
 	}

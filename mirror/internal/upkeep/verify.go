@@ -78,7 +78,7 @@ func (r *run) verifyContent(ctx context.Context, s *survey, e *examiner, content
 	records := s.records[content]
 	if !r.repairs() {
 		advice := "'verify --repair' mends it"
-		if r.Ingest.Offline {
+		if r.config.Offline {
 			advice += " if a sound copy is left; if not, " + wire.AskForRepair
 		}
 		r.failEach(records, problem+"; "+advice)
