@@ -58,3 +58,27 @@ func FuzzParseName(f *testing.F) {
 		}
 	})
 }
+
+func TestEmptyOrBadTextLeavesADigestZero(t *testing.T) {
+	for text, wantErr := range map[string]bool{"": false, "bad": true} {
+		d := NewDigest(sha256.Sum256(nil))
+		if err := d.UnmarshalText([]byte(text)); (err != nil) != wantErr {
+			t.Errorf("%q: got the error %v, want one: %v", text, err, wantErr)
+		}
+		if !d.IsZero() {
+			t.Errorf("%q: got %s, want zero", text, d)
+		}
+	}
+}
+
+func TestEmptyOrBadTextLeavesANameZero(t *testing.T) {
+	for text, wantErr := range map[string]bool{"": false, "bad": true} {
+		n := Name{"a/b", "v1", "x"}
+		if err := n.UnmarshalText([]byte(text)); (err != nil) != wantErr {
+			t.Errorf("%q: got the error %v, want one: %v", text, err, wantErr)
+		}
+		if !n.IsZero() {
+			t.Errorf("%q: got %s, want zero", text, n)
+		}
+	}
+}

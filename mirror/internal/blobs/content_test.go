@@ -38,6 +38,7 @@ func hashOf(f *filecache.File, err error) artifact.Blob {
 }
 
 func TestAKeyNamesTheContentTheEncodingAndItsOwnBytes(t *testing.T) {
+	t.Parallel()
 	content, own, base := first.Digest(), second.Digest(), third.Digest()
 	o := blobs.Object{Content: content, Kind: blobs.Delta, Blob: artifact.Blob{Digest: own}, Base: base, Copy: "x"}
 	want := "content/" + content.Hex()[:2] + "/" + content.Hex() + "/delta." + own.Hex() + "." + base.Hex() + "~x"
@@ -45,6 +46,7 @@ func TestAKeyNamesTheContentTheEncodingAndItsOwnBytes(t *testing.T) {
 }
 
 func TestKeysOfOtherVersionsAreNoObjects(t *testing.T) {
+	t.Parallel()
 	r := storetest.New(t)
 	key := first.Object().Key()
 	r.Write(strings.Replace(key, "original", "tree", 1), "x")
@@ -56,6 +58,7 @@ func TestKeysOfOtherVersionsAreNoObjects(t *testing.T) {
 }
 
 func TestTheQuickestEncodingIsListedFirst(t *testing.T) {
+	t.Parallel()
 	r := storetest.New(t)
 	r.PutDelta(second, first)
 	r.PutZstd(second)
@@ -68,6 +71,7 @@ func TestTheQuickestEncodingIsListedFirst(t *testing.T) {
 }
 
 func TestContentComesFromAnyEncoding(t *testing.T) {
+	t.Parallel()
 	bothWays(t, func(t *testing.T, r *storetest.Replica) {
 		archive := storetest.NewAsset("acme/tools/v1/a.zip", []byte("its own content"))
 		packed := storetest.Tool("v9", 9)
@@ -84,6 +88,7 @@ func TestContentComesFromAnyEncoding(t *testing.T) {
 }
 
 func TestContentThatIsCachedCostsNoCallToTheStore(t *testing.T) {
+	t.Parallel()
 	r := storetest.New(t)
 	r.PutOriginal(first)
 	open := func() { hashOf(r.Blobs.OpenContent(t.Context(), first.Record.Content)) }
@@ -92,11 +97,13 @@ func TestContentThatIsCachedCostsNoCallToTheStore(t *testing.T) {
 }
 
 func TestContentThatWasNeverStoredIsAbsent(t *testing.T) {
+	t.Parallel()
 	_, err := storetest.New(t).Blobs.OpenContent(t.Context(), first.Record.Content)
 	tk.Is(t, err, artifact.ErrAbsent)
 }
 
 func TestAnOutageIsNoAbsence(t *testing.T) {
+	t.Parallel()
 	r := storetest.New(t)
 	r.Fail("list", "content/")
 	_, err := r.Blobs.OpenContent(t.Context(), first.Record.Content)
@@ -104,6 +111,7 @@ func TestAnOutageIsNoAbsence(t *testing.T) {
 }
 
 func TestDamageIsCorruptAndIsReportedOnce(t *testing.T) {
+	t.Parallel()
 	bothWays(t, func(t *testing.T, r *storetest.Replica) {
 		reports := 0
 		r.Blobs.OnDamage = func(blobs.Object) { reports++ }
@@ -117,6 +125,7 @@ func TestDamageIsCorruptAndIsReportedOnce(t *testing.T) {
 }
 
 func TestWritingAnObjectAgainClearsItsDamage(t *testing.T) {
+	t.Parallel()
 	r := storetest.New(t)
 	o := r.PutOriginal(first)
 	r.Damage(o.Key())
@@ -127,6 +136,7 @@ func TestWritingAnObjectAgainClearsItsDamage(t *testing.T) {
 }
 
 func TestASoundEncodingStandsInForADamagedOne(t *testing.T) {
+	t.Parallel()
 	bothWays(t, func(t *testing.T, r *storetest.Replica) {
 		r.PutOriginal(first)
 		r.Damage(r.PutZstd(first).Key())
@@ -135,6 +145,7 @@ func TestASoundEncodingStandsInForADamagedOne(t *testing.T) {
 }
 
 func TestACopyStandsInForAnOriginal(t *testing.T) {
+	t.Parallel()
 	bothWays(t, func(t *testing.T, r *storetest.Replica) {
 		r.Write(first.Object().Key()+"~copy", string(first.Original))
 		tk.Equal(t, "original", hashOf(r.Blobs.OpenOriginal(t.Context(), first.Record)), first.Record.Original)
@@ -142,6 +153,7 @@ func TestACopyStandsInForAnOriginal(t *testing.T) {
 }
 
 func TestZstdIsNoOriginal(t *testing.T) {
+	t.Parallel()
 	r := storetest.New(t)
 	r.PutZstd(first)
 	_, err := r.Blobs.OpenOriginal(t.Context(), first.Record)
@@ -149,6 +161,7 @@ func TestZstdIsNoOriginal(t *testing.T) {
 }
 
 func TestCheckLooksPastTheCache(t *testing.T) {
+	t.Parallel()
 	r := storetest.New(t)
 	r.Blobs.Path = nil
 	o := r.PutOriginal(first)
@@ -158,6 +171,7 @@ func TestCheckLooksPastTheCache(t *testing.T) {
 }
 
 func TestADeltaWithNoBaseIsCorrupt(t *testing.T) {
+	t.Parallel()
 	r := storetest.New(t)
 	r.PutDelta(second, first)
 	_, err := r.Blobs.OpenContent(t.Context(), second.Record.Content)
@@ -165,6 +179,7 @@ func TestADeltaWithNoBaseIsCorrupt(t *testing.T) {
 }
 
 func TestAnObjectOfOtherContentProvesNothing(t *testing.T) {
+	t.Parallel()
 	r := storetest.New(t)
 	impostor := second.Object()
 	impostor.Content = first.Digest()
@@ -173,6 +188,7 @@ func TestAnObjectOfOtherContentProvesNothing(t *testing.T) {
 }
 
 func TestOtherBytesAreNotEncodedAsContent(t *testing.T) {
+	t.Parallel()
 	r := storetest.New(t)
 	_, _, err := r.Blobs.EncodeZstd(t.Context(), first.Record.Content, bytes.NewReader(second.Content))
 	tk.Is(t, err, artifact.ErrCorrupt)
@@ -180,6 +196,7 @@ func TestOtherBytesAreNotEncodedAsContent(t *testing.T) {
 }
 
 func TestZstdIsStoredOnce(t *testing.T) {
+	t.Parallel()
 	r := storetest.New(t)
 	r.PutOriginal(first)
 	makeZstd := func() { tk.OK(t, r.Blobs.MakeZstd(t.Context(), first.Record.Content)) }
@@ -188,6 +205,7 @@ func TestZstdIsStoredOnce(t *testing.T) {
 }
 
 func TestServingZstdDoesNotUndoACompaction(t *testing.T) {
+	t.Parallel()
 	r := storetest.New(t)
 	r.PutZstd(first)
 	r.PutDelta(second, first)
@@ -197,6 +215,7 @@ func TestServingZstdDoesNotUndoACompaction(t *testing.T) {
 }
 
 func TestAFreshGzipHoldsTheContent(t *testing.T) {
+	t.Parallel()
 	r := storetest.New(t)
 	r.PutZstd(first)
 	f := tk.Must(r.Blobs.Regzip(t.Context(), first.Record.Content))

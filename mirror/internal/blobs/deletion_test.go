@@ -25,6 +25,7 @@ func mark(t *testing.T, r *storetest.Replica, o blobs.Object) {
 }
 
 func TestAClaimCoversItsKeysUntilItIsReleased(t *testing.T) {
+	t.Parallel()
 	r := storetest.New(t)
 	id := claim(t, r, first.Object())
 	tk.Equal(t, "its key is claimed", isClaimed(t, r, first.Object()), true)
@@ -34,6 +35,7 @@ func TestAClaimCoversItsKeysUntilItIsReleased(t *testing.T) {
 }
 
 func TestAClaimIsHeededForTwoDays(t *testing.T) {
+	t.Parallel()
 	r := storetest.New(t)
 	claim(t, r, first.Object())
 	r.Clock.Advance(2*storetest.Day - time.Minute)
@@ -43,6 +45,7 @@ func TestAClaimIsHeededForTwoDays(t *testing.T) {
 }
 
 func TestOthersRemoveAClaimAfterTwoDays(t *testing.T) {
+	t.Parallel()
 	r := storetest.New(t)
 	claim(t, r, first.Object())
 	r.Clock.Advance(2*storetest.Day - time.Minute)
@@ -54,12 +57,14 @@ func TestOthersRemoveAClaimAfterTwoDays(t *testing.T) {
 }
 
 func TestADamagedClaimCoversEveryKey(t *testing.T) {
+	t.Parallel()
 	r := storetest.New(t)
 	r.Damage(claim(t, r, first.Object()))
 	tk.Equal(t, "another key is claimed", isClaimed(t, r, second.Object()), true)
 }
 
 func TestAClaimThatCannotBeReadIsAnError(t *testing.T) {
+	t.Parallel()
 	r := storetest.New(t)
 	claim(t, r, first.Object())
 	r.Fail("get", "claims/")
@@ -68,6 +73,7 @@ func TestAClaimThatCannotBeReadIsAnError(t *testing.T) {
 }
 
 func TestAJobWithdrawsOnlyItsOwnMarks(t *testing.T) {
+	t.Parallel()
 	r := storetest.New(t)
 	keys := []string{first.Object().Key(), second.Object().Key()}
 	mark(t, r, first.Object())
@@ -78,6 +84,7 @@ func TestAJobWithdrawsOnlyItsOwnMarks(t *testing.T) {
 }
 
 func TestAnyJobWithdrawsADamagedMark(t *testing.T) {
+	t.Parallel()
 	r := storetest.New(t)
 	mark(t, r, first.Object())
 	r.Damage(r.Keys("tombstones/")[0])
@@ -86,6 +93,7 @@ func TestAnyJobWithdrawsADamagedMark(t *testing.T) {
 }
 
 func TestAMarkStaysWhileItsObjectIsClaimed(t *testing.T) {
+	t.Parallel()
 	r := storetest.New(t)
 	mark(t, r, first.Object())
 	claim(t, r, first.Object())
@@ -94,6 +102,7 @@ func TestAMarkStaysWhileItsObjectIsClaimed(t *testing.T) {
 }
 
 func TestConfirmLooksAtClaimsThenTheMarkThenTheObject(t *testing.T) {
+	t.Parallel()
 	r := storetest.New(t)
 	o := r.PutOriginal(first)
 	calls := r.Calls(func() { tk.OK(t, r.Blobs.Confirm(t.Context(), o, nil)) })
@@ -101,6 +110,7 @@ func TestConfirmLooksAtClaimsThenTheMarkThenTheObject(t *testing.T) {
 }
 
 func TestConfirmCopiesWhatACollectorHasBeenAt(t *testing.T) {
+	t.Parallel()
 	for what, test := range map[string]struct {
 		collect func(*storetest.Replica, blobs.Object)
 		want    string
@@ -120,11 +130,13 @@ func TestConfirmCopiesWhatACollectorHasBeenAt(t *testing.T) {
 }
 
 func TestConfirmFailsIfNoBytesAreLeftToCopy(t *testing.T) {
+	t.Parallel()
 	err := storetest.New(t).Blobs.Confirm(t.Context(), first.Object(), nil)
 	tk.Is(t, err, artifact.ErrUnavailable, "try again")
 }
 
 func TestConfirmFollowsAChainToItsEnd(t *testing.T) {
+	t.Parallel()
 	r := storetest.New(t)
 	mark(t, r, r.PutZstd(first))
 	r.PutDelta(second, first)
@@ -133,6 +145,7 @@ func TestConfirmFollowsAChainToItsEnd(t *testing.T) {
 }
 
 func TestOneSafeEncodingOfABaseIsEnough(t *testing.T) {
+	t.Parallel()
 	r := storetest.New(t)
 	mark(t, r, r.PutZstd(first))
 	r.PutOriginal(first)
@@ -141,6 +154,7 @@ func TestOneSafeEncodingOfABaseIsEnough(t *testing.T) {
 }
 
 func TestADeltaWhoseBaseIsGoneNeedsAnotherEncoding(t *testing.T) {
+	t.Parallel()
 	r := storetest.New(t)
 	o := r.PutDelta(second, first)
 	tk.Is(t, r.Blobs.Confirm(t.Context(), o, nil), artifact.ErrUnavailable, "the base")
@@ -149,6 +163,7 @@ func TestADeltaWhoseBaseIsGoneNeedsAnotherEncoding(t *testing.T) {
 }
 
 func TestPlaceAvoidsAKeyThatACollectorHasBeenAt(t *testing.T) {
+	t.Parallel()
 	r := storetest.New(t)
 	isCopy := func(a storetest.Asset) bool { return tk.Must(r.Blobs.Place(t.Context(), a.Object())).Copy != "" }
 	mark(t, r, second.Object())
@@ -159,6 +174,7 @@ func TestPlaceAvoidsAKeyThatACollectorHasBeenAt(t *testing.T) {
 }
 
 func TestPlaceUsesACopyAgainUntilThatIsMarked(t *testing.T) {
+	t.Parallel()
 	r := storetest.New(t)
 	mark(t, r, first.Object())
 	held := tk.Must(r.Blobs.Place(t.Context(), first.Object()))
@@ -171,6 +187,7 @@ func TestPlaceUsesACopyAgainUntilThatIsMarked(t *testing.T) {
 }
 
 func TestABadObjectGoesOnlyOnceItsStandInIsSafe(t *testing.T) {
+	t.Parallel()
 	r := storetest.New(t)
 	bad, sound := r.PutZstd(first), r.PutOriginal(first)
 	mark(t, r, sound)

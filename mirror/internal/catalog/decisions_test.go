@@ -20,6 +20,7 @@ var (
 func blocked(r *storetest.Replica) error { return tk.Must(r.Catalog.Decisions()).Blocked(tool.Record) }
 
 func TestABlockNamesANameOrEitherDigest(t *testing.T) {
+	t.Parallel()
 	for _, subject := range []string{name.String(), tool.Digest().String(), tool.Record.Original.Digest.String()} {
 		r := storetest.New(t)
 		r.Decide(wire.Event{Kind: wire.Block, Subject: subject, Reason: "it is bad"})
@@ -28,6 +29,7 @@ func TestABlockNamesANameOrEitherDigest(t *testing.T) {
 }
 
 func TestALiftedDecisionIsHistoryAndNotInForce(t *testing.T) {
+	t.Parallel()
 	r := storetest.New(t)
 	r.Decide(block)
 	r.Decide(unblock)
@@ -37,6 +39,7 @@ func TestALiftedDecisionIsHistoryAndNotInForce(t *testing.T) {
 }
 
 func TestTheLastDecisionCountsWhateverItsClockSays(t *testing.T) {
+	t.Parallel()
 	r := storetest.New(t)
 	slow := r.Another()
 	r.Decide(block)
@@ -46,6 +49,7 @@ func TestTheLastDecisionCountsWhateverItsClockSays(t *testing.T) {
 }
 
 func TestReplayingAnOldDecisionUndoesNothing(t *testing.T) {
+	t.Parallel()
 	r := storetest.New(t)
 	r.Decide(block)
 	old := unblock
@@ -56,6 +60,7 @@ func TestReplayingAnOldDecisionUndoesNothing(t *testing.T) {
 }
 
 func TestADecisionThatTheStoreDidNotTakeIsNotInForce(t *testing.T) {
+	t.Parallel()
 	r := storetest.New(t)
 	r.Fail("put", "events/")
 	_, err := r.Catalog.Decide(t.Context(), block)
@@ -64,6 +69,7 @@ func TestADecisionThatTheStoreDidNotTakeIsNotInForce(t *testing.T) {
 }
 
 func TestDecisionsInHandNeverChange(t *testing.T) {
+	t.Parallel()
 	r := storetest.New(t)
 	r.Decide(block)
 	held := tk.Must(r.Catalog.Decisions())
@@ -72,6 +78,7 @@ func TestDecisionsInHandNeverChange(t *testing.T) {
 }
 
 func TestAnEventIsReadOnce(t *testing.T) {
+	t.Parallel()
 	r := storetest.New(t)
 	r.Another().Decide(block)
 	refresh := func() { tk.OK(t, r.Catalog.RefreshDecisions(t.Context())) }
@@ -80,6 +87,7 @@ func TestAnEventIsReadOnce(t *testing.T) {
 }
 
 func TestFreshDecisionsHaveWhatAnotherReplicaJustDecided(t *testing.T) {
+	t.Parallel()
 	r := storetest.New(t)
 	r.Another().Decide(block)
 	r.Clock.Advance(time.Second) // past the pause between readings
@@ -87,6 +95,7 @@ func TestFreshDecisionsHaveWhatAnotherReplicaJustDecided(t *testing.T) {
 }
 
 func TestPolicyIsTrustedOnlyForTheStatedTime(t *testing.T) {
+	t.Parallel()
 	r := storetest.New(t)
 	r.Fail("list", "events/")
 	r.Clock.Advance(storetest.MaxStale - time.Minute)
@@ -105,6 +114,7 @@ func TestPolicyIsTrustedOnlyForTheStatedTime(t *testing.T) {
 }
 
 func TestNoCatalogOpensWithoutAllOfItsPolicy(t *testing.T) {
+	t.Parallel()
 	r := storetest.New(t)
 	r.Decide(block)
 	r.Damage(r.Keys("events/")[0])

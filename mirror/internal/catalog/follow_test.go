@@ -18,6 +18,7 @@ func scanned(t *testing.T) *storetest.Replica {
 }
 
 func TestARescanRebuildsTheIndexFromTheStore(t *testing.T) {
+	t.Parallel()
 	r := storetest.New(t)
 	sliced := storetest.Tool("flagd/v1", 1)
 	r.Another().Append(sliced)
@@ -28,6 +29,7 @@ func TestARescanRebuildsTheIndexFromTheStore(t *testing.T) {
 }
 
 func TestARescanReadsOnlyWhatTheIndexLacks(t *testing.T) {
+	t.Parallel()
 	r := storetest.New(t)
 	r.Append(tool)
 	r.Another().Append(newer)
@@ -36,6 +38,7 @@ func TestARescanReadsOnlyWhatTheIndexLacks(t *testing.T) {
 }
 
 func TestARescanThatFailsLeavesTheIndexIncomplete(t *testing.T) {
+	t.Parallel()
 	r := storetest.New(t)
 	r.Another().Append(tool)
 	r.Fail("get", "records/")
@@ -44,6 +47,7 @@ func TestARescanThatFailsLeavesTheIndexIncomplete(t *testing.T) {
 }
 
 func TestARescanLeavesOutAllOfANameWithADamagedRecord(t *testing.T) {
+	t.Parallel()
 	writer := storetest.New(t)
 	writer.Append(tool)
 	writer.Append(replacement)
@@ -60,6 +64,7 @@ func TestARescanLeavesOutAllOfANameWithADamagedRecord(t *testing.T) {
 }
 
 func TestARescanPassesOverKeysThatAreNoName(t *testing.T) {
+	t.Parallel()
 	r := storetest.New(t)
 	r.Write("records/readme", "x")
 	tk.OK(t, r.Catalog.Rescan(t.Context()))
@@ -67,6 +72,7 @@ func TestARescanPassesOverKeysThatAreNoName(t *testing.T) {
 }
 
 func TestTheJournalIsReadAgainOnlyOnceItIsOldEnough(t *testing.T) {
+	t.Parallel()
 	r := scanned(t)
 	r.Another().Append(tool)
 	r.Clock.Advance(59 * time.Minute)
@@ -78,6 +84,7 @@ func TestTheJournalIsReadAgainOnlyOnceItIsOldEnough(t *testing.T) {
 }
 
 func TestANoteIsReadOnce(t *testing.T) {
+	t.Parallel()
 	r := scanned(t)
 	r.Another().Append(tool)
 	catchUp := func() { tk.OK(t, r.Catalog.CatchUp(t.Context(), 0)) }
@@ -86,6 +93,7 @@ func TestANoteIsReadOnce(t *testing.T) {
 }
 
 func TestAWritersClockMayBeFiveMinutesBehind(t *testing.T) {
+	t.Parallel()
 	for behind, want := range map[time.Duration]bool{4 * time.Minute: true, 6 * time.Minute: false} {
 		r := scanned(t)
 		r.Clock.Advance(-behind)
@@ -97,6 +105,7 @@ func TestAWritersClockMayBeFiveMinutesBehind(t *testing.T) {
 }
 
 func TestADamagedNoteCallsForARescan(t *testing.T) {
+	t.Parallel()
 	r := scanned(t)
 	r.Another().Append(tool)
 	r.Damage(r.Keys(catalog.JournalPrefix)[0])
@@ -107,6 +116,7 @@ func TestADamagedNoteCallsForARescan(t *testing.T) {
 }
 
 func TestAnIndexIsTrustedUntilAnHourBeforeItsJournalEnds(t *testing.T) {
+	t.Parallel()
 	r := scanned(t)
 	r.Clock.Advance(7*storetest.Day - time.Hour - time.Minute)
 	tk.Equal(t, "complete just before", restart(t, r).Complete(), true)
@@ -115,6 +125,7 @@ func TestAnIndexIsTrustedUntilAnHourBeforeItsJournalEnds(t *testing.T) {
 }
 
 func TestTheCheckpointIsSavedOnceAnHour(t *testing.T) {
+	t.Parallel()
 	r := scanned(t)
 	old := tk.Must(r.Index.Checkpoint())
 	r.Clock.Advance(59 * time.Minute)
@@ -128,6 +139,7 @@ func TestTheCheckpointIsSavedOnceAnHour(t *testing.T) {
 }
 
 func TestAnIndexOfAnotherStoreIsEmptied(t *testing.T) {
+	t.Parallel()
 	r := scanned(t)
 	r.Append(tool)
 	opts := r.CatalogOptions()
@@ -136,6 +148,7 @@ func TestAnIndexOfAnotherStoreIsEmptied(t *testing.T) {
 }
 
 func TestFollowingIndexesWhatOthersCommit(t *testing.T) {
+	t.Parallel()
 	r := storetest.New(t)
 	other := r.Another()
 	other.Append(tool)

@@ -34,11 +34,13 @@ func approve(r *storetest.Replica, a storetest.Asset) {
 }
 
 func TestANameThatWasNeverSeenIsAbsent(t *testing.T) {
+	t.Parallel()
 	_, err := storetest.New(t).Catalog.Lookup(t.Context(), name)
 	tk.Is(t, err, artifact.ErrAbsent, name.String())
 }
 
 func TestAnOutageIsNoAbsence(t *testing.T) {
+	t.Parallel()
 	r := storetest.New(t)
 	r.Fail("list", "records/")
 	_, err := r.Catalog.Lookup(t.Context(), name)
@@ -46,6 +48,7 @@ func TestAnOutageIsNoAbsence(t *testing.T) {
 }
 
 func TestARecordThatVanishesAfterItsListingIsAnOutage(t *testing.T) {
+	t.Parallel()
 	r := storetest.New(t)
 	r.Another().Append(tool)
 	r.Before("get", "records/", func() { r.Remove(r.Keys("records/")[0]) })
@@ -54,11 +57,13 @@ func TestARecordThatVanishesAfterItsListingIsAnOutage(t *testing.T) {
 }
 
 func TestARecordIsWrittenBeforeItsNote(t *testing.T) {
+	t.Parallel()
 	r := storetest.New(t)
 	tk.Equal(t, "writes", r.Calls(func() { r.Append(tool) }, "put"), "put records, put journal")
 }
 
 func TestNothingIsIndexedThatTheStoreDidNotTake(t *testing.T) {
+	t.Parallel()
 	r := storetest.New(t)
 	r.Fail("put", "records/")
 	_, err := r.Catalog.Append(t.Context(), tool.Record)
@@ -67,12 +72,14 @@ func TestNothingIsIndexedThatTheStoreDidNotTake(t *testing.T) {
 }
 
 func TestAnIndexedNameCostsNoCallToTheStore(t *testing.T) {
+	t.Parallel()
 	r := storetest.New(t)
 	r.Append(tool)
 	tk.Equal(t, "calls", r.Calls(func() { lookup(t, r) }), "")
 }
 
 func TestTheSameBytesGetNoSecondRecord(t *testing.T) {
+	t.Parallel()
 	r := storetest.New(t)
 	r.Append(tool)
 	r.Append(tool)
@@ -80,6 +87,7 @@ func TestTheSameBytesGetNoSecondRecord(t *testing.T) {
 }
 
 func TestALaterRecordAddsThatBytesWereVerified(t *testing.T) {
+	t.Parallel()
 	r := storetest.New(t)
 	r.Append(tool)
 	want := lookup(t, r)
@@ -91,6 +99,7 @@ func TestALaterRecordAddsThatBytesWereVerified(t *testing.T) {
 }
 
 func TestANameKeepsItsFirstBytesUntilOthersAreApproved(t *testing.T) {
+	t.Parallel()
 	r := storetest.New(t)
 	r.Append(tool)
 	r.Append(replacement)
@@ -101,6 +110,7 @@ func TestANameKeepsItsFirstBytesUntilOthersAreApproved(t *testing.T) {
 }
 
 func TestASlowClockCannotTakeAName(t *testing.T) {
+	t.Parallel()
 	r := storetest.New(t)
 	r.Append(tool)
 	r.Clock.Advance(-time.Hour)
@@ -109,6 +119,7 @@ func TestASlowClockCannotTakeAName(t *testing.T) {
 }
 
 func TestBytesHeldAsideAreUndecidedUntilAnApproval(t *testing.T) {
+	t.Parallel()
 	r := storetest.New(t)
 	r.Append(tool)
 	r.Append(replacement)
@@ -119,6 +130,7 @@ func TestBytesHeldAsideAreUndecidedUntilAnApproval(t *testing.T) {
 }
 
 func TestNoNameStandsForBytesHeldAside(t *testing.T) {
+	t.Parallel()
 	r := storetest.New(t)
 	r.Append(tool)
 	r.Append(replacement)
@@ -127,6 +139,7 @@ func TestNoNameStandsForBytesHeldAside(t *testing.T) {
 }
 
 func TestADamagedRecordDoesNotHandItsNameToTheNext(t *testing.T) {
+	t.Parallel()
 	r := storetest.New(t)
 	r.Append(tool)
 	r.Append(replacement)
@@ -136,6 +149,7 @@ func TestADamagedRecordDoesNotHandItsNameToTheNext(t *testing.T) {
 }
 
 func TestARecordUnderAnotherKeyIsDamaged(t *testing.T) {
+	t.Parallel()
 	r := storetest.New(t)
 	r.Append(tool)
 	r.Append(newer)
@@ -146,6 +160,7 @@ func TestARecordUnderAnotherKeyIsDamaged(t *testing.T) {
 }
 
 func TestOnlyItsOwnBytesMendARecord(t *testing.T) {
+	t.Parallel()
 	r := storetest.New(t)
 	r.Append(tool)
 	key := r.Keys("records/")[0]
@@ -159,6 +174,7 @@ func TestOnlyItsOwnBytesMendARecord(t *testing.T) {
 }
 
 func TestARecordOfANewerFormatIsRefusedAndLeftAlone(t *testing.T) {
+	t.Parallel()
 	r := storetest.New(t)
 	r.Append(tool)
 	key := r.Keys("records/")[0]
@@ -169,6 +185,7 @@ func TestARecordOfANewerFormatIsRefusedAndLeftAlone(t *testing.T) {
 }
 
 func TestNoRecordIsRewrittenInAStoreOfANewerFormat(t *testing.T) {
+	t.Parallel()
 	r := storetest.New(t)
 	r.Append(tool)
 	r.Write("format.json", `{"format":2}`)
@@ -176,6 +193,7 @@ func TestNoRecordIsRewrittenInAStoreOfANewerFormat(t *testing.T) {
 }
 
 func TestFieldsThatAreNotKnownAreNoDamage(t *testing.T) {
+	t.Parallel()
 	r := storetest.New(t)
 	r.Append(tool)
 	key := r.Keys("records/")[0]
@@ -184,6 +202,7 @@ func TestFieldsThatAreNotKnownAreNoDamage(t *testing.T) {
 }
 
 func TestScanPassesTheEndOfAPage(t *testing.T) {
+	t.Parallel()
 	r := storetest.New(t)
 	records := make([]artifact.Record, 1001)
 	for i := range records {
@@ -200,6 +219,7 @@ func TestScanPassesTheEndOfAPage(t *testing.T) {
 }
 
 func TestTagsComeOldestFirst(t *testing.T) {
+	t.Parallel()
 	r := storetest.New(t)
 	r.Append(storetest.Tool("v1.10.0", 1))
 	r.Append(storetest.Tool("v1.9.0", 1))
@@ -207,6 +227,7 @@ func TestTagsComeOldestFirst(t *testing.T) {
 }
 
 func TestASubjectMatchesByNameReleaseOrEitherDigest(t *testing.T) {
+	t.Parallel()
 	r := storetest.New(t)
 	r.Append(tool)
 	for subject, want := range map[string]bool{
@@ -223,6 +244,7 @@ func TestASubjectMatchesByNameReleaseOrEitherDigest(t *testing.T) {
 }
 
 func TestAMistypedNameGetsAHint(t *testing.T) {
+	t.Parallel()
 	r := storetest.New(t)
 	r.Append(tool)
 	tk.Contains(t, r.Catalog.Hint("acme/tools/v1/tol.gz"), name.String())
