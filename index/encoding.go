@@ -30,8 +30,15 @@ func parseNameKey(key []byte) (artifact.Name, error) {
 // no checksums on data. A record is two blobs (digest, size), the time in
 // nanoseconds, a byte of flags, and From after its 16-bit length.
 const (
-	blobSize   = sha256.Size + 8
-	recordSize = 2*blobSize + 8 + 1 + 2
+	blobSize = sha256.Size + 8
+
+	// Where each field of a record begins.
+	contentAt    = 0
+	originalAt   = contentAt + blobSize
+	firstSeenAt  = originalAt + blobSize
+	flagsAt      = firstSeenAt + 8
+	fromLengthAt = flagsAt + 1
+	fromAt       = fromLengthAt + 2
 
 	flagPrivate       = 1
 	flagIrreplaceable = 2
@@ -44,30 +51,39 @@ func checksum(key, value []byte) uint32 {
 	return crc32.Update(crc32.ChecksumIEEE(key), crc32.IEEETable, value)
 }
 
-func encodeRecords(key []byte, records []artifact.Record) (value []byte) {
+func encodeRecords(key []byte, records []artifact.Record) []byte {
+	var value []byte
 	for _, r := range records {
-		for _, blob := range []artifact.Blob{r.Content, r.Original} {
-			sum := blob.Digest.Sum()
-			value = order.AppendUint64(append(value, sum[:]...), uint64(blob.Size))
-		}
-		var flags byte
-		if r.Private {
-			flags |= flagPrivate
-		}
-		if r.Irreplaceable {
-			flags |= flagIrreplaceable
-		}
-		if r.Verified {
-			flags |= flagVerified
-		}
-		from := r.From[:min(len(r.From), math.MaxUint16)]
-		value = append(order.AppendUint64(value, uint64(r.FirstSeen.UnixNano())), flags)
-		value = append(order.AppendUint16(value, uint16(len(from))), from...)
+		value = appendRecord(value, r)
 	}
 	return order.AppendUint32(value, checksum(key, value))
 }
 
-func decodeRecords(name artifact.Name, key, value []byte) (records []artifact.Record, err error) {
+func appendRecord(value []byte, r artifact.Record) []byte {
+	from := r.From[:min(len(r.From), math.MaxUint16)]
+	value = appendBlob(value, r.Content)
+	value = appendBlob(value, r.Original)
+	value = appendTime(value, r.FirstSeen)
+	value = append(value, flagsOf(r))
+	value = order.AppendUint16(value, uint16(len(from)))
+	return append(value, from...)
+}
+
+func flagsOf(r artifact.Record) byte {
+	var flags byte
+	if r.Private {
+		flags |= flagPrivate
+	}
+	if r.Irreplaceable {
+		flags |= flagIrreplaceable
+	}
+	if r.Verified {
+		flags |= flagVerified
+	}
+	return flags
+}
+
+func decodeRecords(name artifact.Name, key, value []byte) ([]artifact.Record, error) {
 	if value == nil {
 		return nil, nil
 	}
@@ -75,35 +91,66 @@ func decodeRecords(name artifact.Name, key, value []byte) (records []artifact.Re
 	if end < 0 || order.Uint32(value[end:]) != checksum(key, value[:end]) {
 		return nil, errDamaged
 	}
-	for value = value[:end]; len(value) > 0; {
-		flags, next := value[recordSize-3], recordSize+int(order.Uint16(value[recordSize-2:]))
-		records = append(records, artifact.Record{
-			Name: name, Content: decodeBlob(value), Original: decodeBlob(value[blobSize:]),
-			FirstSeen: decodeTime(value[2*blobSize:]), From: string(value[recordSize:next]),
-			Private: flags&flagPrivate != 0, Irreplaceable: flags&flagIrreplaceable != 0, Verified: flags&flagVerified != 0,
-		})
-		value = value[next:]
+	var records []artifact.Record
+	rest := value[:end]
+	for len(rest) > 0 {
+		r, size := decodeRecord(name, rest)
+		records = append(records, r)
+		rest = rest[size:]
 	}
 	return records, nil
 }
 
+// decodeRecord returns the record that b begins with, and the bytes that it takes.
+func decodeRecord(name artifact.Name, b []byte) (artifact.Record, int) {
+	flags := b[flagsAt]
+	size := fromAt + int(order.Uint16(b[fromLengthAt:]))
+	return artifact.Record{
+		Name:          name,
+		Content:       decodeBlob(b[contentAt:]),
+		Original:      decodeBlob(b[originalAt:]),
+		FirstSeen:     decodeTime(b[firstSeenAt:]),
+		From:          string(b[fromAt:size]),
+		Private:       flags&flagPrivate != 0,
+		Irreplaceable: flags&flagIrreplaceable != 0,
+		Verified:      flags&flagVerified != 0,
+	}, size
+}
+
+func appendBlob(value []byte, blob artifact.Blob) []byte {
+	sum := blob.Digest.Sum()
+	value = append(value, sum[:]...)
+	return order.AppendUint64(value, uint64(blob.Size))
+}
+
 func decodeBlob(b []byte) artifact.Blob {
-	return artifact.Blob{Digest: artifact.NewDigest([sha256.Size]byte(b)), Size: int64(order.Uint64(b[sha256.Size:]))}
+	return artifact.Blob{
+		Digest: artifact.NewDigest([sha256.Size]byte(b)),
+		Size:   int64(order.Uint64(b[sha256.Size:])),
+	}
+}
+
+func appendTime(value []byte, t time.Time) []byte {
+	return order.AppendUint64(value, uint64(t.UnixNano()))
 }
 
 func decodeTime(b []byte) time.Time { return time.Unix(0, int64(order.Uint64(b))).UTC() }
 
-func encodeRelease(r Release) (value []byte) {
-	for _, n := range []int64{r.Assets, r.Size, r.FirstSeen.UnixNano()} {
-		value = order.AppendUint64(value, uint64(n))
-	}
-	return value
+func encodeRelease(r Release) []byte {
+	value := order.AppendUint64(nil, uint64(r.Assets))
+	value = order.AppendUint64(value, uint64(r.Size))
+	return appendTime(value, r.FirstSeen)
 }
 
-func decodeRelease(key, value []byte) (r Release) {
+// decodeRelease takes a nil value for a release with no names yet.
+func decodeRelease(key, value []byte) Release {
+	var r Release
 	r.Source, r.Tag, _ = strings.Cut(string(key), "\x00")
-	if value != nil {
-		r.Assets, r.Size, r.FirstSeen = int64(order.Uint64(value)), int64(order.Uint64(value[8:])), decodeTime(value[16:])
+	if value == nil {
+		return r
 	}
+	r.Assets = int64(order.Uint64(value))
+	r.Size = int64(order.Uint64(value[8:]))
+	r.FirstSeen = decodeTime(value[16:])
 	return r
 }

@@ -6,21 +6,17 @@
 package index
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"runtime/debug"
-	"slices"
-	"strings"
 	"sync"
 	"time"
 
 	bolt "go.etcd.io/bbolt"
 	bolterrors "go.etcd.io/bbolt/errors"
 
-	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 )
 
@@ -34,6 +30,8 @@ var (
 	bucketAssets   = []byte("assets")   // source, asset, tag
 	bucketReleases = []byte("releases") // source, tag → totals
 	bucketDisputed = []byte("disputed") // source, tag, asset of names seen with several contents
+
+	allBuckets = [][]byte{bucketMeta, bucketNames, bucketDigests, bucketAssets, bucketReleases, bucketDisputed}
 
 	keyFormat     = []byte("format")
 	keyCheckpoint = []byte("checkpoint")
@@ -54,7 +52,8 @@ func Open(path string) (*Index, error) {
 	err := x.open()
 	if errors.Is(err, bolterrors.ErrTimeout) {
 		return nil, fault.Unavailable("%s is in use by another process", path)
-	} else if err != nil {
+	}
+	if err != nil {
 		err = x.Reset()
 	}
 	if err != nil {
@@ -64,22 +63,27 @@ func Open(path string) (*Index, error) {
 }
 
 func (x *Index) open() error {
+	options := &bolt.Options{Timeout: 100 * time.Millisecond, FreelistType: bolt.FreelistMapType}
 	return guard(func() (err error) {
-		if x.db, err = bolt.Open(x.path, 0o600, &bolt.Options{Timeout: 100 * time.Millisecond, FreelistType: bolt.FreelistMapType}); err != nil {
+		x.db, err = bolt.Open(x.path, 0o600, options)
+		if err != nil {
 			return err
 		}
-		return x.db.Update(func(tx *bolt.Tx) error {
-			if meta := tx.Bucket(bucketMeta); meta != nil && string(meta.Get(keyFormat)) != formatVersion {
-				return errors.New("another format")
-			}
-			for _, name := range [][]byte{bucketMeta, bucketNames, bucketDigests, bucketAssets, bucketReleases, bucketDisputed} {
-				if _, err := tx.CreateBucketIfNotExists(name); err != nil {
-					return err
-				}
-			}
-			return tx.Bucket(bucketMeta).Put(keyFormat, []byte(formatVersion))
-		})
+		return x.db.Update(prepare)
 	})
+}
+
+// prepare refuses a file of another format, and gives a new one its buckets.
+func prepare(tx *bolt.Tx) error {
+	if meta := tx.Bucket(bucketMeta); meta != nil && string(meta.Get(keyFormat)) != formatVersion {
+		return errors.New("another format")
+	}
+	for _, name := range allBuckets {
+		if _, err := tx.CreateBucketIfNotExists(name); err != nil {
+			return err
+		}
+	}
+	return tx.Bucket(bucketMeta).Put(keyFormat, []byte(formatVersion))
 }
 
 // Reset replaces the file with an empty index.
@@ -107,7 +111,8 @@ func (x *Index) Close() error {
 
 // guard turns bbolt's answer to a damaged page, a panic or a memory fault, into an error.
 func guard(fn func() error) (err error) {
-	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	before := debug.SetPanicOnFault(true)
+	defer debug.SetPanicOnFault(before)
 	defer func() {
 		if p := recover(); p != nil {
 			err = fault.Corrupt("the index is damaged: %v", p)
@@ -140,55 +145,4 @@ func (x *Index) Checkpoint() (value string, err error) {
 // SetCheckpoint notes how far the index has caught up with its store.
 func (x *Index) SetCheckpoint(value string) error {
 	return x.update(func(tx *bolt.Tx) error { return tx.Bucket(bucketMeta).Put(keyCheckpoint, []byte(value)) })
-}
-
-// Add indexes records in one transaction. Adding one twice changes nothing.
-func (x *Index) Add(records ...artifact.Record) error {
-	return x.update(func(tx *bolt.Tx) error {
-		for _, r := range records {
-			if err := add(tx, r); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-}
-
-func add(tx *bolt.Tx, r artifact.Record) error {
-	if r.Name.IsZero() {
-		return errors.New("a record needs a name")
-	}
-	name, key := r.Name, nameKey(r.Name)
-	held, err := decodeRecords(name, key, tx.Bucket(bucketNames).Get(key))
-	if err != nil {
-		return err
-	}
-	at, found := slices.BinarySearchFunc(held, r, func(a, b artifact.Record) int {
-		return cmp.Or(a.FirstSeen.Compare(b.FirstSeen), strings.Compare(a.Original.Digest.Hex(), b.Original.Digest.Hex()))
-	})
-	if found {
-		return nil
-	}
-	if len(held) == 0 {
-		err = count(tx, r)
-	} else if held[0].Content != r.Content {
-		err = tx.Bucket(bucketDisputed).Put(key, nil)
-	}
-	sum := r.Content.Digest.Sum()
-	return errors.Join(err,
-		tx.Bucket(bucketNames).Put(key, encodeRecords(key, slices.Insert(held, at, r))),
-		tx.Bucket(bucketDigests).Put(append(sum[:], key...), nil),
-		tx.Bucket(bucketAssets).Put(join(name.Source(), name.Asset(), name.Tag()), nil))
-}
-
-// count adds a new name to its release's totals.
-func count(tx *bolt.Tx, r artifact.Record) error {
-	key := join(r.Name.Source(), r.Name.Tag())
-	release := decodeRelease(key, tx.Bucket(bucketReleases).Get(key))
-	if release.Assets == 0 || r.FirstSeen.Before(release.FirstSeen) {
-		release.FirstSeen = r.FirstSeen
-	}
-	release.Assets++
-	release.Size += r.Original.Size
-	return tx.Bucket(bucketReleases).Put(key, encodeRelease(release))
 }

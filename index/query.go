@@ -58,24 +58,40 @@ func (x *Index) Names(content artifact.Digest) (names []artifact.Name, err error
 	return names, err
 }
 
+// prefix returns what the key of every name on the page begins with.
+func (p Page) prefix() []byte {
+	switch {
+	case p.Source == "":
+		return nil
+	case p.Tag == "":
+		return join(p.Source, "")
+	}
+	return join(p.Source, p.Tag, "")
+}
+
+// start returns the lowest key that the page can have.
+func (p Page) start() []byte {
+	prefix := p.prefix()
+	next := append(nameKey(p.After), 0)
+	if bytes.Compare(next, prefix) > 0 {
+		return next
+	}
+	return prefix
+}
+
 // List returns, for each name of a page, its records.
 func (x *Index) List(page Page) (names [][]artifact.Record, err error) {
-	var prefix []byte
-	if page.Source != "" {
-		if prefix = join(page.Source, ""); page.Tag != "" {
-			prefix = join(page.Source, page.Tag, "")
-		}
-	}
-	start, bucket := prefix, bucketNames
-	if after := append(nameKey(page.After), 0); bytes.Compare(after, start) > 0 {
-		start = after
-	}
+	prefix := page.prefix()
+	bucket := bucketNames
 	if page.Disputed {
 		bucket = bucketDisputed
 	}
 	err = x.view(func(tx *bolt.Tx) error {
 		c := tx.Bucket(bucket).Cursor()
-		for k, v := c.Seek(start); k != nil && bytes.HasPrefix(k, prefix) && len(names) < page.Limit; k, v = c.Next() {
+		for k, v := c.Seek(page.start()); k != nil; k, v = c.Next() {
+			if !bytes.HasPrefix(k, prefix) || len(names) >= page.Limit {
+				break
+			}
 			name, err := parseNameKey(k)
 			if err != nil {
 				return err

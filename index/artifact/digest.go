@@ -52,8 +52,10 @@ func (d Digest) MarshalText() ([]byte, error) {
 
 // UnmarshalText implements [encoding.TextUnmarshaler].
 func (d *Digest) UnmarshalText(text []byte) (err error) {
-	if *d = (Digest{}); len(text) > 0 {
-		*d, err = ParseDigest(string(text))
+	if len(text) == 0 {
+		*d = Digest{}
+		return nil
 	}
+	*d, err = ParseDigest(string(text))
 	return err
 }

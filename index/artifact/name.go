@@ -69,8 +69,10 @@ func (n Name) MarshalText() ([]byte, error) { return []byte(n.String()), nil }
 
 // UnmarshalText implements [encoding.TextUnmarshaler].
 func (n *Name) UnmarshalText(text []byte) (err error) {
-	if *n = (Name{}); len(text) > 0 {
-		*n, err = ParseName(string(text))
+	if len(text) == 0 {
+		*n = Name{}
+		return nil
 	}
+	*n, err = ParseName(string(text))
 	return err
 }
