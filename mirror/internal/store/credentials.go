@@ -33,7 +33,7 @@ const (
 // cannot assume a profile's role, and drops every error. It calls the provider under a lock.
 type awsChain struct {
 	source aws.CredentialsProvider
-	clock  *clock.Clock
+	clock  *clock.Clock // nil is the system's
 	// renewAt is zero for credentials that never end.
 	renewAt time.Time
 	// found is set once the source has given credentials.
@@ -91,7 +91,8 @@ func (c *awsChain) Retrieve() (credentials.Value, error) {
 		return credentials.Value{}, fmt.Errorf("cannot get AWS credentials: %w; %s", err, c.advice())
 	}
 	c.missing.Store(nil)
-	c.found, c.renewAt = true, time.Time{}
+	c.found = true
+	c.renewAt = time.Time{}
 	if keys.CanExpire {
 		c.renewAt = keys.Expires // the SDK has taken renewBefore off
 	}

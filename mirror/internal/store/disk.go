@@ -1,7 +1,6 @@
 package store
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -28,7 +27,13 @@ type Disk struct {
 // NewDisk opens or creates the store at root, and clears what a crash left unfinished.
 func NewDisk(root string) (*Disk, error) {
 	d := &Disk{root: root}
-	return d, diskError(errors.Join(os.RemoveAll(d.tempDir()), os.MkdirAll(d.tempDir(), 0o700)))
+	if err := os.RemoveAll(d.tempDir()); err != nil {
+		return nil, diskError(err)
+	}
+	if err := os.MkdirAll(d.tempDir(), 0o700); err != nil {
+		return nil, diskError(err)
+	}
+	return d, nil
 }
 
 func (d *Disk) tempDir() string { return filepath.Join(d.root, ".tmp") }
@@ -63,12 +68,13 @@ func (d *Disk) Put(_ context.Context, key string, data io.ReaderAt, size int64) 
 
 // missing tells an absent object from an absent store, such as a lost mount.
 func (d *Disk) missing(key string, err error) error {
-	if errors.Is(err, fs.ErrNotExist) {
-		if _, err = os.Stat(d.tempDir()); err == nil {
-			return fault.Absent("the store has no %s", key)
-		}
+	if !errors.Is(err, fs.ErrNotExist) {
+		return diskError(err)
 	}
-	return diskError(err)
+	if _, err := os.Stat(d.tempDir()); err != nil {
+		return diskError(err)
+	}
+	return fault.Absent("the store has no %s", key)
 }
 
 // Get implements Store.
@@ -86,7 +92,7 @@ func (d *Disk) Stat(_ context.Context, key string) (Object, error) {
 	if err != nil {
 		return Object{}, d.missing(key, err)
 	}
-	return Object{key, info.Size(), info.ModTime()}, nil
+	return Object{Key: key, Size: info.Size(), Modified: info.ModTime()}, nil
 }
 
 // List implements Store.
@@ -94,23 +100,47 @@ func (d *Disk) List(ctx context.Context, prefix, after string) iter.Seq2[Object,
 	return func(yield func(Object, error) bool) { d.walk(ctx, prefix, after, yield) }
 }
 
+// walk yields what is below dir, and reports whether the listing is to go on.
 func (d *Disk) walk(ctx context.Context, dir, after string, yield func(Object, error) bool) bool {
-	entries, err := os.ReadDir(d.Path(dir))
-	if err = cmp.Or(ctx.Err(), d.missing(dir, err)); err != nil {
-		return errors.Is(err, artifact.ErrAbsent) || yield(Object{}, err)
+	entries, err := d.readDir(ctx, dir)
+	if errors.Is(err, artifact.ErrAbsent) {
+		return true
+	}
+	if err != nil {
+		return yield(Object{}, err)
 	}
 	for _, entry := range entries {
-		if key := dir + entry.Name(); entry.IsDir() {
+		key := dir + entry.Name()
+		if entry.IsDir() {
 			if !d.walk(ctx, key+"/", after, yield) {
 				return false
 			}
-		} else if key > after && !strings.HasPrefix(entry.Name(), ".") { // such as a desktop's .DS_Store
-			if object, err := d.Stat(ctx, key); !errors.Is(err, artifact.ErrAbsent) && !yield(object, err) {
-				return false
-			}
+			continue
+		}
+		hidden := strings.HasPrefix(entry.Name(), ".") // such as a desktop's .DS_Store
+		if hidden || key <= after {
+			continue
+		}
+		object, err := d.Stat(ctx, key)
+		if errors.Is(err, artifact.ErrAbsent) {
+			continue // deleted since its folder was read
+		}
+		if !yield(object, err) {
+			return false
 		}
 	}
 	return true
+}
+
+func (d *Disk) readDir(ctx context.Context, dir string) ([]fs.DirEntry, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	entries, err := os.ReadDir(d.Path(dir))
+	if err != nil {
+		return nil, d.missing(dir, err)
+	}
+	return entries, nil
 }
 
 // Delete implements Store.
@@ -118,15 +148,20 @@ func (d *Disk) Delete(_ context.Context, key string) error {
 	if err := os.Remove(d.Path(key)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return diskError(err)
 	}
+	d.pruneAbove(key)
+	return nil
+}
+
+// pruneAbove removes the folders that a deleted key has left empty.
+func (d *Disk) pruneAbove(key string) {
 	d.tree.Lock()
 	defer d.tree.Unlock()
 	for dir := path.Dir(key); dir != "."; dir = path.Dir(dir) {
 		if info, err := os.Lstat(d.Path(dir)); err != nil || !info.IsDir() {
-			break // a link to another disk must stay
+			return // a link to another disk must stay
 		}
 		if os.Remove(d.Path(dir)) != nil { // succeeds only when it is empty
-			break
+			return
 		}
 	}
-	return nil
 }

@@ -16,7 +16,7 @@ type Call struct {
 // Intercept returns a Store that passes every call through around, which
 // performs it by calling do. Metrics and fault injection are both built on it.
 func Intercept(s Store, around func(call Call, do func() error) error) Store {
-	return intercepted{s, around}
+	return intercepted{inner: s, around: around}
 }
 
 type intercepted struct {
@@ -25,7 +25,8 @@ type intercepted struct {
 }
 
 func (s intercepted) Put(ctx context.Context, key string, data io.ReaderAt, size int64) error {
-	return s.around(Call{"put", key, size}, func() error { return s.inner.Put(ctx, key, data, size) })
+	call := Call{Op: "put", Key: key, Size: size}
+	return s.around(call, func() error { return s.inner.Put(ctx, key, data, size) })
 }
 
 func (s intercepted) Get(ctx context.Context, key string) (body io.ReadCloser, err error) {
@@ -56,7 +57,8 @@ func (s intercepted) List(ctx context.Context, prefix, after string) iter.Seq2[O
 				if err != nil {
 					return err
 				}
-				if stopped = !yield(object, nil); stopped {
+				if !yield(object, nil) {
+					stopped = true
 					break
 				}
 			}

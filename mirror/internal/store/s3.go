@@ -52,27 +52,35 @@ type S3 struct {
 	regionIsSet bool
 }
 
-// presignLife is how long a presigned URL works.
-const presignLife = 5 * time.Minute
+const (
+	// presignLife is how long a presigned URL works.
+	presignLife = 5 * time.Minute
+	// slowestUpload is the bytes a second below which a Put is given up.
+	slowestUpload = 256 << 10
+)
 
 // NewS3 makes a client. It does not contact the store: see [Prepare].
 func NewS3(cfg S3Config) (*S3, error) {
-	rest, ok := strings.CutPrefix(cfg.URL, "s3://")
-	bucket, prefix, _ := strings.Cut(rest, "/")
-	if !ok || bucket == "" {
-		return nil, fault.Invalid("the store must be s3://BUCKET/PREFIX, or be left out for local disk")
+	bucket, prefix, err := parseBucketURL(cfg.URL)
+	if err != nil {
+		return nil, err
 	}
-	if prefix = strings.Trim(prefix, "/"); prefix != "" {
-		prefix += "/"
+	endpoint, err := chooseEndpoint(cfg.Endpoint)
+	if err != nil {
+		return nil, err
 	}
-	endpoint, err := url.Parse(cmp.Or(cfg.Endpoint, os.Getenv("AWS_ENDPOINT_URL_S3"), os.Getenv("AWS_ENDPOINT_URL"), "https://s3.amazonaws.com"))
-	if err != nil || endpoint.Host == "" || strings.Trim(endpoint.Path, "/") != "" {
-		return nil, fault.Invalid("the S3 endpoint must be a URL with no path, such as https://s3.example.com:9000")
+	s := &S3{
+		bucket:      bucket,
+		prefix:      prefix,
+		transport:   watch(cfg.Transport, cfg.Stall),
+		host:        endpoint.Host,
+		regionIsSet: cfg.Region != "",
 	}
-	s := &S3{bucket: bucket, prefix: prefix, host: endpoint.Host, regionIsSet: cfg.Region != ""}
-	s.transport = watch(cfg.Transport, cfg.Stall)
 	s.options = minio.Options{
-		Creds: cfg.Credentials, Secure: endpoint.Scheme != "http", MaxRetries: 4, Transport: s.transport,
+		Creds:      cfg.Credentials,
+		Secure:     endpoint.Scheme != "http",
+		MaxRetries: 4,
+		Transport:  s.transport,
 	}
 	region := cmp.Or(cfg.Region, os.Getenv("AWS_REGION"), os.Getenv("AWS_DEFAULT_REGION"))
 	if cfg.Credentials == nil {
@@ -82,7 +90,34 @@ func NewS3(cfg S3Config) (*S3, error) {
 		}
 		s.options.Creds = credentials.New(s.chain)
 	}
-	return s, s.useRegion(region)
+	if err := s.useRegion(region); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// parseBucketURL returns a prefix that is empty or ends in a slash.
+func parseBucketURL(text string) (bucket, prefix string, err error) {
+	rest, ok := strings.CutPrefix(text, "s3://")
+	bucket, prefix, _ = strings.Cut(rest, "/")
+	if !ok || bucket == "" {
+		return "", "", fault.Invalid("the store must be s3://BUCKET/PREFIX, or be left out for local disk")
+	}
+	prefix = strings.Trim(prefix, "/")
+	if prefix != "" {
+		prefix += "/"
+	}
+	return bucket, prefix, nil
+}
+
+// chooseEndpoint returns the endpoint that was given, or else the one that AWS's own tools would use.
+func chooseEndpoint(given string) (*url.URL, error) {
+	text := cmp.Or(given, os.Getenv("AWS_ENDPOINT_URL_S3"), os.Getenv("AWS_ENDPOINT_URL"), "https://s3.amazonaws.com")
+	endpoint, err := url.Parse(text)
+	if err != nil || endpoint.Host == "" || strings.Trim(endpoint.Path, "/") != "" {
+		return nil, fault.Invalid("the S3 endpoint must be a URL with no path, such as https://s3.example.com:9000")
+	}
+	return endpoint, nil
 }
 
 // Close drops idle connections.
@@ -92,11 +127,13 @@ func (s *S3) failure(key string, err error) error {
 	if err == nil {
 		return nil
 	}
-	switch response := minio.ToErrorResponse(err); {
+	response := minio.ToErrorResponse(err)
+	switch {
 	case response.Code == minio.NoSuchKey:
 		return fault.Absent("the store has no %s", key)
 	case response.Code == minio.NoSuchBucket:
-		return fault.Unavailable("the bucket %s does not exist: create it, or correct --store and --s3-endpoint", s.bucket)
+		return fault.Unavailable("the bucket %s does not exist: "+
+			"create it, or correct --store and --s3-endpoint", s.bucket)
 	case isWrongRegion(response):
 		return s.wrongRegion(response)
 	case response.StatusCode == http.StatusForbidden && s.chain.whyUnsigned() != nil:
@@ -104,7 +141,8 @@ func (s *S3) failure(key string, err error) error {
 			"set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE, or give this machine a role",
 			s.bucket, s.chain.whyUnsigned())
 	case response.StatusCode == http.StatusForbidden:
-		return fault.Unavailable("S3 denied access to the bucket %s (%s): check the AWS_* credentials, and that they may list, get, put and delete", s.bucket, response.Code)
+		return fault.Unavailable("S3 denied access to the bucket %s (%s): "+
+			"check the AWS_* credentials, and that they may list, get, put and delete", s.bucket, response.Code)
 	}
 	// Not wrapped: the cause may be io.EOF, which must not pass for a clean end
 	return fault.Unavailable("the S3 store: %v", err)
@@ -120,11 +158,13 @@ func (s *S3) Put(ctx context.Context, key string, data io.ReaderAt, size int64) 
 	if err != nil {
 		return s.failure(key, err)
 	}
-	ctx, cancel := context.WithTimeout(ctx, 5*s.transport.stall+time.Duration(size>>18)*time.Second) // 256 KiB/s
+	sending := time.Duration(size/slowestUpload) * time.Second
+	ctx, cancel := context.WithTimeout(ctx, 5*s.transport.stall+sending)
 	defer cancel()
-	_, err = s.core.Load().PutObject(ctx, s.bucket, s.prefix+key, io.NewSectionReader(data, 0, size), size,
-		base64.StdEncoding.EncodeToString(sum.Sum(nil)), blob.Digest.Hex(),
-		minio.PutObjectOptions{ContentType: "application/octet-stream", DisableContentSha256: true})
+	body := io.NewSectionReader(data, 0, size)
+	contentMD5 := base64.StdEncoding.EncodeToString(sum.Sum(nil))
+	options := minio.PutObjectOptions{ContentType: "application/octet-stream", DisableContentSha256: true}
+	_, err = s.core.Load().PutObject(ctx, s.bucket, s.prefix+key, body, size, contentMD5, blob.Digest.Hex(), options)
 	return s.failure(key, err)
 }
 
@@ -137,7 +177,7 @@ func (s *S3) Get(ctx context.Context, key string) (io.ReadCloser, error) {
 // Stat implements Store.
 func (s *S3) Stat(ctx context.Context, key string) (Object, error) {
 	info, err := s.core.Load().StatObject(ctx, s.bucket, s.prefix+key, minio.StatObjectOptions{})
-	return Object{key, info.Size, info.LastModified}, s.failure(key, err)
+	return Object{Key: key, Size: info.Size, Modified: info.LastModified}, s.failure(key, err)
 }
 
 // List implements Store.
@@ -151,7 +191,12 @@ func (s *S3) List(ctx context.Context, prefix, after string) iter.Seq2[Object, e
 			if strings.HasSuffix(info.Key, "/") {
 				continue // a folder marker, made by a console or a copying tool
 			}
-			if !yield(Object{strings.TrimPrefix(info.Key, s.prefix), info.Size, info.LastModified}, s.failure(prefix, info.Err)) || info.Err != nil {
+			if info.Err != nil {
+				yield(Object{}, s.failure(prefix, info.Err))
+				return
+			}
+			key := strings.TrimPrefix(info.Key, s.prefix)
+			if !yield(Object{Key: key, Size: info.Size, Modified: info.LastModified}, nil) {
 				return
 			}
 		}

@@ -14,29 +14,32 @@ import (
 // after. minio-go has no time limits of its own, and a listing that never ended
 // would leave the policy stale for good.
 type watchedTransport struct {
-	*http.Transport
+	inner *http.Transport
 	stall time.Duration
 }
 
 func watch(transport *http.Transport, stall time.Duration) watchedTransport {
 	transport = transport.Clone()
 	transport.ResponseHeaderTimeout = stall
-	return watchedTransport{transport, stall}
+	return watchedTransport{inner: transport, stall: stall}
 }
 
 func (t watchedTransport) RoundTrip(req *http.Request) (*http.Response, error) {
 	ctx, cancel := context.WithCancelCause(req.Context())
-	resp, err := t.Transport.RoundTrip(req.WithContext(ctx))
+	resp, err := t.inner.RoundTrip(req.WithContext(ctx))
 	if err != nil {
 		cancel(nil)
 		return nil, err
 	}
-	resp.Body = &watchedBody{resp.Body, t.stall, cancel}
+	resp.Body = &watchedBody{inner: resp.Body, stall: t.stall, cancel: cancel}
 	return resp, nil
 }
 
+// CloseIdleConnections is what an [http.Client] looks for.
+func (t watchedTransport) CloseIdleConnections() { t.inner.CloseIdleConnections() }
+
 type watchedBody struct {
-	io.ReadCloser
+	inner  io.ReadCloser
 	stall  time.Duration
 	cancel context.CancelCauseFunc
 }
@@ -44,8 +47,9 @@ type watchedBody struct {
 var errStalled = errors.New("it sent nothing within stall-timeout")
 
 func (b *watchedBody) Read(p []byte) (int, error) {
-	defer time.AfterFunc(b.stall, func() { b.cancel(errStalled) }).Stop()
-	n, err := b.ReadCloser.Read(p)
+	watchdog := time.AfterFunc(b.stall, func() { b.cancel(errStalled) })
+	defer watchdog.Stop()
+	n, err := b.inner.Read(p)
 	if err != nil && !errors.Is(err, io.EOF) {
 		err = fault.Unavailable("the S3 store broke off: %w", err)
 	}
@@ -54,5 +58,5 @@ func (b *watchedBody) Read(p []byte) (int, error) {
 
 func (b *watchedBody) Close() error {
 	defer b.cancel(nil)
-	return b.ReadCloser.Close()
+	return b.inner.Close()
 }

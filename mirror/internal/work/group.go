@@ -54,8 +54,11 @@ func (g *Group) Go(fn func(context.Context)) bool {
 
 // Every runs fn after each interval. An interval of zero means never.
 func (g *Group) Every(interval time.Duration, fn func(context.Context)) {
+	if interval <= 0 {
+		return
+	}
 	g.Go(func(ctx context.Context) {
-		for interval > 0 && clock.Sleep(ctx, interval) == nil {
+		for clock.Sleep(ctx, interval) == nil {
 			fn(ctx)
 		}
 	})

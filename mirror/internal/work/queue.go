@@ -25,7 +25,12 @@ type job struct {
 
 // NewQueue starts the workers. finished hears of every job's end.
 func NewQueue(g *Group, workers int, finished func(key string, err error)) *Queue {
-	q := &Queue{urgent: make(chan *job, 32), ahead: make(chan *job, 8192), jobs: map[string]*job{}, finished: finished}
+	q := &Queue{
+		urgent:   make(chan *job, 32),
+		ahead:    make(chan *job, 8192),
+		jobs:     map[string]*job{},
+		finished: finished,
+	}
 	for range workers {
 		g.Go(q.work)
 	}
@@ -38,10 +43,11 @@ func (q *Queue) Add(key string, urgent bool, run func(context.Context) error) <-
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	j, known := q.jobs[key]
+	if known && (j.urgent || !urgent) {
+		return j.done // it needs no promotion
+	}
 	if !known {
 		j = &job{key: key, run: run, done: make(chan struct{})}
-	} else if !urgent || j.urgent {
-		return j.done
 	}
 	line := q.ahead
 	if urgent {
@@ -49,7 +55,8 @@ func (q *Queue) Add(key string, urgent bool, run func(context.Context) error) <-
 	}
 	select {
 	case line <- j:
-		q.jobs[key], j.urgent = j, urgent
+		q.jobs[key] = j
+		j.urgent = urgent
 	default:
 		if !known {
 			close(j.done)
@@ -74,26 +81,40 @@ func (q *Queue) Len() int {
 
 func (q *Queue) work(ctx context.Context) {
 	for ctx.Err() == nil {
-		var j *job
-		select {
-		case j = <-q.urgent:
-		default:
-			select {
-			case j = <-q.urgent:
-			case j = <-q.ahead:
-			case <-ctx.Done():
-				return
-			}
+		j := q.next(ctx)
+		if j == nil {
+			return
 		}
-		if j.claimed.Swap(true) {
-			continue
+		if j.claimed.CompareAndSwap(false, true) {
+			q.perform(ctx, j)
 		}
-		if err := j.run(ctx); ctx.Err() == nil {
-			q.finished(j.key, err)
-		}
-		q.mu.Lock()
-		delete(q.jobs, j.key)
-		q.mu.Unlock()
-		close(j.done)
 	}
+}
+
+// next waits for a job, and returns nil once ctx has ended.
+func (q *Queue) next(ctx context.Context) *job {
+	select {
+	case j := <-q.urgent:
+		return j
+	default:
+	}
+	select {
+	case j := <-q.urgent:
+		return j
+	case j := <-q.ahead:
+		return j
+	case <-ctx.Done():
+		return nil
+	}
+}
+
+func (q *Queue) perform(ctx context.Context, j *job) {
+	err := j.run(ctx)
+	if ctx.Err() == nil { // a shutdown is not the job's failure
+		q.finished(j.key, err)
+	}
+	q.mu.Lock()
+	delete(q.jobs, j.key)
+	q.mu.Unlock()
+	close(j.done)
 }
