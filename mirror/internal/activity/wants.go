@@ -37,7 +37,8 @@ func (l *Log) Wants(ctx context.Context) ([]wire.Want, error) {
 
 // loadWants merges the stored lists with fresh wants, and names the lists that it read.
 func (l *Log) loadWants(ctx context.Context, fresh []wire.Want) (wants []wire.Want, keys []string, err error) {
-	if keys, err = store.Keys(ctx, l.store, wantsPrefix, ""); err != nil {
+	keys, err = store.Keys(ctx, l.store, wantsPrefix, "")
+	if err != nil {
 		return nil, nil, err
 	}
 	lists, err := store.GetAll[[]wire.Want](ctx, l.store, keys)
@@ -58,19 +59,35 @@ func (l *Log) loadWants(ctx context.Context, fresh []wire.Want) (wants []wire.Wa
 	return wants[:min(len(wants), maxWants)], keys, nil
 }
 
-// flushWants writes one list in place of those that it read, so the store's share stays bounded too.
-func (l *Log) flushWants(ctx context.Context, fresh []wire.Want) error {
+func (l *Log) flushWants(ctx context.Context) error {
+	l.mu.Lock()
+	fresh := l.wants
+	l.wants = map[artifact.Name]wire.Want{}
+	l.mu.Unlock()
 	if len(fresh) == 0 {
 		return nil
 	}
-	wants, replaced, err := l.loadWants(ctx, fresh)
-	if err == nil {
-		err = putBatch(ctx, l, wantsPrefix, wants)
-	}
-	for _, key := range replaced {
-		if err == nil {
-			_ = l.store.Delete(ctx, key) // one that stays is merged again next time
-		}
+
+	err := l.saveWants(ctx, slices.Collect(maps.Values(fresh)))
+	if err != nil {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		maps.Copy(l.wants, fresh)
 	}
 	return err
+}
+
+// saveWants writes one list in place of those that it read, so the store's share stays bounded too.
+func (l *Log) saveWants(ctx context.Context, fresh []wire.Want) error {
+	wants, replaced, err := l.loadWants(ctx, fresh)
+	if err != nil {
+		return err
+	}
+	if err := putBatch(ctx, l, wantsPrefix, wants); err != nil {
+		return err
+	}
+	for _, key := range replaced {
+		_ = l.store.Delete(ctx, key) // one that stays is merged again next time
+	}
+	return nil
 }
