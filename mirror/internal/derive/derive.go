@@ -26,12 +26,13 @@ import (
 // Deriver owns the workers that need a core each. There is one for every two
 // cores, so downloads always have the rest.
 type Deriver struct {
-	Options
+	opts  Options
 	queue *work.Queue
 	// onDemand bounds the encodings that clients can cause, whatever bases they name.
 	onDemand *rate.Limiter
-	useless  *lru.Cache[string, struct{}]
-	modules  *lru.Cache[artifact.Digest, gobin.Info]
+	// useless has the keys of the deltas that turned out too large.
+	useless *lru.Cache[string, struct{}]
+	modules *lru.Cache[artifact.Digest, gobin.Info]
 }
 
 // Options configure a Deriver.
@@ -48,17 +49,22 @@ type Options struct {
 
 // New starts the workers.
 func New(opts Options) *Deriver {
-	d := &Deriver{Options: opts, onDemand: rate.NewLimiter(rate.Every(4*time.Second), 30)}
+	d := &Deriver{opts: opts, onDemand: rate.NewLimiter(rate.Every(4*time.Second), 30)}
 	// lru.New fails only for a size below one.
 	d.useless, _ = lru.New[string, struct{}](1 << 14)
 	d.modules, _ = lru.New[artifact.Digest, gobin.Info](512)
-	d.queue = work.NewQueue(opts.Group, min(max(runtime.GOMAXPROCS(0)/2, 1), 4), func(key string, err error) {
-		job, _, _ := strings.Cut(key, " ")
-		if d.Metrics.ObserveJob(job, err); err != nil {
-			d.Log.Warn("a background job failed", "job", key, "error", err)
-		}
-	})
+	workers := min(max(runtime.GOMAXPROCS(0)/2, 1), 4)
+	d.queue = work.NewQueue(opts.Group, workers, d.finished)
 	return d
+}
+
+// finished counts a job by the first word of its key.
+func (d *Deriver) finished(key string, err error) {
+	job, _, _ := strings.Cut(key, " ")
+	d.opts.Metrics.ObserveJob(job, err)
+	if err != nil {
+		d.opts.Log.Warn("a background job failed", "job", key, "error", err)
+	}
 }
 
 // Pending returns the number of jobs waiting or running.
@@ -66,17 +72,20 @@ func (d *Deriver) Pending() int { return d.queue.Len() }
 
 // Committed queues the work that follows a commit.
 func (d *Deriver) Committed(r artifact.Record) {
-	if assetkind.Of(r.Name).Reencoded() {
-		d.Zstd(r.Content, false)
-		d.queue.Add("inspect "+r.Name.String(), false, func(ctx context.Context) error {
-			d.ahead(ctx, r)
-			_, err := d.Modules(ctx, r)
-			return err
-		})
+	if !assetkind.Of(r.Name).Reencoded() {
+		return
 	}
+	d.Zstd(r.Content, false)
+	d.queue.Add("inspect "+r.Name.String(), false, func(ctx context.Context) error {
+		d.queueNeighbourDeltas(ctx, r)
+		_, err := d.Modules(ctx, r)
+		return err
+	})
 }
 
 // Zstd queues the encoding of content. The channel is closed when that has been tried.
 func (d *Deriver) Zstd(content artifact.Blob, urgent bool) <-chan struct{} {
-	return d.queue.Add("zstd "+content.Digest.Hex(), urgent, func(ctx context.Context) error { return d.Blobs.MakeZstd(ctx, content) })
+	return d.queue.Add("zstd "+content.Digest.Hex(), urgent, func(ctx context.Context) error {
+		return d.opts.Blobs.MakeZstd(ctx, content)
+	})
 }
