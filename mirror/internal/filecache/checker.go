@@ -1,7 +1,6 @@
 package filecache
 
 import (
-	"cmp"
 	"fmt"
 	"io"
 	"os"
@@ -17,9 +16,9 @@ import (
 
 // File is an open file whose bytes are known to be Blob.
 type File struct {
-	*os.File
-	Blob  artifact.Blob
-	lease *lease // nil unless it is in a cache
+	*os.File // embedded, so that net/http finds what sendfile needs
+	Blob     artifact.Blob
+	lease    *lease // nil unless it is in a cache
 }
 
 // Sending says that the file is on its way to a client, so that transfers which need its room wait for that to end.
@@ -49,9 +48,21 @@ type Checker struct {
 	flight singleflight.Group
 }
 
+// doubtInterval is how soon after its last hashing a file may be doubted.
+const doubtInterval = 10 * time.Second
+
+// version tells one state of a file from another.
+type version struct{ size, modified int64 }
+
+func versionOf(info os.FileInfo) version {
+	return version{size: info.Size(), modified: info.ModTime().UnixNano()}
+}
+
+// stamp is the version of a file that is known to be good.
 type stamp struct {
-	size, modified int64
-	checked        time.Time
+	version version
+	// checked is zero if its writer vouched for it.
+	checked time.Time
 }
 
 // NewChecker returns a Checker that knows no file.
@@ -66,32 +77,45 @@ func (c *Checker) Open(path string, want artifact.Blob) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	info, err := f.Stat()
-	if err == nil {
-		now := stamp{size: info.Size(), modified: info.ModTime().UnixNano()}
-		if known, ok := c.good.Get(path); !ok || known.size != want.Size || known.size != now.size || known.modified != now.modified {
-			_, err, _ = c.flight.Do(fmt.Sprint(path, now), func() (any, error) { return nil, c.check(f, now, want) })
-		}
-	}
-	if err != nil {
+	if err := c.check(f, want); err != nil {
 		f.Close()
 		return nil, err
 	}
 	return &File{File: f, Blob: want}, nil
 }
 
-func (c *Checker) check(f *os.File, now stamp, want artifact.Blob) error {
-	got, err := verify.Stream(io.NewSectionReader(f, 0, now.size))
-	if err = cmp.Or(err, verify.Match(got, want)); err == nil {
-		now.checked = c.Clock.Now()
-		c.good.Add(f.Name(), now)
+// check hashes a file, unless it is as it was when it was last found good.
+func (c *Checker) check(f *os.File, want artifact.Blob) error {
+	info, err := f.Stat()
+	if err != nil {
+		return err
 	}
+	current := versionOf(info)
+	known, ok := c.good.Get(f.Name())
+	if ok && known.version == current && current.size == want.Size {
+		return nil
+	}
+	_, err, _ = c.flight.Do(fmt.Sprint(f.Name(), current), func() (any, error) {
+		return nil, c.hash(f, current, want)
+	})
 	return err
+}
+
+func (c *Checker) hash(f *os.File, current version, want artifact.Blob) error {
+	got, err := verify.Stream(io.NewSectionReader(f, 0, current.size))
+	if err != nil {
+		return err
+	}
+	if err := verify.Match(got, want); err != nil {
+		return err
+	}
+	c.good.Add(f.Name(), stamp{version: current, checked: c.Clock.Now()})
+	return nil
 }
 
 func (c *Checker) trust(path string) {
 	if info, err := os.Stat(path); err == nil {
-		c.good.Add(path, stamp{size: info.Size(), modified: info.ModTime().UnixNano()})
+		c.good.Add(path, stamp{version: versionOf(info)})
 	}
 }
 
@@ -100,7 +124,7 @@ func (c *Checker) trust(path string) {
 // that complaints cannot keep the server hashing.
 func (c *Checker) Doubt(f *File) bool {
 	known, _ := c.good.Peek(f.Name())
-	if c.Clock.Since(known.checked) < 10*time.Second {
+	if c.Clock.Since(known.checked) < doubtInterval {
 		return false
 	}
 	c.good.Remove(f.Name())

@@ -106,13 +106,16 @@ func (d *Disk) idle() (n int64) {
 	return n
 }
 
+// available returns the bytes that would be free after eviction, and that nobody is about to write.
+func (d *Disk) available(s space) int64 { return d.unpromised(s) + d.idle() }
+
 // potential returns what would be free with empty caches and no transfers.
 func (d *Disk) potential(s space) int64 {
 	n := s.Free
 	for _, c := range d.caches {
 		n += c.idle
-		for f := range c.held {
-			n += f.written
+		for it := range c.held {
+			n += it.written
 		}
 	}
 	return n
@@ -188,7 +191,8 @@ func (d *Disk) Ready() error {
 	s := d.measure()
 	d.trim(s)
 	s = d.measure()
-	room, need := d.potential(s)-s.floor(), max(s.floor(), d.refused)
+	room := d.potential(s) - s.floor()
+	need := max(s.floor(), d.refused)
 	if room < need {
 		return d.refuse(s, need, room)
 	}

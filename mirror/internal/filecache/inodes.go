@@ -2,8 +2,6 @@ package filecache
 
 import (
 	"math"
-	"os"
-	"path/filepath"
 
 	"github.com/planton-mirror/planton-mirror/internal/base/atomicfile"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
@@ -77,8 +75,9 @@ func (d *Disk) hasInodesToStore(s space, rank Rank) bool {
 func (d *Disk) trimFiles(s space) {
 	lacking := s.spareInodes() - s.FreeInodes
 	for _, c := range d.caches {
-		for ; lacking > 0 && c.unused.Len() > 0; lacking-- {
+		for lacking > 0 && c.unused.Len() > 0 {
 			c.evictOldest()
+			lacking--
 		}
 	}
 }
@@ -86,45 +85,4 @@ func (d *Disk) trimFiles(s space) {
 func (d *Disk) refuseInodes(s space) error {
 	return fault.New(errFull, "the disk of the mirror's data directory is out of inodes (room for %d more files): %s",
 		d.availableInodes(s), fullAdvice)
-}
-
-func (d *Disk) inodeReserve() string { return d.reserve + "-inodes" }
-
-// spendInodes frees enough for one write, and reports whether there was anything to free.
-func (d *Disk) spendInodes() (freed bool) {
-	if d.reserve == "" {
-		return false
-	}
-	files, _ := os.ReadDir(d.inodeReserve()) // what cannot be listed cannot be freed
-	for _, file := range files[:min(len(files), inodesPerWrite)] {
-		if os.Remove(filepath.Join(d.inodeReserve(), file.Name())) == nil {
-			freed = true
-		}
-	}
-	d.inodesReserved = false
-	return freed
-}
-
-// tendInodes fills the reserve as far as the spare inodes allow. The next round tries again after a failure.
-func (d *Disk) tendInodes(s space) {
-	if d.reserve == "" || d.inodesReserved || d.writes > 0 || s.FreeInodes <= s.spareInodes() {
-		return
-	}
-	if err := os.MkdirAll(d.inodeReserve(), 0o700); err != nil {
-		return
-	}
-	files, err := os.ReadDir(d.inodeReserve())
-	if err != nil {
-		return
-	}
-	lacking := s.reservedInodes() - int64(len(files))
-	affordable := s.FreeInodes - s.spareInodes()
-	for range min(lacking, affordable) {
-		f, err := os.CreateTemp(d.inodeReserve(), "")
-		if err != nil {
-			return
-		}
-		f.Close()
-	}
-	d.inodesReserved = lacking <= affordable
 }

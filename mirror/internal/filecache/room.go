@@ -27,7 +27,8 @@ type request struct {
 	item *item
 	// size counts against the limit and the disk, and beside against the disk only.
 	size, beside int64
-	outside      bool
+	// outside means that it is too large to wait for room within the limit.
+	outside bool
 	// growing means that the file holds room already, and so must not stand behind those who wait for it.
 	growing bool
 }
@@ -38,44 +39,50 @@ func (r *request) onDisk() int64 { return r.size + r.beside }
 func (c *Cache) await(ctx context.Context, r *request) error {
 	c.line = append(c.line, r)
 	defer c.leaveLine(r)
-	d, began := c.disk, time.Now()
+	began := time.Now()
 	hopeful := began // when waiting last could have helped
 	for {
-		s := d.measure()
-		fits := d.unpromised(s)+d.idle()-r.onDisk() >= s.floor()
-		if !fits {
-			room := d.potential(s) - s.floor()
-			whole := r.item.size + r.item.beside + r.onDisk()
-			if room < whole {
-				return d.refuse(s, whole, room)
-			}
+		s := c.disk.measure()
+		fits, err := c.disk.fits(s, r)
+		if err != nil {
+			return err
 		}
-		if !r.growing && !d.hasInodesForTransfer(s) {
-			if d.potentialInodes(s)-inodesPerWrite < s.inodeFloor() {
-				return d.refuseInodes(s)
-			}
-			fits = false
-		}
-		if !c.isTurnOf(r) {
+		isTurn := c.isTurnOf(r)
+		if !isTurn || !c.deadlocked(s, r) {
 			hopeful = time.Now()
-		} else {
-			if !c.deadlocked(s, r) {
-				hopeful = time.Now()
-			}
-			stuck := time.Since(hopeful) >= stuckAfter
-			overdue := time.Since(began) >= longestTurn
-			if fits && c.place(r, stuck, overdue) {
-				c.grant(s, r)
+		}
+		deadlock := time.Since(hopeful)
+		overdue := time.Since(began) >= longestTurn
+		if isTurn && fits {
+			if where := c.place(r, deadlock >= stuckAfter, overdue); where != notYet {
+				c.grant(s, r, where)
 				return nil
 			}
-			if !fits && (overdue || time.Since(hopeful) >= hopelessAfter) {
-				return fault.New(errFull, "the mirror's disk is full of transfers in progress: %s", fullAdvice)
-			}
 		}
-		if err := d.sleep(ctx); err != nil {
+		if isTurn && !fits && (overdue || deadlock >= hopelessAfter) {
+			return fault.New(errFull, "the mirror's disk is full of transfers in progress: %s", fullAdvice)
+		}
+		if err := c.disk.sleep(ctx); err != nil {
 			return err
 		}
 	}
+}
+
+// fits reports whether the disk has the bytes and the inodes for r now. It fails if no wait could bring them.
+func (d *Disk) fits(s space, r *request) (bool, error) {
+	hasBytes := d.available(s)-r.onDisk() >= s.floor()
+	if !hasBytes {
+		room := d.potential(s) - s.floor()
+		whole := r.item.size + r.item.beside + r.onDisk()
+		if room < whole {
+			return false, d.refuse(s, whole, room)
+		}
+	}
+	hasInodes := r.growing || d.hasInodesForTransfer(s)
+	if !hasInodes && d.potentialInodes(s)-inodesPerWrite < s.inodeFloor() {
+		return false, d.refuseInodes(s)
+	}
+	return hasBytes && hasInodes, nil
 }
 
 func (c *Cache) leaveLine(r *request) {
@@ -96,24 +103,45 @@ func (c *Cache) isTurnOf(r *request) bool {
 
 func (c *Cache) fitsWithin(size int64) bool { return c.counted-c.idle+size <= c.limit }
 
-// place reports whether the limit lets r go ahead, and sets r.outside if it must go there.
-func (c *Cache) place(r *request, stuck, overdue bool) bool {
-	if r.item.outside || !r.outside && c.fitsWithin(r.size) {
-		return true
+// placement is where the limit lets a request go.
+type placement int
+
+const (
+	notYet placement = iota
+	// inPlace leaves the item on the side of the limit where it is.
+	inPlace
+	outsideLimit
+)
+
+func (c *Cache) place(r *request, stuck, overdue bool) placement {
+	if r.item.outside {
+		return inPlace
+	}
+	if !r.outside && c.fitsWithin(r.size) {
+		return inPlace
 	}
 	occupied, leaving := c.outsiders()
-	if overdue || stuck && !leaving || !occupied && (r.outside || r.growing) {
-		r.outside = true
-		return true
+	switch {
+	case overdue:
+		return outsideLimit
+	case stuck && !leaving:
+		return outsideLimit
+	case !occupied && (r.outside || r.growing):
+		return outsideLimit
 	}
-	return false
+	return notYet
 }
 
 // outsiders reports whether any file is outside the limit, and whether one of them will go by itself.
 func (c *Cache) outsiders() (occupied, leaving bool) {
 	for it := range c.held {
-		occupied = occupied || it.outside
-		leaving = leaving || it.outside && !it.parked()
+		if !it.outside {
+			continue
+		}
+		occupied = true
+		if !it.parked() {
+			leaving = true
+		}
 	}
 	return occupied, leaving
 }
@@ -122,7 +150,7 @@ func (c *Cache) outsiders() (occupied, leaving bool) {
 func (c *Cache) deadlocked(s space, r *request) bool {
 	var within int64
 	passing := false
-	free := c.disk.unpromised(s) + c.disk.idle()
+	free := c.disk.available(s)
 	for it := range c.held {
 		if !it.parked() {
 			free += it.size + it.beside
@@ -146,18 +174,20 @@ func (c *Cache) deadlocked(s space, r *request) bool {
 
 // try grants a request only if that takes nothing that a transfer may need. It needs the lock.
 func (c *Cache) try(r *request) bool {
-	d := c.disk
-	s := d.measure()
-	if len(c.line) > 0 || !c.fitsWithin(r.size) || d.unpromised(s)+d.idle()-r.onDisk() < s.spare() {
+	if len(c.line) > 0 || !c.fitsWithin(r.size) {
 		return false
 	}
-	c.grant(s, r)
+	s := c.disk.measure()
+	if c.disk.available(s)-r.onDisk() < s.spare() {
+		return false
+	}
+	c.grant(s, r, inPlace)
 	return true
 }
 
-func (c *Cache) grant(s space, r *request) {
+func (c *Cache) grant(s space, r *request, where placement) {
 	it := r.item
-	if r.outside {
+	if where == outsideLimit {
 		c.uncount(it)
 	}
 	it.size += r.size
@@ -166,9 +196,9 @@ func (c *Cache) grant(s space, r *request) {
 		c.counted += r.size
 	}
 	c.disk.promised += r.onDisk()
-	before := c.idle
+	idleBefore := c.idle
 	c.shrink()
-	s.Free += before - c.idle
+	s.Free += idleBefore - c.idle // what was evicted is free, though s was measured before
 	c.disk.trim(s)
 }
 
@@ -179,7 +209,8 @@ func (c *Cache) settle(it *item) {
 	if !it.outside {
 		c.counted -= unused
 	}
-	it.size, it.beside = it.written, 0
+	it.size = it.written
+	it.beside = 0
 	if len(c.line) > 0 {
 		c.disk.wake()
 	}

@@ -2,14 +2,12 @@ package filecache
 
 import (
 	"context"
-	"errors"
 	"io"
 	"os"
 	"path/filepath"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/atomicfile"
-	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 )
 
 // Need says what a temporary file will take.
@@ -23,23 +21,31 @@ type Need struct {
 // Temp is a file being written. Defer Discard after creating one.
 // Its owner must not wait for other room without calling Park.
 type Temp struct {
-	lease
-	file *os.File
+	cache *Cache
+	item  *item
+	lease *lease // the owner's hold on item
+	file  *os.File
 	// grow gets room for more bytes. It needs the lock.
 	grow  func(n int64) error
 	ended bool
 }
 
+// blankTemp returns one with no room and no file.
+func (c *Cache) blankTemp() *Temp {
+	it := &item{}
+	return &Temp{cache: c, item: it, lease: &lease{cache: c, item: it}}
+}
+
 // NewTemp waits its turn for room, and creates an empty file. It fails at once
 // if the disk cannot hold it. ctx also bounds the waits of the file's writes.
 func (c *Cache) NewTemp(ctx context.Context, need Need) (*Temp, error) {
-	t := &Temp{lease: lease{cache: c, item: &item{}}}
+	t := c.blankTemp()
 	ask := func(r *request) error {
 		if need.CopiedTo == c.disk {
 			r.beside = r.size
 		}
-		t.setPassing(false)
-		defer t.setPassing(true)
+		t.lease.setPassing(false)
+		defer t.lease.setPassing(true)
 		return c.await(ctx, r)
 	}
 	// A file that keeps growing goes outside before it has emptied the cache.
@@ -59,32 +65,13 @@ func (c *Cache) NewTemp(ctx context.Context, need Need) (*Temp, error) {
 	}
 	c.disk.mu.Unlock()
 	if err != nil {
-		t.end()
+		t.lease.end()
 		return nil, err
 	}
-	return t, t.create()
-}
-
-var errNoSpareRoom = fault.New(ErrDisk, "the cache has no room to spare")
-
-// newSpare creates a file that nothing depends on. It never waits: a write fails instead.
-func (c *Cache) newSpare(most int64) (*Temp, error) {
-	t := &Temp{lease: lease{cache: c, item: &item{}}}
-	t.grow = func(n int64) error {
-		if t.item.size+n > most || !c.try(&request{item: t.item, size: n}) {
-			return errNoSpareRoom
-		}
-		return nil
+	if err := t.create(); err != nil {
+		return nil, err
 	}
-	c.disk.mu.Lock()
-	if !c.disk.hasInodesForTransfer(c.disk.measure()) {
-		c.disk.mu.Unlock()
-		return nil, errNoSpareRoom
-	}
-	c.hold(t.item)
-	c.disk.temps++
-	c.disk.mu.Unlock()
-	return t, t.create()
+	return t, nil
 }
 
 func (t *Temp) create() (err error) {
@@ -107,12 +94,12 @@ func (t *Temp) finish() {
 	defer t.cache.disk.mu.Unlock()
 	t.cache.disk.temps--
 	t.cache.settle(t.item)
-	t.setPassing(false)
+	t.lease.setPassing(false)
 	t.cache.letGo(t.item)
 }
 
 // Park says that the owner may wait for other room while it holds this file.
-func (t *Temp) Park() { t.pass(false) }
+func (t *Temp) Park() { t.lease.pass(false) }
 
 func (t *Temp) Write(p []byte) (int, error) {
 	if err := t.makeRoom(int64(len(p))); err != nil {
@@ -173,27 +160,34 @@ func (t *Temp) Follow() (*File, error) {
 
 // Keep turns the file into the entry for key. The caller vouches that it holds blob.
 func (t *Temp) Keep(key string, blob artifact.Blob) error {
-	kept, err := t.list(key, blob)
-	if kept {
+	listed, err := t.list(key, blob)
+	if listed {
 		t.finish()
 	}
 	return err
 }
 
+// list makes the file the entry for key, unless there is one.
 func (t *Temp) list(key string, blob artifact.Blob) (listed bool, err error) {
-	c, it := t.cache, t.item
+	c := t.cache
+	it := t.item
 	c.disk.mu.Lock()
 	defer c.disk.mu.Unlock()
 	if c.entries[key] != nil {
 		return false, nil
 	}
 	path := filepath.Join(c.dir, key+"@"+blob.Digest.Hex())
-	if err := errors.Join(t.file.Close(), os.Rename(t.Path(), path)); err != nil {
+	if err := t.file.Close(); err != nil {
+		return false, diskError(err)
+	}
+	if err := os.Rename(t.Path(), path); err != nil {
 		os.Remove(path)
 		return false, diskError(err)
 	}
 	c.checker.trust(path)
-	it.key, it.path, it.blob = key, path, blob
+	it.key = key
+	it.path = path
+	it.blob = blob
 	c.entries[key] = it
 	for _, e := range c.expected[key] {
 		e.item = it
@@ -227,45 +221,3 @@ func (c *Cache) Put(ctx context.Context, key string, size int64, fill func(io.Wr
 	}
 	return t.Keep(key, blob)
 }
-
-// Offer caches data, which is blob, if there is room to spare.
-func (c *Cache) Offer(key string, blob artifact.Blob, data []byte) error {
-	t, err := c.newSpare(c.limit)
-	if err != nil {
-		return err
-	}
-	defer t.Discard()
-	if _, err := t.Write(data); err != nil {
-		return err
-	}
-	return t.Keep(key, blob)
-}
-
-// Copy is a copy for the cache's sake, made in passing. Writes to it never wait or fail: it is given up instead.
-type Copy struct{ temp *Temp }
-
-// NewCopy starts a Copy that will have at least size bytes. It may take half of the cache.
-func (c *Cache) NewCopy(size int64) *Copy {
-	if size > c.limit/2 {
-		return &Copy{}
-	}
-	t, err := c.newSpare(c.limit / 2)
-	if err != nil {
-		return &Copy{}
-	}
-	return &Copy{t}
-}
-
-func (c *Copy) Write(p []byte) (int, error) {
-	if c.temp == nil {
-		return len(p), nil
-	}
-	if _, err := c.temp.Write(p); err != nil {
-		c.temp.Discard()
-		c.temp = nil
-	}
-	return len(p), nil
-}
-
-// Temp returns the file, or nil if it was given up.
-func (c *Copy) Temp() *Temp { return c.temp }
