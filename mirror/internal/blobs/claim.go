@@ -26,7 +26,8 @@ type claim struct {
 // A mark is shared by all collectors, but a claim is the run's own, so no other can take it back.
 func (b *Blobs) Claim(ctx context.Context, keys []string) (id string, err error) {
 	id = store.TimedKey(claimPrefix, b.Clock.Now())
-	return id, store.PutJSON(ctx, b.Store, id, claim{keys})
+	err = store.PutJSON(ctx, b.Store, id, claim{Keys: keys})
+	return id, err
 }
 
 // Release ends a claim. No delete that was sent under it may still be on its way.
@@ -42,6 +43,10 @@ type Claims struct {
 // Has reports whether the object with this key may be claimed.
 func (c Claims) Has(key string) bool { return c.unreadable || c.keys[key] }
 
+func (b *Blobs) abandoned(claim store.Object) bool {
+	return b.Clock.Since(claim.Modified) >= abandonedAfter
+}
+
 // Claimed reads the claims on which a run may still act.
 func (b *Blobs) Claimed(ctx context.Context) (Claims, error) {
 	claims := Claims{keys: map[string]bool{}}
@@ -49,7 +54,7 @@ func (b *Blobs) Claimed(ctx context.Context) (Claims, error) {
 		if err != nil {
 			return Claims{}, err
 		}
-		if b.Clock.Since(stored.Modified) >= abandonedAfter {
+		if b.abandoned(stored) {
 			continue
 		}
 		c, err := store.GetJSON[claim](ctx, b.Store, stored.Key)
@@ -73,7 +78,7 @@ func (b *Blobs) ReleaseAbandoned(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if b.Clock.Since(c.Modified) < abandonedAfter {
+		if !b.abandoned(c) {
 			continue
 		}
 		if err := b.Release(ctx, c.Key); err != nil {

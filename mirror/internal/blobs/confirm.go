@@ -26,7 +26,10 @@ func (b *Blobs) exists(ctx context.Context, key string) (bool, error) {
 	if errors.Is(err, artifact.ErrAbsent) {
 		return false, nil
 	}
-	return err == nil, err
+	if err != nil {
+		return false, err
+	}
+	return true, nil
 }
 
 // Place returns the object as which o is best stored: a copy, if a collector has been at its key.
@@ -51,12 +54,15 @@ func (b *Blobs) copyOf(ctx context.Context, o Object) (Object, error) {
 		return o, err
 	}
 	for _, held := range objects {
-		if held.Copy == "" || held.Kind != o.Kind || held.Blob != o.Blob {
+		if held.Copy == "" || !held.sameBytes(o) {
 			continue
 		}
 		marked, err := b.exists(ctx, tombstoneKey(held.Key()))
-		if err != nil || !marked {
-			return held, err
+		if err != nil {
+			return o, err
+		}
+		if !marked {
+			return held, nil
 		}
 	}
 	return o.freshCopy(), nil
@@ -83,7 +89,7 @@ func (b *Blobs) confirm(ctx context.Context, o Object, data io.ReaderAt, seen ma
 		return err
 	}
 	if len(bases) == 0 {
-		return b.withoutBase(ctx, o)
+		return b.confirmWithoutBase(ctx, o)
 	}
 	// Any one encoding of the base will do, and copying the others would undo a compaction.
 	base, found, err := b.firstSafe(ctx, bases)
@@ -99,18 +105,25 @@ func (b *Blobs) confirm(ctx context.Context, o Object, data io.ReaderAt, seen ma
 // secure stores a copy of an object unless it is safe, or a copy of it is.
 func (b *Blobs) secure(ctx context.Context, o Object, data io.ReaderAt) error {
 	safe, err := b.safe(ctx, o)
-	if err != nil || safe {
+	if err != nil {
 		return err
+	}
+	if safe {
+		return nil
 	}
 	objects, err := b.Objects(ctx, o.Content)
 	if err != nil {
 		return err
 	}
 	copies := slices.DeleteFunc(objects, func(other Object) bool {
-		return other.Key() == o.Key() || other.Kind != o.Kind || other.Blob != o.Blob
+		return other.Key() == o.Key() || !other.sameBytes(o)
 	})
-	if _, found, err := b.firstSafe(ctx, copies); err != nil || found {
+	_, found, err := b.firstSafe(ctx, copies)
+	if err != nil {
 		return err
+	}
+	if found {
+		return nil
 	}
 	return b.storeCopy(ctx, o, data)
 }
@@ -119,8 +132,11 @@ func (b *Blobs) secure(ctx context.Context, o Object, data io.ReaderAt) error {
 func (b *Blobs) firstSafe(ctx context.Context, objects []Object) (Object, bool, error) {
 	for _, o := range objects {
 		safe, err := b.safe(ctx, o)
-		if err != nil || safe && b.Sound(o) {
-			return o, err == nil, err
+		if err != nil {
+			return Object{}, false, err
+		}
+		if safe && b.Sound(o) {
+			return o, true, nil
 		}
 	}
 	return Object{}, false, nil
@@ -136,8 +152,8 @@ func (b *Blobs) DeleteBad(ctx context.Context, bad Object, sound []Object) error
 	return b.Delete(ctx, bad)
 }
 
-// withoutBase fails unless content has another encoding than a delta whose base is gone.
-func (b *Blobs) withoutBase(ctx context.Context, delta Object) error {
+// confirmWithoutBase fails unless content has another encoding than a delta whose base is gone.
+func (b *Blobs) confirmWithoutBase(ctx context.Context, delta Object) error {
 	objects, err := b.Objects(ctx, delta.Content)
 	if err != nil {
 		return err
@@ -153,24 +169,32 @@ func (b *Blobs) withoutBase(ctx context.Context, delta Object) error {
 // safe looks for the object last: a collector deletes it before it gives up its claim or the mark.
 func (b *Blobs) safe(ctx context.Context, o Object) (bool, error) {
 	claimed, err := b.Claimed(ctx)
-	if err != nil || claimed.Has(o.Key()) {
+	if err != nil {
 		return false, err
 	}
+	if claimed.Has(o.Key()) {
+		return false, nil
+	}
 	marked, err := b.exists(ctx, tombstoneKey(o.Key()))
-	if err != nil || marked {
+	if err != nil {
 		return false, err
+	}
+	if marked {
+		return false, nil
 	}
 	return b.exists(ctx, o.Key())
 }
 
 func (b *Blobs) storeCopy(ctx context.Context, o Object, data io.ReaderAt) error {
-	if data == nil {
-		f, err := b.Open(ctx, o)
-		if err != nil {
-			return fault.Unavailable("%s was collected while it was being stored; try again: %w", o.Content, err)
-		}
-		defer f.Close()
-		o.Blob, data = f.Blob, f
+	if data != nil {
+		return b.Put(ctx, o.freshCopy(), data)
 	}
-	return b.Put(ctx, o.freshCopy(), data)
+	f, err := b.Open(ctx, o)
+	if err != nil {
+		return fault.Unavailable("%s was collected while it was being stored; try again: %w", o.Content, err)
+	}
+	defer f.Close()
+	fresh := o.freshCopy()
+	fresh.Blob = f.Blob // the cache may have another zstd of the same content
+	return b.Put(ctx, fresh, f)
 }

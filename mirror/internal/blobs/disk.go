@@ -3,6 +3,7 @@ package blobs
 import (
 	"context"
 	"io"
+	"iter"
 	"strings"
 
 	"github.com/planton-mirror/planton-mirror/mirror/internal/filecache"
@@ -10,11 +11,13 @@ import (
 )
 
 // OnDisk returns a Store for whose writes the caches on the same disk give way.
-func OnDisk(s store.Store, disk *filecache.Disk) store.Store { return onDisk{s, disk} }
+func OnDisk(s store.Store, disk *filecache.Disk) store.Store {
+	return onDisk{inner: s, disk: disk}
+}
 
 type onDisk struct {
-	store.Store
-	disk *filecache.Disk
+	inner store.Store
+	disk  *filecache.Disk
 }
 
 func (s onDisk) Put(ctx context.Context, key string, data io.ReaderAt, size int64) error {
@@ -25,8 +28,22 @@ func (s onDisk) Put(ctx context.Context, key string, data io.ReaderAt, size int6
 	case strings.HasPrefix(key, tombstonePrefix):
 		rank = filecache.Mark
 	}
-	return s.disk.Store(ctx, rank, size, func() error { return s.Store.Put(ctx, key, data, size) })
+	return s.disk.Store(ctx, rank, size, func() error { return s.inner.Put(ctx, key, data, size) })
 }
+
+func (s onDisk) Get(ctx context.Context, key string) (io.ReadCloser, error) {
+	return s.inner.Get(ctx, key)
+}
+
+func (s onDisk) Stat(ctx context.Context, key string) (store.Object, error) {
+	return s.inner.Stat(ctx, key)
+}
+
+func (s onDisk) List(ctx context.Context, prefix, after string) iter.Seq2[store.Object, error] {
+	return s.inner.List(ctx, prefix, after)
+}
+
+func (s onDisk) Delete(ctx context.Context, key string) error { return s.inner.Delete(ctx, key) }
 
 // NewSpool waits for room for a file that will go into the store. A size below zero is unknown.
 func (b *Blobs) NewSpool(ctx context.Context, size int64) (*filecache.Temp, error) {

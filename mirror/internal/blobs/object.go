@@ -48,6 +48,14 @@ func OriginalOf(r artifact.Record) Object {
 	return Object{Content: r.Content.Digest, Kind: Original, Blob: r.Original}
 }
 
+// IsOriginalOf reports whether the object, which is one of a record's content, holds its published bytes.
+func (o Object) IsOriginalOf(r artifact.Record) bool {
+	return o.Kind == Original && o.Blob.Digest == r.Original.Digest
+}
+
+// sameBytes reports whether two objects of one content are copies of each other.
+func (o Object) sameBytes(other Object) bool { return o.Kind == other.Kind && o.Blob == other.Blob }
+
 func folder(content artifact.Digest) string {
 	digits := content.Hex()
 	return contentPrefix + digits[:2] + "/" + digits + "/"
@@ -77,7 +85,8 @@ func parseObject(stored store.Object) (Object, bool) {
 	o.Blob.Digest, _ = artifact.ParseDigest(own)
 	o.Base, _ = artifact.ParseDigest(base)
 	o.Blob.Size = stored.Size
-	return o, o.Key() == stored.Key && (o.Kind == Original || o.Kind == Zstd || o.Kind == Delta)
+	knownKind := o.Kind == Original || o.Kind == Zstd || o.Kind == Delta
+	return o, knownKind && o.Key() == stored.Key
 }
 
 // cacheKey names the object in the local cache. Content that is its own
@@ -97,7 +106,12 @@ func (b *Blobs) All(ctx context.Context) iter.Seq2[Object, error] { return b.lis
 func (b *Blobs) list(ctx context.Context, prefix string) iter.Seq2[Object, error] {
 	return func(yield func(Object, error) bool) {
 		for stored, err := range b.Store.List(ctx, prefix, "") {
-			if o, ok := parseObject(stored); (ok || err != nil) && !yield(o, err) {
+			if err != nil {
+				yield(Object{}, err)
+				return
+			}
+			o, known := parseObject(stored)
+			if known && !yield(o, nil) {
 				return
 			}
 		}

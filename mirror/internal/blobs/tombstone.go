@@ -32,7 +32,7 @@ type tombstone struct {
 
 // Mark announces that a job will delete an object.
 func (b *Blobs) Mark(ctx context.Context, o Object, job string) error {
-	return store.PutJSON(ctx, b.Store, tombstoneKey(o.Key()), tombstone{job})
+	return store.PutJSON(ctx, b.Store, tombstoneKey(o.Key()), tombstone{Job: job})
 }
 
 // Withdraw removes the marks that the given job made on these keys, except where a collector may be acting on one.
@@ -41,11 +41,13 @@ func (b *Blobs) Withdraw(ctx context.Context, keys []string, job string) error {
 	for _, key := range keys {
 		mark, err := store.GetJSON[tombstone](ctx, b.Store, tombstoneKey(key))
 		switch {
-		case errors.Is(err, artifact.ErrAbsent):
-		case errors.Is(err, artifact.ErrCorrupt), err == nil && mark.Job == job:
+		case errors.Is(err, artifact.ErrAbsent): // withdrawn already
+		case errors.Is(err, artifact.ErrCorrupt): // no job could know it for its own
 			own = append(own, key)
 		case err != nil:
 			return err
+		case mark.Job == job:
+			own = append(own, key)
 		}
 	}
 	return b.Unmark(ctx, own)

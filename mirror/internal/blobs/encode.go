@@ -1,0 +1,136 @@
+package blobs
+
+import (
+	"context"
+	"io"
+	"slices"
+
+	"github.com/klauspost/compress/gzip"
+
+	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/codec/delta"
+	"github.com/planton-mirror/planton-mirror/internal/codec/frames"
+	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/filecache"
+)
+
+// usualRatio is about how much an executable compresses.
+const usualRatio = 4
+
+// EncodeDelta returns a proven delta between two stored contents.
+func (b *Blobs) EncodeDelta(ctx context.Context, h delta.Header) ([]byte, error) {
+	base, err := b.OpenContent(ctx, h.Base)
+	if err != nil {
+		return nil, err
+	}
+	defer base.Close()
+	target, err := b.OpenContent(ctx, h.Target)
+	if err != nil {
+		return nil, err
+	}
+	defer target.Close()
+	return delta.EncodeFiles(ctx, h, base.File, target.File)
+}
+
+// StoreZstd writes content to the store as zstd, whatever else is there.
+func (b *Blobs) StoreZstd(ctx context.Context, content artifact.Blob) (Object, error) {
+	return b.makeZstd(ctx, content, true)
+}
+
+// EncodeZstd writes content as zstd into a temporary file, and proves that it decodes.
+func (b *Blobs) EncodeZstd(
+	ctx context.Context, content artifact.Blob, plain io.ReaderAt,
+) (Object, *filecache.Temp, error) {
+	t, err := b.NewSpool(ctx, content.Size/usualRatio)
+	if err != nil {
+		return Object{}, nil, err
+	}
+	encoded, err := writeZstd(ctx, t, content, plain)
+	if err != nil {
+		t.Discard()
+		return Object{}, nil, err
+	}
+	return Object{Content: content.Digest, Kind: Zstd, Blob: encoded}, t, nil
+}
+
+// writeZstd returns what it wrote, once it has read that back as content.
+func writeZstd(
+	ctx context.Context, t *filecache.Temp, content artifact.Blob, plain io.ReaderAt,
+) (artifact.Blob, error) {
+	seen := verify.NewHasher()
+	if err := frames.Encode(ctx, io.MultiWriter(t, seen), io.NewSectionReader(plain, 0, content.Size)); err != nil {
+		return artifact.Blob{}, err
+	}
+	encoded := seen.Blob()
+	if err := frames.Decode(io.Discard, io.NewSectionReader(t, 0, encoded.Size), content); err != nil {
+		return artifact.Blob{}, err
+	}
+	return encoded, nil
+}
+
+// MakeZstd sees to it that OpenZstd succeeds. Content that was compacted gets
+// its zstd in the local cache only, or serving it would undo the compaction.
+// So does all content once the store's disk is getting full.
+func (b *Blobs) MakeZstd(ctx context.Context, content artifact.Blob) error {
+	return b.Group.Share(ctx, "zstd "+content.Digest.Hex(), func(ctx context.Context) error {
+		f, err := b.OpenZstd(ctx, content.Digest, fullPatience)
+		if err == nil {
+			f.Close()
+			return nil
+		}
+		if !Lost(err) {
+			return err
+		}
+		_, err = b.makeZstd(ctx, content, false)
+		return err
+	})
+}
+
+func (b *Blobs) makeZstd(ctx context.Context, content artifact.Blob, mustStore bool) (Object, error) {
+	plain, err := b.OpenContent(ctx, content)
+	if err != nil {
+		return Object{}, err
+	}
+	defer plain.Close()
+	o, t, err := b.EncodeZstd(ctx, content, plain)
+	if err != nil {
+		return o, err
+	}
+	defer t.Discard()
+	objects, err := b.Objects(ctx, content.Digest)
+	if err != nil {
+		return o, err
+	}
+	collected := len(objects) == 0
+	compacted := slices.ContainsFunc(objects, func(o Object) bool { return o.Kind == Delta })
+	crowded := b.Disk != nil && !b.Disk.Roomy(o.Blob.Size)
+	if !mustStore && (collected || compacted || crowded) {
+		return o, t.Keep(o.cacheKey(), o.Blob)
+	}
+	if err := b.Put(ctx, o, t); err != nil {
+		return o, err
+	}
+	b.Warm(o, t)
+	return o, nil
+}
+
+// Regzip returns a fresh gzip of content, to stand in for an original that is gone.
+func (b *Blobs) Regzip(ctx context.Context, content artifact.Blob) (*filecache.File, error) {
+	key := content.Digest.Hex() + ".gz"
+	return b.shared(ctx, key, "fill", func(ctx context.Context) error {
+		plain, err := b.OpenContent(ctx, content)
+		if err != nil {
+			return err
+		}
+		defer plain.Close()
+		return b.Cache.Put(ctx, key, content.Size/usualRatio, func(w io.Writer) (artifact.Blob, error) {
+			seen := verify.NewHasher()
+			z := gzip.NewWriter(io.MultiWriter(w, seen))
+			if _, err := io.Copy(z, verify.Reader(plain, content)); err != nil {
+				return artifact.Blob{}, err
+			}
+			err := z.Close()
+			return seen.Blob(), err
+		})
+	})
+}
