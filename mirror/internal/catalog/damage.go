@@ -23,7 +23,8 @@ import (
 
 const (
 	maxRecordSize = 1 << 20
-	mendAdvice    = "run 'planton-mirror verify --repair', import a bundle that has the name, or restore the file from a backup"
+	mendAdvice    = "run 'planton-mirror verify --repair', import a bundle that has the name, " +
+		"or restore the file from a backup"
 )
 
 // File is what the store has under a record's key.
@@ -60,7 +61,10 @@ func (c *Catalog) load(ctx context.Context, keys []string) ([]File, error) {
 			return err
 		})
 	}
-	return files, group.Wait()
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	return files, nil
 }
 
 func (c *Catalog) loadRecord(ctx context.Context, key string) (artifact.Record, error) {
@@ -84,7 +88,8 @@ func (c *Catalog) loadRecord(ctx context.Context, key string) (artifact.Record, 
 	if err := store.CheckFormat(ctx, c.opts.Store); err != nil {
 		return artifact.Record{}, err
 	}
-	return artifact.Record{}, &damageError{fault.Corrupt("%s in the store is damaged (%w): %s", key, flaw, mendAdvice)}
+	damage := fault.Corrupt("%s in the store is damaged (%w): %s", key, flaw, mendAdvice)
+	return artifact.Record{}, &damageError{damage}
 }
 
 // damageError is the one proof that a record's file may be overwritten.
@@ -105,16 +110,11 @@ func parseRecord(key string, data []byte) (r artifact.Record, err error) {
 	if !strings.EqualFold(recordKey(r), key) {
 		return r, errors.New("it does not match its key")
 	}
-	if r.Content.Digest.IsZero() || !assetkind.Of(r.Name).Gzipped() && r.Content != r.Original {
+	mayDiffer := assetkind.Of(r.Name).Gzipped()
+	if r.Content.Digest.IsZero() || (r.Content != r.Original && !mayDiffer) {
 		return r, errors.New("its content cannot be its original's")
 	}
 	return r, nil
-}
-
-// nameOfFolder is the inverse of nameFolder, for a folder with no slash at its end.
-func nameOfFolder(folder string) (artifact.Name, error) {
-	release, asset := path.Split(strings.TrimPrefix(folder, recordPrefix))
-	return artifact.ParseName(strings.ReplaceAll(release, "~", "/") + asset)
 }
 
 // Files returns what the store now has in the place of each record.
@@ -140,7 +140,9 @@ func (c *Catalog) Rewrite(ctx context.Context, r artifact.Record) error {
 
 // PlanMend returns a name's records as Append would find them after mending, and those that it would rewrite.
 // It fails as corrupt if one is damaged that neither the index nor the offered record can replace.
-func (c *Catalog) PlanMend(ctx context.Context, offered artifact.Record) (records, mends []artifact.Record, err error) {
+func (c *Catalog) PlanMend(
+	ctx context.Context, offered artifact.Record,
+) (records, mends []artifact.Record, err error) {
 	keys, err := store.Keys(ctx, c.opts.Store, nameFolder(offered.Name), "")
 	if err != nil {
 		return nil, nil, err
@@ -157,13 +159,17 @@ func (c *Catalog) PlanMend(ctx context.Context, offered artifact.Record) (record
 		if !found {
 			return nil, nil, fault.Corrupt(
 				"%s in the store is damaged, and is the record of other bytes than the original %s: "+
-					"bring those that its key names, or restore the file from a backup", f.Key, offered.Original.Digest)
+					"bring those that its key names, or restore the file from a backup",
+				f.Key, offered.Original.Digest)
 		}
 		files[i] = File{Key: f.Key, Record: r}
 		mends = append(mends, r)
 	}
 	records, err = recordsOf(files)
-	return onlyOf(offered.Name, records), mends, err
+	if err != nil {
+		return nil, nil, err
+	}
+	return onlyOf(offered.Name, records), mends, nil
 }
 
 // replacement finds a record for a key: the index's copy, or else the offered one, dated as the key is.

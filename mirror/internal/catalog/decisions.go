@@ -1,7 +1,6 @@
 package catalog
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -33,7 +32,8 @@ func (d *Decisions) Get(kind wire.EventKind, subject string) (wire.Event, bool) 
 
 // History returns the last word on each subject of a kind, withdrawals included, oldest first.
 func (d *Decisions) History(kind wire.EventKind) []wire.Event {
-	return slices.SortedFunc(maps.Values(d.latest[kind]), func(a, b wire.Event) int { return strings.Compare(a.ID, b.ID) })
+	byID := func(a, b wire.Event) int { return strings.Compare(a.ID, b.ID) }
+	return slices.SortedFunc(maps.Values(d.latest[kind]), byID)
 }
 
 // InForce returns the decisions of a kind that hold, oldest first.
@@ -59,7 +59,8 @@ func (d *Decisions) Blocked(r artifact.Record) error {
 func (c *Catalog) Decisions() (*Decisions, error) {
 	d := c.decisions.Load()
 	if age := c.opts.Clock.Since(d.loaded); age > c.opts.MaxStale {
-		return nil, fault.Unavailable("the mirror has not reached its store for %s, so its policy may be out of date", age.Round(time.Second))
+		return nil, fault.Unavailable("the mirror has not reached its store for %s, so its policy may be out of date",
+			age.Round(time.Second))
 	}
 	return d, nil
 }
@@ -85,6 +86,8 @@ func (c *Catalog) RefreshDecisions(ctx context.Context) error {
 
 func eventKey(e wire.Event) string { return eventPrefix + e.ID + ".json" }
 
+// merge replaces the decisions with ones that include events. It copies only the kinds that change.
+// loaded is when the listing that found them began, or zero if there was none.
 func (c *Catalog) merge(loaded time.Time, events ...wire.Event) {
 	c.eventsMu.Lock()
 	defer c.eventsMu.Unlock()
@@ -97,14 +100,16 @@ func (c *Catalog) merge(loaded time.Time, events ...wire.Event) {
 	}
 	copied := map[wire.EventKind]bool{}
 	for _, e := range events {
-		if c.events[eventKey(e)] = e; next.latest[e.Kind][e.Subject].ID >= e.ID {
+		c.events[eventKey(e)] = e
+		if next.latest[e.Kind][e.Subject].ID >= e.ID {
 			continue
 		}
 		if !copied[e.Kind] {
 			subjects := map[string]wire.Event{}
 			maps.Copy(subjects, next.latest[e.Kind])
 			next.latest = maps.Clone(next.latest)
-			next.latest[e.Kind], copied[e.Kind] = subjects, true
+			next.latest[e.Kind] = subjects
+			copied[e.Kind] = true
 		}
 		next.latest[e.Kind][e.Subject] = e
 	}
@@ -116,10 +121,8 @@ func (c *Catalog) Decide(ctx context.Context, e wire.Event) (wire.Event, error) 
 	if err := c.RefreshDecisions(ctx); err != nil {
 		return e, err
 	}
-	e.Time = c.opts.Clock.Now().UTC()
-	if last := c.decisions.Load().latest[e.Kind][e.Subject].Time; !e.Time.After(last) {
-		e.Time = last.Add(time.Nanosecond)
-	}
+	last := c.decisions.Load().latest[e.Kind][e.Subject]
+	e.Time = c.nowAfter(last.Time)
 	e.ID = store.TimedKey("", e.Time)
 	_, err := c.Replay(ctx, e)
 	return e, err
@@ -143,13 +146,22 @@ func (c *Catalog) Replay(ctx context.Context, e wire.Event) (bool, error) {
 // FreshDecisions returns decisions read after the call began. Callers share
 // readings, and there are at most four a second however many ask.
 func (c *Catalog) FreshDecisions(ctx context.Context) (*Decisions, error) {
-	for asked := c.opts.Clock.Now(); c.decisions.Load().loaded.Before(asked); {
-		err := c.opts.Group.Share(ctx, "decisions", func(ctx context.Context) error {
-			return cmp.Or(clock.Sleep(ctx, 250*time.Millisecond-c.opts.Clock.Since(c.decisions.Load().loaded)), c.RefreshDecisions(ctx))
-		})
-		if err != nil {
+	asked := c.opts.Clock.Now()
+	for c.decisions.Load().loaded.Before(asked) {
+		if err := c.opts.Group.Share(ctx, "decisions", c.refreshAfterPause); err != nil {
 			return nil, err
 		}
 	}
 	return c.Decisions()
+}
+
+// refreshPause is the least time between the readings that FreshDecisions causes.
+const refreshPause = 250 * time.Millisecond
+
+func (c *Catalog) refreshAfterPause(ctx context.Context) error {
+	age := c.opts.Clock.Since(c.decisions.Load().loaded)
+	if err := clock.Sleep(ctx, refreshPause-age); err != nil {
+		return err
+	}
+	return c.RefreshDecisions(ctx)
 }

@@ -3,14 +3,12 @@ package catalog
 import (
 	"context"
 	"errors"
-	"path"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/clock"
-	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/store"
 )
@@ -20,6 +18,12 @@ const (
 	maxSkew = 5 * time.Minute
 	// JournalLife is how long the journal is kept. An index that is older is rescanned.
 	JournalLife = 7 * 24 * time.Hour
+	// checkpointLife is how long a checkpoint is trusted. It ends before gc can remove the notes that follow it.
+	checkpointLife = JournalLife - time.Hour
+	// checkpointInterval is how often the checkpoint is saved.
+	checkpointInterval = time.Hour
+	// rescanInterval bounds how long a record with no note stays unindexed, as when its writer died between the two.
+	rescanInterval = 6 * time.Hour
 )
 
 type journalState struct {
@@ -34,7 +38,8 @@ func (c *Catalog) loadCheckpoint() error {
 	if err != nil || id != c.opts.StoreID {
 		return c.resetIndex()
 	}
-	if at, err := time.Parse(time.RFC3339, stamp); err == nil && c.opts.Clock.Since(at) < JournalLife-time.Hour {
+	at, err := time.Parse(time.RFC3339, stamp)
+	if err == nil && c.opts.Clock.Since(at) < checkpointLife {
 		c.journal.readAt = at
 		c.complete.Store(true)
 	}
@@ -52,28 +57,32 @@ func (c *Catalog) resetIndex() error {
 
 // Follow keeps decisions and index in step with the store until the group closes.
 func (c *Catalog) Follow(interval time.Duration) {
-	logged := func(what string, fn func(context.Context) error) func(context.Context) {
-		return func(ctx context.Context) {
-			if err := fn(ctx); err != nil && ctx.Err() == nil {
-				c.opts.Log.Warn("cannot "+what, "error", err)
-			}
+	// Two loops, so that a long rebuild never lets the decisions go stale.
+	c.opts.Group.Every(interval, c.logged("refresh the policy", c.RefreshDecisions))
+	updateIndex := c.logged("bring the index up to date", c.updateIndex)
+	c.opts.Group.Go(func(ctx context.Context) {
+		updateIndex(ctx)
+		for clock.Sleep(ctx, interval) == nil {
+			updateIndex(ctx)
+		}
+	})
+	c.opts.Group.Every(rescanInterval, c.logged("rescan the store", c.Rescan))
+}
+
+// logged turns a step into background work, whose failures go to the log.
+func (c *Catalog) logged(what string, step func(context.Context) error) func(context.Context) {
+	return func(ctx context.Context) {
+		if err := step(ctx); err != nil && ctx.Err() == nil {
+			c.opts.Log.Warn("cannot "+what, "error", err)
 		}
 	}
-	// Two loops, so that a long rebuild never lets the decisions go stale.
-	c.opts.Group.Every(interval, logged("refresh the policy", c.RefreshDecisions))
-	index := logged("bring the index up to date", func(ctx context.Context) error {
-		if !c.Complete() {
-			return c.Rescan(ctx)
-		}
-		return c.CatchUp(ctx, 0)
-	})
-	// A replica that dies between a record and its note leaves the journal one short.
-	c.opts.Group.Every(6*time.Hour, logged("rescan the store", c.Rescan))
-	c.opts.Group.Go(func(ctx context.Context) {
-		for index(ctx); clock.Sleep(ctx, interval) == nil; {
-			index(ctx)
-		}
-	})
+}
+
+func (c *Catalog) updateIndex(ctx context.Context) error {
+	if !c.Complete() {
+		return c.Rescan(ctx)
+	}
+	return c.CatchUp(ctx, 0)
 }
 
 // CatchUp indexes what other replicas have committed, unless that was done within maxAge.
@@ -85,13 +94,15 @@ func (c *Catalog) CatchUp(ctx context.Context, maxAge time.Duration) error {
 	if !c.Complete() || j.readAt.After(asked.Add(-maxAge)) {
 		return nil
 	}
-	began, resets := c.opts.Clock.Now(), c.resets.Load()
+	began := c.opts.Clock.Now()
+	resets := c.resets.Load()
 	keys, err := store.Keys(ctx, c.opts.Store, JournalPrefix, JournalPrefix+wire.Stamp(j.readAt.Add(-maxSkew)))
 	if err != nil {
 		return err
 	}
-	for fresh := range slices.Chunk(slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return j.seen[key] }), 1000) {
-		notes, err := store.GetAll[[]artifact.Record](ctx, c.opts.Store, fresh)
+	unseen := slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return j.seen[key] })
+	for batch := range slices.Chunk(unseen, 1000) {
+		notes, err := store.GetAll[[]artifact.Record](ctx, c.opts.Store, batch)
 		if errors.Is(err, artifact.ErrCorrupt) {
 			c.complete.Store(false) // the records themselves will do
 			j.seen = setOf(keys)
@@ -99,11 +110,13 @@ func (c *Catalog) CatchUp(ctx context.Context, maxAge time.Duration) error {
 		if err != nil {
 			return err
 		}
-		if err := c.heal(c.opts.Index.Add(slices.Concat(notes...)...)); err != nil {
-			return err
+		if err := c.opts.Index.Add(slices.Concat(notes...)...); err != nil {
+			return c.heal(err)
 		}
 	}
-	if j.readAt, j.seen = began, setOf(keys); began.Sub(j.savedAt) > time.Hour && resets == c.resets.Load() {
+	j.readAt = began
+	j.seen = setOf(keys)
+	if began.Sub(j.savedAt) > checkpointInterval && resets == c.resets.Load() {
 		return c.saveCheckpoint()
 	}
 	return nil
@@ -120,91 +133,4 @@ func setOf(keys []string) map[string]bool {
 func (c *Catalog) saveCheckpoint() error {
 	c.journal.savedAt = c.journal.readAt
 	return c.opts.Index.SetCheckpoint(c.opts.StoreID + " " + c.journal.readAt.UTC().Format(time.RFC3339))
-}
-
-// Rescan lists every record in the store and indexes those that are missing.
-// When it returns, the index has all that was committed before the call.
-func (c *Catalog) Rescan(ctx context.Context) error {
-	c.rescanMu.Lock()
-	defer c.rescanMu.Unlock()
-	began, resets := c.opts.Clock.Now(), c.resets.Load()
-	var missing []string
-	var damage []Unreadable
-	flush := func() error {
-		records, err := c.readKeys(ctx, missing)
-		if isUnreadable(err) {
-			records, err = c.readAroundDamage(ctx, missing, &damage)
-		}
-		if missing = missing[:0]; err != nil || len(records) == 0 {
-			return err
-		}
-		return c.heal(c.opts.Index.Add(records...))
-	}
-	var folder string
-	for object, err := range c.opts.Store.List(ctx, recordPrefix, "") {
-		if err != nil {
-			return err
-		}
-		// A name is indexed with all its records or none, or it could show the wrong winner.
-		if dir := path.Dir(object.Key); dir != folder {
-			if folder = dir; len(missing) >= 2000 {
-				if err := flush(); err != nil {
-					return err
-				}
-			}
-		}
-		name, err := nameOfFolder(folder)
-		if err != nil {
-			continue // not a record of this version's
-		}
-		held, err := c.opts.Index.Records(name)
-		if err != nil {
-			return c.heal(err)
-		}
-		if !slices.ContainsFunc(held, func(r artifact.Record) bool { return recordKey(r) == object.Key }) {
-			missing = append(missing, object.Key)
-		}
-	}
-	if err := flush(); err != nil {
-		return err
-	}
-	c.damage.Store(&damage)
-	c.journalMu.Lock()
-	defer c.journalMu.Unlock()
-	if resets != c.resets.Load() {
-		return fault.Unavailable("the index was reset while it was being rebuilt; try again")
-	}
-	if c.complete.Swap(true) {
-		return nil
-	}
-	c.journal.readAt = began
-	return c.saveCheckpoint()
-}
-
-// readAroundDamage reads keys a name at a time. A name with a damaged record is
-// left out whole, so that asking for it fails and cannot give another winner.
-func (c *Catalog) readAroundDamage(ctx context.Context, keys []string, damage *[]Unreadable) (records []artifact.Record, err error) {
-	for len(keys) > 0 {
-		n := 1
-		for n < len(keys) && path.Dir(keys[n]) == path.Dir(keys[0]) {
-			n++
-		}
-		some, err := c.readKeys(ctx, keys[:n])
-		if isUnreadable(err) {
-			name, _ := nameOfFolder(path.Dir(keys[0])) // Rescan has parsed it
-			*damage = append(*damage, Unreadable{Name: name, Err: err})
-		} else if err != nil {
-			return nil, err
-		}
-		records, keys = append(records, some...), keys[n:]
-	}
-	return records, nil
-}
-
-// Unreadable returns the names that the last rescan could not index.
-func (c *Catalog) Unreadable() []Unreadable {
-	if damage := c.damage.Load(); damage != nil {
-		return *damage
-	}
-	return nil
 }

@@ -19,13 +19,19 @@ func (c *Catalog) Matches(subject string) (bool, error) {
 		return true, nil
 	}
 	releases, err := c.releaseNames()
-	return slices.Contains(releases, subject), err
+	if err != nil {
+		return false, err
+	}
+	return slices.Contains(releases, subject), nil
 }
 
 func (c *Catalog) hasDigest(digest artifact.Digest) (bool, error) {
 	names, err := c.opts.Index.Names(digest)
-	if err != nil || len(names) > 0 {
-		return err == nil, c.heal(err)
+	if err != nil {
+		return false, c.heal(err)
+	}
+	if len(names) > 0 {
+		return true, nil
 	}
 	// Originals are not indexed.
 	for records, err := range c.Scan(index.Page{}) {
@@ -40,12 +46,16 @@ func (c *Catalog) hasDigest(digest artifact.Digest) (bool, error) {
 }
 
 // releaseNames returns every release as OWNER/REPO/TAG.
-func (c *Catalog) releaseNames() (names []string, err error) {
+func (c *Catalog) releaseNames() ([]string, error) {
 	releases, err := c.Releases()
+	if err != nil {
+		return nil, err
+	}
+	var names []string
 	for _, release := range releases {
 		names = append(names, release.Source+"/"+release.Tag)
 	}
-	return names, err
+	return names, nil
 }
 
 // Hint returns a clause that offers the held names or releases near to a subject. Any trouble only leaves it shorter.

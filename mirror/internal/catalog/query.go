@@ -17,16 +17,22 @@ func (c *Catalog) Complete() bool { return c.complete.Load() }
 // Bytes that are held aside, or were superseded by an approval, have none.
 func (c *Catalog) Holding(content artifact.Digest) (winners []artifact.Record, err error) {
 	names, err := c.opts.Index.Names(content)
+	if err != nil {
+		return nil, c.heal(err)
+	}
 	for _, name := range names {
 		records, err := c.opts.Index.Records(name)
 		if err != nil {
 			return nil, c.heal(err)
 		}
-		if len(records) > 0 && c.Winner(records).Content.Digest == content {
-			winners = append(winners, c.Winner(records))
+		if len(records) == 0 {
+			continue
+		}
+		if winner := c.Winner(records); winner.Content.Digest == content {
+			winners = append(winners, winner)
 		}
 	}
-	return winners, c.heal(err)
+	return winners, nil
 }
 
 // List returns the records of each name on a page.
@@ -38,14 +44,16 @@ func (c *Catalog) List(page index.Page) ([][]artifact.Record, error) {
 // Scan yields the records of every name from page on, a short transaction at a time.
 func (c *Catalog) Scan(page index.Page) iter.Seq2[[]artifact.Record, error] {
 	return func(yield func([]artifact.Record, error) bool) {
-		for page.Limit = 1000; ; {
+		page.Limit = 1000
+		for {
 			names, err := c.List(page)
 			if err != nil {
 				yield(nil, err)
 				return
 			}
 			for _, records := range names {
-				if page.After = records[0].Name; !yield(records, nil) {
+				page.After = records[0].Name
+				if !yield(records, nil) {
 					return
 				}
 			}
