@@ -21,11 +21,14 @@ type condition struct {
 
 func (c condition) usable() bool { return len(c.sound) > 0 }
 
-func (c condition) empty() bool { return len(c.sound)+len(c.damaged)+len(c.stranded) == 0 }
+// bad returns the objects that are there and do not yield the content.
+func (c condition) bad() []blobs.Object { return slices.Concat(c.damaged, c.stranded) }
+
+func (c condition) empty() bool { return !c.usable() && len(c.bad()) == 0 }
 
 // lacksOriginal reports whether a record's published bytes are here only as a damaged object.
 func (c condition) lacksOriginal(r artifact.Record) bool {
-	isOriginal := func(o blobs.Object) bool { return o.Kind == blobs.Original && o.Blob.Digest == r.Original.Digest }
+	isOriginal := func(o blobs.Object) bool { return o.IsOriginalOf(r) }
 	return slices.ContainsFunc(c.damaged, isOriginal) && !slices.ContainsFunc(c.sound, isOriginal)
 }
 
@@ -70,7 +73,7 @@ func (e *examiner) examine(ctx context.Context, content artifact.Digest) (condit
 	}
 	e.found[content] = c // deltas that lead back here find nothing to build on
 	for _, o := range objects {
-		if err := e.sort(ctx, o, &c); err != nil {
+		if err := e.classify(ctx, o, &c); err != nil {
 			delete(e.found, content)
 			return c, err
 		}
@@ -79,8 +82,8 @@ func (e *examiner) examine(ctx context.Context, content artifact.Digest) (condit
 	return c, nil
 }
 
-// sort adds an object to the list that it belongs in. One that has gone since it was listed belongs in none.
-func (e *examiner) sort(ctx context.Context, o blobs.Object, c *condition) error {
+// classify adds an object to the list that it belongs in. One that has gone since it was listed belongs in none.
+func (e *examiner) classify(ctx context.Context, o blobs.Object, c *condition) error {
 	if e.rehash(o) {
 		err := e.blobs.Check(ctx, o)
 		switch {

@@ -26,45 +26,44 @@ type holdings struct {
 }
 
 // holdings rehashes only content in which damage has been met. Finding the rest is the job of verify.
-func (u *Upkeep) holdings(ctx context.Context) (h holdings, err error) {
+func (u *Upkeep) holdings(ctx context.Context) (holdings, error) {
 	s, err := (&run{Parts: u.Parts}).survey(ctx)
 	if err != nil {
-		return h, err
+		return holdings{}, err
 	}
-	h.asked, err = u.Activity.Wants(ctx)
+	asked, err := u.Activity.Wants(ctx)
 	if err != nil {
-		return h, err
-	}
-	lastAsked := map[artifact.Name]time.Time{}
-	for _, want := range h.asked {
-		lastAsked[want.Name] = want.Last
+		return holdings{}, err
 	}
 	collected, err := u.collected(ctx)
 	if err != nil {
-		return h, err
+		return holdings{}, err
 	}
 	suspects, err := u.Activity.Suspects(ctx)
 	if err != nil {
-		return h, err
+		return holdings{}, err
 	}
-	e := s.examiner(u.Blobs, func(o blobs.Object) bool { return suspects[o.Content] || !u.Blobs.Sound(o) })
+
+	h := holdings{asked: asked}
+	wanted := wantsByName(asked)
+	e := s.examiner(u.Blobs, u.inDoubt(suspects))
 	for records, err := range u.Catalog.Scan(index.Page{}) {
 		if err != nil {
-			return h, err
+			return holdings{}, err
 		}
 		r := u.Catalog.Winner(records)
 		c, err := e.examine(ctx, r.Content.Digest)
 		if err != nil {
-			return h, err
+			return holdings{}, err
 		}
 		collectedAt, isCollected := collected[r.Content.Digest]
-		if c.empty() && isCollected && lastAsked[r.Name].Before(collectedAt) {
+		if c.empty() && isCollected && wanted[r.Name].Last.Before(collectedAt) {
 			continue // nobody has missed it
 		}
 		if !c.usable() {
 			c, err = e.again(ctx, r.Content.Digest) // it may have been committed during the survey
 			if err != nil {
-				return h, err
+				return holdings{}, err
 			}
 		}
 		if c.usable() {
@@ -77,6 +76,19 @@ func (u *Upkeep) holdings(ctx context.Context) (h holdings, err error) {
 	}
 	h.addDamagedRecords(s, u.Catalog.Unreadable())
 	return h, nil
+}
+
+// inDoubt picks the objects in whose content some replica has met damage.
+func (u *Upkeep) inDoubt(suspects map[artifact.Digest]bool) func(blobs.Object) bool {
+	return func(o blobs.Object) bool { return suspects[o.Content] || !u.Blobs.Sound(o) }
+}
+
+func wantsByName(wants []wire.Want) map[artifact.Name]wire.Want {
+	byName := map[artifact.Name]wire.Want{}
+	for _, want := range wants {
+		byName[want.Name] = want
+	}
+	return byName
 }
 
 // addDamagedRecords lists as lost the names whose records are. Nothing but the name is known of them.
@@ -129,14 +141,12 @@ func (u *Upkeep) Wants(ctx context.Context) ([]wire.Want, error) {
 	if err != nil {
 		return nil, err
 	}
-	asked := map[artifact.Name]wire.Want{}
-	for _, want := range h.asked {
-		asked[want.Name] = want
-	}
+	asked := wantsByName(h.asked)
 	wants := []wire.Want{}
 	for _, lost := range h.lost {
 		want := asked[lost.Name]
-		want.Name, want.Loss = lost.Name, lost.Loss
+		want.Name = lost.Name
+		want.Loss = lost.Loss
 		wants = append(wants, want)
 	}
 	neverHeld := slices.DeleteFunc(h.asked, func(w wire.Want) bool {

@@ -11,8 +11,14 @@ import (
 // baselines returns the decisions that keep from collection what the next bundle will build on.
 func baselines(inv *bundle.Inventory) (events []wire.Event) {
 	for _, h := range bundle.Newest(inv.All()) { // in order of source
-		if n := len(events); n == 0 || events[n-1].Subject != h.Name.Source() {
-			events = append(events, wire.Event{ID: fmt.Sprintf("%s-baseline%d", wire.Stamp(inv.Created), n), Time: inv.Created, Kind: wire.Baseline, Subject: h.Name.Source()})
+		src := h.Name.Source()
+		if len(events) == 0 || events[len(events)-1].Subject != src {
+			events = append(events, wire.Event{
+				ID:      fmt.Sprintf("%s-baseline%d", wire.Stamp(inv.Created), len(events)),
+				Time:    inv.Created,
+				Kind:    wire.Baseline,
+				Subject: src,
+			})
 		}
 		last := &events[len(events)-1]
 		last.Digests = append(last.Digests, h.Content.Digest)

@@ -67,8 +67,7 @@ func (u *Upkeep) dropReplaced(ctx context.Context, inv *bundle.Inventory) error 
 		return err
 	}
 	e := newExaminer(u.Blobs)
-	// The import has just read or written the others.
-	e.rehash = func(o blobs.Object) bool { return suspects[o.Content] || !u.Blobs.Sound(o) }
+	e.rehash = u.inDoubt(suspects) // the import has just read or written the others
 	for _, o := range inv.Objects {
 		c, err := e.examine(ctx, o.Content.Digest)
 		if err != nil {
@@ -77,7 +76,7 @@ func (u *Upkeep) dropReplaced(ctx context.Context, inv *bundle.Inventory) error 
 		if !c.usable() {
 			continue
 		}
-		for _, bad := range slices.Concat(c.damaged, c.stranded) {
+		for _, bad := range c.bad() {
 			if err := u.Blobs.DeleteBad(ctx, bad, c.sound); err != nil {
 				return err
 			}

@@ -41,24 +41,28 @@ func (r *run) verifyRecords(ctx context.Context, s *survey, fraction float64) er
 
 // verifyRecord reports a file that is not the record that the index has, or rewrites it.
 func (r *run) verifyRecord(ctx context.Context, s *survey, indexed artifact.Record, file catalog.File) error {
-	problem := "damaged"
+	var problem string
 	switch {
 	case file.Damaged():
+		problem = "damaged"
 	case errors.Is(file.Err, artifact.ErrAbsent):
 		problem = "missing"
-	case errors.Is(file.Err, artifact.ErrRefused), errors.Is(file.Err, artifact.ErrCorrupt): // the format is newer, or not known
+	case file.Err != nil: // the format is newer, or not known
 		r.report.Fail(file.Err)
 		return nil
 	case file.Record.Content == indexed.Content && file.Record.Original == indexed.Original:
 		return nil // the rest may differ, if another replica has mended it
-	case !s.bearsOut(indexed, file.Record):
+	case s.bearsOut(indexed, file.Record):
+		problem = "damaged"
+	default:
 		r.report.Fail(fault.Corrupt(
 			"%s: the index and %s in the store disagree: restore the file from a backup, or if it is right, "+
 				"stop the mirror and delete index.db", indexed.Name, file.Key))
 		return nil
 	}
 	if !r.repairs() {
-		r.report.Fail(fault.Corrupt("%s: its record %s is %s; 'verify --repair' mends it", indexed.Name, file.Key, problem))
+		r.report.Fail(fault.Corrupt("%s: its record %s is %s; 'verify --repair' mends it",
+			indexed.Name, file.Key, problem))
 		return nil
 	}
 	if err := r.Catalog.Rewrite(ctx, indexed); err != nil {
@@ -81,7 +85,8 @@ func (r *run) refetchRecord(ctx context.Context, u catalog.Unreadable) {
 		return
 	}
 	if r.config.Offline {
-		r.report.Fail(fault.Corrupt("%s: its record is damaged, and the index has no copy: %s", u.Name, wire.AskForRepair))
+		r.report.Fail(fault.Corrupt("%s: its record is damaged, and the index has no copy: %s",
+			u.Name, wire.AskForRepair))
 		return
 	}
 	if !r.repairs() {

@@ -3,6 +3,7 @@ package upkeep
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -27,45 +28,73 @@ type survey struct {
 
 // survey reads marks and claims, then objects, then records: the reverse of the order in
 // which a writer makes them, so no object is seen without a record that preceded the look.
-func (r *run) survey(ctx context.Context) (s *survey, err error) {
-	s = &survey{records: map[artifact.Digest][]artifact.Record{}, objects: map[artifact.Digest][]blobs.Object{}, replaced: map[artifact.Digest]bool{}}
-	if s.marks, err = r.Blobs.Tombstones(ctx); err != nil {
-		return nil, err
-	}
-	s.claimed, err = r.Blobs.Claimed(ctx)
+func (r *run) survey(ctx context.Context) (*survey, error) {
+	marks, err := r.Blobs.Tombstones(ctx)
 	if err != nil {
 		return nil, err
+	}
+	claimed, err := r.Blobs.Claimed(ctx)
+	if err != nil {
+		return nil, err
+	}
+	s := &survey{
+		records:  map[artifact.Digest][]artifact.Record{},
+		objects:  map[artifact.Digest][]blobs.Object{},
+		marks:    marks,
+		claimed:  claimed,
+		replaced: map[artifact.Digest]bool{},
 	}
 	for o, err := range r.Blobs.All(ctx) {
 		if err != nil {
 			return nil, err
 		}
-		s.objects[o.Content] = append(s.objects[o.Content], o)
+		s.addObject(o)
 	}
-	if err := cmp.Or(r.Catalog.Rescan(ctx), r.Catalog.RefreshDecisions(ctx)); err != nil {
+	if err := r.Catalog.Rescan(ctx); err != nil {
 		return nil, err
 	}
-	for records, err := range r.Catalog.Scan(index.Page{}) {
+	if err := r.Catalog.RefreshDecisions(ctx); err != nil {
+		return nil, err
+	}
+	if err := s.addRecords(r.Catalog); err != nil {
+		return nil, err
+	}
+	s.decisions, err = r.Catalog.Decisions()
+	if err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *survey) addObject(o blobs.Object) { s.objects[o.Content] = append(s.objects[o.Content], o) }
+
+// addRecords takes every record from an index that has just been brought up to date.
+func (s *survey) addRecords(cat *catalog.Catalog) error {
+	for records, err := range cat.Scan(index.Page{}) {
 		if err != nil {
-			return nil, err
+			return err
 		}
-		if winner := r.Catalog.Winner(records); slices.ContainsFunc(records, func(other artifact.Record) bool {
-			return other.Content != winner.Content && other.FirstSeen.After(winner.FirstSeen)
-		}) {
-			s.replaced[winner.Content.Digest] = true
-		}
+		winner := cat.Winner(records)
 		for _, record := range records {
 			s.records[record.Content.Digest] = append(s.records[record.Content.Digest], record)
+			if record.Content != winner.Content && record.FirstSeen.After(winner.FirstSeen) {
+				s.replaced[winner.Content.Digest] = true
+			}
 		}
 	}
-	if !r.Catalog.Complete() {
-		return nil, fault.Unavailable("the index was reset during the job; run it again")
+	if !cat.Complete() {
+		return fault.Unavailable("the index was reset during the job; run it again")
 	}
 	for _, records := range s.records {
 		slices.SortFunc(records, func(a, b artifact.Record) int { return a.FirstSeen.Compare(b.FirstSeen) })
 	}
-	s.decisions, err = r.Catalog.Decisions()
-	return s, err
+	return nil
+}
+
+// standingMark returns when an object was marked. A mark counts for nothing once its object is written again.
+func (s *survey) standingMark(o blobs.Object) (time.Time, bool) {
+	marked, ok := s.marks[o.Key()]
+	return marked, ok && !o.Modified.After(marked)
 }
 
 // threatened reports whether some collector may be about to delete an object.
@@ -77,13 +106,15 @@ func (s *survey) threatened(o blobs.Object) bool {
 // order is the fixed total order of content: by when it was first seen, then by
 // digest. A delta's base always comes earlier, so no race can make a cycle.
 func (s *survey) order(a, b artifact.Digest) int {
-	seen := func(content artifact.Digest) (first time.Time) {
-		if records := s.records[content]; len(records) > 0 {
-			first = records[0].FirstSeen
-		}
-		return first
+	return cmp.Or(s.firstSeen(a).Compare(s.firstSeen(b)), strings.Compare(a.Hex(), b.Hex()))
+}
+
+// firstSeen is zero for content with no record.
+func (s *survey) firstSeen(content artifact.Digest) time.Time {
+	if records := s.records[content]; len(records) > 0 {
+		return records[0].FirstSeen
 	}
-	return cmp.Or(seen(a).Compare(seen(b)), strings.Compare(a.Hex(), b.Hex()))
+	return time.Time{}
 }
 
 func (s *survey) find(content artifact.Digest, kind blobs.Kind) (blobs.Object, bool) {
@@ -96,14 +127,33 @@ func (s *survey) find(content artifact.Digest, kind blobs.Kind) (blobs.Object, b
 }
 
 // chain returns the objects that rebuild content with no original: its deltas, then one zstd.
+// It is whole if that zstd is there, within MaxDepth deltas.
 func (s *survey) chain(content artifact.Digest) (chain []blobs.Object, whole bool) {
 	for len(chain) <= blobs.MaxDepth {
-		o, isDelta := s.find(content, blobs.Delta)
+		link, isDelta := s.find(content, blobs.Delta)
 		if !isDelta {
-			o, whole = s.find(content, blobs.Zstd)
-			return append(chain, o), whole
+			end, found := s.find(content, blobs.Zstd)
+			return append(chain, end), found
 		}
-		chain, content = append(chain, o), o.Base
+		chain = append(chain, link)
+		content = link.Base
 	}
 	return nil, false
+}
+
+// withBases returns the given content, and all that any of its deltas leads to.
+func (s *survey) withBases(contents map[artifact.Digest]bool) map[artifact.Digest]bool {
+	reached := maps.Clone(contents)
+	queue := slices.Collect(maps.Keys(contents))
+	for len(queue) > 0 {
+		content := queue[0]
+		queue = queue[1:]
+		for _, o := range s.objects[content] {
+			if o.Kind == blobs.Delta && !reached[o.Base] {
+				reached[o.Base] = true
+				queue = append(queue, o.Base)
+			}
+		}
+	}
+	return reached
 }

@@ -58,8 +58,8 @@ func (r *run) mark(ctx context.Context, s *survey, doomed []blobs.Object) (due m
 	due = map[string]bool{}
 	grace := r.config.Grace.Value()
 	for _, o := range doomed {
-		marked, ok := s.marks[o.Key()]
-		if !ok || o.Modified.After(marked) { // one that was written again starts its grace anew
+		marked, ok := s.standingMark(o)
+		if !ok {
 			marked = r.Clock.Now()
 			if err := r.Blobs.Mark(ctx, o, r.name); err != nil {
 				return due, err
@@ -79,7 +79,8 @@ var errInDoubt = errors.New("cannot delete")
 
 // remove holds a claim from before the second survey until the last delete has been answered.
 func (r *run) remove(ctx context.Context, due map[string]bool, condemn condemner, lastCheck checker) error {
-	expires := r.Clock.Now().Add(blobs.ClaimLife).Round(0) // by the wall clock, which runs on while a machine sleeps
+	// Round leaves only the wall clock, which runs on while a machine sleeps.
+	expires := r.Clock.Now().Add(blobs.ClaimLife).Round(0)
 	claim, err := r.Blobs.Claim(ctx, slices.Sorted(maps.Keys(due)))
 	if err != nil {
 		return err
@@ -96,9 +97,7 @@ func (r *run) remove(ctx context.Context, due map[string]bool, condemn condemner
 	if errors.Is(err, errInDoubt) {
 		return err
 	}
-	releasing, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
-	defer cancel()
-	releaseErr := r.Blobs.Release(releasing, claim)
+	releaseErr := r.release(ctx, claim) // also after a failure
 	if err != nil {
 		return err
 	}
@@ -106,6 +105,13 @@ func (r *run) remove(ctx context.Context, due map[string]bool, condemn condemner
 		return releaseErr
 	}
 	return r.Blobs.Unmark(ctx, deleted)
+}
+
+// release ends a claim, even if the job was cancelled.
+func (r *run) release(ctx context.Context, claim string) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
+	defer cancel()
+	return r.Blobs.Release(ctx, claim)
 }
 
 // deleteDue takes the second look, and returns the keys that it deleted.
@@ -121,8 +127,7 @@ func (r *run) deleteDue(
 		return nil, err
 	}
 	for _, o := range doomed {
-		marked, ok := s.marks[o.Key()]
-		if !ok || !due[o.Key()] || o.Modified.After(marked) {
+		if _, marked := s.standingMark(o); !marked || !due[o.Key()] {
 			continue
 		}
 		err := lastCheck(ctx, s, o)

@@ -62,15 +62,18 @@ func (r *run) verifyContent(ctx context.Context, s *survey, e *examiner, content
 	if err != nil {
 		return err
 	}
-	if !c.usable() || len(c.damaged)+len(c.stranded) > 0 {
+	if !c.usable() || len(c.bad()) > 0 {
 		c, err = e.again(ctx, content) // the store may have changed since the survey
 		if err != nil {
 			return err
 		}
 	}
 	bad, problem, err := r.diagnose(ctx, s, content, c)
-	if err != nil || problem == "" {
+	if err != nil {
 		return err
+	}
+	if problem == "" {
+		return nil
 	}
 	if len(c.damaged) > 0 {
 		r.Activity.Suspect(content)
@@ -141,63 +144,4 @@ func (s *survey) describe(content artifact.Digest) string {
 		return records[0].Name.String()
 	}
 	return content.String()
-}
-
-// repair makes good copies first, and only then removes bad ones that they did not overwrite.
-func (r *run) repair(ctx context.Context, records []artifact.Record, damaged []blobs.Object) error {
-	// refetch tries each name that had the wanted original, or with none any name.
-	refetch := func(original artifact.Digest) error {
-		err := fault.Absent("no name has these bytes")
-		for _, record := range records {
-			if err != nil && (original.IsZero() || record.Original.Digest == original) {
-				err = r.Ingest.Restore(ctx, record)
-			}
-		}
-		return err
-	}
-	if len(damaged) == 0 {
-		return refetch(artifact.Digest{})
-	}
-	for _, o := range damaged {
-		var err error
-		if o.Kind == blobs.Original {
-			err = refetch(o.Blob.Digest)
-		} else if _, err = r.Blobs.StoreZstd(ctx, records[0].Content); blobs.Lost(err) {
-			err = refetch(artifact.Digest{})
-		}
-		if err != nil {
-			return err
-		}
-		if err := r.dropIfStillBad(ctx, o); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// dropIfStillBad removes an object that the repair did not overwrite, if the content is there whole beside it.
-func (r *run) dropIfStillBad(ctx context.Context, bad blobs.Object) error {
-	now, err := r.Blobs.Objects(ctx, bad.Content)
-	if err != nil {
-		return err
-	}
-	var whole []blobs.Object
-	stillBad := false
-	for _, o := range now {
-		isBad := o.Key() == bad.Key()
-		if o.Kind != blobs.Delta {
-			err := r.Blobs.Check(ctx, o)
-			if err != nil && !blobs.Lost(err) {
-				return err
-			}
-			if err == nil {
-				whole, isBad = append(whole, o), false
-			}
-		}
-		stillBad = stillBad || isBad
-	}
-	if !stillBad || len(whole) == 0 {
-		return nil
-	}
-	return r.Blobs.DeleteBad(ctx, bad, whole)
 }

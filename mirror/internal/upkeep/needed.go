@@ -1,0 +1,127 @@
+package upkeep
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/tagorder"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/blobs"
+)
+
+// orphanAge is how long content with no record is left alone. It may belong to a fill or an import in progress.
+const orphanAge = 24 * time.Hour
+
+// needed returns the content that gc keeps: all that is wanted for its own sake, and all that that is decoded from.
+func (r *run) needed(ctx context.Context, s *survey) (map[artifact.Digest]bool, error) {
+	if damage := r.Catalog.Unreadable(); len(damage) > 0 {
+		return nil, fmt.Errorf("gc cannot know what an unreadable record keeps: %w", damage[0].Err)
+	}
+	since := r.Clock.Now().Add(-r.config.KeepUsed.Value())
+	wanted, err := r.usedSince(ctx, since)
+	if err != nil {
+		return nil, err
+	}
+	for _, e := range s.decisions.InForce(wire.Baseline) {
+		for _, content := range e.Digests {
+			wanted[content] = true
+		}
+	}
+	recent, err := r.recentReleases()
+	if err != nil {
+		return nil, err
+	}
+	rules := retention{survey: s, recent: recent, since: since, takeIrreplaceable: r.request.Irreplaceable}
+	for content := range s.objects {
+		if r.isYoungOrphan(s, content) || slices.ContainsFunc(s.records[content], rules.keeps) {
+			wanted[content] = true
+		}
+	}
+	return s.withBases(wanted), nil
+}
+
+// usedSince returns the content that was served since a time, or none if use keeps nothing.
+func (r *run) usedSince(ctx context.Context, since time.Time) (map[artifact.Digest]bool, error) {
+	if r.config.KeepUsed <= 0 {
+		return map[artifact.Digest]bool{}, nil
+	}
+	used, err := r.Activity.UsedSince(ctx, since)
+	if err != nil {
+		return nil, fmt.Errorf("usage is unknown, so everything counts as used: %w", err)
+	}
+	return used, nil
+}
+
+func (r *run) isYoungOrphan(s *survey, content artifact.Digest) bool {
+	if len(s.records[content]) > 0 {
+		return false
+	}
+	isYoung := func(o blobs.Object) bool { return r.Clock.Since(o.Modified) < orphanAge }
+	return slices.ContainsFunc(s.objects[content], isYoung)
+}
+
+// retention says which records keep their content.
+type retention struct {
+	survey *survey
+	// recent has the releases within keep-last, as SOURCE/TAG.
+	recent map[string]bool
+	// since is where keep-used begins.
+	since time.Time
+	// takeIrreplaceable lets go of what no origin can supply again.
+	takeIrreplaceable bool
+}
+
+func (k retention) keeps(record artifact.Record) bool {
+	release := record.Name.Source() + "/" + record.Name.Tag()
+	if k.recent[release] || record.FirstSeen.After(k.since) {
+		return true
+	}
+	irreplaceable := record.Irreplaceable || k.survey.replaced[record.Content.Digest]
+	if irreplaceable && !k.takeIrreplaceable {
+		return true
+	}
+	return k.isPinned(release) || slices.ContainsFunc(wire.Subjects(record), k.isPinned)
+}
+
+func (k retention) isPinned(subject string) bool {
+	_, pinned := k.survey.decisions.Get(wire.Pin, subject)
+	return pinned
+}
+
+// recentReleases returns each source's last full releases as SOURCE/TAG, with the partial ones cut since.
+func (r *run) recentReleases() (map[string]bool, error) {
+	releases, err := r.Catalog.Releases()
+	if err != nil {
+		return nil, err
+	}
+	tagsOf := map[string][]string{}
+	for _, release := range releases {
+		tagsOf[release.Source] = append(tagsOf[release.Source], release.Tag)
+	}
+	recent := map[string]bool{}
+	for src, tags := range tagsOf {
+		for _, tag := range lastTags(tags, r.config.KeepLast) {
+			recent[src+"/"+tag] = true
+		}
+	}
+	return recent, nil
+}
+
+// lastTags returns the tags from the nth newest full release on. If none is full, all are counted.
+func lastTags(tags []string, n int) []string {
+	if n <= 0 {
+		return nil
+	}
+	counted := tagorder.FullReleases(tags)
+	if len(counted) == 0 {
+		counted = slices.SortedFunc(slices.Values(tags), func(a, b string) int { return tagorder.Compare(b, a) })
+	}
+	if n > len(counted) {
+		return tags
+	}
+	oldest := counted[n-1]
+	return slices.DeleteFunc(slices.Clone(tags), func(tag string) bool { return tagorder.Compare(tag, oldest) < 0 })
+}
