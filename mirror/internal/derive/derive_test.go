@@ -197,7 +197,12 @@ func TestNeighboursAreTheReleasesToEitherSide(t *testing.T) {
 			}
 			return tags
 		}
-		for tag, want := range map[string]string{"v1": "[] [v3]", "v2": "[v1] [v3]", "v3": "[v1] [v4]", "v5": "[v4] []"} {
+		for tag, want := range map[string]string{
+			"v1": "[] [v3]",
+			"v2": "[v1] [v3]",
+			"v3": "[v1] [v4]",
+			"v5": "[v4] []",
+		} {
 			before, after := f.deriver.Neighbours(t.Context(), tk.Name("acme/tools/"+tag+"/tool.gz"))
 			tk.Equal(t, "the neighbours of "+tag, fmt.Sprint(tags(before), tags(after)), want)
 		}

@@ -47,6 +47,7 @@ func isWrongRegion(response minio.ErrorResponse) bool {
 }
 
 func (s *S3) wrongRegion(response minio.ErrorResponse) error {
-	return fault.Unavailable("the bucket %s is in another region (%s): pass --s3-region %s, and check any --s3-endpoint",
+	return fault.Unavailable("the bucket %s is in another region (%s): "+
+		"pass --s3-region %s, and check any --s3-endpoint",
 		s.bucket, response.Code, cmp.Or(response.Region, "REGION"))
 }
