@@ -106,6 +106,30 @@ func TestAFullChainGrowsSidewaysUntilItHasDriftedTooFar(t *testing.T) {
 	tk.Equal(t, "bases", c.bases(versions...), "- 0 1 2 3 3 -")
 }
 
+func TestAVersionThatBarelyDiffersIsSteppedOver(t *testing.T) {
+	t.Parallel()
+	c := newCollector(t)
+	content := tk.Data(1, 1<<20)
+	var versions []storetest.Asset
+	for i := range 3 {
+		content[i]++
+		name := fmt.Sprintf("acme/tools/v1.%d.0/tool.gz", i)
+		versions = append(versions, storetest.NewAsset(name, slices.Clone(content)))
+	}
+	c.Commit(versions...)
+	c.run("compact")
+	tk.Equal(t, "bases", c.bases(versions...), "- 0 0")
+}
+
+func TestABaseDoesNotBecomeADelta(t *testing.T) {
+	t.Parallel()
+	c := newCollector(t)
+	c.Commit(toolV1, toolV2, toolV3)
+	c.PutDelta(toolV3, toolV2)
+	c.run("compact")
+	tk.Equal(t, "bases", c.bases(toolV1, toolV2, toolV3), "- - 1")
+}
+
 func TestANewComponentIsADeltaFromASibling(t *testing.T) {
 	t.Parallel()
 	c := newCollector(t)
