@@ -47,7 +47,8 @@ func (r *run) verifyRecord(ctx context.Context, s *survey, indexed artifact.Reco
 		problem = "damaged"
 	case errors.Is(file.Err, artifact.ErrAbsent):
 		problem = "missing"
-	case file.Err != nil: // the format is newer, or not known
+	case errors.Is(file.Err, artifact.ErrRefused), errors.Is(file.Err, artifact.ErrCorrupt):
+		// The format is newer, or not known.
 		r.report.Fail(file.Err)
 		return nil
 	case file.Record.Content == indexed.Content && file.Record.Original == indexed.Original:
