@@ -208,7 +208,7 @@ func run(b *testing.B, env []string, program string, args ...string) (took time.
 	}
 	// A child of this large process would inherit its peak, so GNU time stands between.
 	cmd := exec.Command(tk.Need(b, "time"), append([]string{"-f", "peak=%M", tk.Need(b, program)}, args...)...)
-	cmd.Env = append(os.Environ(), env...)
+	cmd.Env = append(tk.AwayFromHome(b), env...)
 	began := time.Now()
 	text, err := cmd.CombinedOutput()
 	if took = time.Since(began); err != nil {

@@ -24,7 +24,7 @@ func inRepo(t *testing.T, env []string, program string, args ...string) string {
 	t.Helper()
 	cmd := exec.Command(tk.Need(t, program), args...)
 	var stderr bytes.Buffer
-	cmd.Dir, cmd.Env, cmd.Stderr = tk.Root(), append(os.Environ(), env...), &stderr
+	cmd.Dir, cmd.Env, cmd.Stderr = tk.Root(), append(tk.AwayFromHome(t), env...), &stderr
 	out, err := cmd.Output()
 	if err != nil {
 		t.Fatalf("%s: %v\n%s%s", cmd, err, out, &stderr)
@@ -130,7 +130,8 @@ func TestTheCISnippetsInstallPlanton(t *testing.T) {
 			strings.Repeat("a", 64): false} {
 			dir, link := t.TempDir(), u.hub.URL+source.DownloadPath(name)
 			cmd := exec.Command("bash", "-eo", "pipefail", "-c", script+"planton")
-			cmd.Env = append(os.Environ(), "URL="+link, "PLANTON_URL="+link, "SHA256="+sum, "PLANTON_SHA256="+sum,
+			cmd.Env = append(tk.AwayFromHome(t),
+				"URL="+link, "PLANTON_URL="+link, "SHA256="+sum, "PLANTON_SHA256="+sum,
 				"RUNNER_TEMP="+dir, "PLANTON_HOME="+dir, "GITHUB_PATH="+dir+"/path", "GITHUB_ENV="+dir+"/env")
 			out, _ := cmd.CombinedOutput()
 			tk.Equal(t, "installed: "+string(out), bytes.HasSuffix(out, []byte("installed\n")), works)

@@ -28,6 +28,7 @@ func (r *rig) browse(path string) (dom, console string) {
 	}
 	cmd := exec.Command(tk.Need(r, "chromium"), append(args, r.front.URL+path)...)
 	var stderr bytes.Buffer
+	cmd.Env = tk.AwayFromHome(r)
 	cmd.Stderr = &stderr
 	return string(tk.Must(cmd.Output())), stderr.String()
 }

@@ -145,6 +145,14 @@ func WriteFile[T string | []byte](t testing.TB, path string, content T) string {
 	return path
 }
 
+// AwayFromHome returns this process's environment with an empty home, for an outside program.
+// Pulumi goes by the account's home and not by $HOME, so it has a variable of its own.
+func AwayFromHome(t testing.TB) []string {
+	home := t.TempDir()
+	env := slices.DeleteFunc(os.Environ(), func(pair string) bool { return strings.HasPrefix(pair, "XDG_") })
+	return append(env, "HOME="+home, "PULUMI_HOME="+filepath.Join(home, ".pulumi"))
+}
+
 // FreeAddress returns a loopback address that nothing listens on.
 func FreeAddress() string {
 	listener := Must(net.Listen("tcp", "127.0.0.1:0"))

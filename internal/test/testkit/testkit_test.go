@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"net"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"runtime"
 	"strconv"
@@ -173,6 +174,16 @@ func TestEditedLeavesItsInputAlone(t *testing.T) {
 func TestWriteFileMakesItsFolders(t *testing.T) {
 	path := WriteFile(t, filepath.Join(t.TempDir(), "a", "b", "c"), "text")
 	Equal(t, "the content", string(Must(os.ReadFile(path))), "text")
+}
+
+func TestAProgramAwayFromHomeIsGivenNoPathInTheRealOne(t *testing.T) {
+	for _, variable := range []string{"HOME", "PULUMI_HOME", "XDG_CONFIG_HOME"} {
+		t.Setenv(variable, "/the-real-home")
+	}
+	t.Setenv("OTHER", "kept")
+	given := strings.Join((&exec.Cmd{Env: AwayFromHome(t)}).Environ(), "\n")
+	Lacks(t, given, "/the-real-home")
+	Contains(t, given, "OTHER=kept")
 }
 
 func TestAFreeAddressIsOnLoopback(t *testing.T) {
