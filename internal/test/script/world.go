@@ -63,6 +63,7 @@ func setUp(env *testscript.Env) error {
 		"PATH":        filepath.SplitList(os.Getenv("PATH"))[0], // where testscript.Main has put the program
 		"HTTP_PROXY":  trap,
 		"HTTPS_PROXY": trap,
+		"GOGC":        "off",               // a command is over so soon that collecting only slows its start
 		"GORACE":      "atexit_sleep_ms=0", // or each command would take a second under the race detector
 
 		"PLANTON_GITHUB_URL":    w.github.URL,
