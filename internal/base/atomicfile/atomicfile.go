@@ -49,7 +49,8 @@ func (f *File) Name() string { return f.file.Name() }
 // Write appends p. Syncing goes on beside it, so that Commit has little to wait for.
 func (f *File) Write(p []byte) (int, error) {
 	n, err := f.file.Write(p)
-	if f.unsynced += int64(n); f.unsynced >= syncStep && f.syncing.TryGo(f.file.Sync) {
+	f.unsynced += int64(n)
+	if f.unsynced >= syncStep && f.syncing.TryGo(f.file.Sync) {
 		f.unsynced = 0
 	}
 	return n, err
@@ -60,7 +61,7 @@ func (f *File) WriteAt(p []byte, offset int64) (int, error) { return f.file.Writ
 
 // Commit makes the bytes durable under path.
 func (f *File) Commit(path string, perm fs.FileMode) error {
-	if err := errors.Join(f.file.Chmod(perm), f.file.Sync(), f.syncing.Wait(), f.file.Close()); err != nil {
+	if err := f.finish(perm); err != nil {
 		return err
 	}
 	dir := filepath.Dir(path)
@@ -72,6 +73,15 @@ func (f *File) Commit(path string, perm fs.FileMode) error {
 	}
 	f.published = true
 	return syncDir(dir)
+}
+
+// finish syncs the file, and closes it whatever has failed.
+func (f *File) finish(perm fs.FileMode) error {
+	chmodErr := f.file.Chmod(perm)
+	syncErr := f.file.Sync()
+	earlierSyncErr := f.syncing.Wait()
+	closeErr := f.file.Close()
+	return errors.Join(chmodErr, syncErr, earlierSyncErr, closeErr)
 }
 
 // Discard removes the file unless it was committed.
@@ -127,5 +137,6 @@ func syncDir(dir string) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(d.Sync(), d.Close())
+	err = d.Sync()
+	return errors.Join(err, d.Close())
 }

@@ -31,7 +31,10 @@ func (e *kinded) Error() string { return e.cause.Error() }
 // Is answers with the outer kind only, so that an error has exactly one: a
 // delta's absent base makes its target corrupt, not absent.
 func (e *kinded) Is(target error) bool {
-	return errors.Is(e.kind, target) || !Known(target) && errors.Is(e.cause, target)
+	if errors.Is(e.kind, target) {
+		return true
+	}
+	return !Known(target) && errors.Is(e.cause, target)
 }
 
 // New formats an error of the given kind. A cause wrapped with %w can still be
@@ -57,9 +60,12 @@ func Corrupt(format string, args ...any) error { return New(artifact.ErrCorrupt,
 // Invalid formats an [ErrInvalid].
 func Invalid(format string, args ...any) error { return New(ErrInvalid, format, args...) }
 
+// kinds are the widest ones. Every other is one of them.
+var kinds = []error{artifact.ErrAbsent, artifact.ErrUnavailable, artifact.ErrRefused, artifact.ErrCorrupt, ErrInvalid}
+
 // Known reports whether err already has a kind.
 func Known(err error) bool {
-	for _, kind := range []error{artifact.ErrAbsent, artifact.ErrUnavailable, artifact.ErrRefused, artifact.ErrCorrupt, ErrInvalid} {
+	for _, kind := range kinds {
 		if errors.Is(err, kind) {
 			return true
 		}

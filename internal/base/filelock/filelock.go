@@ -10,16 +10,20 @@ import (
 	"github.com/gofrs/flock"
 )
 
+// retryDelay is how often a lock that is held elsewhere is tried again.
+const retryDelay = 25 * time.Millisecond
+
 // Lock waits for an exclusive lock on path. waiting, if not nil, is called once if another process has it.
 func Lock(ctx context.Context, path string, waiting func()) (unlock func(), err error) {
-	if unlock, err = Try(path); err != nil || unlock != nil {
+	unlock, err = Try(path)
+	if err != nil || unlock != nil {
 		return unlock, err
 	}
 	if waiting != nil {
 		waiting()
 	}
 	lock := flock.New(path)
-	if _, err := lock.TryLockContext(ctx, 25*time.Millisecond); err != nil {
+	if _, err := lock.TryLockContext(ctx, retryDelay); err != nil {
 		return nil, err
 	}
 	return func() { lock.Close() }, nil
@@ -42,7 +46,7 @@ func Try(path string) (unlock func(), err error) {
 func Share(ctx context.Context, path string) (unlock func()) {
 	lock := flock.New(path)
 	if os.MkdirAll(filepath.Dir(path), 0o755) == nil {
-		_, _ = lock.TryRLockContext(ctx, 25*time.Millisecond)
+		_, _ = lock.TryRLockContext(ctx, retryDelay)
 	}
 	return func() { lock.Close() }
 }

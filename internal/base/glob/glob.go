@@ -20,7 +20,8 @@ func Matches(patterns []string, s string) bool {
 func Check(patterns []string) error {
 	for _, pattern := range patterns {
 		if _, err := path.Match(pattern, ""); err != nil || pattern == "" {
-			return fault.Invalid("%q is not a pattern: use * for any text, ? for one character and [a-z] for a range", pattern)
+			return fault.Invalid(
+				"%q is not a pattern: use * for any text, ? for one character and [a-z] for a range", pattern)
 		}
 	}
 	return nil

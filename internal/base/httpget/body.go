@@ -1,7 +1,6 @@
 package httpget
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -48,21 +47,25 @@ func (c *Client) Open(ctx context.Context, r Request) (*Body, error) { return c.
 // etag named, and at zero if not. Body.Offset says which.
 func (c *Client) Resume(ctx context.Context, r Request, offset int64, etag string) (*Body, error) {
 	a, err := c.do(ctx, r, rangeHeader(offset, etag))
-	if status, ok := errors.AsType[*StatusError](err); ok && status.Status == http.StatusRequestedRangeNotSatisfiable && offset > 0 {
+	if offset > 0 && hasStatus(err, http.StatusRequestedRangeNotSatisfiable) {
 		return c.Open(ctx, r)
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
-	b := &Body{Status: a.StatusCode, Header: a.Header, ctx: ctx, client: c, request: r, current: a}
-	if b.start, b.Size = span(a.Response); b.start != 0 && (b.start != offset || a.Header.Get("ETag") != etag) {
+	start, size := span(a.response)
+	asAsked := start == offset && a.etag() == etag
+	if start != 0 && !asAsked {
 		a.close()
 		if offset > 0 {
 			return c.Open(ctx, r)
 		}
 		return nil, fault.Unavailable("%s sent a part of the file that was not asked for", Redact(r.URL))
 	}
-	b.Offset = b.start
-	return b, nil
+	return &Body{
+		Status: a.response.StatusCode, Header: a.response.Header, Size: size, Offset: start,
+		ctx: ctx, client: c, request: r, current: a, start: start,
+	}, nil
 }
 
 // rangeHeader asks for the rest only when a strong ETag can prove that it is the same file.
@@ -79,7 +82,8 @@ func span(resp *http.Response) (start, size int64) {
 		return 0, resp.ContentLength
 	}
 	var end int64
-	if _, err := fmt.Sscanf(resp.Header.Get("Content-Range"), "bytes %d-%d/%d", &start, &end, &size); err != nil {
+	_, err := fmt.Sscanf(resp.Header.Get("Content-Range"), "bytes %d-%d/%d", &start, &end, &size)
+	if err != nil {
 		return -1, -1
 	}
 	return start, size
@@ -101,7 +105,8 @@ func (b *Body) readConnection(p []byte) (int, error) {
 		n, err := b.readCurrent(p)
 		b.Offset += int64(n)
 		b.checksum = crc32.Update(b.checksum, crc32.IEEETable, p[:n])
-		if b.Offset == b.Size || b.Size < 0 && errors.Is(err, io.EOF) {
+		endsUnsized := b.Size < 0 && errors.Is(err, io.EOF)
+		if b.Offset == b.Size || endsUnsized {
 			return n, io.EOF
 		}
 		if n > 0 || err == nil {
@@ -119,15 +124,20 @@ func (b *Body) readConnection(p []byte) (int, error) {
 func (b *Body) readCurrent(p []byte) (int, error) {
 	b.current.watchdog.Reset(b.client.stall())
 	defer b.current.watchdog.Stop()
-	return b.current.Body.Read(p)
+	return b.current.response.Body.Read(p)
 }
 
-func (b *Body) reconnect(cause error) error {
-	cause = cmp.Or(context.Cause(b.current.ctx), cause)
+// reconnect replaces a connection that has failed with readErr by one that goes on at Offset.
+func (b *Body) reconnect(readErr error) error {
+	cause := b.current.causeOf(readErr)
 	b.Close()
-	if b.failures++; b.failures >= maxAttempts || b.request.Once {
+	b.failures++
+	if b.failures >= maxAttempts || b.request.Once {
+		if err := b.ctx.Err(); err != nil {
+			return err
+		}
 		// Not wrapped: the cause may be io.EOF, which must not pass for a clean end
-		return cmp.Or(b.ctx.Err(), fault.Unavailable("%s broke off after %d bytes: %v", Redact(b.request.URL), b.Offset, cause))
+		return fault.Unavailable("%s broke off after %d bytes: %v", Redact(b.request.URL), b.Offset, cause)
 	}
 	if err := b.client.backoff(b.ctx, b.failures); err != nil {
 		return err
@@ -136,15 +146,16 @@ func (b *Body) reconnect(cause error) error {
 	a, err := b.client.do(b.ctx, b.request, rangeHeader(b.Offset, etag))
 	if errors.Is(err, artifact.ErrAbsent) {
 		return ErrChanged // a replaced asset is deleted first
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	b.current = a
-	switch start, size := span(a.Response); {
-	case size != b.Size:
-	case start == b.Offset && a.Header.Get("ETag") == etag:
+	start, size := span(a.response)
+	if size == b.Size && start == b.Offset && a.etag() == etag {
 		return nil
-	case start == 0 && b.start == 0:
+	}
+	if size == b.Size && start == 0 && b.start == 0 {
 		return b.skipSeen()
 	}
 	b.Close()
@@ -154,11 +165,13 @@ func (b *Body) reconnect(cause error) error {
 // skipSeen resumes from a server that sends the whole file again, by checking
 // that it begins with the bytes already delivered.
 func (b *Body) skipSeen() error {
-	buf, checksum := make([]byte, 64<<10), uint32(0)
+	buf := make([]byte, 64<<10)
+	var checksum uint32
 	for left := b.Offset; left > 0; {
 		n, err := b.readCurrent(buf[:min(left, int64(len(buf)))])
 		checksum = crc32.Update(checksum, crc32.IEEETable, buf[:n])
-		if left -= int64(n); err != nil && left > 0 {
+		left -= int64(n)
+		if err != nil && left > 0 {
 			return b.reconnect(err)
 		}
 	}

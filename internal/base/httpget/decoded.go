@@ -22,7 +22,8 @@ func (b *Body) Reread(r io.Reader) *Body {
 // Decoded returns the response as r decodes it. That has no known size, and no ETag by which to resume it.
 func (b *Body) Decoded(r io.Reader) *Body {
 	decoded := b.Reread(r)
-	decoded.Size, decoded.Header = -1, b.Header.Clone()
+	decoded.Size = -1
+	decoded.Header = b.Header.Clone()
 	decoded.Header.Del("ETag")
 	return decoded
 }

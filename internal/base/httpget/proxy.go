@@ -29,8 +29,3 @@ func explainConnect(_ context.Context, proxy *url.URL, req *http.Request, resp *
 	}
 	return fault.New(ErrProxyRefused, "%s: have the proxy allow that host, or add the host to NO_PROXY", answer)
 }
-
-func mayPass(status int) bool {
-	return status >= http.StatusInternalServerError ||
-		status == http.StatusRequestTimeout || status == http.StatusTooManyRequests
-}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"io"
 	"net/http"
-	"net/url"
 	"strconv"
 	"time"
 
@@ -19,51 +18,59 @@ const maxPause = time.Minute
 
 // awaitHost keeps the pause that a host asked for, across all requests to it.
 func (c *Client) awaitHost(ctx context.Context, r Request) error {
-	value, _ := c.quiet.Load(hostOf(r.URL))
+	host := hostOf(r.URL)
+	value, _ := c.quiet.Load(host)
 	until, _ := value.(time.Time)
-	switch left := time.Until(until); {
-	case left <= 0:
+	left := time.Until(until)
+	if left <= 0 {
 		return nil
-	case left > maxPause || r.Once:
-		return fault.Unavailable("%s has a rate limit in force: try again in %s", hostOf(r.URL), left.Round(time.Second))
-	default:
-		return clock.Sleep(ctx, left)
 	}
+	if left > maxPause || r.Once {
+		return fault.Unavailable("%s has a rate limit in force: try again in %s", host, left.Round(time.Second))
+	}
+	return clock.Sleep(ctx, left)
 }
 
-func hostOf(rawURL string) string {
-	if u, err := url.Parse(rawURL); err == nil {
-		return u.Host
-	}
-	return ""
-}
-
-// retryAfter reads Retry-After, or else GitHub's rate limits, which come as a 403 or a 429.
+// retryAfter returns the end of the pause that a response asks for, if it does.
 func retryAfter(resp *http.Response, now time.Time) (until time.Time, ok bool) {
-	value := resp.Header.Get("Retry-After")
-	limited := resp.StatusCode == http.StatusForbidden || resp.StatusCode == http.StatusTooManyRequests
-	if seconds, err := strconv.ParseUint(value, 10, 31); err == nil {
-		until = now.Add(time.Duration(seconds) * time.Second)
-	} else if date, err := http.ParseTime(value); err == nil {
-		until = date
-	} else if limited && resp.Header.Get("X-Ratelimit-Remaining") == "0" {
-		until = now.Add(time.Minute)
-		if epoch, err := strconv.ParseInt(resp.Header.Get("X-Ratelimit-Reset"), 10, 64); err == nil {
-			until = time.Unix(epoch, 0)
-		}
-	} else if limited && isSecondaryLimit(resp) {
-		until = now.Add(time.Minute) // as GitHub asks; it may ban those who go on
-	} else {
-		return time.Time{}, false
+	until, ok = parseRetryAfter(resp.Header.Get("Retry-After"), now)
+	if !ok {
+		until, ok = gitHubLimit(resp, now)
 	}
 	// GitHub's quota renews hourly; a wilder value must not silence a host for good.
-	if limit := now.Add(time.Hour); until.After(limit) {
-		until = limit
+	if latest := now.Add(time.Hour); until.After(latest) {
+		return latest, ok
 	}
-	return until, true
+	return until, ok
 }
 
-// isSecondaryLimit recognises the limits that GitHub names only in its message. It reads the body of GitHub's answers, and of no others.
+func parseRetryAfter(value string, now time.Time) (until time.Time, ok bool) {
+	if seconds, err := strconv.ParseUint(value, 10, 31); err == nil {
+		return now.Add(time.Duration(seconds) * time.Second), true
+	}
+	date, err := http.ParseTime(value)
+	return date, err == nil
+}
+
+// gitHubLimit reads GitHub's rate limits, which come as a 403 or a 429.
+func gitHubLimit(resp *http.Response, now time.Time) (until time.Time, ok bool) {
+	if resp.StatusCode != http.StatusForbidden && resp.StatusCode != http.StatusTooManyRequests {
+		return time.Time{}, false
+	}
+	if resp.Header.Get("X-Ratelimit-Remaining") == "0" {
+		if epoch, err := strconv.ParseInt(resp.Header.Get("X-Ratelimit-Reset"), 10, 64); err == nil {
+			return time.Unix(epoch, 0), true
+		}
+		return now.Add(time.Minute), true
+	}
+	if isSecondaryLimit(resp) {
+		return now.Add(time.Minute), true // as GitHub asks; it may ban those who go on
+	}
+	return time.Time{}, false
+}
+
+// isSecondaryLimit recognises the limits that GitHub names only in its message.
+// It reads the body of GitHub's answers, and of no others.
 func isSecondaryLimit(resp *http.Response) bool {
 	if resp.Header.Get("X-Github-Request-Id") == "" {
 		return false

@@ -5,25 +5,15 @@ package httpget
 
 import (
 	"cmp"
-	"context"
 	"crypto/tls"
 	"crypto/x509"
-	"errors"
-	"maps"
 	"net"
 	"net/http"
-	"net/netip"
-	"net/url"
 	"os"
-	"slices"
-	"strings"
-	"syscall"
 	"time"
 
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 )
-
-type publicOnlyKey struct{}
 
 // TLSFiles name the PEM files of a client's TLS settings. All are optional.
 type TLSFiles struct {
@@ -64,7 +54,8 @@ func NewTransport(files TLSFiles) (*http.Transport, error) {
 		MaxIdleConnsPerHost:    32,
 		DisableCompression:     true,
 		ForceAttemptHTTP2:      true,
-		// Giving up a request leaves its HTTP/2 connection in the pool. Without pings, every retry would use the dead one.
+		// Giving up a request leaves its HTTP/2 connection in the pool.
+		// Without pings, every retry would use the dead one.
 		HTTP2: &http.HTTP2Config{SendPingTimeout: 10 * time.Second, PingTimeout: 15 * time.Second},
 	}, nil
 }
@@ -79,93 +70,4 @@ func AddCerts(pool *x509.CertPool, file string) error {
 		return fault.Invalid("%s holds no PEM certificate", file)
 	}
 	return nil
-}
-
-var errInternal = errors.New("the host has an internal address; list it by its exact name under redirect-host")
-
-// refuseInternal runs after name resolution, so a wildcard's DNS cannot point
-// a redirect into the site's own network.
-func refuseInternal(ctx context.Context, _, address string, _ syscall.RawConn) error {
-	if ctx.Value(publicOnlyKey{}) == nil {
-		return nil
-	}
-	addr, err := netip.ParseAddrPort(address)
-	if ip := addr.Addr().Unmap(); err != nil || !ip.IsGlobalUnicast() || ip.IsPrivate() {
-		return errInternal
-	}
-	return nil
-}
-
-// send makes one request and follows its redirects.
-func (c *Client) send(ctx context.Context, r Request, extra http.Header) (*http.Response, error) {
-	first, err := url.Parse(r.URL)
-	if err != nil {
-		return nil, fault.Invalid("%s is not a URL", Redact(r.URL))
-	}
-	hopCtx := ctx
-	for next, hops := first, 0; hops < 10; hops++ {
-		req, err := http.NewRequestWithContext(hopCtx, http.MethodGet, next.String(), nil)
-		if err != nil {
-			return nil, fault.Invalid("%s is not a URL", Redact(next.String()))
-		}
-		req.Header.Set("User-Agent", "planton-mirror")
-		maps.Copy(req.Header, r.Header)
-		maps.Copy(req.Header, extra)
-		if password, ok := next.User.Password(); ok {
-			req.SetBasicAuth(next.User.Username(), password)
-		}
-		if r.Token != "" && next.Host == first.Host && next.Scheme == first.Scheme {
-			r.authorize(req)
-		}
-		resp, err := c.Transport.RoundTrip(req)
-		if err != nil {
-			return nil, err
-		}
-		location := resp.Header.Get("Location")
-		if resp.StatusCode/100 != 3 || location == "" {
-			return resp, nil
-		}
-		resp.Body.Close()
-		if next, err = next.Parse(location); err != nil {
-			return nil, fault.Unavailable("%s redirects to something that is not a URL", first.Host)
-		}
-		if hopCtx, err = allowRedirect(ctx, first, next, r.RedirectHosts); err != nil {
-			return nil, err
-		}
-		if r.Redirected != nil {
-			r.Redirected(next)
-		}
-	}
-	return nil, fault.Unavailable("%s redirects in a loop", first.Host)
-}
-
-// allowRedirect returns the context in which to follow a redirect.
-func allowRedirect(ctx context.Context, first, next *url.URL, hosts []string) (context.Context, error) {
-	if next.Scheme != "https" && next.Scheme != first.Scheme {
-		return nil, fault.Unavailable("%s redirects from %s to %s, which is not followed", first.Host, first.Scheme, next.Scheme)
-	}
-	host := strings.ToLower(next.Hostname())
-	if strings.EqualFold(host, first.Hostname()) || slices.Contains(hosts, host) || slices.Contains(hosts, next.Host) ||
-		slices.Contains(hosts, AnyHost) {
-		return ctx, nil
-	}
-	for _, pattern := range hosts {
-		if suffix, ok := strings.CutPrefix(pattern, "*"); ok && strings.HasSuffix(host, suffix) {
-			if proxy, _ := http.ProxyFromEnvironment(&http.Request{URL: next}); proxy != nil {
-				return ctx, nil // the address dialled is the proxy's
-			}
-			return context.WithValue(ctx, publicOnlyKey{}, true), nil
-		}
-	}
-	return nil, fault.Unavailable("%s redirects to %s, which is not listed: if that is expected, add it to redirect-host", first.Host, host)
-}
-
-// Redact returns a URL without its password and query, either of which may be a secret.
-func Redact(rawURL string) string {
-	u, err := url.Parse(rawURL)
-	if err != nil {
-		return "a malformed URL"
-	}
-	u.User, u.RawQuery, u.Fragment = nil, "", ""
-	return u.String()
 }

@@ -76,7 +76,8 @@ func (w *Writer) Write(p []byte) (int, error) {
 	if end < 0 {
 		return len(p), nil
 	}
-	return len(p), w.send(len(w.pending) - len(p) + end + 1)
+	unfinished := p[end+1:]
+	return len(p), w.send(len(w.pending) - len(unfinished))
 }
 
 // Flush writes an unfinished last line.

@@ -24,7 +24,8 @@ func Parse(s string) (Platform, error) {
 	}
 	m := syntax.FindStringSubmatch(strings.ToLower(s))
 	if m == nil {
-		return Platform{}, fault.Invalid("%q is not a platform: write linux, darwin or windows, a slash, and amd64 or arm64", s)
+		return Platform{}, fault.Invalid(
+			"%q is not a platform: write linux, darwin or windows, a slash, and amd64 or arm64", s)
 	}
 	return Platform{m[1], m[2]}, nil
 }

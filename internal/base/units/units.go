@@ -33,17 +33,21 @@ type Duration time.Duration
 
 // UnmarshalText implements [encoding.TextUnmarshaler].
 func (d *Duration) UnmarshalText(text []byte) error {
-	parsed, err := time.ParseDuration(string(text))
-	if days, ok := strings.CutSuffix(string(text), "d"); ok {
-		var n uint64
-		n, err = strconv.ParseUint(days, 10, 16)
-		parsed = time.Duration(n) * 24 * time.Hour
-	}
+	parsed, err := parseDuration(string(text))
 	if err != nil || parsed < 0 {
 		return fmt.Errorf("%q is not a duration: write one such as 30s, 12h or 90d", text)
 	}
 	*d = Duration(parsed)
 	return nil
+}
+
+func parseDuration(text string) (time.Duration, error) {
+	number, inDays := strings.CutSuffix(text, "d")
+	if !inDays {
+		return time.ParseDuration(text)
+	}
+	days, err := strconv.ParseUint(number, 10, 16)
+	return time.Duration(days) * 24 * time.Hour, err
 }
 
 // Value returns d as the standard type.

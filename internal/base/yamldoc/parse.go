@@ -5,11 +5,9 @@ package yamldoc
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"slices"
-	"strings"
 
 	"go.yaml.in/yaml/v3"
 
@@ -27,84 +25,6 @@ const (
 	maxMarks = 2 * maxNodes
 )
 
-// Kind is the shape of a Node.
-type Kind int
-
-// The shapes.
-const (
-	Null Kind = iota
-	Scalar
-	List
-	Map
-)
-
-func (k Kind) String() string {
-	return [...]string{"nothing", "a single value", "a list", "a mapping"}[k]
-}
-
-// Position is where something was written. Line is zero when there is none, as for a flag.
-type Position struct {
-	File string
-	Line int
-}
-
-func (p Position) String() string {
-	if p.Line == 0 {
-		return p.File
-	}
-	return fmt.Sprintf("%s:%d", p.File, p.Line)
-}
-
-// Node is a value, with aliases and merges resolved.
-type Node struct {
-	Position
-	Kind Kind
-	// Text is a scalar as typed. Quoted says that it can only be a string.
-	Text   string
-	Quoted bool
-	Items  []*Node
-	Fields []Field
-
-	merge Position // of a << in this mapping, if it had one
-}
-
-// Children returns a list's items, or a mapping's values.
-func (n *Node) Children() []*Node {
-	children := slices.Clone(n.Items)
-	for _, f := range n.Fields {
-		children = append(children, f.Value)
-	}
-	return children
-}
-
-// Merges returns where << was used, at any depth.
-func (n *Node) Merges() (places []Position) {
-	if n.merge != (Position{}) {
-		places = append(places, n.merge)
-	}
-	for _, child := range n.Children() {
-		places = append(places, child.Merges()...)
-	}
-	return places
-}
-
-// Field is one entry of a mapping.
-type Field struct {
-	Position
-	Key   string
-	Value *Node
-}
-
-// Get returns the value under key, or a null node.
-func (n *Node) Get(key string) *Node {
-	for _, f := range n.Fields {
-		if f.Key == key {
-			return f.Value
-		}
-	}
-	return &Node{Position: n.Position}
-}
-
 // ReadFile reads the document at path.
 func ReadFile(path string) (*Node, error) {
 	f, err := os.Open(path)
@@ -118,51 +38,72 @@ func ReadFile(path string) (*Node, error) {
 // Read reads a document. name is what errors call it. An empty one is a null node.
 func Read(name string, r io.Reader) (*Node, error) {
 	data, err := io.ReadAll(io.LimitReader(r, MaxSize+1))
-	if err != nil && !fault.Known(err) {
-		return nil, fault.Invalid("%s: %w", name, err)
-	} else if err != nil {
+	if fault.Known(err) {
 		return nil, err
+	}
+	if err != nil {
+		return nil, fault.Invalid("%s: %w", name, err)
 	}
 	if len(data) > MaxSize {
 		return nil, fault.Invalid("%s: the file is larger than the limit of %d MiB", name, MaxSize>>20)
 	}
-	if data, err = normalize(name, data); err != nil {
+	data, err = normalize(name, data)
+	if err != nil {
 		return nil, err
 	}
 	if countMarks(data) > maxMarks {
-		return nil, fault.Invalid("%s: the file is over the limit of %d commas, colons, brackets and list dashes", name, maxMarks)
+		const format = "%s: the file is over the limit of %d commas, colons, brackets and list dashes"
+		return nil, fault.Invalid(format, name, maxMarks)
 	}
+	return parse(name, data)
+}
+
+// parse returns the one document in data that is not empty.
+func parse(name string, data []byte) (*Node, error) {
 	root := &Node{Position: Position{name, 1}}
-	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {
+	decoder := yaml.NewDecoder(bytes.NewReader(data))
+	for {
 		var doc yaml.Node
-		if err := decoder.Decode(&doc); errors.Is(err, io.EOF) {
+		err := decoder.Decode(&doc)
+		if errors.Is(err, io.EOF) {
 			return root, nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, syntaxError(name, data, err)
 		}
-		n, err := (&builder{file: name}).build(doc.Content[0], 0)
-		switch {
-		case err != nil:
+		b := builder{file: name}
+		n, err := b.build(doc.Content[0], 0)
+		if err != nil {
 			return nil, err
-		case n.Kind != Null && root.Kind != Null:
-			return nil, fault.Invalid("%s: a second document starts here; put each document in a file of its own", Position{name, doc.Line})
-		case n.Kind != Null:
-			root = n
 		}
+		if n.Kind == Null {
+			continue
+		}
+		if root.Kind != Null {
+			const format = "%s: a second document starts here; put each document in a file of its own"
+			return nil, fault.Invalid(format, Position{name, doc.Line})
+		}
+		root = n
 	}
 }
 
 // countMarks counts the characters that can start a value, in strings too.
 func countMarks(data []byte) (n int) {
 	for i, c := range data {
-		// Some of YAML's line breaks are outside ASCII.
-		if bare := i+1 == len(data) || data[i+1] <= ' ' || data[i+1] > '~'; c == '-' && bare || strings.IndexByte(",:[{?", c) >= 0 {
+		switch c {
+		case ',', ':', '[', '{', '?':
 			n++
+		case '-':
+			// Some of YAML's line breaks are outside ASCII.
+			if i+1 == len(data) || data[i+1] <= ' ' || data[i+1] > '~' {
+				n++
+			}
 		}
 	}
 	return n
 }
 
+// builder turns the parser's tree into ours, within the limits.
 type builder struct {
 	file        string
 	nodes, text int
@@ -170,11 +111,10 @@ type builder struct {
 
 func (b *builder) build(y *yaml.Node, depth int) (*Node, error) {
 	n := &Node{Position: Position{b.file, y.Line}}
-	b.nodes, b.text = b.nodes+1, b.text+len(y.Value)
-	if depth > maxDepth {
-		return nil, fault.Invalid("%s: values are nested deeper than the limit of %d, or an alias contains itself", n.Position, maxDepth)
-	} else if b.nodes > maxNodes || b.text > maxText {
-		return nil, fault.Invalid("%s: with its aliases expanded, the document is over the limit of %d values or %d MiB", n.Position, maxNodes, maxText>>20)
+	b.nodes++
+	b.text += len(y.Value)
+	if err := b.checkLimits(n.Position, depth); err != nil {
+		return nil, err
 	}
 	switch y.Kind {
 	case yaml.AliasNode:
@@ -184,23 +124,41 @@ func (b *builder) build(y *yaml.Node, depth int) (*Node, error) {
 		return n, b.fields(n, y.Content, depth)
 	case yaml.SequenceNode:
 		n.Kind = List
-		for _, child := range y.Content {
-			item, err := b.build(child, depth+1)
-			if err != nil {
-				return nil, err
-			}
-			n.Items = append(n.Items, item)
-		}
-	default:
-		if n.Text = y.Value; y.ShortTag() != "!!null" {
-			n.Kind, n.Quoted = Scalar, y.Style != 0 && y.ShortTag() == "!!str"
-		}
+		return n, b.items(n, y.Content, depth)
+	}
+	n.Text = y.Value
+	if tag := y.ShortTag(); tag != "!!null" {
+		n.Kind = Scalar
+		n.Quoted = y.Style != 0 && tag == "!!str"
 	}
 	return n, nil
 }
 
+func (b *builder) checkLimits(at Position, depth int) error {
+	if depth > maxDepth {
+		const format = "%s: values are nested deeper than the limit of %d, or an alias contains itself"
+		return fault.Invalid(format, at, maxDepth)
+	}
+	if b.nodes > maxNodes || b.text > maxText {
+		const format = "%s: with its aliases expanded, the document is over the limit of %d values or %d MiB"
+		return fault.Invalid(format, at, maxNodes, maxText>>20)
+	}
+	return nil
+}
+
+func (b *builder) items(n *Node, children []*yaml.Node, depth int) error {
+	for _, child := range children {
+		item, err := b.build(child, depth+1)
+		if err != nil {
+			return err
+		}
+		n.Items = append(n.Items, item)
+	}
+	return nil
+}
+
 func (b *builder) fields(n *Node, pairs []*yaml.Node, depth int) error {
-	lines := map[string]int{}
+	firstLines := map[string]int{}
 	var merged []*Node
 	for pair := range slices.Chunk(pairs, 2) {
 		key, err := b.build(pair[0], depth+1)
@@ -211,30 +169,32 @@ func (b *builder) fields(n *Node, pairs []*yaml.Node, depth int) error {
 		if err != nil {
 			return err
 		}
-		switch first, seen := lines[key.Text]; {
-		case pair[0].ShortTag() == "!!merge" && value.Kind == List:
-			n.merge, merged = key.Position, append(merged, value.Items...)
-		case pair[0].ShortTag() == "!!merge":
-			n.merge, merged = key.Position, append(merged, value)
-		case key.Kind == List || key.Kind == Map:
-			return fault.Invalid("%s: a key must be text; is this an unexpanded {{ template }}?", key.Position)
-		case seen:
-			return fault.Invalid("%s: duplicate key %q, first set on line %d; keep one of them", key.Position, key.Text, first)
-		default:
-			lines[key.Text] = key.Line
-			n.Fields = append(n.Fields, Field{key.Position, key.Text, value})
+		if pair[0].ShortTag() == "!!merge" {
+			n.merge = key.Position
+			merged = append(merged, value.asList()...)
+			continue
 		}
+		if key.Kind == List || key.Kind == Map {
+			return fault.Invalid("%s: a key must be text; is this an unexpanded {{ template }}?", key.Position)
+		}
+		if first, seen := firstLines[key.Text]; seen {
+			return fault.Invalid("%s: "+duplicateKey, key.Position, key.Text, first)
+		}
+		firstLines[key.Text] = key.Line
+		n.Fields = append(n.Fields, Field{key.Position, key.Text, value})
 	}
 	for _, m := range merged {
 		if m.Kind != Map {
 			return fault.Invalid("%s: << can only merge a mapping", m.Position)
 		}
 		for _, f := range m.Fields {
-			if _, seen := lines[f.Key]; !seen {
-				lines[f.Key] = f.Line
+			if _, seen := firstLines[f.Key]; !seen {
+				firstLines[f.Key] = f.Line
 				n.Fields = append(n.Fields, f)
 			}
 		}
 	}
 	return nil
 }
+
+const duplicateKey = "duplicate key %q, first set on line %d; keep one of them"
