@@ -45,7 +45,12 @@ func TestExecutablesOfEachFormat(t *testing.T) {
 		base := tk.Must(os.ReadFile(tk.Build(t, "internal/codec/delta/testdata/small", "", platform...)))
 		target := tk.Must(os.ReadFile(tk.Build(t, "internal/codec/delta/testdata/larger", "", platform...)))
 		l := newLayout(base, target)
-		tk.Equal(t, "code and tables are found", len(l.anchors) >= 5 && slices.ContainsFunc(l.base, func(s section) bool { return s.kind >= amd64Code }), true)
+		if len(l.anchors) < 5 {
+			t.Errorf("%s: got %d anchors, want at least the function table's 5", platform, len(l.anchors))
+		}
+		if !slices.ContainsFunc(l.base, func(s section) bool { return s.kind >= amd64Code }) {
+			t.Errorf("%s: no code among the sections %v", platform, l.base)
+		}
 		// Without its magic number the same file gets no prediction.
 		plain := len(roundTrip(t, append([]byte{0}, base[1:]...), target))
 		if predicted := len(roundTrip(t, base, target)); predicted >= plain {

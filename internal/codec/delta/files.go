@@ -18,7 +18,8 @@ func mapped(f *os.File, use func([]byte) error) error {
 	if err != nil {
 		return fault.Corrupt("cannot map %s: %w", f.Name(), err)
 	}
-	return errors.Join(use(data), data.Unmap())
+	err = use(data)
+	return errors.Join(err, data.Unmap())
 }
 
 // ApplyFile is [Apply] with the base in a file.

@@ -10,7 +10,6 @@ package delta
 import (
 	"crypto/sha256"
 	"encoding/binary"
-	"math"
 	"slices"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
@@ -23,21 +22,16 @@ const MaxSize = 256 << 20
 const (
 	magic   = "PMDELTA"
 	version = 1
-	// headerSize is the length of what readHeader reads.
-	headerSize = len(magic) + 1 + 2*(sha256.Size+8)
+	// blobSize is the length of a digest and a size.
+	blobSize = sha256.Size + 8
+	// headerSize is the length of what readHeader reads: the magic, the version, the base and the target.
+	headerSize = len(magic) + 1 + 2*blobSize
 	// blockSize is how much of the target is rebuilt at a time. Blocks are independent.
 	blockSize = 1 << 19
 	// minSegment bounds the number of segments, and so the decoder's memory.
 	minSegment = 12
-)
-
-// The streams that follow the header.
-const (
-	streamPlan     = iota // the layout, the segments, and each block's share of the last two streams
-	streamLiterals        // the bytes between segments
-	streamPatches         // for each patch, the gap since the last one and a symbol
-	streamValues          // the differences that no symbol stands for
-	streamCount
+	// segmentColumns is how many numbers describe a segment. Each takes at least a byte.
+	segmentColumns = 3
 )
 
 var le = binary.LittleEndian
@@ -46,10 +40,12 @@ var le = binary.LittleEndian
 type Header struct{ Base, Target artifact.Blob }
 
 func (h Header) appendTo(out []byte) []byte {
-	out = append(append(out, magic...), version)
+	out = append(out, magic...)
+	out = append(out, version)
 	for _, blob := range []artifact.Blob{h.Base, h.Target} {
 		sum := blob.Digest.Sum()
-		out = le.AppendUint64(append(out, sum[:]...), uint64(blob.Size))
+		out = append(out, sum[:]...)
+		out = le.AppendUint64(out, uint64(blob.Size))
 	}
 	return out
 }
@@ -70,7 +66,8 @@ func readHeader(data []byte) (h Header, err error) {
 		if size > MaxSize {
 			return h, errDamaged
 		}
-		*blob, data = artifact.Blob{Digest: artifact.NewDigest([sha256.Size]byte(data)), Size: int64(size)}, data[sha256.Size+8:]
+		*blob = artifact.Blob{Digest: artifact.NewDigest([sha256.Size]byte(data)), Size: int64(size)}
+		data = data[blobSize:]
 	}
 	return h, nil
 }
@@ -78,44 +75,11 @@ func readHeader(data []byte) (h Header, err error) {
 // segment says that length bytes at to in the target resemble those at from in the base.
 type segment struct{ to, from, length int32 }
 
-// numbers reads varints. After a bad one it yields zeros, and is marked.
-type numbers struct {
-	data []byte
-	bad  bool
-}
+// end returns where the segment ends in the target.
+func (s segment) end() int32 { return s.to + s.length }
 
-func (n *numbers) upTo(limit int) int {
-	value, size := binary.Uvarint(n.data)
-	if size <= 0 || limit < 0 || value > uint64(limit) {
-		n.data, n.bad = nil, true
-		return 0
-	}
-	n.data = n.data[size:]
-	return int(value)
-}
-
-func (n *numbers) signed() int32 {
-	zigzag := uint32(n.upTo(math.MaxUint32))
-	return int32(zigzag>>1) ^ -int32(zigzag&1)
-}
-
-func (n *numbers) take(size int) (taken []byte) {
-	if size > len(n.data) {
-		n.data, n.bad = nil, true
-		return nil
-	}
-	taken, n.data = n.data[:size], n.data[size:]
-	return taken
-}
-
-func appendNumbers[T int | int32 | uint32](out []byte, values ...T) []byte {
-	for _, value := range values {
-		out = binary.AppendUvarint(out, uint64(value))
-	}
-	return out
-}
-
-func appendSigned(out []byte, value int32) []byte { return binary.AppendVarint(out, int64(value)) }
+// offset returns what to add to a place in the target to reach its origin in the base.
+func (s segment) offset() int32 { return s.from - s.to }
 
 func appendSegments(out []byte, segments []segment) []byte {
 	out = appendNumbers(out, len(segments))
@@ -123,29 +87,36 @@ func appendSegments(out []byte, segments []segment) []byte {
 	var gaps, lengths, jumps []byte
 	var last segment
 	for _, s := range segments {
-		gaps, lengths = appendNumbers(gaps, s.to-last.to-last.length), appendNumbers(lengths, s.length-minSegment)
-		jumps, last = appendSigned(jumps, (s.from-s.to)-(last.from-last.to)), s
+		gaps = appendNumbers(gaps, s.to-last.end())
+		lengths = appendNumbers(lengths, s.length-minSegment)
+		jumps = appendSigned(jumps, s.offset()-last.offset())
+		last = s
 	}
 	return slices.Concat(out, gaps, lengths, jumps)
 }
 
 func readSegments(n *numbers, h Header) []segment {
 	size := int(h.Target.Size)
-	segments := make([]segment, n.upTo(min(size/minSegment, len(n.data)/3)))
+	count := n.upTo(min(size/minSegment, len(n.data)/segmentColumns))
+	segments := make([]segment, count)
 	for i := range segments {
-		segments[i].to = int32(n.upTo(size))
+		segments[i].to = int32(n.upTo(size)) // only the gap, until the lengths are known
 	}
 	end := 0
 	for i := range segments {
-		start := end + int(segments[i].to)
+		s := &segments[i]
+		start := end + int(s.to)
 		length := n.upTo(size-start-minSegment) + minSegment
-		segments[i].to, segments[i].length, end = int32(start), int32(length), start+length
+		s.to = int32(start)
+		s.length = int32(length)
+		end = start + length
 	}
-	var shift int32
+	var offset int32
 	for i := range segments {
 		s := &segments[i]
-		shift += n.signed()
-		if s.from = s.to + shift; n.bad || s.from < 0 || int64(s.from)+int64(s.length) > h.Base.Size {
+		offset += n.signed()
+		s.from = s.to + offset
+		if n.bad || s.from < 0 || int64(s.from)+int64(s.length) > h.Base.Size {
 			n.bad = true
 			return nil
 		}
