@@ -3,13 +3,11 @@ package verify
 import (
 	"bufio"
 	"bytes"
-	"cmp"
 	"errors"
 	"io"
 	"strings"
 
 	"github.com/dustin/go-humanize"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/assetkind"
@@ -37,34 +35,55 @@ func (l Limits) CheckSize(size int64) error {
 // says, and describes it. For a compressed asset it writes the content to
 // unpacked; for any other it writes nothing. Errors of r and unpacked come back
 // as they are.
-func Asset(name artifact.Name, r io.Reader, unpacked io.Writer, limits Limits) (original, content artifact.Blob, err error) {
+func Asset(
+	name artifact.Name, r io.Reader, unpacked io.Writer, limits Limits,
+) (original, content artifact.Blob, err error) {
 	source := &assetReader{r: r, seen: NewHasher(), limits: limits}
-	in := bufio.NewReaderSize(source, 256<<10)
-	head, _ := in.Peek(512) // a read error is kept in source.err
-	asset, kind := name.Asset(), assetkind.Of(name)
+	inside := NewHasher()
+	err = drain(name, bufio.NewReaderSize(source, bufferSize), unpacked, inside, limits)
+	if source.err != nil {
+		err = source.err // it is the cause of whatever else went wrong
+	}
+	original = source.seen.Blob()
+	if assetkind.Of(name).Gzipped() {
+		return original, inside.Blob(), err
+	}
+	return original, original, err
+}
+
+// drain reads an asset as its kind requires. What a compressed one holds goes to unpacked and to inside.
+func drain(name artifact.Name, in *bufio.Reader, unpacked io.Writer, inside *Hasher, limits Limits) error {
+	head, _ := in.Peek(sniffSize) // the assetReader keeps a read error
+	if err := checkHead(name.Asset(), head); err != nil {
+		return err
+	}
+	switch kind := assetkind.Of(name); {
+	case kind.Gzipped():
+		if err := gunzip(io.MultiWriter(unpacked, inside), in, limits.Content); err != nil {
+			return err
+		}
+		if inside.size == 0 && strings.HasPrefix(name.Asset(), "pulumi-") {
+			return fault.Corrupt("it decompresses to nothing")
+		}
+		return nil
+	case kind == assetkind.Tarball:
+		return drainTar(in, limits.Content)
+	case kind == assetkind.Zip:
+		return drainZip(in)
+	}
+	_, err := io.Copy(io.Discard, in)
+	return err
+}
+
+// checkHead refuses a start that an asset of this name cannot have.
+func checkHead(asset string, head []byte) error {
 	switch {
 	case len(head) == 0 && isPacked(asset):
-		err = fault.Corrupt("it is empty")
+		return fault.Corrupt("it is empty")
 	case IsWebPage(head) && !isPage(asset), LooksLikeHTML(head) && isPacked(asset):
-		err = fault.Corrupt("it is an HTML page, perhaps from a proxy or a login screen")
-	case kind.Gzipped():
-		inner := NewHasher()
-		err = gunzip(io.MultiWriter(unpacked, inner), in, limits.Content)
-		content = inner.Blob()
-		if err == nil && content.Size == 0 && strings.HasPrefix(asset, "pulumi-") {
-			err = fault.Corrupt("it decompresses to nothing")
-		}
-	case kind == assetkind.Tarball:
-		err = drainTar(in, limits.Content)
-	case kind == assetkind.Zip:
-		err = drainZip(in)
-	default:
-		_, err = io.Copy(io.Discard, in)
+		return fault.Corrupt("it is an HTML page, perhaps from a proxy or a login screen")
 	}
-	if original = source.seen.Blob(); !kind.Gzipped() {
-		content = original
-	}
-	return original, content, cmp.Or(source.err, err)
+	return nil
 }
 
 // assetReader hashes, enforces the size limit, and remembers the transport's
@@ -82,44 +101,13 @@ func (a *assetReader) Read(p []byte) (int, error) {
 	}
 	n, err := a.r.Read(p)
 	_, _ = a.seen.Write(p[:n]) // a hash cannot fail
-	if err = cmp.Or(a.limits.CheckSize(a.seen.size), err); !errors.Is(err, io.EOF) {
+	if tooLarge := a.limits.CheckSize(a.seen.size); tooLarge != nil {
+		err = tooLarge
+	}
+	if !errors.Is(err, io.EOF) {
 		a.err = err
 	}
 	return n, err
-}
-
-// gunzip decompresses all of r into w. It refuses more than limit bytes, and
-// reports a cut or damaged stream as corrupt.
-func gunzip(w io.Writer, r io.Reader, limit int64) error {
-	z := Gunzip(r)
-	var err error
-	var total int64
-	// Inflating takes a whole core, so one buffer is written while the other is filled.
-	var writing errgroup.Group
-	for buf, spare := make([]byte, 512<<10), make([]byte, 512<<10); err == nil; buf, spare = spare, buf {
-		full := buf[:0]
-		for n := 0; err == nil && len(full) < len(buf); full = buf[:len(full)+n] {
-			n, err = z.Read(buf[len(full):])
-		}
-		if total += int64(len(full)); writing.Wait() != nil || total > limit {
-			break
-		}
-		writing.Go(func() error {
-			_, err := w.Write(full)
-			return err
-		})
-	}
-	switch writeErr := writing.Wait(); {
-	case writeErr != nil:
-		return writeErr
-	case total > limit:
-		return fault.Refused("it decompresses to more than the limit of %s", humanize.IBytes(uint64(limit)))
-	case fault.Known(err):
-		return err
-	case !errors.Is(err, io.EOF):
-		return fault.Corrupt("it is not a whole gzip file: %w", err)
-	}
-	return nil
 }
 
 // drainTar checks a gzipped archive. Even one with no files is not empty.
@@ -143,27 +131,22 @@ func (c *counter) Write(p []byte) (int, error) {
 
 // drainZip looks for the end-of-directory record, which a cut zip lacks.
 func drainZip(r io.Reader) error {
-	const window = 64<<10 + 22 // the record and its longest comment
-	buf, kept := make([]byte, 4*window), 0
+	const (
+		endRecordMagic = "PK\x05\x06"
+		window         = 22 + 64<<10 // the record and its longest comment
+	)
+	buf := make([]byte, 4*window)
+	kept := 0
 	for {
 		n, err := io.ReadFull(r, buf[kept:])
-		kept = copy(buf, buf[max(0, kept+n-window):kept+n])
+		end := kept + n
+		kept = copy(buf, buf[max(0, end-window):end])
 		if err != nil {
 			break // the caller holds any error that is not the end
 		}
 	}
-	if !bytes.Contains(buf[:kept], []byte("PK\x05\x06")) {
+	if !bytes.Contains(buf[:kept], []byte(endRecordMagic)) {
 		return fault.Corrupt("it is not a whole zip file")
 	}
 	return nil
-}
-
-// GunzipContent decompresses all of r into w, and fails unless the result is want.
-func GunzipContent(w io.Writer, r io.Reader, want artifact.Blob) error {
-	seen := NewHasher()
-	err := gunzip(io.MultiWriter(w, seen), bufio.NewReaderSize(r, 256<<10), want.Size)
-	if errors.Is(err, artifact.ErrRefused) {
-		return fault.Corrupt("it decompresses to more than the expected %d bytes", want.Size)
-	}
-	return cmp.Or(err, Match(seen.Blob(), want))
 }

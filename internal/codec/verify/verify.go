@@ -13,6 +13,9 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 )
 
+// bufferSize is how much is read at a time.
+const bufferSize = 256 << 10
+
 // Hasher is a writer that measures what is written to it.
 type Hasher struct {
 	sum  hash.Hash
@@ -50,7 +53,7 @@ func Bytes(data []byte) artifact.Blob {
 func Stream(r io.Reader) (artifact.Blob, error) {
 	h := NewHasher()
 	// The wrapper hides File.WriteTo, which would ignore the buffer.
-	_, err := io.CopyBuffer(h, struct{ io.Reader }{r}, make([]byte, 256<<10))
+	_, err := io.CopyBuffer(h, struct{ io.Reader }{r}, make([]byte, bufferSize))
 	return h.Blob(), err
 }
 
@@ -69,7 +72,8 @@ func Match(got, want artifact.Blob) error {
 	if got == want {
 		return nil
 	}
-	return fault.Corrupt("got %d bytes with %s, expected %d bytes with %s", got.Size, got.Digest, want.Size, want.Digest)
+	return fault.Corrupt("got %d bytes with %s, expected %d bytes with %s",
+		got.Size, got.Digest, want.Size, want.Digest)
 }
 
 // Reader passes r through, and ends with a corrupt error in place of io.EOF
