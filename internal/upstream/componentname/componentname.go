@@ -39,16 +39,14 @@ func Candidates(source, tag, component string, p platform.Platform) ([]artifact.
 	return []artifact.Name{name, early}, err
 }
 
-var componentAsset = regexp.MustCompile(`^pulumi-([a-z0-9]+)(?:_([a-z]+)_([a-z0-9]+))?(?:\.exe)?\.gz$`)
-
 // ParseAsset reverses [Candidates] for one asset.
 func ParseAsset(asset string) (component string, p platform.Platform, ok bool) {
-	switch m := componentAsset.FindStringSubmatch(asset); {
-	case m == nil:
+	m, ok := contract.ParseBinary(asset)
+	if !ok {
 		return "", platform.Platform{}, false
-	case m[2] == "":
-		return m[1], earlyPlatform, true
-	default:
-		return m[1], platform.Platform{OS: m[2], Arch: m[3]}, true
 	}
+	if m.OS == "" {
+		return m.Kind, earlyPlatform, true
+	}
+	return m.Kind, platform.Platform{OS: m.OS, Arch: m.Arch}, true
 }

@@ -26,7 +26,8 @@ func TestOnlyEarlyLinuxReleasesHaveANameWithoutAPlatform(t *testing.T) {
 		{contract.CurrentSource, "linux/amd64", "pulumi-job_linux_amd64.gz"},
 	} {
 		var assets []string
-		for _, name := range tk.Must(componentname.Candidates(c.source, "v1", "job", tk.Must(platform.Parse(c.platform)))) {
+		on := tk.Must(platform.Parse(c.platform))
+		for _, name := range tk.Must(componentname.Candidates(c.source, "v1", "job", on)) {
 			assets = append(assets, name.Asset())
 		}
 		tk.Equal(t, c.source+" on "+c.platform, strings.Join(assets, " "), c.want)

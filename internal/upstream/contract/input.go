@@ -91,7 +91,8 @@ type Evidence struct {
 // Detect returns the contract that a component follows.
 func Detect(e Evidence) Contract {
 	inProviderTree := strings.HasPrefix(e.Message, providerPackage)
-	inCatalog := strings.HasPrefix(e.File, "catalog/") || strings.HasPrefix(e.Message, "dev.planton.") && !inProviderTree
+	inCatalogPackage := strings.HasPrefix(e.Message, "dev.planton.") && !inProviderTree
+	inCatalog := inCatalogPackage || strings.HasPrefix(e.File, "catalog/")
 	switch {
 	case strings.HasSuffix(e.Message, InputSuffixes[0]) || slices.Contains(e.Variables, Channels[0].Path):
 		return Current
@@ -123,8 +124,10 @@ func IsLabelled(source, tag string) bool {
 func Guess(apiVersion string) Contract {
 	group, version, _ := strings.Cut(strings.ToLower(apiVersion), "/")
 	for _, g := range Generations {
+		if !strings.HasSuffix("."+group, "."+g.Domain) {
+			continue
+		}
 		switch {
-		case !strings.HasSuffix("."+group, "."+g.Domain):
 		case g.Source != CurrentSource:
 			return Labelled
 		case version != "v1":

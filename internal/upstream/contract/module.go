@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+
+	"github.com/planton-mirror/planton-mirror/internal/base/platform"
 )
 
 // Engine is a tool that runs modules.
@@ -35,27 +37,32 @@ func (m Module) Asset() string {
 	return fmt.Sprintf("pulumi-%s_%s_%s%s.gz", m.Kind, m.OS, m.Arch, m.exe())
 }
 
-func (m Module) exe() string {
-	if m.OS == "windows" {
-		return ".exe"
-	}
-	return ""
-}
+func (m Module) exe() string { return platform.Platform{OS: m.OS, Arch: m.Arch}.Exe() }
 
 var (
-	binaryAsset = regexp.MustCompile(`^pulumi-([a-z0-9]+)_([a-z]+)_([a-z0-9]+)(?:\.exe)?\.gz$`)
+	binaryAsset = regexp.MustCompile(`^pulumi-([a-z0-9]+)(?:_([a-z]+)_([a-z0-9]+))?(?:\.exe)?\.gz$`)
 	zipAsset    = regexp.MustCompile(`^terraform-([a-z0-9]+)\.zip$`)
 )
 
+// ParseBinary reads the name of a Pulumi module in any form that a release may have.
+// The earliest have no platform, and then neither has the result.
+func ParseBinary(asset string) (Module, bool) {
+	parts := binaryAsset.FindStringSubmatch(asset)
+	if parts == nil {
+		return Module{}, false
+	}
+	return Module{Engine: Pulumi, Kind: parts[1], OS: parts[2], Arch: parts[3]}, true
+}
+
 // ParseModule reverses [Module.Asset].
 func ParseModule(asset string) (Module, bool) {
-	var m Module
-	if parts := binaryAsset.FindStringSubmatch(asset); parts != nil {
-		m = Module{Engine: Pulumi, Kind: parts[1], OS: parts[2], Arch: parts[3]}
-	} else if parts := zipAsset.FindStringSubmatch(asset); parts != nil {
-		m = Module{Engine: Terraform, Kind: parts[1]}
+	if m, ok := ParseBinary(asset); ok && m.OS != "" {
+		return m, m.Asset() == asset
 	}
-	return m, m.Asset() == asset && m.Kind != ""
+	if parts := zipAsset.FindStringSubmatch(asset); parts != nil {
+		return Module{Engine: Terraform, Kind: parts[1]}, true
+	}
+	return Module{}, false
 }
 
 // platformFields are the placeholders that only a binary can fill.

@@ -22,10 +22,11 @@ func Rank(name artifact.Name, size int64, held []artifact.Record) []artifact.Rec
 	_, wanted, isComponent := componentname.ParseAsset(name.Asset())
 	var versions, siblings []artifact.Record
 	for _, r := range held {
-		_, on, ok := componentname.ParseAsset(r.Name.Asset())
 		if r.Name.Asset() == name.Asset() && assetkind.Of(name).Reencoded() {
 			versions = append(versions, r)
-		} else if ok && isComponent && on == wanted {
+			continue
+		}
+		if _, on, ok := componentname.ParseAsset(r.Name.Asset()); ok && isComponent && on == wanted {
 			siblings = append(siblings, r)
 		}
 	}
@@ -42,9 +43,8 @@ func Rank(name artifact.Name, size int64, held []artifact.Record) []artifact.Rec
 // nearerRelease orders names by their distance from the wanted one: its own source first,
 // then its own release and the earlier ones counting down, then the later ones counting up.
 func nearerRelease(wanted, a, b artifact.Name) int {
-	foreign := func(n artifact.Name) int { return len(strings.TrimPrefix(n.Source(), wanted.Source())) }
-	if foreign(a) != foreign(b) {
-		return cmp.Compare(foreign(a), foreign(b))
+	if order := cmp.Compare(sourceDistance(wanted, a), sourceDistance(wanted, b)); order != 0 {
+		return order
 	}
 	aIsLater := tagorder.Compare(a.Tag(), wanted.Tag()) > 0
 	bIsLater := tagorder.Compare(b.Tag(), wanted.Tag()) > 0
@@ -57,6 +57,11 @@ func nearerRelease(wanted, a, b artifact.Name) int {
 		return -1
 	}
 	return tagorder.Compare(b.Tag(), a.Tag())
+}
+
+// sourceDistance is zero for the wanted source, and small for one that only adds to its name, as a fork may.
+func sourceDistance(wanted, other artifact.Name) int {
+	return len(strings.TrimPrefix(other.Source(), wanted.Source()))
 }
 
 func nearerSize(wanted, a, b int64) int {

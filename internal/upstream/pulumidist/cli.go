@@ -14,14 +14,17 @@ const CLISource = "pulumi/pulumi"
 
 // CLINames returns the names of the Pulumi CLI's archive and of its checksums file.
 func CLINames(version string, on platform.Platform) (archive, checksums artifact.Name, err error) {
-	arch, ext := strings.Replace(on.Arch, "amd64", "x64", 1), "tar.gz"
+	arch := strings.Replace(on.Arch, "amd64", "x64", 1)
+	extension := "tar.gz"
 	if on.OS == "windows" {
-		ext = "zip"
+		extension = "zip"
 	}
 	version = strings.TrimPrefix(version, "v")
-	if archive, err = artifact.NewName(CLISource, "v"+version, fmt.Sprintf("pulumi-v%s-%s-%s.%s", version, on.OS, arch, ext)); err != nil {
+	tag := "v" + version
+	archive, err = artifact.NewName(CLISource, tag, fmt.Sprintf("pulumi-%s-%s-%s.%s", tag, on.OS, arch, extension))
+	if err != nil {
 		return archive, checksums, fault.Invalid("the Pulumi version: %w", err)
 	}
-	checksums, err = artifact.NewName(CLISource, "v"+version, "pulumi-"+version+"-checksums.txt")
+	checksums, err = artifact.NewName(CLISource, tag, "pulumi-"+version+"-checksums.txt")
 	return archive, checksums, err
 }

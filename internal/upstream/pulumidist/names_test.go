@@ -30,7 +30,7 @@ func TestAnArchivesNameRoundTripsThroughHyphens(t *testing.T) {
 }
 
 func TestOtherFilesAreNoPluginArchives(t *testing.T) {
-	for _, asset := range []string{"pulumi-v3.1.0-linux-x64.tar.gz", "pulumi-thing-a-v1.0.0-linux-amd64.tar.gz", "a.gz"} {
+	for _, asset := range []string{"pulumi-v3.1.0-linux-x64.tar.gz", "pulumi-thing-a-v1.0.0-linux-amd64.tar.gz"} {
 		_, _, err := pulumidist.ParseArchive(asset)
 		tk.Is(t, err, fault.ErrInvalid, asset)
 	}

@@ -35,9 +35,12 @@ func MirrorEnv(mirrorURL, token string) []shellenv.Variable {
 // [ParsePluginPath]. With latest, base must be an HTTPS host's root: GitHub and
 // GitLab plugins then use its API-shaped routes, which can name the latest version.
 func PluginOverrides(base string, latest bool) string {
-	github, gitlab := base+"/plugins/github/$1/$2", base+"/plugins/gitlab/$1/$2"
-	if host := strings.TrimPrefix(base, "https://"); latest {
-		github, gitlab = "github://"+host+"/$1/$2", "gitlab://"+host+"/$1~$2"
+	github := base + "/plugins/github/$1/$2"
+	gitlab := base + "/plugins/gitlab/$1/$2"
+	if latest {
+		host := strings.TrimPrefix(base, "https://")
+		github = "github://" + host + "/$1/$2"
+		gitlab = "gitlab://" + host + "/$1~$2"
 	}
 	return strings.Join([]string{
 		`^github://[^/]+/([^/]+)/([^/]+)$=` + github,
@@ -63,7 +66,8 @@ func ParsePluginPath(rest string) (Plugin, platform.Platform, error) {
 	case "url":
 		p.Server = strings.Replace(where, "/", "://", 1)
 	default:
-		return p, on, fault.Refused("plugin %s comes from a kind of server that cannot be mirrored: publish its archive to a hosted source", p.Name)
+		return p, on, fault.Refused("plugin %s comes from a kind of server that cannot be mirrored: "+
+			"publish its archive to a hosted source", p.Name)
 	}
 	return p, on, nil
 }

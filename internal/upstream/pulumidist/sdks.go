@@ -37,7 +37,8 @@ var (
 func Plugins(info gobin.Info, rules []source.Rule) []Plugin {
 	found := map[string]Plugin{}
 	add := func(p Plugin) {
-		p.Kind, p.Version = "resource", strings.TrimPrefix(p.Version, "v")
+		p.Kind = "resource"
+		p.Version = strings.TrimPrefix(p.Version, "v")
 		// Of several modules of one SDK, or of two major versions, Pulumi defaults to the newest.
 		key := p.Name + " " + semver.Major("v"+p.Version)
 		if _, ok := ParsePlugin(p.String()); ok && semver.Compare("v"+p.Version, "v"+found[key].Version) > 0 {
@@ -52,7 +53,8 @@ func Plugins(info gobin.Info, rules []source.Rule) []Plugin {
 	for _, m := range info.Modules {
 		add(pluginOf(m, rules))
 	}
-	return slices.SortedFunc(maps.Values(found), func(a, b Plugin) int { return strings.Compare(a.String(), b.String()) })
+	byName := func(a, b Plugin) int { return strings.Compare(a.String(), b.String()) }
+	return slices.SortedFunc(maps.Values(found), byName)
 }
 
 // pluginOf returns the plugin that a module stands for.

@@ -75,17 +75,19 @@ func (s Source) ReadsVariable(name string) bool {
 func (s Source) CredentialDoubts() (warnings []string) {
 	owner := s.tokenOwner()
 	if s.TokenEnv != "" && len(s.hosts()) > 1 {
-		const format = "source %s: token-env goes to %s alone, and not to its other origins: list it under credentials, with its host"
+		const format = "source %s: token-env goes to %s alone, and not to its other origins: " +
+			"list it under credentials, with its host"
 		warnings = append(warnings, fmt.Sprintf(format, s.Name, owner))
 	}
 	for _, c := range append([]Credential{{Host: owner, Env: s.TokenEnv}}, s.Credentials...) {
-		switch {
-		case c.Env == "" || c.Secret() != "":
-		case variableName.MatchString(c.Env):
-			warnings = append(warnings, fmt.Sprintf("source %s: the variable named for %s is not set here, so its secret is not sent", s.Name, c.Host))
-		default:
-			warnings = append(warnings, fmt.Sprintf("source %s: token-env %s", s.Name, takesAName))
+		if c.Env == "" || c.Secret() != "" {
+			continue
 		}
+		doubt := "token-env " + takesAName
+		if variableName.MatchString(c.Env) {
+			doubt = "the variable named for " + c.Host + " is not set here, so its secret is not sent"
+		}
+		warnings = append(warnings, fmt.Sprintf("source %s: %s", s.Name, doubt))
 	}
 	return warnings
 }
@@ -112,7 +114,8 @@ func (s Source) checkCredential(c Credential) error {
 	case !variableName.MatchString(c.Env):
 		return errors.New("a credential needs env, which " + takesAName)
 	case strings.Contains(c.Username, ":"):
-		return errors.New("a credential's username cannot have a colon: the password goes in the variable that env names")
+		return errors.New("a credential's username cannot have a colon: " +
+			"the password goes in the variable that env names")
 	case c.Username != "" && strings.EqualFold(c.Host, GitHub):
 		return errors.New("GitHub takes a token, and no username")
 	}

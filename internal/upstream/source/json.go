@@ -69,7 +69,8 @@ func (s Source) inFormat1(origin string) string {
 	return g.Hosts[len(g.Hosts)-1] + "/releases/{tag}/modules/{engine}/{file}"
 }
 
-// withoutQuery keeps a query, which may hold a key, from clients. If the rest is no origin, only the mirror can supply the asset.
+// withoutQuery keeps a query, which may hold a key, from clients.
+// If the rest is no origin, only the mirror can supply the asset.
 func withoutQuery(origin string) string {
 	rest, _, hasQuery := strings.Cut(origin, "?")
 	if hasQuery && checkOrigin(rest) != nil {

@@ -23,15 +23,22 @@ func NewSet(defined ...Source) Set {
 			set = append(set, s)
 			continue
 		}
-		first := &set[i]
-		first.Domain, first.APIRoot = cmp.Or(first.Domain, s.Domain), cmp.Or(first.APIRoot, s.APIRoot)
-		first.Git, first.DefaultVersion = cmp.Or(first.Git, s.Git), cmp.Or(first.DefaultVersion, s.DefaultVersion)
-		first.Plugins = slices.Concat(first.Plugins, s.Plugins)
-		if len(first.Origins) == 0 {
-			first.Origins = s.Origins
-		}
+		set[i] = set[i].completedBy(s)
 	}
 	return set
+}
+
+// completedBy returns the definition with what it leaves empty taken from a later one.
+func (s Source) completedBy(later Source) Source {
+	s.Domain = cmp.Or(s.Domain, later.Domain)
+	s.APIRoot = cmp.Or(s.APIRoot, later.APIRoot)
+	s.Git = cmp.Or(s.Git, later.Git)
+	s.DefaultVersion = cmp.Or(s.DefaultVersion, later.DefaultVersion)
+	s.Plugins = slices.Concat(s.Plugins, later.Plugins)
+	if len(s.Origins) == 0 {
+		s.Origins = later.Origins
+	}
+	return s
 }
 
 // Get returns the definition of OWNER/REPO. One that is not defined is a GitHub repository.
@@ -47,7 +54,8 @@ func (set Set) Get(name string) Source {
 // Choose returns the source that a user means: the one named, in full or by
 // its second word; else the one for a manifest's apiVersion; else the default.
 func (set Set) Choose(name, apiVersion string) (Source, error) {
-	if name = strings.ToLower(name); strings.Contains(name, "/") {
+	name = strings.ToLower(name)
+	if strings.Contains(name, "/") {
 		s := set.Get(name)
 		return s, s.Validate()
 	}
@@ -62,7 +70,8 @@ func (set Set) Choose(name, apiVersion string) (Source, error) {
 		known = append(known, s.Name)
 	}
 	if name != "" {
-		return Source{}, fault.Invalid("there is no source %q: use OWNER/REPO, or one of %s", name, strings.Join(known, ", "))
+		const format = "there is no source %q: use OWNER/REPO, or one of %s"
+		return Source{}, fault.Invalid(format, name, strings.Join(known, ", "))
 	}
 	return set.Get(Default), nil
 }

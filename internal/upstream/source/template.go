@@ -3,10 +3,10 @@ package source
 import (
 	"errors"
 	"fmt"
-	"net/url"
 	"strings"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/base/httpget"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/contract"
 )
 
@@ -58,13 +58,15 @@ func checkOrigin(origin string) error {
 		return nil
 	}
 	expanded := sampleURL(origin)
-	u, err := url.Parse(expanded)
-	if err != nil || u.Host == "" || u.Scheme != "https" && u.Scheme != "http" || strings.ContainsAny(expanded, "{}") {
-		return errors.New("an origin must be github, hosted, downloads, gitlab://HOST/PROJECT, or an http(s) URL with " +
-			"{tag}, {version}, {asset}, {engine}, {file}, {kind}, {platform}, {os}, {arch} or {exe}")
+	u, ok := httpget.ParseURL(expanded)
+	if !ok || strings.ContainsAny(expanded, "{}") {
+		return errors.New("an origin must be github, hosted, downloads, gitlab://HOST/PROJECT, " +
+			"or an http(s) URL with {tag}, {version}, {asset}, {engine}, {file}, " +
+			"{kind}, {platform}, {os}, {arch} or {exe}")
 	}
 	if u.User != nil {
-		return errors.New("an origin's URL may hold no password: add {host: HOST, username: NAME, env: VARIABLE} to the source's credentials")
+		return errors.New("an origin's URL may hold no password: " +
+			"add {host: HOST, username: NAME, env: VARIABLE} to the source's credentials")
 	}
 	if _, _, gitlab := GitLab(origin); gitlab || containsAny(origin, "{asset}", "{file}") {
 		return nil
@@ -74,7 +76,8 @@ func checkOrigin(origin string) error {
 		return fmt.Errorf("the origin %s needs {asset}, {file} or {kind}", origin)
 	}
 	engine, _ := contract.TemplateEngine(origin)
-	wholePlatform := strings.Contains(origin, "{platform}") || strings.Contains(origin, "{os}") && strings.Contains(origin, "{arch}")
+	inTwoParts := strings.Contains(origin, "{os}") && strings.Contains(origin, "{arch}")
+	wholePlatform := inTwoParts || strings.Contains(origin, "{platform}")
 	if engine == contract.Pulumi && !wholePlatform {
 		return fmt.Errorf("the origin %s needs {platform}, or both {os} and {arch}", origin)
 	}

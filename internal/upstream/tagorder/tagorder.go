@@ -12,7 +12,8 @@ import (
 
 var fullRelease = regexp.MustCompile(`^v?\d+\.\d+\.\d+$`)
 
-// FullReleases returns the tags of full releases, newest first. A tag with a suffix is a candidate, or holds one component or none.
+// FullReleases returns the tags of full releases, newest first.
+// A tag with a suffix is a candidate, or holds one component or none.
 func FullReleases(tags []string) []string {
 	full := slices.DeleteFunc(slices.Clone(tags), func(tag string) bool { return !fullRelease.MatchString(tag) })
 	slices.SortFunc(full, func(a, b string) int { return Compare(b, a) })
@@ -25,8 +26,13 @@ func FullReleases(tags []string) []string {
 // tags from the release. Tags that start with a word come before all that do not.
 func Compare(a, b string) int {
 	x, y := parseTag(a), parseTag(b)
+	switch {
+	case x.prefix != "" && y.prefix == "":
+		return -1
+	case x.prefix == "" && y.prefix != "":
+		return 1
+	}
 	return cmp.Or(
-		cmp.Compare(min(len(y.prefix), 1), min(len(x.prefix), 1)),
 		strings.Compare(x.prefix, y.prefix),
 		compareNaturally(x.version, y.version),
 		cmp.Compare(x.stage, y.stage),
@@ -53,9 +59,13 @@ func parseTag(tag string) parsedTag {
 	if parts == nil {
 		return parsedTag{prefix: tag}
 	}
-	t := parsedTag{prefix: parts[1], version: parts[2], suffix: parts[3], stage: min(len(parts[3]), 1)}
+	t := parsedTag{prefix: parts[1], version: parts[2], suffix: parts[3]}
+	if t.suffix != "" {
+		t.stage = 1
+	}
 	if word := firstWord.FindStringSubmatch(t.suffix); word != nil && slices.Contains(stages, word[1]) {
-		t.stage, t.suffix = slices.Index(stages, word[1])-len(stages), t.suffix[len(word[0]):]
+		t.stage = slices.Index(stages, word[1]) - len(stages)
+		t.suffix = t.suffix[len(word[0]):]
 	}
 	return t
 }
@@ -90,5 +100,9 @@ func isDigit(r rune) bool { return '0' <= r && r <= '9' }
 
 // CompareNames orders names by source, then from the oldest release to the newest, then by asset.
 func CompareNames(a, b artifact.Name) int {
-	return cmp.Or(strings.Compare(a.Source(), b.Source()), Compare(a.Tag(), b.Tag()), strings.Compare(a.Asset(), b.Asset()))
+	return cmp.Or(
+		strings.Compare(a.Source(), b.Source()),
+		Compare(a.Tag(), b.Tag()),
+		strings.Compare(a.Asset(), b.Asset()),
+	)
 }
