@@ -4,22 +4,12 @@
 package bundle
 
 import (
-	"encoding/json"
-	"io"
-	"io/fs"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
-	"github.com/planton-mirror/planton-mirror/internal/base/assetkind"
-	"github.com/planton-mirror/planton-mirror/internal/base/atomicfile"
-	"github.com/planton-mirror/planton-mirror/internal/base/fault"
-	"github.com/planton-mirror/planton-mirror/internal/base/units"
-	"github.com/planton-mirror/planton-mirror/internal/codec/delta"
-	"github.com/planton-mirror/planton-mirror/internal/codec/frames"
 	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/tagorder"
@@ -87,46 +77,15 @@ type Object struct {
 
 // NewInventory returns an empty inventory of this moment.
 func NewInventory() *Inventory {
-	return &Inventory{Format: formatVersion, Created: time.Now().UTC(), Records: []artifact.Record{}, Objects: []Object{}}
+	return &Inventory{
+		Format:  formatVersion,
+		Created: time.Now().UTC(),
+		Records: []artifact.Record{},
+		Objects: []Object{},
+	}
 }
 
 func idOf(inventory []byte) string { return verify.Bytes(inventory).Digest.Hex()[:16] }
-
-// parseInventory reads an inventory, and checks that it is consistent.
-func parseInventory(data []byte) (*Inventory, error) {
-	var version struct{ Format int }
-	if json.Unmarshal(data, &version) == nil && version.Format > formatVersion {
-		return nil, fault.Refused("the bundle has the newer format %d and this program knows format %d: upgrade it", version.Format, formatVersion)
-	}
-	inv := &Inventory{ID: idOf(data)}
-	if err := json.Unmarshal(data, inv); err != nil || inv.Format != formatVersion {
-		return nil, fault.Corrupt("this is not a bundle's inventory")
-	}
-	have := map[artifact.Blob]bool{}
-	for _, h := range inv.Earlier {
-		have[h.Content] = have[h.Content] || h.Required
-	}
-	named := map[artifact.Blob]bool{}
-	for _, r := range inv.Records {
-		named[r.Content] = true
-	}
-	for _, o := range inv.Objects {
-		known := o.Encoding == Original || o.Encoding == Zstd || o.Encoding == Delta && have[o.Base]
-		if !known || !named[o.Content] || o.Size < 0 || o.Content.Size < 0 || !fs.ValidPath(o.Path) {
-			return nil, fault.Corrupt("the inventory's entry for %q makes no sense", o.Path)
-		}
-		have[o.Content] = true
-	}
-	for _, r := range inv.Records {
-		if r.Name.IsZero() || !have[r.Content] || !assetkind.Of(r.Name).Gzipped() && r.Original != r.Content {
-			return nil, fault.Corrupt("the inventory names %q without its content", r.Name)
-		}
-	}
-	if i := slices.IndexFunc(inv.Events, func(e wire.Event) bool { return !e.Portable() }); i >= 0 {
-		return nil, fault.Corrupt("the inventory holds a decision that a bundle may not carry: %.40q", inv.Events[i].Kind)
-	}
-	return inv, nil
-}
 
 // All returns every name that the other side has once the bundle is imported.
 func (inv *Inventory) All() []Held {
@@ -146,66 +105,6 @@ func Newest(held []Held) []Held {
 			newest[key] = h
 		}
 	}
-	return slices.SortedFunc(maps.Values(newest), func(a, b Held) int { return strings.Compare(a.Name.String(), b.Name.String()) })
-}
-
-// BuildsOn reports whether content is the base of one of the bundle's deltas, or is given a name by it.
-func (inv *Inventory) BuildsOn(content artifact.Blob) bool {
-	return slices.ContainsFunc(inv.Objects, func(o Object) bool { return o.Base == content }) ||
-		slices.ContainsFunc(inv.Records, func(r artifact.Record) bool { return r.Content == content })
-}
-
-// Missing is the error for a required name that is not there.
-func (h Held) Missing() error { return h.unusable("missing") }
-
-// Damaged is the error for a required name whose file in planton's cache is damaged, which is as if it had none.
-func (h Held) Damaged() error { return h.unusable("damaged") }
-
-func (h Held) unusable(how string) error {
-	advice := "import the bundle " + h.Bundle + " first"
-	if h.Bundle == "" {
-		advice = "make the bundle again, without --since or from a fresh inventory"
-	}
-	return fault.Absent("the base %s is %s: %s", h.Name, how, advice)
-}
-
-// CheckConflict refuses to give a held name other bytes, unless the bundle carries their approval.
-func (inv *Inventory) CheckConflict(held, offered artifact.Record) error {
-	if held.Content == offered.Content || slices.ContainsFunc(inv.Events, func(e wire.Event) bool {
-		return e.Kind == wire.Approve && e.Subject == offered.Name.String() && e.Value == offered.Content.Digest.String()
-	}) {
-		return nil
-	}
-	return fault.New(fault.ErrConflict, "%s is already held with other bytes: %s here, %s in the bundle; if the bundle is right, approve them on the exporting mirror and export again",
-		held.Name, held.Content.Digest, offered.Content.Digest)
-}
-
-// Decode writes an object's content. base opens the content that a delta applies to.
-func (o Object) Decode(w io.Writer, body io.Reader, base func() (*os.File, error)) error {
-	switch {
-	case o.Blob == o.Content:
-		_, err := io.Copy(w, body)
-		return err
-	case o.Encoding == Original:
-		return verify.GunzipContent(w, body, o.Content)
-	case o.Encoding == Zstd:
-		return frames.Decode(w, body, o.Content)
-	}
-	data, _, err := delta.Read(body, o.Content)
-	if err != nil {
-		return err
-	}
-	from, err := base()
-	if err != nil {
-		return err
-	}
-	return delta.ApplyFile(w, from, data, o.Content)
-}
-
-// CheckSpace refuses an import that would not fit in dir.
-func CheckSpace(dir string, need int64) error {
-	if free, err := atomicfile.Free(dir); err == nil && free < need {
-		return fault.Refused("the import needs %s in %s, which has %s free: make room first", units.Bytes(need), dir, units.Bytes(free))
-	}
-	return nil
+	byName := func(a, b Held) int { return strings.Compare(a.Name.String(), b.Name.String()) }
+	return slices.SortedFunc(maps.Values(newest), byName)
 }

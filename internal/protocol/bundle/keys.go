@@ -2,12 +2,11 @@ package bundle
 
 import (
 	"bytes"
-	"cmp"
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"io"
 	"os"
+	"slices"
 
 	"aead.dev/minisign"
 
@@ -31,29 +30,51 @@ func GenerateKey(name string) (id string, err error) {
 	if err != nil {
 		return "", err
 	}
-	secret, err := private.MarshalText()
-	if password := os.Getenv(PasswordVariable); password != "" {
-		secret, err = minisign.EncryptKey(password, private)
-	}
-	text, textErr := public.MarshalText()
-	if err = cmp.Or(err, textErr); err != nil {
+	privateText, err := encodePrivateKey(private)
+	if err != nil {
 		return "", err
 	}
-	return fmt.Sprintf("%016X", public.ID()), errors.Join(atomicfile.WriteBytes(name+".key", 0o600, append(secret, '\n')), atomicfile.WriteBytes(name+".pub", 0o644, append(text, '\n')))
+	publicText, err := public.MarshalText()
+	if err != nil {
+		return "", err
+	}
+	if err := atomicfile.WriteBytes(name+".key", 0o600, append(privateText, '\n')); err != nil {
+		return "", err
+	}
+	if err := atomicfile.WriteBytes(name+".pub", 0o644, append(publicText, '\n')); err != nil {
+		return "", err
+	}
+	return fmt.Sprintf("%016X", public.ID()), nil
+}
+
+func encodePrivateKey(key minisign.PrivateKey) ([]byte, error) {
+	if password := os.Getenv(PasswordVariable); password != "" {
+		return minisign.EncryptKey(password, key)
+	}
+	return key.MarshalText()
 }
 
 // LoadPrivateKey reads a signing key.
-func LoadPrivateKey(path string) (key minisign.PrivateKey, err error) {
-	data, err := os.ReadFile(path)
-	if err == nil && minisign.IsEncrypted(data) {
-		key, err = minisign.DecryptKey(os.Getenv(PasswordVariable), data)
-	} else if err == nil {
-		err = key.UnmarshalText(data)
-	}
+func LoadPrivateKey(path string) (minisign.PrivateKey, error) {
+	key, err := readPrivateKey(path)
 	if err != nil {
-		return key, fault.Invalid("%s is not a usable private key (%w); make one with 'planton-mirror keygen', and put any password in %s", path, err, PasswordVariable)
+		const format = "%s is not a usable private key (%w); " +
+			"make one with 'planton-mirror keygen', and put any password in %s"
+		return key, fault.Invalid(format, path, err, PasswordVariable)
 	}
 	return key, nil
+}
+
+func readPrivateKey(path string) (key minisign.PrivateKey, err error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return key, err
+	}
+	if minisign.IsEncrypted(data) {
+		return minisign.DecryptKey(os.Getenv(PasswordVariable), data)
+	}
+	err = key.UnmarshalText(data)
+	return key, err
 }
 
 // Keys are the public keys that are trusted.
@@ -64,7 +85,8 @@ func LoadKeys(paths []string) (keys Keys, err error) {
 	for _, path := range paths {
 		key, err := minisign.PublicKeyFromFile(path)
 		if err != nil {
-			return nil, fault.Invalid("%s is not a public key (%w); it is the .pub file from 'planton-mirror keygen'", path, err)
+			const format = "%s is not a public key (%w); it is the .pub file from 'planton-mirror keygen'"
+			return nil, fault.Invalid(format, path, err)
 		}
 		keys = append(keys, key)
 	}
@@ -79,15 +101,17 @@ func sign(key minisign.PrivateKey, inventory []byte) []byte {
 
 func (keys Keys) verify(inventory, signature []byte) error {
 	var s minisign.Signature
-	if s.UnmarshalText(signature) != nil || s.UntrustedComment != signatureComment {
+	if err := s.UnmarshalText(signature); err != nil || s.UntrustedComment != signatureComment {
 		return fault.Corrupt("the bundle's signature is damaged")
 	}
-	for _, key := range keys {
-		if key.ID() == s.KeyID && minisign.Verify(key, inventory, signature) {
-			return nil
-		} else if key.ID() == s.KeyID {
-			return fault.Corrupt("the bundle's inventory does not match its signature: it was damaged or changed")
-		}
+	i := slices.IndexFunc(keys, func(key minisign.PublicKey) bool { return key.ID() == s.KeyID })
+	if i < 0 {
+		const format = "the bundle is signed with the unknown key %016X: " +
+			"if it is yours, trust its .pub file with --trust-key"
+		return fault.Refused(format, s.KeyID)
 	}
-	return fault.Refused("the bundle is signed with the unknown key %016X: if it is yours, trust its .pub file with --trust-key", s.KeyID)
+	if !minisign.Verify(keys[i], inventory, signature) {
+		return fault.Corrupt("the bundle's inventory does not match its signature: it was damaged or changed")
+	}
+	return nil
 }

@@ -2,16 +2,12 @@ package bundle
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
-	"regexp"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/atomicfile"
-	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
 )
 
@@ -42,30 +38,20 @@ func Create(path string, split int64, write func(io.Writer) (id string, err erro
 		})
 	}
 	s := &splitter{dir: filepath.Dir(path), room: split - tarBlock}
-	defer func() {
-		for _, p := range s.parts {
-			p.file.Discard()
-		}
-	}()
+	defer s.discard()
 	id, err := write(s)
-	var names []string
-	for i, p := range s.parts {
-		if err != nil {
-			break
-		}
-		header, _ := json.Marshal(partHeader{formatVersion, id, i + 1, len(s.parts), p.seen.Blob()}) // plain data always encodes
-		names = append(names, partName(path, i+1))
-		if _, err = p.file.WriteAt(fmt.Appendf(nil, "%-511s\n", header), 0); err == nil {
-			err = p.file.Commit(names[i], 0o644)
-		}
+	if err != nil {
+		return nil, err
 	}
-	return names, err
+	return s.commit(path, id)
 }
 
+// splitter writes a stream to temporary files, and starts a new one whenever the last is full.
 type splitter struct {
-	dir        string
-	room, left int64
-	parts      []part
+	dir   string
+	room  int64 // for the stream, in each part
+	left  int64 // of that, in the last part
+	parts []part
 }
 
 type part struct {
@@ -76,110 +62,52 @@ type part struct {
 func (s *splitter) Write(p []byte) (int, error) {
 	for rest := p; len(rest) > 0; {
 		if s.left == 0 {
-			file, err := atomicfile.New(s.dir)
-			if err != nil {
-				return 0, err
-			}
-			s.parts, s.left = append(s.parts, part{file, verify.NewHasher()}), s.room
-			if _, err := file.Write(make([]byte, tarBlock)); err != nil {
+			if err := s.startPart(); err != nil {
 				return 0, err
 			}
 		}
 		last := s.parts[len(s.parts)-1]
-		n, err := io.MultiWriter(last.file, last.seen).Write(rest[:min(int64(len(rest)), s.left)])
-		if err != nil {
+		fits := min(int64(len(rest)), s.left)
+		if _, err := io.MultiWriter(last.file, last.seen).Write(rest[:fits]); err != nil {
 			return 0, err
 		}
-		rest, s.left = rest[n:], s.left-int64(n)
+		rest = rest[fits:]
+		s.left -= fits
 	}
 	return len(p), nil
 }
 
-// File is a bundle on disk, whole or in parts, as one stream.
-type File struct {
-	io.Reader
-	// Size is the stream's length, or zero for standard input.
-	Size  int64
-	files []*os.File
-}
-
-// Close closes every part.
-func (f *File) Close() (err error) {
-	for _, file := range f.files {
-		err = errors.Join(err, file.Close())
+// startPart leaves a block for the header, which is known only at the end.
+func (s *splitter) startPart() error {
+	file, err := atomicfile.New(s.dir)
+	if err != nil {
+		return err
 	}
+	s.parts = append(s.parts, part{file: file, seen: verify.NewHasher()})
+	s.left = s.room
+	_, err = file.Write(make([]byte, tarBlock))
 	return err
 }
 
-var partSuffix = regexp.MustCompile(`\.\d{3,}$`)
-
-// OpenFile opens a bundle by its path, the path of any part, or "-". Every part is looked at before any is read.
-func OpenFile(path string) (*File, error) {
-	if path == "-" {
-		return &File{Reader: os.Stdin}, nil
-	}
-	f := &File{}
-	whole, err := os.Open(path)
-	if err == nil {
-		head := make([]byte, len(partMagic))
-		if info, err := whole.Stat(); err == nil {
-			if _, _ = whole.ReadAt(head, 0); string(head) != partMagic {
-				return &File{whole, info.Size(), []*os.File{whole}}, nil
-			}
+// commit gives each part its header and its name.
+func (s *splitter) commit(base, id string) (names []string, err error) {
+	for i, p := range s.parts {
+		header := partHeader{Format: formatVersion, Bundle: id, Number: i + 1, Of: len(s.parts), Blob: p.seen.Blob()}
+		text, _ := json.Marshal(header) // plain data always encodes
+		if _, err := p.file.WriteAt(fmt.Appendf(nil, "%-*s\n", tarBlock-1, text), 0); err != nil {
+			return nil, err
 		}
-		whole.Close()
-		path = partSuffix.ReplaceAllString(path, "")
-	} else if others, _ := filepath.Glob(path + ".[0-9][0-9][0-9]"); len(others) == 0 {
-		return nil, fault.Invalid("%w", err)
+		name := partName(base, header.Number)
+		if err := p.file.Commit(name, 0o644); err != nil {
+			return nil, err
+		}
+		names = append(names, name)
 	}
-	if err := f.openParts(path); err != nil {
-		f.Close()
-		return nil, err
-	}
-	return f, nil
+	return names, nil
 }
 
-func (f *File) openParts(base string) error {
-	first := partHeader{Of: 1}
-	var readers []io.Reader
-	for number := 1; number <= first.Of; number++ {
-		name := partName(base, number)
-		file, err := os.Open(name)
-		if err != nil {
-			return fault.Absent("part %d of the bundle is missing: put %s beside the others", number, name)
-		}
-		f.files = append(f.files, file)
-		var h partHeader
-		line := make([]byte, tarBlock)
-		if _, err := io.ReadFull(file, line); err != nil || json.Unmarshal(line, &h) != nil {
-			return fault.Corrupt("%s is not a part of a bundle, or its start is damaged", name)
-		}
-		if number == 1 {
-			first = h
-		}
-		switch info, err := file.Stat(); {
-		case h.Format > formatVersion:
-			return fault.Refused("%s has the newer format %d: upgrade this program", name, h.Format)
-		case h.Bundle != first.Bundle || h.Number != number:
-			return fault.Corrupt("%s is a foreign part: it is part %d of the bundle %s, and part %d of %s belongs here", name, h.Number, h.Bundle, number, first.Bundle)
-		case err != nil || info.Size()-tarBlock < h.Size:
-			return fault.Corrupt("%s is cut short: copy it again", name)
-		}
-		readers, f.Size = append(readers, partReader{name, verify.Reader(file, h.Blob)}), f.Size+h.Size
+func (s *splitter) discard() {
+	for _, p := range s.parts {
+		p.file.Discard()
 	}
-	f.Reader = io.MultiReader(readers...)
-	return nil
-}
-
-type partReader struct {
-	name string
-	r    io.Reader
-}
-
-func (p partReader) Read(buf []byte) (int, error) {
-	n, err := p.r.Read(buf)
-	if errors.Is(err, artifact.ErrCorrupt) {
-		err = fault.Corrupt("%s is damaged: copy it again", p.name)
-	}
-	return n, err
 }

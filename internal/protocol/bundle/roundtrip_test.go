@@ -136,7 +136,9 @@ func TestASignedInventoryMustStillMakeSense(t *testing.T) {
 		"an object with no name": func(inv *bundle.Inventory) { inv.Records = nil },
 		"a name with no object":  func(inv *bundle.Inventory) { inv.Objects = nil },
 		"another original":       func(inv *bundle.Inventory) { inv.Records[0].Original.Size++ },
-		"a token":                func(inv *bundle.Inventory) { inv.Events = []wire.Event{{ID: "1", Kind: wire.Token}} },
+		"a token": func(inv *bundle.Inventory) {
+			inv.Events = []wire.Event{{ID: "1", Kind: wire.Token}}
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			inv := inventory()
@@ -199,7 +201,8 @@ func TestAnInventoryIsReadFromABundleOrAsWindowsWritesIt(t *testing.T) {
 	for _, c := range text {
 		wide = append(wide, c, 0)
 	}
-	for name, data := range map[string][]byte{"bundle": newSigner(t).whole(t, inventory()), "UTF-8": text, "UTF-16": wide} {
+	whole := newSigner(t).whole(t, inventory())
+	for name, data := range map[string][]byte{"bundle": whole, "UTF-8": text, "UTF-16": wide} {
 		inv := tk.Must(bundle.ReadInventory(tk.WriteFile(t, filepath.Join(t.TempDir(), name), data)))
 		tk.Equal(t, name, inv.Records[0].Name, record.Name)
 	}

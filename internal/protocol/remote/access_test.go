@@ -137,3 +137,14 @@ func TestADeltaMustBeWholeAndFromABaseThatWasOffered(t *testing.T) {
 	_, err = ask(data, target)
 	tk.Is(t, err, artifact.ErrCorrupt, "another base")
 }
+
+func TestPagingLeavesTheCallersQueryAlone(t *testing.T) {
+	m, _ := serving(t, issued, func(w http.ResponseWriter, r *http.Request) {
+		fmt.Fprint(w, map[string]string{"": `{"next":"a"}`, "a": "{}"}[r.URL.Query().Get("after")])
+	})
+	query := url.Values{"tag": {"v1"}}
+	for _, err := range m.Pages(t.Context(), query) {
+		tk.OK(t, err)
+	}
+	tk.Equal(t, "the query", query.Encode(), "tag=v1")
+}

@@ -30,7 +30,9 @@ func ContentPath(r artifact.Record, below string) string {
 // AskContent completes a request for [ContentPath]. An attempt above zero
 // follows wrong bytes: the mirror is asked to check its copy, and then to send it plain.
 func AskContent(r httpget.Request, attempt int) httpget.Request {
-	if r.Patience = fillPatience; attempt > 0 {
+	r.Patience = fillPatience
+	r.Header = r.Header.Clone()
+	if attempt > 0 {
 		r.Header.Set("Cache-Control", "no-cache")
 	}
 	if attempt < 2 {
@@ -54,7 +56,9 @@ func DecodeContent(w io.Writer, body io.Reader, header http.Header, want artifac
 // Delta returns the smallest delta that the mirror has, or can make in time, to
 // a record's content from one of bases. It is nil if there is none. With
 // patient, which needs the admin scope, the mirror takes as long as it needs.
-func (m *Mirror) Delta(ctx context.Context, r artifact.Record, bases []artifact.Record, patient bool) (data []byte, base artifact.Record, err error) {
+func (m *Mirror) Delta(
+	ctx context.Context, r artifact.Record, bases []artifact.Record, patient bool,
+) (data []byte, base artifact.Record, err error) {
 	path := ContentPath(r, "/delta") + "&patient=" + strconv.FormatBool(patient)
 	for _, b := range bases {
 		path += "&base=" + b.Content.Digest.String()
@@ -71,18 +75,23 @@ func (m *Mirror) Delta(ctx context.Context, r artifact.Record, bases []artifact.
 		if body.Status == http.StatusNoContent {
 			return nil
 		}
-		var h delta.Header
-		if data, h, err = delta.Read(body, r.Content); err != nil {
-			return err
-		}
-		i := slices.IndexFunc(bases, func(b artifact.Record) bool { return b.Content == h.Base })
-		if i < 0 || !MatchesETag(body.Header, verify.Bytes(data)) {
-			return fault.Corrupt("the mirror sent a damaged delta, or one from another base")
-		}
-		base = bases[i]
-		return nil
+		data, base, err = readDelta(body, r.Content, bases)
+		return err
 	})
 	return data, base, err
+}
+
+// readDelta reads a delta to want, and says which of the bases it starts from.
+func readDelta(body *httpget.Body, want artifact.Blob, bases []artifact.Record) ([]byte, artifact.Record, error) {
+	data, h, err := delta.Read(body, want)
+	if err != nil {
+		return nil, artifact.Record{}, err
+	}
+	i := slices.IndexFunc(bases, func(b artifact.Record) bool { return b.Content == h.Base })
+	if i < 0 || !MatchesETag(body.Header, verify.Bytes(data)) {
+		return nil, artifact.Record{}, fault.Corrupt("the mirror sent a damaged delta, or one from another base")
+	}
+	return data, bases[i], nil
 }
 
 // MatchesETag reports whether a response's bytes are those that the mirror meant to send.

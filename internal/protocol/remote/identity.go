@@ -57,11 +57,12 @@ func Connect(access Access, client *httpget.Client, notice func(string)) (*Mirro
 
 // checkToken fails if no header can carry the token. The error never shows it.
 func checkToken(token, from string) error {
-	forbidden := func(r rune) bool { return r < ' ' && r != '\t' || r == unicode.MaxASCII }
+	forbidden := func(r rune) bool { return (r < ' ' && r != '\t') || r == unicode.MaxASCII }
 	if !strings.ContainsFunc(token, forbidden) {
 		return nil
 	}
-	return fault.Invalid("the token from %s holds a line break or another control character: give the token alone", from)
+	const format = "the token from %s holds a line break or another control character: give the token alone"
+	return fault.Invalid(format, from)
 }
 
 // identity finds the credential that a machine has for the mirror.
@@ -86,7 +87,8 @@ func (id *identity) token(ctx context.Context) string {
 		if err != nil {
 			id.notice(fmt.Sprintf("Going on without an ID token: %v", err))
 		}
-		id.current, id.until = strings.TrimSpace(token), time.Now().Add(time.Minute)
+		id.current = strings.TrimSpace(token)
+		id.until = time.Now().Add(time.Minute)
 	}
 	return id.current
 }
@@ -97,6 +99,10 @@ func (id *identity) lookUp(ctx context.Context) (string, error) {
 	if err == nil || id.access.IDTokenFile != "" || errors.Is(err, fault.ErrInvalid) {
 		return token, err
 	}
+	return id.askGitHubActions(ctx)
+}
+
+func (id *identity) askGitHubActions(ctx context.Context) (string, error) {
 	endpoint, err := url.Parse(os.Getenv("ACTIONS_ID_TOKEN_REQUEST_URL"))
 	if err != nil || endpoint.Host == "" {
 		return "", nil //nolint:nilerr // not a job that may ask for a token
@@ -107,8 +113,12 @@ func (id *identity) lookUp(ctx context.Context) (string, error) {
 	var answer struct {
 		Value string `json:"value"`
 	}
-	_, err = httpget.JSON(context.WithoutCancel(ctx), id.http,
-		httpget.Request{URL: endpoint.String(), Token: os.Getenv("ACTIONS_ID_TOKEN_REQUEST_TOKEN"), Patience: 5 * time.Second}, &answer)
+	request := httpget.Request{
+		URL:      endpoint.String(),
+		Token:    os.Getenv("ACTIONS_ID_TOKEN_REQUEST_TOKEN"),
+		Patience: 5 * time.Second,
+	}
+	_, err = httpget.JSON(context.WithoutCancel(ctx), id.http, request, &answer)
 	return answer.Value, err
 }
 

@@ -52,7 +52,8 @@ func ParseQuery(text string) (Query, error) {
 		q.bounds = append(q.bounds, bound{match[1], q.semantic(match[2])})
 	}
 	if q.impossible() {
-		return Query{}, fault.Invalid("no version is %.100q: a comma means and, so search for each range in turn", bounds)
+		const format = "no version is %.100q: a comma means and, so search for each range in turn"
+		return Query{}, fault.Invalid(format, bounds)
 	}
 	return q, nil
 }
@@ -76,7 +77,8 @@ func (q Query) Near(linked []string) []string {
 	if q.path == stdlib || len(linked) == 0 || slices.Contains(linked, q.path) {
 		return nil
 	}
-	around := slices.DeleteFunc(slices.Clone(linked), func(path string) bool { return !strings.HasPrefix(q.path, path+"/") })
+	isElsewhere := func(path string) bool { return !strings.HasPrefix(q.path, path+"/") }
+	around := slices.DeleteFunc(slices.Clone(linked), isElsewhere)
 	if len(around) > 0 {
 		return []string{slices.Max(around)}
 	}
@@ -105,7 +107,8 @@ func (q Query) semantic(version string) string {
 // Match returns the version of the module that a binary links, if it is one that the query means.
 func (q Query) Match(info gobin.Info) (version string, ok bool) {
 	for _, m := range slices.Concat(info.Modules, []gobin.Module{{Path: stdlib, Version: info.Go}}) {
-		if m.Path != q.path || m.Path == stdlib && m.Version == "" {
+		isNotGo := m.Path == stdlib && m.Version == ""
+		if m.Path != q.path || isNotGo {
 			continue
 		}
 		excludes := func(b bound) bool { return !b.allows(q.semantic(m.Version)) }
@@ -135,6 +138,12 @@ func (b bound) allows(version string) bool {
 
 // Plain reports whether the query is one that every mirror answers: a module, and at most its one full version.
 func (q Query) Plain() bool {
-	isPlain := func(b bound) bool { return b.operator == "" && strings.Count(b.version, ".") >= 2 }
-	return q.path != stdlib && (len(q.bounds) == 0 || len(q.bounds) == 1 && isPlain(q.bounds[0]))
+	if q.path == stdlib || len(q.bounds) > 1 {
+		return false
+	}
+	if len(q.bounds) == 0 {
+		return true
+	}
+	only := q.bounds[0]
+	return only.operator == "" && strings.Count(only.version, ".") >= 2
 }

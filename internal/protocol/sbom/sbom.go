@@ -25,27 +25,55 @@ func Encode(items []Item) ([]byte, error) {
 	var dependencies []cdx.Dependency
 	listed := map[string]bool{}
 	for _, item := range items {
-		r := item.Record
-		components = append(components, cdx.Component{BOMRef: r.Name.String(), Type: cdx.ComponentTypeApplication, Group: r.Name.Source(),
-			Name: r.Name.Asset(), Version: r.Name.Tag(), Hashes: &[]cdx.Hash{{Algorithm: cdx.HashAlgoSHA256, Value: r.Content.Digest.Hex()}}})
-		modules, refs := item.Info.Modules, []string{}
-		if item.Info.Go != "" {
-			modules = append(slices.Clip(modules), gobin.Module{Path: "stdlib", Version: strings.TrimPrefix(item.Info.Go, "go")})
-		}
-		for _, m := range modules {
-			purl := "pkg:golang/" + m.Path + "@" + source.Escape(m.Version)
-			if refs = append(refs, purl); !listed[purl] {
-				listed[purl] = true
-				components = append(components, cdx.Component{BOMRef: purl, PackageURL: purl, Type: cdx.ComponentTypeLibrary, Name: m.Path, Version: m.Version})
+		program := application(item.Record)
+		components = append(components, program)
+		refs := []string{}
+		for _, m := range linkedModules(item.Info) {
+			linked := library(m)
+			refs = append(refs, linked.BOMRef)
+			if !listed[linked.BOMRef] {
+				listed[linked.BOMRef] = true
+				components = append(components, linked)
 			}
 		}
-		dependencies = append(dependencies, cdx.Dependency{Ref: r.Name.String(), Dependencies: &refs})
+		dependencies = append(dependencies, cdx.Dependency{Ref: program.BOMRef, Dependencies: &refs})
 	}
 	bom := cdx.NewBOM()
 	if len(items) > 0 {
-		bom.Components, bom.Dependencies = &components, &dependencies
+		bom.Components = &components
+		bom.Dependencies = &dependencies
 	}
 	var out bytes.Buffer
 	err := cdx.NewBOMEncoder(&out, cdx.BOMFileFormatJSON).EncodeVersion(bom, cdx.SpecVersion1_6)
 	return out.Bytes(), err
+}
+
+// linkedModules counts Go's standard library among them.
+func linkedModules(info gobin.Info) []gobin.Module {
+	if info.Go == "" {
+		return info.Modules
+	}
+	return slices.Concat(info.Modules, []gobin.Module{{Path: stdlib, Version: strings.TrimPrefix(info.Go, "go")}})
+}
+
+func application(r artifact.Record) cdx.Component {
+	return cdx.Component{
+		BOMRef:  r.Name.String(),
+		Type:    cdx.ComponentTypeApplication,
+		Group:   r.Name.Source(),
+		Name:    r.Name.Asset(),
+		Version: r.Name.Tag(),
+		Hashes:  &[]cdx.Hash{{Algorithm: cdx.HashAlgoSHA256, Value: r.Content.Digest.Hex()}},
+	}
+}
+
+func library(m gobin.Module) cdx.Component {
+	purl := "pkg:golang/" + m.Path + "@" + source.Escape(m.Version)
+	return cdx.Component{
+		BOMRef:     purl,
+		PackageURL: purl,
+		Type:       cdx.ComponentTypeLibrary,
+		Name:       m.Path,
+		Version:    m.Version,
+	}
 }

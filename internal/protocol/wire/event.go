@@ -59,10 +59,16 @@ var eventID = regexp.MustCompile(`^[\w][\w.-]{0,99}$`)
 
 // Portable reports whether an event may travel in a bundle, and is well formed.
 func (e Event) Portable() bool {
-	if e.Kind == Define {
-		return eventID.MatchString(e.ID) && e.Source != nil && e.Source.Name == e.Subject && e.Source.Validate() == nil
+	if !eventID.MatchString(e.ID) {
+		return false
 	}
-	return eventID.MatchString(e.ID) && (e.Kind == Block || e.Kind == Approve || e.Kind == Newest)
+	switch e.Kind {
+	case Block, Approve, Newest:
+		return true
+	case Define:
+		return e.Source != nil && e.Source.Name == e.Subject && e.Source.Validate() == nil
+	}
+	return false
 }
 
 const stampLayout = "20060102T150405.000000000Z"

@@ -1,0 +1,83 @@
+package bundle
+
+import (
+	"io"
+	"os"
+	"slices"
+
+	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/base/atomicfile"
+	"github.com/planton-mirror/planton-mirror/internal/base/fault"
+	"github.com/planton-mirror/planton-mirror/internal/base/units"
+	"github.com/planton-mirror/planton-mirror/internal/codec/delta"
+	"github.com/planton-mirror/planton-mirror/internal/codec/frames"
+	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
+	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
+)
+
+// BuildsOn reports whether content is the base of one of the bundle's deltas, or is given a name by it.
+func (inv *Inventory) BuildsOn(content artifact.Blob) bool {
+	return slices.ContainsFunc(inv.Objects, func(o Object) bool { return o.Base == content }) ||
+		slices.ContainsFunc(inv.Records, func(r artifact.Record) bool { return r.Content == content })
+}
+
+// Missing is the error for a required name that is not there.
+func (h Held) Missing() error { return h.unusable("missing") }
+
+// Damaged is the error for a required name whose file in planton's cache is damaged, which is as if it had none.
+func (h Held) Damaged() error { return h.unusable("damaged") }
+
+func (h Held) unusable(how string) error {
+	advice := "import the bundle " + h.Bundle + " first"
+	if h.Bundle == "" {
+		advice = "make the bundle again, without --since or from a fresh inventory"
+	}
+	return fault.Absent("the base %s is %s: %s", h.Name, how, advice)
+}
+
+// CheckConflict refuses to give a held name other bytes, unless the bundle carries their approval.
+func (inv *Inventory) CheckConflict(held, offered artifact.Record) error {
+	if held.Content == offered.Content || inv.approves(offered) {
+		return nil
+	}
+	const format = "%s is already held with other bytes: %s here, %s in the bundle; " +
+		"if the bundle is right, approve them on the exporting mirror and export again"
+	return fault.New(fault.ErrConflict, format, held.Name, held.Content.Digest, offered.Content.Digest)
+}
+
+func (inv *Inventory) approves(r artifact.Record) bool {
+	return slices.ContainsFunc(inv.Events, func(e wire.Event) bool {
+		return e.Kind == wire.Approve && e.Subject == r.Name.String() && e.Value == r.Content.Digest.String()
+	})
+}
+
+// Decode writes an object's content. base opens the content that a delta applies to.
+func (o Object) Decode(w io.Writer, body io.Reader, base func() (*os.File, error)) error {
+	switch {
+	case o.Blob == o.Content:
+		_, err := io.Copy(w, body)
+		return err
+	case o.Encoding == Original:
+		return verify.GunzipContent(w, body, o.Content)
+	case o.Encoding == Zstd:
+		return frames.Decode(w, body, o.Content)
+	}
+	data, _, err := delta.Read(body, o.Content)
+	if err != nil {
+		return err
+	}
+	from, err := base()
+	if err != nil {
+		return err
+	}
+	return delta.ApplyFile(w, from, data, o.Content)
+}
+
+// CheckSpace refuses an import that would not fit in dir.
+func CheckSpace(dir string, need int64) error {
+	if free, err := atomicfile.Free(dir); err == nil && free < need {
+		return fault.Refused("the import needs %s in %s, which has %s free: make room first",
+			units.Bytes(need), dir, units.Bytes(free))
+	}
+	return nil
+}
