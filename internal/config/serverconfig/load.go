@@ -46,7 +46,12 @@ func Load(file string, overrides map[string]string) (*Config, error) {
 	for _, name := range c.Hosted {
 		c.Sources = append(c.Sources, source.Source{Name: name, Origins: []string{source.Hosted}})
 	}
-	// Owners and repositories have no case.
+	c.lowerSourcePatterns()
+	return c, c.validate()
+}
+
+// lowerSourcePatterns puts them in lower case, as the names of sources are.
+func (c *Config) lowerSourcePatterns() {
 	lower := func(patterns []string) {
 		for i := range patterns {
 			patterns[i] = strings.ToLower(patterns[i])
@@ -59,7 +64,6 @@ func Load(file string, overrides map[string]string) (*Config, error) {
 	for _, issuer := range c.OIDC {
 		lower(issuer.Sources)
 	}
-	return c, c.validate()
 }
 
 // Logger returns the logger that the settings ask for.

@@ -58,12 +58,13 @@ func TestOnlySourcePatternsLoseTheirCase(t *testing.T) {
 }
 
 func TestLikelyMistakesAreWarnedOf(t *testing.T) {
+	const subjectByName = "oidc: {issuer: '" + gitHubIssuer + "', audience: a, claims: {sub: 'repo:a/b:*'}}"
 	tk.Equal(t, "warnings of the defaults", len(tk.Must(load(t, "")).Warnings()), 0)
 	for text, want := range map[string]string{
-		"admin-token: short":                                                               "could be guessed",
-		"rules: {name: r, action: deny, source: acme}":                                     "the rule r has a source that matches nothing",
-		"oidc: {sources: acme, " + issuer + "}":                                            "oidc: a source matches nothing",
-		"oidc: {issuer: '" + gitHubIssuer + "', audience: a, claims: {sub: 'repo:a/b:*'}}": "repository_owner_id",
+		"admin-token: short":                           "could be guessed",
+		"rules: {name: r, action: deny, source: acme}": "the rule r has a source that matches nothing",
+		"oidc: {sources: acme, " + issuer + "}":        "oidc: a source matches nothing",
+		subjectByName:                                  "repository_owner_id",
 	} {
 		tk.Contains(t, strings.Join(tk.Must(load(t, text)).Warnings(), "\n"), want)
 	}

@@ -3,14 +3,6 @@
 package serverconfig
 
 import (
-	"errors"
-	"fmt"
-	"log/slog"
-	"slices"
-	"strings"
-
-	"github.com/planton-mirror/planton-mirror/internal/base/fault"
-	"github.com/planton-mirror/planton-mirror/internal/base/glob"
 	"github.com/planton-mirror/planton-mirror/internal/base/units"
 	"github.com/planton-mirror/planton-mirror/internal/config/setting"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
@@ -87,14 +79,6 @@ type Rule struct {
 	Asset  []string `yaml:"asset" doc:"Asset patterns. None means any."`
 }
 
-// Validate reports what is wrong with a rule.
-func (r Rule) Validate() error {
-	if r.Name == "" || r.Action != "allow" && r.Action != "deny" {
-		return errors.New("a rule needs a name, and an action of allow or deny")
-	}
-	return glob.Check(slices.Concat(r.Source, r.Tag, r.Asset))
-}
-
 // Issuer accepts the ID tokens of one OIDC provider whose claims match.
 type Issuer struct {
 	Issuer    setting.URL       `yaml:"issuer" doc:"The issuer's URL, exactly as in its tokens."`
@@ -105,67 +89,4 @@ type Issuer struct {
 	KeysFile  string            `yaml:"keys-file" doc:"The issuer's JSON Web Key Set, for a mirror that is offline or cannot reach it. It is reloaded when it changes."`
 	TokenFile string            `yaml:"token-file" doc:"A token for an issuer that wants one for its keys, as Kubernetes does. No other host gets it."`
 	CAFile    string            `yaml:"ca-file" doc:"PEM certificates to trust for this issuer, in place of the mirror's ca-file."`
-}
-
-// Validate reports what is wrong with an issuer.
-func (i Issuer) Validate() error {
-	switch {
-	case i.Issuer == "" || i.Audience == "":
-		return errors.New("an issuer needs issuer and audience")
-	case len(i.Claims) == 0:
-		return errors.New("an issuer needs at least one claim rule: anyone on GitHub or GitLab can get a token for any audience")
-	case i.Scope == string(wire.Admin) && len(i.Sources) > 0:
-		return errors.New("the admin scope cannot be limited by source")
-	case i.Scope != "" && !wire.Scope(i.Scope).Allows(wire.Read):
-		return errors.New("the scope must be read, publish or admin")
-	}
-	return glob.Check(i.Sources)
-}
-
-// CheckSourcePatterns reports the first pattern that no source can match.
-func CheckSourcePatterns(patterns []string) error {
-	for _, pattern := range patterns {
-		if strings.Count(pattern, "/") != 1 && pattern != "*" {
-			return fault.Invalid("%q is not OWNER/REPO; for all of an owner's repositories write OWNER/*", pattern)
-		}
-	}
-	return nil
-}
-
-// validate checks what no single setting shows.
-func (c *Config) validate() error {
-	if err := CheckSourcePatterns(c.Allow); err != nil {
-		return fmt.Errorf("allow: %w", err)
-	}
-	for _, s := range c.Sources {
-		if err := s.Validate(); err != nil {
-			return err
-		}
-	}
-	if err := setting.CheckURLs("downloads-url", c.DownloadsURLs); err != nil {
-		return err
-	}
-	switch {
-	case c.Store != "" && !strings.HasPrefix(c.Store, "s3://"):
-		return fault.Invalid("store: write s3://BUCKET/PREFIX; for local disk leave it out and set data-dir")
-	case c.Store == "" && c.S3Endpoint != "":
-		return fault.Invalid("s3-endpoint is set but store is not: add --store s3://BUCKET/PREFIX")
-	case c.Store == "" && c.RedirectDownloads:
-		return fault.Invalid("redirect-downloads needs an S3 store")
-	case c.Store != "" && max(c.MaxAssetSize, c.MaxContentSize) > 5<<30:
-		return fault.Invalid("max-asset-size and max-content-size can be at most 5GiB with S3, which takes no more in one request")
-	case c.StallTimeout <= 0:
-		return fault.Invalid("stall-timeout must be above zero")
-	case (c.TLSCert == "") != (c.TLSKey == ""), c.TLSClientCA != "" && c.TLSCert == "":
-		return fault.Invalid("HTTPS needs both tls-cert and tls-key")
-	case c.LogFormat != "text" && c.LogFormat != "json":
-		return fault.Invalid("log-format: write text or json")
-	case new(slog.Level).UnmarshalText([]byte(c.LogLevel)) != nil:
-		return fault.Invalid("log-level: write debug, info, warn or error")
-	case c.PolicyRefresh <= 0 || c.PolicyMaxStale < 2*c.PolicyRefresh:
-		return fault.Invalid("policy-refresh must be above zero, and policy-max-stale at least twice as long")
-	case c.Offline && slices.ContainsFunc(c.OIDC, func(i Issuer) bool { return i.KeysFile == "" }):
-		return fault.Invalid("oidc: an offline mirror cannot fetch an issuer's keys; set keys-file")
-	}
-	return glob.Check(c.Allow)
 }

@@ -23,7 +23,8 @@ func (c *Config) Warnings() []string {
 	}
 	for _, rule := range c.Rules {
 		if err := CheckSourcePatterns(rule.Source); err != nil {
-			warnings = append(warnings, fmt.Sprintf("the rule %s has a source that matches nothing: %v", rule.Name, err))
+			const format = "the rule %s has a source that matches nothing: %v"
+			warnings = append(warnings, fmt.Sprintf(format, rule.Name, err))
 		}
 	}
 	for _, rule := range c.OIDC {
@@ -34,9 +35,9 @@ func (c *Config) Warnings() []string {
 		owner, _, hasRepository := strings.Cut(subject, "/")
 		byName := strings.HasPrefix(owner, "repo:") && hasRepository && !strings.ContainsAny(owner, "@*")
 		if rule.Issuer == gitHubIssuer && byName {
-			warnings = append(warnings, fmt.Sprintf(
-				"oidc: the sub %q misses repositories made or renamed since 2026-07-15: match repository_owner_id and ref",
-				subject))
+			const format = "oidc: the sub %q misses repositories made or renamed since 2026-07-15: " +
+				"match repository_owner_id and ref"
+			warnings = append(warnings, fmt.Sprintf(format, subject))
 		}
 	}
 	return warnings

@@ -28,28 +28,44 @@ type Setting struct {
 func Describe[T any]() []Setting { return describe(reflect.TypeFor[T]()) }
 
 func describe(t reflect.Type) (settings []Setting) {
-	types := map[string]string{"string": "text", "URL": "URL", "Size": "size", "Duration": "duration", "int": "number", "bool": "boolean"}
 	for f := range t.Fields() {
-		s := Setting{Key: f.Tag.Get("yaml"), Default: f.Tag.Get("default"), Doc: f.Tag.Get("doc"), Secret: f.Tag.Get("secret") != "",
-			Type: cmp.Or(types[f.Type.Name()], "mapping"), Repeated: f.Type.Kind() == reflect.Slice}
-		if s.Repeated {
-			if s.Type = "list"; f.Type.Elem().Kind() == reflect.Struct {
-				s.Fields = describe(f.Type.Elem())
-			}
+		s := Setting{
+			Key:      f.Tag.Get("yaml"),
+			Default:  f.Tag.Get("default"),
+			Doc:      f.Tag.Get("doc"),
+			Type:     typeWord(f.Type),
+			Repeated: f.Type.Kind() == reflect.Slice,
+			Secret:   f.Tag.Get("secret") != "",
+		}
+		if s.Repeated && f.Type.Elem().Kind() == reflect.Struct {
+			s.Fields = describe(f.Type.Elem())
 		}
 		settings = append(settings, s)
 	}
 	return settings
 }
 
+// typeWords are the manual's words for Go's types, by their names.
+var typeWords = map[string]string{
+	"string": "text", "URL": "URL", "Size": "size", "Duration": "duration", "int": "number", "bool": "boolean",
+}
+
+func typeWord(t reflect.Type) string {
+	if t.Kind() == reflect.Slice {
+		return "list"
+	}
+	return cmp.Or(typeWords[t.Name()], "mapping")
+}
+
 // Defaults returns a struct with the values of its default tags.
 func Defaults[T any]() *T {
-	c, defaults := new(T), map[string]string{}
+	defaults := map[string]string{}
 	for _, s := range Describe[T]() {
 		if s.Default != "" {
 			defaults[s.Key] = s.Default
 		}
 	}
+	c := new(T)
 	if err := Apply(c, defaults); err != nil {
 		panic(err) // a mistake in a tag
 	}
@@ -64,17 +80,24 @@ func Apply[T any](c *T, values map[string]string) error {
 		if i < 0 {
 			return fault.Invalid("%q is not a setting that takes text", key)
 		}
-		if field := reflect.ValueOf(c).Elem().Field(i); settings[i].Repeated {
-			var items []string
-			for item := range strings.SplitSeq(text, ",") {
-				if item = strings.TrimSpace(item); item != "" {
-					items = append(items, item)
-				}
-			}
-			field.Set(reflect.ValueOf(items))
-		} else if err := yamldoc.SetText(field, text); err != nil {
+		field := reflect.ValueOf(c).Elem().Field(i)
+		if settings[i].Repeated {
+			field.Set(reflect.ValueOf(splitList(text)))
+			continue
+		}
+		if err := yamldoc.SetText(field, text); err != nil {
 			return fault.Invalid("%s: %w", key, err)
 		}
 	}
 	return nil
+}
+
+// splitList returns the items between commas that are not blank.
+func splitList(text string) (items []string) {
+	for item := range strings.SplitSeq(text, ",") {
+		if trimmed := strings.TrimSpace(item); trimmed != "" {
+			items = append(items, trimmed)
+		}
+	}
+	return items
 }

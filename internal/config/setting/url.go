@@ -2,9 +2,9 @@ package setting
 
 import (
 	"errors"
-	"net/url"
 
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
+	"github.com/planton-mirror/planton-mirror/internal/base/httpget"
 )
 
 // URL is an http or https URL.
@@ -12,8 +12,7 @@ type URL string
 
 // UnmarshalText implements [encoding.TextUnmarshaler].
 func (u *URL) UnmarshalText(text []byte) error {
-	parsed, err := url.Parse(string(text))
-	if len(text) > 0 && (err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https") {
+	if _, ok := httpget.ParseURL(string(text)); !ok && len(text) > 0 {
 		return errors.New("write a URL that starts with https:// or http://") // the text may hold a password
 	}
 	*u = URL(text)
