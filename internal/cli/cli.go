@@ -2,9 +2,7 @@
 package cli
 
 import (
-	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -13,11 +11,8 @@ import (
 	"runtime/debug"
 	"strings"
 	"syscall"
-	"text/tabwriter"
-	"unicode"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
@@ -29,10 +24,14 @@ var version string
 
 // Version returns this program's version.
 func Version() string {
-	if info, ok := debug.ReadBuildInfo(); ok && version == "" && info.Main.Version != "(devel)" {
-		return cmp.Or(info.Main.Version, "dev")
+	if version != "" {
+		return version
 	}
-	return cmp.Or(version, "dev")
+	info, ok := debug.ReadBuildInfo()
+	if !ok || info.Main.Version == "" || info.Main.Version == "(devel)" {
+		return "dev"
+	}
+	return info.Main.Version
 }
 
 // exitCodes are from sysexits.h, which keeps them apart from the codes of
@@ -85,26 +84,40 @@ func Main(root *cobra.Command) int {
 
 // Root returns a root command with a version command.
 func Root(name, short, long string) *cobra.Command {
-	root := &cobra.Command{Use: name, Short: short, Long: long + "\n\nExit codes:\n    0  success\n    1  any other failure", Version: Version(),
-		SilenceUsage: true, SilenceErrors: true}
+	long += "\n\nExit codes:\n    0  success\n    1  any other failure"
 	for _, exit := range exitCodes {
-		root.Long += fmt.Sprintf("\n  %3d  %s", exit.Code, exit.Meaning)
+		long += fmt.Sprintf("\n  %3d  %s", exit.Code, exit.Meaning)
 	}
-	root.AddCommand(&cobra.Command{Use: "version", Short: "Print the version", Example: name + " version", Args: cobra.NoArgs,
-		Run: func(*cobra.Command, []string) { fmt.Println(name, Version(), platform.Host()) }})
+	root := &cobra.Command{
+		Use:           name,
+		Short:         short,
+		Long:          long,
+		Version:       Version(),
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	root.AddCommand(&cobra.Command{
+		Use:     "version",
+		Short:   "Print the version",
+		Example: name + " version",
+		Args:    cobra.NoArgs,
+		Run:     func(*cobra.Command, []string) { fmt.Println(name, Version(), platform.Host()) },
+	})
 	return root
 }
 
 // prepare notes when a command gets past its arguments, makes a mistyped
 // subcommand an error, and indents examples.
 func prepare(cmd *cobra.Command, started *bool) {
-	if run := cmd.RunE; run != nil {
+	switch run := cmd.RunE; {
+	case run != nil:
 		cmd.RunE = func(cmd *cobra.Command, args []string) error {
 			*started = true
 			return run(cmd, args)
 		}
-	} else if cmd.HasParent() && cmd.HasSubCommands() {
-		cmd.Args, cmd.RunE = cobra.NoArgs, func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
+	case cmd.HasParent() && cmd.HasSubCommands():
+		cmd.Args = cobra.NoArgs
+		cmd.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
 	}
 	if cmd.Example != "" {
 		cmd.Example = "  " + strings.ReplaceAll(cmd.Example, "\n", "\n  ")
@@ -112,46 +125,4 @@ func prepare(cmd *cobra.Command, started *bool) {
 	for _, child := range cmd.Commands() {
 		prepare(child, started)
 	}
-}
-
-// Printable removes control characters, so that a server's or a file's text cannot drive the terminal.
-func Printable(s string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) && r != '\n' {
-			return ' '
-		}
-		return r
-	}, s)
-}
-
-// IsTerminal reports whether f is a terminal.
-func IsTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
-
-// PrintJSON writes v on one line of standard output.
-func PrintJSON[T any](v T) error {
-	encoder := json.NewEncoder(os.Stdout)
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(v)
-}
-
-// Table prints items in columns under a header whose titles are separated by tabs, or as one JSON object a line.
-func Table[T any](asJSON bool, header string, items []T, row func(T) []string) error {
-	w := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-	if !asJSON {
-		fmt.Fprintln(w, header)
-	}
-	for _, item := range items {
-		if asJSON {
-			if err := PrintJSON(item); err != nil {
-				return err
-			}
-			continue
-		}
-		cells := row(item)
-		for i := range cells {
-			cells[i] = strings.ReplaceAll(Printable(cells[i]), "\n", " ")
-		}
-		fmt.Fprintln(w, strings.Join(cells, "\t"))
-	}
-	return w.Flush()
 }

@@ -1,14 +1,13 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"regexp"
 	"runtime"
 	"slices"
 	"strings"
-
-	"github.com/agext/levenshtein"
 
 	"github.com/planton-mirror/planton-mirror/internal/base/spelling"
 	"github.com/planton-mirror/planton-mirror/internal/config/clientconfig"
@@ -69,13 +68,6 @@ func UnknownVariables(sources []source.Source, flags map[string]string) []string
 	return warnings
 }
 
-// Warn prints warnings to standard error.
-func Warn(program string, warnings []string) {
-	for _, warning := range warnings {
-		fmt.Fprintf(os.Stderr, "%s: warning: %s\n", program, Printable(warning))
-	}
-}
-
 func settingVariables() []string {
 	names := slices.Clone(otherVariables)
 	for _, s := range setting.Describe[clientconfig.Values]() {
@@ -117,19 +109,17 @@ func nearest(name string, known []string) string {
 	if setting, ok := meant[name]; ok {
 		return setting
 	}
-	byKey := func(candidate string) int { return levenshtein.Distance(keyOf(name), keyOf(candidate), nil) }
-	byName := func(candidate string) int { return levenshtein.Distance(name, candidate, nil) }
 	return slices.MinFunc(known, func(a, b string) int {
-		if order := byKey(a) - byKey(b); order != 0 {
-			return order
-		}
-		return byName(a) - byName(b)
+		return cmp.Or(
+			cmp.Compare(spelling.Distance(keyOf(name), keyOf(a)), spelling.Distance(keyOf(name), keyOf(b))),
+			cmp.Compare(spelling.Distance(name, a), spelling.Distance(name, b)),
+		)
 	})
 }
 
 func keyOf(name string) string {
 	if key, ok := strings.CutPrefix(name, serverPrefix); ok {
-		return spelling.Fold(key)
+		return key
 	}
-	return spelling.Fold(strings.TrimPrefix(name, prefix))
+	return strings.TrimPrefix(name, prefix)
 }

@@ -28,12 +28,17 @@ func SettingFlags(flags *pflag.FlagSet, all []setting.Setting) func() map[string
 	return func() map[string]string {
 		given := map[string]string{}
 		for _, f := range added {
-			if values, ok := f.Value.(pflag.SliceValue); ok && f.Changed {
-				given[f.Name] = strings.Join(values.GetSlice(), ",")
-			} else if f.Changed {
-				given[f.Name] = f.Value.String()
+			if f.Changed {
+				given[f.Name] = textOf(f.Value)
 			}
 		}
 		return given
 	}
+}
+
+func textOf(value pflag.Value) string {
+	if list, ok := value.(pflag.SliceValue); ok {
+		return strings.Join(list.GetSlice(), ",")
+	}
+	return value.String()
 }

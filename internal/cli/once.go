@@ -14,7 +14,7 @@ func Once(cmd *cobra.Command, names ...string) {
 	for _, name := range names {
 		for _, flag := range []*pflag.Flag{cmd.Flags().Lookup(name), cmd.PersistentFlags().Lookup(name)} {
 			if flag != nil && flag.Value.Type() == "string" {
-				flag.Value = onceValue{flag.Value, flag}
+				flag.Value = onceValue{value: flag.Value, flag: flag}
 			}
 		}
 	}
@@ -25,15 +25,19 @@ func Once(cmd *cobra.Command, names ...string) {
 }
 
 type onceValue struct {
-	pflag.Value
-	flag *pflag.Flag
+	value pflag.Value
+	flag  *pflag.Flag
 }
+
+func (v onceValue) String() string { return v.value.String() }
+
+func (v onceValue) Type() string { return v.value.Type() }
 
 func (v onceValue) Set(value string) error {
 	if v.flag.Changed && v.String() != "" && v.String() != value {
 		return repeatError{v.flag.Name}
 	}
-	return v.Value.Set(value)
+	return v.value.Set(value)
 }
 
 type repeatError struct{ name string }

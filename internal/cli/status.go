@@ -10,6 +10,9 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/base/units"
 )
 
+// eraseLine takes a terminal's cursor to the start of its line, and clears that.
+const eraseLine = "\r\x1b[K"
+
 // Status writes notices to standard error, and on a terminal one line of progress below them.
 type Status struct {
 	mu       sync.Mutex
@@ -32,21 +35,24 @@ func (s *Status) Notice(message string) {
 
 func (s *Status) erase() {
 	if !s.drawn.IsZero() {
-		fmt.Fprint(os.Stderr, "\r\x1b[K")
+		fmt.Fprint(os.Stderr, eraseLine)
 		s.drawn = time.Time{}
 	}
 }
 
 // Progress shows how far a transfer is. The line goes away when done reaches total.
 func (s *Status) Progress(what string, done, total int64) {
+	const width, interval = 20, 100 * time.Millisecond
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if done >= total {
 		s.erase()
-	} else if s.terminal && time.Since(s.drawn) > 100*time.Millisecond {
-		const width = 20
-		filled := int(done * width / total)
-		fmt.Fprintf(os.Stderr, "\r\x1b[K%.36s [%s%s] %s of %s", what, strings.Repeat("=", filled), strings.Repeat(" ", width-filled), units.Bytes(done), units.Bytes(total))
-		s.drawn = time.Now()
+		return
 	}
+	if !s.terminal || time.Since(s.drawn) <= interval {
+		return
+	}
+	bar := strings.Repeat("=", int(done*width/total))
+	fmt.Fprintf(os.Stderr, eraseLine+"%.36s [%-*s] %s of %s", what, width, bar, units.Bytes(done), units.Bytes(total))
+	s.drawn = time.Now()
 }
