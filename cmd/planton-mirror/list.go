@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"maps"
 	"net/url"
 	"slices"
@@ -10,6 +11,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
@@ -37,22 +39,29 @@ type listing struct {
 }
 
 func listCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "ls", Short: "List the names that the mirror knows",
+	cmd := &cobra.Command{
+		Use:   "ls",
+		Short: "List the names that the mirror knows",
 		Example: "planton-mirror ls --tag v0.6.30\n" +
 			"planton-mirror ls --module 'golang.org/x/net@<v0.50.0'\n" +
-			"planton-mirror ls --module 'stdlib@>=1.26.0,<1.26.3'"}
+			"planton-mirror ls --module 'stdlib@>=1.26.0,<1.26.3'",
+	}
 	given := queryFlags(cmd.Flags(), map[string]string{
 		"source": "Only this OWNER/REPO, or a defined source's second word.",
 		"tag":    "Only this release.",
 		"module": "Only components that link this Go module: PATH, PATH@VERSION or PATH@RANGE. stdlib is Go itself.",
 	})
 	changed := cmd.Flags().Bool("changed", false, "Only names whose origin now has other bytes, with every candidate.")
-	return connected(cmd, func(s session) error {
+	return connected(cmd, func(ctx context.Context, s session) error {
 		filters := given()
-		if err := s.expandSource(filters); err != nil {
-			return err
+		if word := filters.Get("source"); word != "" {
+			name, err := s.sourceName(ctx, word)
+			if err != nil {
+				return err
+			}
+			filters.Set("source", name)
 		}
-		found, err := s.list(filters, *changed)
+		found, err := s.list(ctx, filters, *changed)
 		if err != nil {
 			return err
 		}
@@ -63,7 +72,8 @@ func listCommand() *cobra.Command {
 			s.status.Notice("Not searched, because the mirror no longer holds its content: " + name.String())
 		}
 		if len(found.lines) == 0 && len(filters) > 0 && !*changed {
-			s.status.Notice("The filter matches nothing that the mirror holds" + s.releaseHint(filters, found.nearModules))
+			hint := s.releaseHint(ctx, filters, found.nearModules)
+			s.status.Notice("The filter matches nothing that the mirror holds" + hint)
 		}
 		return s.checkParent(found.parent)
 	})
@@ -75,29 +85,23 @@ func (s session) checkParent(state wire.ParentState) error {
 	case wire.ParentTooOld:
 		s.status.Notice("The parent is too old to say what it has approved, so that is not listed: upgrade it")
 	case wire.ParentFailed:
-		return fault.Unavailable("the mirror cannot learn what its parent has approved, so the list may be short: see its log, and try again")
+		return fault.Unavailable("the mirror cannot learn what its parent has approved, so the list may be short: " +
+			"see its log, and try again")
 	}
 	return nil
 }
 
-// expandSource turns a source's second word into OWNER/REPO.
-func (s session) expandSource(filters url.Values) error {
-	if filters.Get("source") == "" {
-		return nil
-	}
-	defined, err := remote.Get[wire.Sources](s, s.mirror, "/v1/sources")
+// sourceName returns the OWNER/REPO that a user means, who may have given only its second word.
+func (s session) sourceName(ctx context.Context, given string) (string, error) {
+	defined, err := remote.Get[wire.Sources](ctx, s.mirror, "/v1/sources")
 	if err != nil {
-		return err
+		return "", err
 	}
-	src, err := defined.Sources.Choose(filters.Get("source"), "")
-	if err != nil {
-		return err
-	}
-	filters.Set("source", src.Name)
-	return nil
+	src, err := defined.Sources.Choose(given, "")
+	return src.Name, err
 }
 
-func (s session) list(filters url.Values, changed bool) (found listing, err error) {
+func (s session) list(ctx context.Context, filters url.Values, changed bool) (found listing, err error) {
 	query := url.Values{"changed": {strconv.FormatBool(changed)}, "refused": {"true"}}
 	maps.Copy(query, filters)
 	plain := true
@@ -108,7 +112,7 @@ func (s session) list(filters url.Values, changed bool) (found listing, err erro
 		}
 		plain = module.Plain()
 	}
-	for page, err := range s.mirror.Pages(s, query) {
+	for page, err := range s.mirror.Pages(ctx, query) {
 		if err != nil {
 			return listing{}, err
 		}
@@ -142,8 +146,8 @@ func printListed(s session, lines []listed, byModule bool) error {
 }
 
 // someNames returns the first page of the names that a query selects. They serve as hints, so a failure gives none.
-func (s session) someNames(query url.Values) (names []artifact.Name) {
-	page, _ := remote.Peek[wire.Records](s, s.mirror, "/v1/records?"+query.Encode())
+func (s session) someNames(ctx context.Context, query url.Values) (names []artifact.Name) {
+	page, _ := remote.Peek[wire.Records](ctx, s.mirror, "/v1/records?"+query.Encode())
 	for _, r := range page.Records {
 		names = append(names, r.Name)
 	}
@@ -151,24 +155,41 @@ func (s session) someNames(query url.Values) (names []artifact.Name) {
 }
 
 // releaseHint offers the modules, the tags or else the sources that are near to those of a filter that matched nothing.
-func (s session) releaseHint(filters url.Values, nearModules []string) string {
+func (s session) releaseHint(ctx context.Context, filters url.Values, nearModules []string) string {
 	if len(nearModules) > 0 {
-		return "; the nearest modules: " + strings.Join(slices.Compact(slices.Sorted(slices.Values(nearModules))), ", ")
+		distinct := slices.Compact(slices.Sorted(slices.Values(nearModules)))
+		return "; the nearest modules: " + strings.Join(distinct, ", ")
 	}
 	if filters.Has("module") {
 		return "; only components are searched, and not archives such as plugins"
 	}
 	var sources, tags []string
 	if filters.Has("tag") {
-		for _, name := range s.someNames(url.Values{"source": filters["source"]}) {
+		for _, name := range s.someNames(ctx, url.Values{"source": filters["source"]}) {
 			tags = append(tags, name.Tag())
 		}
 	}
 	if len(tags) > 0 || !filters.Has("source") {
 		return spelling.Hint(filters.Get("tag"), tags)
 	}
-	for _, name := range s.someNames(nil) {
+	for _, name := range s.someNames(ctx, nil) {
 		sources = append(sources, name.Source())
 	}
 	return spelling.Hint(filters.Get("source"), sources)
+}
+
+// queryFlags adds a flag for each parameter of a route. The function that it returns gives those that were passed.
+func queryFlags(flags *pflag.FlagSet, usages map[string]string) func() url.Values {
+	for name, usage := range usages {
+		flags.String(name, "", usage)
+	}
+	return func() url.Values {
+		query := url.Values{}
+		for name := range usages {
+			if flags.Changed(name) {
+				query.Set(name, flags.Lookup(name).Value.String())
+			}
+		}
+		return query
+	}
 }

@@ -3,7 +3,6 @@ package main
 
 import (
 	"os"
-	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -26,9 +25,12 @@ through PLANTON_MIRROR and PLANTON_TOKEN.`)
 			warn(cmd, os.Getenv(serverconfig.EnvName("config")))
 		}
 	}
-	root.AddCommand(serveCommand(), configCommand(), publishCommand(), listCommand(), sbomCommand(), auditCommand(), tokenCommand(),
-		keygenCommand(), exportCommand(), inspectCommand(), importCommand(), inventoryCommand(), wantsCommand())
-	root.AddCommand(slices.Concat(decisionCommands(), jobCommands())...)
+	root.AddCommand(serveCommand(), configCommand())
+	root.AddCommand(publishCommand(), listCommand(), sbomCommand(), auditCommand(), tokenCommand())
+	root.AddCommand(keygenCommand(), exportCommand(), inspectCommand(), importCommand())
+	root.AddCommand(inventoryCommand(), wantsCommand())
+	root.AddCommand(decisionCommands()...)
+	root.AddCommand(syncCommand(), compactCommand(), gcCommand(), verifyCommand())
 	cli.Once(root, "config", "store", "key", "output")
 	cli.Once(root, "ca-file", "client-cert", "client-key", "tls-cert", "tls-key", "tls-client-ca")
 	cli.Once(root, "source", "tag", "component", "platform", "module", "digest", "subject", "actor", "action")

@@ -1,7 +1,7 @@
 package main
 
 import (
-	"cmp"
+	"context"
 	"fmt"
 	"io"
 	"net/http"
@@ -23,25 +23,30 @@ import (
 
 func publishCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "publish FILE...", Short: "Upload your own components and plugins to a hosted source", Args: cobra.MinimumNArgs(1),
-		Long: "Upload your own components and plugins to a hosted source.\n\nA file is published under its own name. With --component, it is an executable,\nwhich is compressed and named as a component for --platform.",
-		Example: "planton-mirror publish --source acme/components --tag v0.6.30 --component KubernetesNamespace --platform linux/arm64 ./program\n" +
-			"planton-mirror publish --source acme/pulumi-widget --tag v1.0.0 pulumi-resource-widget-v1.0.0-linux-amd64.tar.gz",
+		Use:   "publish FILE...",
+		Short: "Upload your own components and plugins to a hosted source",
+		Long: `Upload your own components and plugins to a hosted source.
+
+A file is published under its own name. With --component, it is an executable,
+which is compressed and named as a component for --platform.`,
+		Example: "planton-mirror publish --source acme/components --tag v0.6.30 " +
+			"--component KubernetesNamespace --platform linux/arm64 ./program\n" +
+			"planton-mirror publish --source acme/pulumi-widget --tag v1.0.0 " +
+			"pulumi-resource-widget-v1.0.0-linux-amd64.tar.gz",
+		Args: cobra.MinimumNArgs(1),
 	}
-	src := cmd.Flags().String("source", "", "The hosted source, as OWNER/REPO.")
-	tag := cmd.Flags().String("tag", "", "The release.")
-	kind := cmd.Flags().String("component", "", "The kind that the file deploys.")
-	platform := cmd.Flags().String("platform", "", "Its OS/ARCH, if not this machine's.")
-	return connected(cmd, func(s session) error {
+	var to destination
+	cmd.Flags().StringVar(&to.source, "source", "", "The hosted source, as OWNER/REPO.")
+	cmd.Flags().StringVar(&to.tag, "tag", "", "The release.")
+	cmd.Flags().StringVar(&to.kind, "component", "", "The kind that the file deploys.")
+	cmd.Flags().StringVar(&to.platform, "platform", "", "Its OS/ARCH, if not this machine's.")
+	return connected(cmd, func(ctx context.Context, s session) error {
 		for _, path := range s.args {
-			name, err := artifact.NewName(*src, *tag, filepath.Base(path))
-			if *kind != "" {
-				name, err = componentName(*src, *tag, *kind, *platform)
-			}
+			name, err := to.nameOf(path)
 			if err != nil {
 				return fault.Invalid("%w (see --source and --tag)", err)
 			}
-			r, err := publish(s, name, path)
+			r, err := s.publish(ctx, name, path)
 			if err != nil {
 				return err
 			}
@@ -53,40 +58,59 @@ func publishCommand() *cobra.Command {
 	})
 }
 
-func componentName(src, tag, kind, target string) (artifact.Name, error) {
-	component, err := componentname.OfKind(kind)
-	on, platformErr := platform.Parse(target)
-	names, nameErr := componentname.Candidates(src, tag, component, on)
-	if err = cmp.Or(err, platformErr, nameErr); err != nil {
+// destination is the flags that name what is published.
+type destination struct{ source, tag, kind, platform string }
+
+func (d destination) nameOf(path string) (artifact.Name, error) {
+	if d.kind == "" {
+		return artifact.NewName(d.source, d.tag, filepath.Base(path))
+	}
+	component, err := componentname.OfKind(d.kind)
+	if err != nil {
+		return artifact.Name{}, err
+	}
+	on, err := platform.Parse(d.platform)
+	if err != nil {
+		return artifact.Name{}, err
+	}
+	names, err := componentname.Candidates(d.source, d.tag, component, on)
+	if err != nil {
 		return artifact.Name{}, err
 	}
 	return names[0], nil
 }
 
-func publish(s session, name artifact.Name, path string) (r artifact.Record, err error) {
+func (s session) publish(ctx context.Context, name artifact.Name, path string) (artifact.Record, error) {
 	blob, err := verify.File(path)
 	if err != nil {
-		return r, fault.Invalid("%w", err)
+		return artifact.Record{}, fault.Invalid("%w", err)
 	}
 	file, err := os.Open(path)
 	if err != nil {
-		return r, err
+		return artifact.Record{}, err
 	}
 	defer file.Close()
-	var body io.Reader = &metered{Reader: file, status: s.status, what: name.Asset(), total: blob.Size}
+	body := &metered{r: file, status: s.status, what: name.Asset(), total: blob.Size}
 	route := "/v1/records/" + remote.NamePath(name)
-	if !assetkind.Of(name).Gzipped() || strings.HasSuffix(path, ".gz") {
-		return remote.Send[artifact.Record](s, s.mirror, http.MethodPut, fmt.Sprintf("%s?digest=%s&size=%d", route, blob.Digest, blob.Size), body)
+	if assetkind.Of(name).Gzipped() && !strings.HasSuffix(path, ".gz") {
+		packed := gzipped(verify.Reader(body, blob))
+		defer packed.Close()
+		return remote.Send[artifact.Record](ctx, s.mirror, http.MethodPut, route, packed)
 	}
+	route += fmt.Sprintf("?digest=%s&size=%d", blob.Digest, blob.Size)
+	return remote.Send[artifact.Record](ctx, s.mirror, http.MethodPut, route, body)
+}
+
+// gzipped compresses r as it is read.
+func gzipped(r io.Reader) io.ReadCloser {
 	packed, w := io.Pipe()
-	defer packed.Close()
 	go func() {
 		z := gzip.NewWriter(w)
-		_, err := io.Copy(z, verify.Reader(body, blob))
-		if err == nil {
-			err = z.Close() // only a whole file gets gzip's checksum
+		if _, err := io.Copy(z, r); err != nil {
+			w.CloseWithError(err) // only a whole file gets gzip's checksum
+			return
 		}
-		w.CloseWithError(err)
+		w.CloseWithError(z.Close())
 	}()
-	return remote.Send[artifact.Record](s, s.mirror, http.MethodPut, route, packed)
+	return packed
 }

@@ -1,50 +1,15 @@
 package main
 
 import (
-	"cmp"
 	"errors"
-	"fmt"
-	"maps"
 	"os"
 	"runtime"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
-	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/cli"
-	"github.com/planton-mirror/planton-mirror/internal/config/serverconfig"
 	"github.com/planton-mirror/planton-mirror/mirror"
 )
-
-// settingFlags adds a flag for each setting. The function that it returns gathers
-// those that were given, and for the rest their environment variables.
-func settingFlags(flags *pflag.FlagSet) func() mirror.Config {
-	file := flags.String("config", "", "A YAML configuration file.")
-	given := cli.SettingFlags(flags, serverconfig.Settings())
-	return func() mirror.Config {
-		cfg := mirror.Config{File: cmp.Or(*file, os.Getenv(serverconfig.EnvName("config"))), Settings: map[string]string{}}
-		if token := os.Getenv("GITHUB_TOKEN"); token != "" {
-			cfg.Settings["github-token"] = token
-		}
-		for _, s := range serverconfig.Settings() {
-			if value := os.Getenv(serverconfig.EnvName(s.Key)); value != "" {
-				cfg.Settings[s.Key] = value
-			}
-		}
-		maps.Copy(cfg.Settings, given())
-		return cfg
-	}
-}
-
-// load reads the configuration. If that fails, a mistyped variable may be why, so it warns of those.
-func load(cmd *cobra.Command, cfg mirror.Config) (*serverconfig.Config, error) {
-	loaded, err := serverconfig.Load(cfg.File, cfg.Settings)
-	if err != nil {
-		warn(cmd, cfg.File)
-	}
-	return loaded, err
-}
 
 func serveCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -74,39 +39,8 @@ Secrets have no flag: set PLANTON_MIRROR_ADMIN_TOKEN and PLANTON_MIRROR_GITHUB_T
 		if err != nil {
 			return err
 		}
-		return errors.Join(server.ListenAndServe(cmd.Context()), server.Close())
+		err = server.ListenAndServe(cmd.Context())
+		return errors.Join(err, server.Close())
 	}
-	return cmd
-}
-
-func configCommand() *cobra.Command {
-	check := &cobra.Command{
-		Use: "check [FILE]", Short: "Validate a configuration without starting anything", Args: cobra.MaximumNArgs(1),
-		Example: "planton-mirror config check /etc/planton-mirror/config.yaml",
-	}
-	settings := settingFlags(check.Flags())
-	asJSON := check.Flags().Bool("json", false, "Print the result as JSON.")
-	check.Flags().VisitAll(func(f *pflag.Flag) { f.Hidden = f.Name != "config" && f.Name != "json" })
-	check.RunE = func(cmd *cobra.Command, args []string) error {
-		cfg := settings()
-		if len(args) == 1 {
-			if cmd.Flags().Changed("config") && cfg.File != args[0] {
-				return fault.Invalid("the argument and --config name different files: pass one")
-			}
-			cfg.File = args[0]
-		}
-		loaded, err := load(cmd, cfg)
-		if err == nil {
-			cli.Warn(cmd.Root().Name(), append(cli.UnknownVariables(loaded.Sources, nil), loaded.Warnings()...))
-		}
-		if *asJSON {
-			return errors.Join(err, cli.PrintJSON(map[string]bool{"valid": err == nil}))
-		} else if err == nil {
-			fmt.Println("The configuration is valid.")
-		}
-		return err
-	}
-	cmd := &cobra.Command{Use: "config", Short: "Work with the configuration"}
-	cmd.AddCommand(check)
 	return cmd
 }

@@ -133,7 +133,7 @@ func tags(tags ...string) export.Request {
 
 func encodings(p *export.Plan) string {
 	var words []string
-	for _, o := range p.Objects {
+	for _, o := range p.Inventory.Objects {
 		words = append(words, o.Encoding)
 	}
 	return strings.Join(words, " ")
@@ -151,7 +151,7 @@ func TestALaterReleaseIsADeltaFromAnEarlier(t *testing.T) {
 	m := twoReleases(t)
 	p := tk.Must(m.plan(tags("v2", "v1"), ""))
 	tk.Equal(t, "the encodings", encodings(p), "zstd delta")
-	tk.Equal(t, "the base", p.Objects[1].Base, m.records[0].Content)
+	tk.Equal(t, "the base", p.Inventory.Objects[1].Base, m.records[0].Content)
 }
 
 func TestOriginalsAreCarriedAsPublished(t *testing.T) {
@@ -165,7 +165,8 @@ func TestABaseOnTheOtherSideIsRequiredAndNotCarried(t *testing.T) {
 	req.Since = m.since(m.records[0])
 	p := tk.Must(m.plan(req, ""))
 	tk.Equal(t, "the encodings", encodings(p), "delta")
-	tk.Equal(t, "the base", fmt.Sprint(p.Earlier), fmt.Sprint([]bundle.Held{{Record: m.records[0], Required: true}}))
+	want := []bundle.Held{{Record: m.records[0], Required: true}}
+	tk.Equal(t, "the base", fmt.Sprint(p.Inventory.Earlier), fmt.Sprint(want))
 }
 
 func TestWhatTheOtherSideAsksForIsCarriedAgain(t *testing.T) {
@@ -179,9 +180,9 @@ func TestContentWithTwoNamesIsSpooledOnceAndRemoved(t *testing.T) {
 	m.hold("acme/x/v1/a.txt", []byte("text"))
 	m.hold("acme/x/v1/b.txt", []byte("text"))
 	p := tk.Must(m.plan(tags("v1"), dir))
-	tk.Equal(t, "names", len(p.Records), 2)
-	tk.Equal(t, "objects", len(p.Objects), 1)
-	body := tk.Must(p.Open(p.Objects[0]))
+	tk.Equal(t, "names", len(p.Inventory.Records), 2)
+	tk.Equal(t, "objects", len(p.Inventory.Objects), 1)
+	body := tk.Must(p.Open(p.Inventory.Objects[0]))
 	tk.Equal(t, "the object", string(tk.Must(io.ReadAll(body))), "text")
 	tk.OK(t, body.Close())
 	p.Close()
@@ -202,7 +203,7 @@ func TestAWantThatCannotBeHadIsLeftOut(t *testing.T) {
 	m.bytes[m.hold("acme/x/v1/damaged.txt", []byte("other")).Original] = []byte("wrong")
 	wants := m.file("acme/x/v1/a.txt\nacme/x/v1/damaged.txt\nacme/x/v1/none.txt\nnonsense")
 	p := tk.Must(m.plan(export.Request{Wants: wants}, t.TempDir()))
-	tk.Equal(t, "objects", len(p.Objects), 1)
+	tk.Equal(t, "objects", len(p.Inventory.Objects), 1)
 	tk.Contains(t, fmt.Sprint(p.LeftOut), "damaged.txt", "none.txt", "file:4")
 
 	_, err := m.plan(export.Request{Wants: m.file("acme/x/v1/none.txt")}, "")
@@ -212,7 +213,7 @@ func TestAWantThatCannotBeHadIsLeftOut(t *testing.T) {
 func TestABlockedNameIsLeftOutWithANotice(t *testing.T) {
 	m := twoReleases(t)
 	m.blocked = m.records[1].Name
-	tk.Equal(t, "names", len(tk.Must(m.plan(tags("v1", "v2"), "")).Records), 1)
+	tk.Equal(t, "names", len(tk.Must(m.plan(tags("v1", "v2"), "")).Inventory.Records), 1)
 	tk.Contains(t, fmt.Sprint(m.notices), "Leaving out acme/x/v2/")
 }
 
@@ -236,7 +237,7 @@ func TestOnlyDecisionsThatHoldInsideAreCarried(t *testing.T) {
 		{ID: "3", Kind: wire.Newest, Subject: "acme/x", Value: "v2"},
 	}
 	var kinds []wire.EventKind
-	for _, e := range tk.Must(m.plan(tags("v1"), "")).Events {
+	for _, e := range tk.Must(m.plan(tags("v1"), "")).Inventory.Events {
 		kinds = append(kinds, e.Kind)
 	}
 	tk.Equal(t, "the kinds", fmt.Sprint(kinds), "[block source]")
@@ -245,7 +246,7 @@ func TestOnlyDecisionsThatHoldInsideAreCarried(t *testing.T) {
 func TestEachProgramNeedsANameOfItsOwn(t *testing.T) {
 	m := newStandIn(t)
 	p := tk.Must(m.plan(export.Request{Programs: []string{m.file("a")}}, ""))
-	tk.Equal(t, "the member", p.Objects[0].Path, "programs/file")
+	tk.Equal(t, "the member", p.Inventory.Objects[0].Path, "programs/file")
 	_, err := m.plan(export.Request{Programs: []string{m.file("a"), m.file("b")}}, "")
 	tk.Is(t, err, fault.ErrInvalid, "name of its own")
 }

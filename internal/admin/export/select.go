@@ -1,5 +1,3 @@
-// Package export makes a bundle from what a running mirror holds or can fetch.
-// It runs beside the signing key, which the server never sees.
 package export
 
 import (
@@ -25,23 +23,15 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/upstream/tagorder"
 )
 
-// Request says what goes into a bundle.
-type Request struct {
-	// Lock and Wants are paths of files that name what to fetch. A want that cannot be had is left out.
-	Lock, Wants string
-	// Selection picks from what the mirror holds, by its Tags. An empty Source means any.
-	Selection wire.Selection
-	// Programs are local executables to add.
-	Programs []string
-	// Since is an earlier bundle or an inventory. The losses in an inventory count as wants.
-	Since     string
-	Originals bool
-}
-
-// Exporter talks to a mirror.
-type Exporter struct {
-	Mirror *remote.Mirror
-	Notice func(string)
+// item is a record to carry.
+type item struct {
+	record artifact.Record
+	// wanted says that the other side asked for it.
+	wanted bool
+	// optional says that nothing else did, so the bundle is written even if it cannot be had.
+	optional bool
+	// loss is why the other side asked, if it once held the name.
+	loss wire.Loss
 }
 
 // choose returns the records that the lock and the selection name. If any cannot be had, it names them all.
@@ -52,34 +42,34 @@ func (e Exporter) choose(ctx context.Context, req Request) (map[artifact.Name]it
 	}
 	chosen := map[artifact.Name]item{}
 	for _, tag := range req.Selection.Tags {
-		more, err := e.underTag(ctx, req.Selection, tag, chosen)
+		held, missing, err := e.underTag(ctx, req.Selection, tag)
 		if err != nil {
 			return nil, err
 		}
-		pins = append(pins, more...)
+		for _, r := range held {
+			chosen[r.Name] = item{record: r}
+		}
+		pins = append(pins, missing...)
 	}
 	records, errs := e.resolve(ctx, pins)
 	if err := errors.Join(errs...); err != nil {
 		return nil, fmt.Errorf("the bundle would be incomplete, so none is written:\n%w", err)
 	}
 	for _, r := range records {
-		chosen[r.Name] = item{Record: r}
+		chosen[r.Name] = item{record: r}
 	}
 	return chosen, nil
 }
 
 // resolve returns a record or an error for each pin.
 func (e Exporter) resolve(ctx context.Context, pins []lockfile.Pin) ([]artifact.Record, []error) {
-	records, errs := make([]artifact.Record, len(pins)), make([]error, len(pins))
+	records := make([]artifact.Record, len(pins))
+	errs := make([]error, len(pins))
 	var group errgroup.Group
 	group.SetLimit(4)
 	for i, pin := range pins {
 		group.Go(func() error {
-			records[i], errs[i] = e.Mirror.Resolve(ctx, pin.Name, false)
-			got := records[i].Content.Digest
-			if errs[i] == nil && !pin.Digest.IsZero() && got != pin.Digest {
-				errs[i] = fault.Corrupt("%s is %s on the mirror, but %s in the lock", pin.Name, got, pin.Digest)
-			}
+			records[i], errs[i] = e.resolvePin(ctx, pin)
 			return nil
 		})
 	}
@@ -87,94 +77,143 @@ func (e Exporter) resolve(ctx context.Context, pins []lockfile.Pin) ([]artifact.
 	return records, errs
 }
 
+func (e Exporter) resolvePin(ctx context.Context, pin lockfile.Pin) (artifact.Record, error) {
+	r, err := e.Mirror.Resolve(ctx, pin.Name, false)
+	if err != nil {
+		return r, err
+	}
+	if !pin.Digest.IsZero() && r.Content.Digest != pin.Digest {
+		return r, fault.Corrupt("%s is %s on the mirror, but %s in the lock", pin.Name, r.Content.Digest, pin.Digest)
+	}
+	return r, nil
+}
+
 // inOrder puts old releases first, so that each can be the next one's base.
 func inOrder(chosen map[artifact.Name]item) []item {
-	return slices.SortedFunc(maps.Values(chosen), func(a, b item) int {
-		return cmp.Or(strings.Compare(a.Name.Source(), b.Name.Source()), tagorder.Compare(a.Name.Tag(), b.Name.Tag()),
-			cmp.Compare(a.Content.Size, b.Content.Size), strings.Compare(a.Name.Asset(), b.Name.Asset()))
+	return slices.SortedFunc(maps.Values(chosen), func(first, second item) int {
+		a, b := first.record, second.record
+		return cmp.Or(
+			strings.Compare(a.Name.Source(), b.Name.Source()),
+			tagorder.Compare(a.Name.Tag(), b.Name.Tag()),
+			cmp.Compare(a.Content.Size, b.Content.Size),
+			strings.Compare(a.Name.Asset(), b.Name.Asset()),
+		)
 	})
 }
 
-func pinsOf(req Request) (pins []lockfile.Pin, err error) {
-	if req.Lock != "" {
-		lock, err := lockfile.Read(req.Lock)
-		if err != nil {
-			return nil, err
-		}
-		var platforms []string
-		for _, text := range req.Selection.Platforms {
-			on, _ := platform.Parse(text) // the selection was validated
-			if platforms = append(platforms, on.String()); lock.Covers(on.String()) != nil {
-				return nil, lock.Covers(on.String())
-			}
-		}
-		pins = lock.Pins(platforms)
+// pinsOf returns what the request's lock names for the selected platforms, all of which it must cover.
+func pinsOf(req Request) ([]lockfile.Pin, error) {
+	if req.Lock == "" {
+		return nil, nil
 	}
-	return pins, nil
-}
-
-// underTag adds what the mirror holds under a tag, and returns the names that were asked for in full and must be fetched.
-func (e Exporter) underTag(ctx context.Context, s wire.Selection, tag string, chosen map[artifact.Name]item) (missing []lockfile.Pin, err error) {
-	sources, err := remote.Get[wire.Sources](ctx, e.Mirror, "/v1/sources")
+	lock, err := lockfile.Read(req.Lock)
 	if err != nil {
 		return nil, err
+	}
+	var platforms []string
+	for _, text := range req.Selection.Platforms {
+		on, _ := platform.Parse(text) // the selection was validated
+		if err := lock.Covers(on.String()); err != nil {
+			return nil, err
+		}
+		platforms = append(platforms, on.String())
+	}
+	return lock.Pins(platforms), nil
+}
+
+// underTag returns what the mirror holds under a tag, and the names that were asked for in full and must be fetched.
+func (e Exporter) underTag(
+	ctx context.Context, s wire.Selection, tag string,
+) (held []artifact.Record, missing []lockfile.Pin, err error) {
+	sources, err := remote.Get[wire.Sources](ctx, e.Mirror, "/v1/sources")
+	if err != nil {
+		return nil, nil, err
 	}
 	src, err := sources.Sources.Choose(s.Source, "")
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	query, held := url.Values{"tag": {tag}, "refused": {"true"}}, []string{}
+	query := url.Values{"tag": {tag}, "refused": {"true"}}
 	if s.Source != "" {
 		query.Set("source", src.Name)
 	}
+	held, assets, err := e.listSelected(ctx, s, query)
+	if err != nil {
+		return nil, nil, err
+	}
+	missing, err = missingComponents(s, src.Name, tag, assets)
+	if err != nil {
+		return nil, nil, err
+	}
+	if err := checkPlatforms(s, tag, assets); err != nil {
+		return nil, nil, err
+	}
+	if len(assets) == 0 && len(missing) == 0 {
+		const format = "the mirror holds nothing under %s: run 'planton-mirror sync --tag %[1]s' first"
+		return nil, nil, fault.Absent(format, tag)
+	}
+	return held, missing, nil
+}
+
+// listSelected returns the records of a query that match the selection and are not blocked,
+// and the assets of all that match.
+func (e Exporter) listSelected(
+	ctx context.Context, s wire.Selection, query url.Values,
+) (allowed []artifact.Record, assets []string, err error) {
 	for r, err := range e.Mirror.List(ctx, query) {
 		if err != nil {
-			return nil, err
-		} else if !s.Matches(r.Name.Asset()) {
+			return nil, nil, err
+		}
+		if !s.Matches(r.Name.Asset()) {
 			continue
 		}
-		held = append(held, r.Name.Asset())
-		if _, err := e.Mirror.Held(ctx, r.Name, artifact.Digest{}); errors.Is(err, fault.ErrBlocked) {
+		assets = append(assets, r.Name.Asset())
+		_, err := e.Mirror.Held(ctx, r.Name, artifact.Digest{})
+		if errors.Is(err, fault.ErrBlocked) {
 			e.Notice(fmt.Sprintf("Leaving out %s: %v", r.Name, err))
-		} else if err != nil {
-			return nil, err
-		} else {
-			chosen[r.Name] = item{Record: r}
+			continue
 		}
+		if err != nil {
+			return nil, nil, err
+		}
+		allowed = append(allowed, r)
+	}
+	return allowed, assets, nil
+}
+
+// missingComponents names the selected components that are not among the assets. A pattern cannot be named.
+func missingComponents(s wire.Selection, src, tag string, assets []string) (missing []lockfile.Pin, err error) {
+	platforms := s.Platforms
+	if len(platforms) == 0 {
+		platforms = []string{""} // any that is held will do; otherwise this machine's is fetched
 	}
 	for _, kind := range s.Components {
-		platforms := s.Platforms
-		if len(platforms) == 0 {
-			platforms = []string{""}
-		}
 		for _, text := range platforms {
-			if slices.ContainsFunc(held, wire.Selection{Components: []string{kind}, Platforms: strings.Fields(text)}.Matches) {
+			one := wire.Selection{Components: []string{kind}, Platforms: strings.Fields(text)}
+			if slices.ContainsFunc(assets, one.Matches) {
 				continue
 			}
-			on, _ := platform.Parse(text)
-			names, err := componentname.Candidates(src.Name, tag, spelling.Fold(kind), on)
+			on, _ := platform.Parse(text) // the selection was validated
+			names, err := componentname.Candidates(src, tag, spelling.Fold(kind), on)
 			if err != nil {
 				return nil, fault.Absent("the mirror holds no %s under %s: sync it first", kind, tag)
 			}
 			missing = append(missing, lockfile.Pin{Name: names[0]})
 		}
 	}
-	for _, platform := range s.Platforms {
-		if len(s.Components) == 0 && !slices.ContainsFunc(held, wire.Selection{Components: []string{"*"}, Platforms: []string{platform}}.Matches) {
-			return nil, fault.Absent("the mirror holds no component for %s under %s: sync it first", platform, tag)
-		}
-	}
-	if len(held)+len(missing) == 0 {
-		return nil, fault.Absent("the mirror holds nothing under %s: run 'planton-mirror sync --tag %[1]s' first", tag)
-	}
 	return missing, nil
 }
 
-// noteEmptyFiles warns of what an older importer takes for damage.
-func (e Exporter) noteEmptyFiles(items []item) {
-	for _, it := range items {
-		if it.Content.Size == 0 {
-			e.Notice(fmt.Sprintf("%s is empty. If the other side calls the bundle damaged, upgrade it: --self carries the programs.", it.Name))
+// checkPlatforms fails if a selection that names no component finds none for one of its platforms.
+func checkPlatforms(s wire.Selection, tag string, assets []string) error {
+	if len(s.Components) > 0 {
+		return nil
+	}
+	for _, text := range s.Platforms {
+		anyComponent := wire.Selection{Components: []string{"*"}, Platforms: []string{text}}
+		if !slices.ContainsFunc(assets, anyComponent.Matches) {
+			return fault.Absent("the mirror holds no component for %s under %s: sync it first", text, tag)
 		}
 	}
+	return nil
 }

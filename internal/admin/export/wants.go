@@ -1,17 +1,17 @@
 package export
 
 import (
+	"bytes"
 	"context"
 	"fmt"
+	"io"
 	"os"
 	"slices"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
+	"github.com/planton-mirror/planton-mirror/internal/base/textfile"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/bundle"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/lockfile"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
@@ -22,11 +22,11 @@ func readWants(path string) (wants []wire.Want, bad []error, err error) {
 	if path == "" {
 		return nil, nil, nil
 	}
-	text, err := os.ReadFile(path)
+	data, err := os.ReadFile(path)
 	if err != nil {
 		return nil, nil, fault.Invalid("%w", err)
 	}
-	text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), text) // PowerShell's > writes UTF-16
+	text, err := io.ReadAll(textfile.NewReader(bytes.NewReader(data)))
 	if err != nil {
 		return nil, nil, fault.Invalid("%s: %w", path, err)
 	}
@@ -34,22 +34,13 @@ func readWants(path string) (wants []wire.Want, bad []error, err error) {
 		want, err := wire.ParseWant(line)
 		if err != nil {
 			bad = append(bad, fault.Invalid("%s:%d: %w", path, i+1, err))
-		} else if !want.Name.IsZero() {
+			continue
+		}
+		if !want.Name.IsZero() {
 			wants = append(wants, want)
 		}
 	}
 	return wants, bad, nil
-}
-
-// item is a record to carry.
-type item struct {
-	artifact.Record
-	// wanted says that the other side asked for it.
-	wanted bool
-	// optional says that nothing else did, so the bundle is written even if it cannot be had.
-	optional bool
-	// loss is why the other side asked, if it once held the name.
-	loss wire.Loss
 }
 
 // addWants adds to chosen what the other side asked for, in a want-list and as the losses in its inventory.
@@ -81,26 +72,28 @@ func (e Exporter) addWants(
 	records, errs := e.resolve(ctx, pins)
 	for i, r := range records {
 		err := errs[i]
-		if held, ok := recorded[r.Name]; ok && err == nil && !held.Content.Digest.IsZero() { // zero if the record itself is lost
-			err = p.CheckConflict(held, r) // or the import would refuse the whole bundle
+		held := recorded[r.Name] // it has no digest if the other side has no record, or has lost that too
+		if err == nil && !held.Content.Digest.IsZero() {
+			err = p.Inventory.CheckConflict(held, r) // or the import would refuse the whole bundle
 		}
 		if err != nil {
 			p.LeftOut = append(p.LeftOut, fmt.Errorf("%s: %w", pins[i].Name, err))
 			continue
 		}
 		_, named := chosen[r.Name]
-		chosen[r.Name] = item{Record: r, wanted: true, optional: !named, loss: losses[r.Name]}
+		chosen[r.Name] = item{record: r, wanted: true, optional: !named, loss: losses[r.Name]}
 	}
 	return ctx.Err()
 }
 
 // withoutLost removes from what the other side was thought to have all content that it has since asked for.
 func withoutLost(before []bundle.Held, items []item) []bundle.Held {
-	asked, lost := map[artifact.Name]bool{}, map[artifact.Blob]bool{}
+	asked := map[artifact.Name]bool{}
+	lost := map[artifact.Blob]bool{}
 	for _, it := range items {
-		asked[it.Name] = it.wanted
+		asked[it.record.Name] = it.wanted
 		if it.loss != "" {
-			lost[it.Content] = true
+			lost[it.record.Content] = true
 		}
 	}
 	// A line that was written by hand has no loss, and is believed all the same.
