@@ -30,35 +30,9 @@ func main() {
 }
 
 func generate(from, to string) error {
-	names, err := fs.Glob(os.DirFS(from), "*.proto")
+	request, err := compile(from)
 	if err != nil {
 		return err
-	}
-	compiler := protocompile.Compiler{SourceInfoMode: protocompile.SourceInfoStandard, Resolver: protocompile.CompositeResolver{
-		&protocompile.SourceResolver{ImportPaths: []string{from}},
-		protocompile.ResolverFunc(func(path string) (protocompile.SearchResult, error) {
-			file, err := protoregistry.GlobalFiles.FindFileByPath(path)
-			return protocompile.SearchResult{Desc: file}, err
-		}),
-	}}
-	files, err := compiler.Compile(context.Background(), names...)
-	if err != nil {
-		return err
-	}
-	request, seen := &pluginpb.CodeGeneratorRequest{FileToGenerate: names, Parameter: new("paths=source_relative")}, map[string]bool{}
-	var add func(protoreflect.FileDescriptor)
-	add = func(file protoreflect.FileDescriptor) {
-		if seen[file.Path()] {
-			return
-		}
-		seen[file.Path()] = true
-		for i := range file.Imports().Len() {
-			add(file.Imports().Get(i))
-		}
-		request.ProtoFile = append(request.ProtoFile, protodesc.ToFileDescriptorProto(file))
-	}
-	for _, file := range files {
-		add(file)
 	}
 	plugin, err := protogen.Options{}.New(request)
 	if err != nil {
@@ -75,4 +49,46 @@ func generate(from, to string) error {
 		}
 	}
 	return nil
+}
+
+// compile returns what protoc would send its Go plugin for the files in dir.
+func compile(dir string) (*pluginpb.CodeGeneratorRequest, error) {
+	names, err := fs.Glob(os.DirFS(dir), "*.proto")
+	if err != nil {
+		return nil, err
+	}
+	compiler := protocompile.Compiler{
+		SourceInfoMode: protocompile.SourceInfoStandard,
+		Resolver: protocompile.CompositeResolver{
+			&protocompile.SourceResolver{ImportPaths: []string{dir}},
+			protocompile.ResolverFunc(findLinked),
+		},
+	}
+	files, err := compiler.Compile(context.Background(), names...)
+	if err != nil {
+		return nil, err
+	}
+	request := &pluginpb.CodeGeneratorRequest{FileToGenerate: names, Parameter: new("paths=source_relative")}
+	seen := map[string]bool{}
+	var addAfterImports func(protoreflect.FileDescriptor)
+	addAfterImports = func(file protoreflect.FileDescriptor) {
+		if seen[file.Path()] {
+			return
+		}
+		seen[file.Path()] = true
+		for i := range file.Imports().Len() {
+			addAfterImports(file.Imports().Get(i))
+		}
+		request.ProtoFile = append(request.ProtoFile, protodesc.ToFileDescriptorProto(file))
+	}
+	for _, file := range files {
+		addAfterImports(file)
+	}
+	return request, nil
+}
+
+// findLinked finds a file among those whose Go packages this program links.
+func findLinked(path string) (protocompile.SearchResult, error) {
+	file, err := protoregistry.GlobalFiles.FindFileByPath(path)
+	return protocompile.SearchResult{Desc: file}, err
 }
