@@ -190,7 +190,8 @@ func TestAnErrorShowsNoSecretOfItsURL(t *testing.T) {
 }
 
 func TestASilentServerIsGivenUp(t *testing.T) {
-	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }))
+	silent := func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }
+	server := httptest.NewServer(http.HandlerFunc(silent))
 	defer server.Close()
 	c := &httpget.Client{Transport: server.Client().Transport, Stall: 10 * time.Millisecond}
 	_, err := download(t, c, httpget.Request{URL: server.URL, Once: true})

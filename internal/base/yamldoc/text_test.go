@@ -65,7 +65,9 @@ func TestTheFirstOfSeveralMergesWins(t *testing.T) {
 }
 
 func TestNumber(t *testing.T) {
-	for text, want := range map[string]string{"0x10": "16", "010": "8", "1_000": "1000", "1.50": "1.5", "_1": "", "inf": ""} {
+	for text, want := range map[string]string{
+		"0x10": "16", "010": "8", "1_000": "1000", "1.50": "1.5", "_1": "", "inf": "",
+	} {
 		got, _ := Number(text)
 		tk.Equal(t, text, got, want)
 	}

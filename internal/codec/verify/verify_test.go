@@ -35,7 +35,8 @@ func TestGunzipContentWantsExactlyTheContent(t *testing.T) {
 func TestContentOfSeveralBuffersArrivesInOrder(t *testing.T) {
 	content := tk.Data(1, 1<<20+7)
 	var out bytes.Buffer
-	_, got, err := verify.Asset(tk.Name("a/b/v1/a.gz"), bytes.NewReader(fakehub.Gzip(content)), &out, verify.DefaultLimits)
+	r := bytes.NewReader(fakehub.Gzip(content))
+	_, got, err := verify.Asset(tk.Name("a/b/v1/a.gz"), r, &out, verify.DefaultLimits)
 	tk.OK(t, err)
 	tk.Equal(t, "what is described", got, verify.Bytes(content))
 	tk.Equal(t, "what is written", verify.Bytes(out.Bytes()), verify.Bytes(content))
