@@ -87,7 +87,7 @@ func (p *pipeline) stop() {
 	p.stopped.Store(true)
 	close(p.free)
 	for f := range p.queued {
-		<-f.decoded
+		<-f.decoded //nolint:errcheck // the frame is no longer wanted
 	}
 }
 
