@@ -9,6 +9,7 @@ linters:
       forbid:
         - {pattern: '^os\.Environ$', msg: "a child's environment comes from package child, which withholds credentials"}
         - {pattern: '\.Compressed$', msg: "ask package assetkind for the trait that you mean"}
+        - {pattern: '^signal\.Notify', msg: "package interrupts is the one owner of signals"}
   exclusions:
     presets: [std-error-handling]
     rules:
@@ -16,7 +17,7 @@ linters:
       - linters: [staticcheck]
         text: ST1005
       - linters: [forbidigo]
-        path: _test\.go$|^internal/(runner/child|test)/
+        path: _test\.go$|^internal/(base/interrupts|runner/child|test)/
 formatters:
   enable: [gofmt]
 issues:

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"os/signal"
 	"runtime/debug"
 	"strings"
 	"syscall"
@@ -16,6 +15,7 @@ import (
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
+	"github.com/planton-mirror/planton-mirror/internal/base/interrupts"
 	"github.com/planton-mirror/planton-mirror/internal/base/platform"
 )
 
@@ -51,7 +51,7 @@ var exitCodes = []struct {
 
 // Main runs a command tree and returns the exit code.
 func Main(root *cobra.Command) int {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	ctx, stop := interrupts.Listen(context.Background())
 	defer stop()
 	started := false
 	prepare(root, &started)
