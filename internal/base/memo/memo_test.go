@@ -2,9 +2,9 @@ package memo
 
 import (
 	"testing"
-	"testing/synctest"
 	"time"
 
+	"github.com/planton-mirror/planton-mirror/internal/base/clock"
 	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
 )
 
@@ -17,21 +17,22 @@ func answer(m *Memo[string, string], key string) string {
 }
 
 func TestAnAnswerLastsForItsOwnLife(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		m := New[string, string](2)
-		m.Put("brief", "a", time.Second)
-		m.Put("lasting", "b", time.Hour)
-		tk.Equal(t, "at once", answer(m, "brief"), "a")
-		time.Sleep(time.Second)
-		tk.Equal(t, "the brief one", answer(m, "brief"), "nothing")
-		tk.Equal(t, "the lasting one", answer(m, "lasting"), "b")
-		m.Forget("lasting")
-		tk.Equal(t, "once forgotten", answer(m, "lasting"), "nothing")
-	})
+	c := &clock.Clock{}
+	m := New[string, string](2, c)
+	m.Put("brief", "a", time.Hour)
+	m.Put("lasting", "b", 3*time.Hour)
+	tk.Equal(t, "at once", answer(m, "brief"), "a")
+	c.Advance(2 * time.Hour)
+	tk.Equal(t, "the brief one", answer(m, "brief"), "nothing")
+	tk.Equal(t, "the lasting one", answer(m, "lasting"), "b")
+	m.Put("brief", "c", time.Hour)
+	tk.Equal(t, "one put since", answer(m, "brief"), "c")
+	m.Forget("lasting")
+	tk.Equal(t, "once forgotten", answer(m, "lasting"), "nothing")
 }
 
 func TestTheLeastUsedAnswerGivesWay(t *testing.T) {
-	m := New[string, string](2)
+	m := New[string, string](2, nil)
 	m.Put("used", "a", time.Hour)
 	m.Put("unused", "b", time.Hour)
 	m.Get("used")

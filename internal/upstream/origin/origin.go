@@ -53,10 +53,10 @@ type Origins struct {
 func New(opts Options) *Origins {
 	return &Origins{
 		Options:     opts,
-		public:      memo.New[string, bool](1024),
-		ownReleases: memo.New[releaseKey, struct{}](1024),
-		homes:       memo.New[releaseKey, home](1024),
-		manifests:   memo.New[manifestKey, contract.Manifest](32), // about half a megabyte each
+		public:      memo.New[string, bool](1024, nil),
+		ownReleases: memo.New[releaseKey, struct{}](1024, nil),
+		homes:       memo.New[releaseKey, home](1024, nil),
+		manifests:   memo.New[manifestKey, contract.Manifest](32, nil), // about half a megabyte each
 	}
 }
 

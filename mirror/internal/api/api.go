@@ -123,8 +123,8 @@ func (a *API) routes() []route {
 // Handler returns the routes.
 func (a *API) Handler() http.Handler {
 	a.limiter, a.instance = auth.NewLimiter(a.Config.RateLimit, a.Config.MaxInFlight), strings.ToLower(rand.Text()[:8])
-	a.listings, a.presignable = memo.New[string, wire.Assets](64), memo.New[artifact.Digest, []blobs.Object](4096)
-	a.releaseLists = memo.New[string, []string](256)
+	a.listings, a.presignable = memo.New[string, wire.Assets](64, nil), memo.New[artifact.Digest, []blobs.Object](4096, nil)
+	a.releaseLists = memo.New[string, []string](256, nil)
 	e := echo.New()
 	for _, r := range a.routes() {
 		handler := a.wrap(r)

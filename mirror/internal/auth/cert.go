@@ -28,7 +28,7 @@ func newCertVerifier(caFile string) (*certVerifier, error) {
 	if caFile == "" {
 		return &certVerifier{}, nil
 	}
-	v := &certVerifier{roots: x509.NewCertPool(), good: memo.New[artifact.Digest, bool](4096)}
+	v := &certVerifier{roots: x509.NewCertPool(), good: memo.New[artifact.Digest, bool](4096, nil)}
 	return v, httpget.AddCerts(v.roots, caFile)
 }
 

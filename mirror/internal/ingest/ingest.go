@@ -78,9 +78,9 @@ func New(opts Options) *Ingest {
 	in := &Ingest{
 		Options:     opts,
 		downloads:   semaphore.NewWeighted(maxDownloads),
-		failures:    memo.New[fillKey, error](1 << 14),
-		latest:      memo.New[latestKey, latestAnswer](1 << 10),
-		definitions: memo.New[string, definition](16),
+		failures:    memo.New[fillKey, error](1<<14, nil),
+		latest:      memo.New[latestKey, latestAnswer](1<<10, nil),
+		definitions: memo.New[string, definition](16, nil),
 		fills:       map[fillKey]*Fill{},
 	}
 	in.health.Store(&OriginHealth{})
