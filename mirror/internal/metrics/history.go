@@ -14,15 +14,28 @@ type Sample struct {
 // SampleInterval is how often Record should be called. A day of samples is kept.
 const SampleInterval = time.Minute
 
+// samplesKept spans a day, with a sample at each end.
+const samplesKept = int(24*time.Hour/SampleInterval) + 1
+
 func (m *Metrics) now() Sample {
-	return Sample{time.Now(), m.Hits.Load(), m.Misses.Load(), m.Served.Load(), m.Saved.Load(), m.StoreBytes.Load()}
+	return Sample{
+		Time:       time.Now(),
+		Hits:       m.Hits.Load(),
+		Misses:     m.Misses.Load(),
+		Served:     m.Served.Load(),
+		Saved:      m.Saved.Load(),
+		StoreBytes: m.StoreBytes.Load(),
+	}
 }
 
 // Record adds a sample.
 func (m *Metrics) Record() {
 	m.historyMu.Lock()
 	defer m.historyMu.Unlock()
-	m.history = append(m.history[max(0, len(m.history)-int(24*time.Hour/SampleInterval)):], m.now())
+	m.history = append(m.history, m.now())
+	if len(m.history) > samplesKept {
+		m.history = m.history[1:]
+	}
 }
 
 // History returns the samples, ending with one of this moment.

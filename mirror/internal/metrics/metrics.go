@@ -47,39 +47,58 @@ const namespace = "planton_mirror"
 // New returns counters in a registry of their own.
 func New() *Metrics {
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	f := promauto.With(registry)
-	counter := func(name, help string) prometheus.CounterOpts {
-		return prometheus.CounterOpts{Namespace: namespace, Name: name + "_total", Help: help}
-	}
-	m := &Metrics{
-		factory: f, registry: registry,
-		Requests:     f.NewCounterVec(counter("requests", "Requests answered."), []string{"route", "status"}),
-		OriginErrors: f.NewCounterVec(counter("origin_errors", "Fills that failed, by error code."), []string{"code"}),
-		StoreErrors:  f.NewCounterVec(counter("store_errors", "Store calls that failed."), []string{"op"}),
-		Jobs:         f.NewCounterVec(counter("jobs", "Background jobs finished."), []string{"task", "result"}),
-		Changed:      f.NewCounter(counter("changed_assets", "Times that an origin offered other bytes under a held name.")),
-		Damaged:      f.NewCounter(counter("damaged_objects", "Stored objects found not to match their digest.")),
-		OriginQuota: f.NewGaugeVec(prometheus.GaugeOpts{Namespace: namespace, Name: "origin_quota_remaining",
-			Help: "API requests left in the origin's current window."}, []string{"host"}),
-		StoreLatency: f.NewHistogramVec(prometheus.HistogramOpts{Namespace: namespace, Name: "store_seconds",
-			Help: "Time taken by store calls.", Buckets: prometheus.ExponentialBuckets(0.001, 4, 9)}, []string{"op"}),
-	}
-	for opts, total := range map[*prometheus.CounterOpts]*atomic.Int64{
-		new(counter("hits", "Look-ups of a name that the mirror held.")):                &m.Hits,
-		new(counter("misses", "Look-ups of a name that the mirror did not hold.")):      &m.Misses,
-		new(counter("served_bytes", "Bytes of artifacts sent to clients.")):             &m.Served,
-		new(counter("saved_bytes", "Bytes that zstd and deltas saved over originals.")): &m.Saved,
-		new(counter("origin_bytes", "Bytes downloaded from origins.")):                  &m.OriginBytes,
-	} {
-		f.NewCounterFunc(*opts, func() float64 { return float64(total.Load()) })
-	}
+	registry.MustRegister(collectors.NewGoCollector())
+	registry.MustRegister(collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	m := &Metrics{factory: promauto.With(registry), registry: registry}
+
+	m.total("hits", "Look-ups of a name that the mirror held.", &m.Hits)
+	m.total("misses", "Look-ups of a name that the mirror did not hold.", &m.Misses)
+	m.total("served_bytes", "Bytes of artifacts sent to clients.", &m.Served)
+	m.total("saved_bytes", "Bytes that zstd and deltas saved over originals.", &m.Saved)
+	m.total("origin_bytes", "Bytes downloaded from origins.", &m.OriginBytes)
+
+	m.Requests = m.counters("requests", "Requests answered.", "route", "status")
+	m.OriginErrors = m.counters("origin_errors", "Fills that failed, by error code.", "code")
+	m.StoreErrors = m.counters("store_errors", "Store calls that failed.", "op")
+	m.Jobs = m.counters("jobs", "Background jobs finished.", "task", "result")
+	m.Changed = m.counter("changed_assets", "Times that an origin offered other bytes under a held name.")
+	m.Damaged = m.counter("damaged_objects", "Stored objects found not to match their digest.")
+
+	m.OriginQuota = m.factory.NewGaugeVec(prometheus.GaugeOpts{
+		Namespace: namespace,
+		Name:      "origin_quota_remaining",
+		Help:      "API requests left in the origin's current window.",
+	}, []string{"host"})
+	m.StoreLatency = m.factory.NewHistogramVec(prometheus.HistogramOpts{
+		Namespace: namespace,
+		Name:      "store_seconds",
+		Help:      "Time taken by store calls.",
+		Buckets:   prometheus.ExponentialBuckets(0.001, 4, 9),
+	}, []string{"op"})
 	return m
+}
+
+func counterOpts(name, help string) prometheus.CounterOpts {
+	return prometheus.CounterOpts{Namespace: namespace, Name: name + "_total", Help: help}
+}
+
+func (m *Metrics) counter(name, help string) prometheus.Counter {
+	return m.factory.NewCounter(counterOpts(name, help))
+}
+
+func (m *Metrics) counters(name, help string, labels ...string) *prometheus.CounterVec {
+	return m.factory.NewCounterVec(counterOpts(name, help), labels)
+}
+
+// total reports a number that the web page also reads.
+func (m *Metrics) total(name, help string, value *atomic.Int64) {
+	m.factory.NewCounterFunc(counterOpts(name, help), func() float64 { return float64(value.Load()) })
 }
 
 // Gauge reports a value that its owner keeps.
 func (m *Metrics) Gauge(name, help string, read func() int64) {
-	m.factory.NewGaugeFunc(prometheus.GaugeOpts{Namespace: namespace, Name: name, Help: help}, func() float64 { return float64(read()) })
+	opts := prometheus.GaugeOpts{Namespace: namespace, Name: name, Help: help}
+	m.factory.NewGaugeFunc(opts, func() float64 { return float64(read()) })
 }
 
 // Handler serves the Prometheus text format.
@@ -94,7 +113,8 @@ func (m *Metrics) ObserveStore(call store.Call, do func() error) error {
 	m.StoreLatency.WithLabelValues(call.Op).Observe(time.Since(began).Seconds())
 	if errors.Is(err, artifact.ErrUnavailable) {
 		m.StoreErrors.WithLabelValues(call.Op).Inc()
-	} else if err == nil && strings.HasPrefix(call.Key, "content/") {
+	}
+	if err == nil && strings.HasPrefix(call.Key, "content/") {
 		m.StoreBytes.Add(call.Size)
 	}
 	return err
