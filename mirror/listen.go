@@ -22,13 +22,14 @@ func (s *Server) ListenAndServe(ctx context.Context) error {
 		ErrorLog:          slog.NewLogLogger(s.log.Handler(), slog.LevelDebug),
 		HTTP2:             &http.HTTP2Config{WriteByteTimeout: time.Minute},
 	}
-	scheme, serve := "http", server.Serve
+	scheme := "http"
 	if s.config.TLSCert != "" {
-		var err error
-		if server.TLSConfig, err = s.tlsConfig(); err != nil {
+		tlsConfig, err := s.tlsConfig()
+		if err != nil {
 			return err
 		}
-		scheme, serve = "https", func(l net.Listener) error { return server.ServeTLS(l, "", "") }
+		server.TLSConfig = tlsConfig
+		scheme = "https"
 	}
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", s.config.Listen)
 	if err != nil {
@@ -37,17 +38,28 @@ func (s *Server) ListenAndServe(ctx context.Context) error {
 	s.log.Info("serving", "url", scheme+"://"+listener.Addr().String(), "data", s.config.DataDir,
 		"store", cmp.Or(s.config.Store, "disk"), "offline", s.config.Offline)
 	failed := make(chan error, 1)
-	go func() { failed <- serve(listener) }()
+	go func() { failed <- serve(server, listener) }()
 	select {
 	case err := <-failed:
 		return err
 	case <-ctx.Done():
 	}
+	return s.drain(context.WithoutCancel(ctx), server)
+}
+
+func serve(server *http.Server, listener net.Listener) error {
+	if server.TLSConfig != nil {
+		return server.ServeTLS(listener, "", "")
+	}
+	return server.Serve(listener)
+}
+
+func (s *Server) drain(ctx context.Context, server *http.Server) error {
 	s.log.Info("draining")
 	s.draining.Store(true)
-	drain, cancel := context.WithTimeout(context.WithoutCancel(ctx), s.config.DrainTimeout.Value())
+	ctx, cancel := context.WithTimeout(ctx, s.config.DrainTimeout.Value())
 	defer cancel()
-	if server.Shutdown(drain) != nil {
+	if err := server.Shutdown(ctx); err != nil {
 		s.log.Warn("some downloads did not end within drain-timeout, and are cut")
 		return server.Close()
 	}

@@ -63,11 +63,12 @@ func open(ctx context.Context, cfg Config, intercept func(store.Call, func() err
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.handler.ServeHTTP(w, r) }
 
 // Close stops the background work, saves usage and audit, and releases the data directory.
-func (s *Server) Close() (err error) {
+func (s *Server) Close() error {
 	s.draining.Store(true)
+	var errs []error // one that fails keeps no other from closing
 	for _, closer := range slices.Backward(s.closers) {
-		err = errors.Join(err, closer())
+		errs = append(errs, closer())
 	}
 	s.closers = nil
-	return err
+	return errors.Join(errs...)
 }

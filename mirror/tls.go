@@ -21,8 +21,12 @@ func (s *Server) tlsConfig() (*tls.Config, error) {
 		return cfg, nil
 	}
 	// Package auth verifies the certificate, for each request. The pool only tells clients which to offer.
-	cfg.ClientCAs, cfg.ClientAuth = x509.NewCertPool(), tls.RequestClientCert
-	return cfg, httpget.AddCerts(cfg.ClientCAs, s.config.TLSClientCA)
+	cfg.ClientAuth = tls.RequestClientCert
+	cfg.ClientCAs = x509.NewCertPool()
+	if err := httpget.AddCerts(cfg.ClientCAs, s.config.TLSClientCA); err != nil {
+		return nil, err
+	}
+	return cfg, nil
 }
 
 // certificate follows its files, looking at most once a second.
@@ -38,10 +42,11 @@ type certificate struct {
 func (c *certificate) load() error {
 	c.loaded = time.Now()
 	pair, err := tls.LoadX509KeyPair(c.certFile, c.keyFile)
-	if err == nil {
-		c.current = pair
+	if err != nil {
+		return err
 	}
-	return err
+	c.current = pair
+	return nil
 }
 
 func (c *certificate) get(*tls.ClientHelloInfo) (*tls.Certificate, error) {
