@@ -1,0 +1,96 @@
+package upkeep
+
+import (
+	"context"
+	"io"
+	"os"
+	"slices"
+
+	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
+	"github.com/planton-mirror/planton-mirror/internal/protocol/bundle"
+	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/blobs"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/filecache"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/ingest"
+)
+
+// importObjects stores the content of each of a bundle's objects, unless the store has it sound already.
+func (u *Upkeep) importObjects(ctx context.Context, b *bundle.Reader, report *wire.Report) error {
+	named := map[artifact.Digest][]artifact.Record{}
+	for _, r := range b.Records {
+		named[r.Content.Digest] = append(named[r.Content.Digest], r)
+	}
+	return b.Each(func(o bundle.Object, body io.Reader) error {
+		held, err := u.holdsImported(ctx, o)
+		if err != nil || held {
+			return err
+		}
+		staged, err := u.stageImported(ctx, o, named[o.Content.Digest], body)
+		if err != nil {
+			return err
+		}
+		defer staged.Discard()
+		if err := u.Ingest.Store(ctx, staged); err != nil {
+			return err
+		}
+		report.Add("stored", o.Size)
+		return nil
+	})
+}
+
+// holdsImported reports whether the store has a sound object that gives all that o does.
+func (u *Upkeep) holdsImported(ctx context.Context, o bundle.Object) (bool, error) {
+	c, err := newExaminer(u.Blobs).examine(ctx, o.Content.Digest)
+	if err != nil {
+		return false, err
+	}
+	for _, held := range c.sound {
+		isSameOriginal := held.Kind == blobs.Original && held.Blob == o.Blob
+		if o.Encoding == bundle.Original && !isSameOriginal {
+			continue
+		}
+		if held.Kind != blobs.Delta || u.Blobs.Prove(ctx, held, o.Content) == nil {
+			return true, nil
+		}
+	}
+	return false, nil
+}
+
+// stageImported verifies an object. records are the bundle's names for its content.
+func (u *Upkeep) stageImported(
+	ctx context.Context, o bundle.Object, records []artifact.Record, body io.Reader,
+) (*ingest.Staged, error) {
+	i := slices.IndexFunc(records, func(r artifact.Record) bool { return r.Original == o.Blob })
+	if o.Encoding != bundle.Original || i < 0 {
+		return u.stageImportedContent(ctx, o, records[0], body)
+	}
+	staged, err := u.Ingest.Stage(ctx, records[i].Name, body)
+	if err != nil {
+		return nil, err
+	}
+	if err := verify.Match(staged.Record.Content, o.Content); err != nil {
+		staged.Discard()
+		return nil, err
+	}
+	return staged, nil
+}
+
+func (u *Upkeep) stageImportedContent(
+	ctx context.Context, o bundle.Object, r artifact.Record, body io.Reader,
+) (*ingest.Staged, error) {
+	var base *filecache.File
+	openBase := func() (*os.File, error) {
+		f, err := u.Blobs.OpenContent(ctx, o.Base)
+		if err != nil {
+			return nil, err
+		}
+		base = f
+		return f.File, nil
+	}
+	staged, err := u.Ingest.StageContent(ctx, r, func(w io.Writer) error { return o.Decode(w, body, openBase) })
+	if base != nil {
+		base.Close()
+	}
+	return staged, err
+}
