@@ -2,27 +2,23 @@ package mirror
 
 import (
 	"context"
-	"fmt"
+	"log/slog"
 	"net/http"
-	"os"
-	"path/filepath"
 	"time"
 
-	"github.com/gofrs/flock"
-
 	"github.com/planton-mirror/planton-mirror/index"
-	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/base/httpget"
 	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
+	"github.com/planton-mirror/planton-mirror/internal/config/serverconfig"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/bundle"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/remote"
-	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/origin"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/activity"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/api"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/auth"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/blobs"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/catalog"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/decide"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/derive"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/filecache"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/ingest"
@@ -30,189 +26,213 @@ import (
 	"github.com/planton-mirror/planton-mirror/mirror/internal/policy"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/store"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/upkeep"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/web"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/work"
 )
 
-// assemble builds the server from its parts, each after those that it uses.
+// assembly is a server's parts while they are put together.
+type assembly struct {
+	server *Server
+	config *serverconfig.Config
+	log    *slog.Logger
+	// intercept, if set, sees every call to the store.
+	intercept func(store.Call, func() error) error
+
+	metrics *metrics.Metrics
+	group   *work.Group
+	disks   filecache.Disks
+
+	transport *http.Transport
+	blobs     *blobs.Blobs
+	deltas    *filecache.Cache
+	storeID   string
+	index     *index.Index
+	activity  *activity.Log
+	catalog   *catalog.Catalog
+	policy    *policy.Policy
+	auth      *auth.Authenticator
+	keys      bundle.Keys
+	origins   *origin.Origins
+	parent    *remote.Mirror // nil if there is none
+	derive    *derive.Deriver
+	ingest    *ingest.Ingest
+	upkeep    *upkeep.Upkeep
+}
+
+// assemble builds the server. Each step uses only what those before it made.
 func (s *Server) assemble(ctx context.Context, intercept func(store.Call, func() error) error) error {
-	cfg, counters := s.config, metrics.New()
-	if err := s.lockDataDir(); err != nil {
-		return err
+	a := &assembly{
+		server:    s,
+		config:    s.config,
+		log:       s.log,
+		intercept: intercept,
+		metrics:   metrics.New(),
+		group:     work.NewGroup(),
+		disks:     filecache.Disks{},
 	}
-	transport, err := httpget.NewTransport(httpget.TLSFiles{CA: cfg.CAFile})
-	if err != nil {
-		return err
-	}
-	s.onClose(transport.CloseIdleConnections)
-
-	content := &blobs.Blobs{Checker: filecache.NewChecker(), Group: work.NewGroup()}
-	group := content.Group
-	// The caches come first: on a full disk they must give way before anything else can start.
-	disks := filecache.Disks{}
-	deltas, err := s.openCaches(content, disks)
-	if err != nil {
-		return err
-	}
-	if err := s.openStore(content, disks, transport); err != nil {
-		return err
-	}
-	if intercept != nil {
-		content.Store = store.Intercept(content.Store, intercept)
-	}
-	content.Store = store.Intercept(content.Store, counters.ObserveStore)
-	storeID, err := store.Prepare(ctx, content.Store)
-	if err != nil {
-		return fmt.Errorf("check access to the store: %w", err)
-	}
-	ix, err := index.Open(filepath.Join(cfg.DataDir, "index.db"))
-	if err != nil {
-		return err
-	}
-	journal := activity.New(content.Store)
-	s.closers = append(s.closers, ix.Close, func() error {
-		group.Close()
-		ctx, cancel := context.WithTimeout(context.Background(), 10*time.Second)
-		defer cancel()
-		return journal.Flush(ctx)
-	})
-	content.OnDamage = func(o blobs.Object) {
-		counters.Damaged.Inc()
-		journal.Add(wire.Entry{Actor: policy.Operator.Name, Action: "damage", Subject: o.Key(), Digest: o.Content})
-		s.log.Error("a stored object is damaged", "key", o.Key())
-	}
-
-	cat, err := catalog.Open(ctx, catalog.Options{Store: content.Store, StoreID: storeID, Index: ix, Group: group, Log: s.log, MaxStale: cfg.PolicyMaxStale.Value()})
-	if err != nil {
-		return err
-	}
-	rules := &policy.Policy{Config: cfg, Catalog: cat}
-	callers, err := auth.New(cfg, cat, transport)
-	if err != nil {
-		return err
-	}
-	keys, err := bundle.LoadKeys(cfg.TrustKeys)
-	if err != nil {
-		return err
-	}
-	origins := s.origins(transport, counters)
-	var parent *remote.Mirror
-	if len(cfg.Parent) > 0 {
-		if parent, err = remote.New(cfg.Parent, origins.HTTP, func(context.Context) string { return cfg.ParentToken }); err != nil {
+	for _, step := range []func(context.Context) error{
+		a.lockDataDir,
+		a.openTransport,
+		a.openCaches, // on a full disk they must give way before anything else can start
+		a.openStore,
+		a.openIndex,
+		a.openActivity,
+		a.openCatalog,
+		a.loadAccess,
+		a.connectOrigins,
+	} {
+		if err := step(ctx); err != nil {
 			return err
 		}
-		parent.RedirectHosts = cfg.RedirectHosts
 	}
-	deriver := derive.New(derive.Options{Blobs: content, Deltas: deltas, Catalog: cat, Group: group, Metrics: counters, Log: s.log})
-	in := ingest.New(ingest.Options{
-		Catalog: cat, Blobs: content, Policy: rules, Group: group, Metrics: counters, Activity: journal, Log: s.log,
-		Origins: origins, Parent: parent, Neighbours: deriver.Neighbours, Offline: cfg.Offline, Committed: deriver.Committed,
-		Limits: verify.Limits{Asset: int64(cfg.MaxAssetSize), Content: int64(cfg.MaxContentSize)},
+	a.makeWorkers()
+	s.handler = a.routes()
+	a.addGauges()
+	a.startBackground()
+	return nil
+}
+
+// onClose adds to what Close does, which runs in reverse.
+func (a *assembly) onClose(closer func() error) { a.server.closers = append(a.server.closers, closer) }
+
+func (a *assembly) openTransport(context.Context) error {
+	transport, err := httpget.NewTransport(httpget.TLSFiles{CA: a.config.CAFile})
+	if err != nil {
+		return err
+	}
+	a.transport = transport
+	a.onClose(func() error {
+		transport.CloseIdleConnections()
+		return nil
 	})
-	jobs := &upkeep.Upkeep{Config: cfg, Parts: upkeep.Parts{
-		Catalog: cat, Blobs: content, Policy: rules, Ingest: in, Derive: deriver,
-		Group: group, Metrics: counters, Activity: journal, Log: s.log,
+	return nil
+}
+
+// loadAccess prepares what decides who may have what, and whose bundles are trusted.
+func (a *assembly) loadAccess(context.Context) (err error) {
+	a.policy = &policy.Policy{Config: a.config, Catalog: a.catalog}
+	a.auth, err = auth.New(a.config, a.catalog, a.transport, nil)
+	if err != nil {
+		return err
+	}
+	a.keys, err = bundle.LoadKeys(a.config.TrustKeys)
+	return err
+}
+
+func (a *assembly) connectOrigins(context.Context) error {
+	cfg := a.config
+	client := &httpget.Client{Transport: a.transport, Stall: cfg.StallTimeout.Value(), Observe: a.metrics.ObserveOrigin}
+	a.origins = origin.New(origin.Options{
+		HTTP:              client,
+		GitHubURL:         string(cfg.GitHubURL),
+		GitHubAPIURL:      string(cfg.GitHubAPIURL),
+		GitHubToken:       cfg.GitHubToken,
+		PluginFallbackURL: string(cfg.PluginFallbackURL),
+		DownloadsURLs:     cfg.DownloadsURLs,
+		RedirectHosts:     cfg.RedirectHosts,
+	})
+	if len(cfg.Parent) == 0 {
+		return nil
+	}
+	parent, err := remote.New(cfg.Parent, client, func(context.Context) string { return cfg.ParentToken })
+	if err != nil {
+		return err
+	}
+	parent.RedirectHosts = cfg.RedirectHosts
+	a.parent = parent
+	return nil
+}
+
+// makeWorkers makes the parts that write to the store.
+func (a *assembly) makeWorkers() {
+	a.derive = derive.New(derive.Options{
+		Blobs:   a.blobs,
+		Deltas:  a.deltas,
+		Catalog: a.catalog,
+		Group:   a.group,
+		Metrics: a.metrics,
+		Log:     a.log,
+	})
+	a.ingest = ingest.New(ingest.Options{
+		Catalog:        a.catalog,
+		Blobs:          a.blobs,
+		Policy:         a.policy,
+		Group:          a.group,
+		Metrics:        a.metrics,
+		Activity:       a.activity,
+		Log:            a.log,
+		Limits:         verify.Limits{Asset: int64(a.config.MaxAssetSize), Content: int64(a.config.MaxContentSize)},
+		Origins:        a.origins,
+		Parent:         a.parent,
+		ParentHasToken: a.config.ParentToken != "",
+		Offline:        a.config.Offline,
+		Neighbours:     a.derive.Neighbours,
+		Committed:      a.derive.Committed,
+	})
+	a.upkeep = &upkeep.Upkeep{Config: a.config, Parts: upkeep.Parts{
+		Catalog:  a.catalog,
+		Blobs:    a.blobs,
+		Policy:   a.policy,
+		Ingest:   a.ingest,
+		Derive:   a.derive,
+		Group:    a.group,
+		Metrics:  a.metrics,
+		Activity: a.activity,
+		Log:      a.log,
 	}}
-	s.handler = (&api.API{
-		Config: cfg, Catalog: cat, Blobs: content, Ingest: in, Derive: deriver, Policy: rules, Auth: callers,
-		Upkeep: jobs, Keys: keys, Activity: journal, Metrics: counters, Log: s.log, Draining: &s.draining,
-	}).Handler()
+}
 
-	counters.Gauge("cache_bytes", "Local disk taken by hot objects and temporary files.", content.Cache.Used)
-	counters.Gauge("cache_waiting", "Transfers that wait for room on local disk.", content.Cache.Waiting)
-	counters.Gauge("fills", "Downloads from origins in progress.", func() int64 { return int64(in.Filling()) })
-	counters.Gauge("jobs_pending", "Background jobs waiting or running.", func() int64 { return int64(deriver.Pending()) })
-	counters.Gauge("store_bytes", "Bytes of content in the store.", counters.StoreBytes.Load)
-	counters.Record()
-	group.Every(metrics.SampleInterval, func(context.Context) { counters.Record() })
-	disks.Tend()
-	group.Every(time.Second, func(context.Context) { disks.Tend() })
-	cat.Follow(cfg.PolicyRefresh.Value())
-	jobs.Schedule()
-	group.Every(activity.FlushInterval, func(ctx context.Context) {
-		if err := journal.Flush(ctx); err != nil && ctx.Err() == nil {
-			s.log.Warn("cannot save usage and audit; they are kept for the next try", "error", err)
-		}
+func (a *assembly) routes() http.Handler {
+	site := web.New(web.Options{
+		Catalog: a.catalog,
+		Blobs:   a.blobs,
+		Policy:  a.policy,
+		Ingest:  a.ingest,
+		Derive:  a.derive,
+		Metrics: a.metrics,
+		Offline: a.config.Offline,
 	})
-	return nil
+	routes := &api.API{
+		Config:   a.config,
+		Catalog:  a.catalog,
+		Blobs:    a.blobs,
+		Ingest:   a.ingest,
+		Derive:   a.derive,
+		Upkeep:   a.upkeep,
+		Decider:  &decide.Decider{Catalog: a.catalog, Policy: a.policy, Ingest: a.ingest, Activity: a.activity},
+		Site:     site,
+		Keys:     a.keys,
+		Policy:   a.policy,
+		Auth:     a.auth,
+		Activity: a.activity,
+		Metrics:  a.metrics,
+		Log:      a.log,
+		Draining: &a.server.draining,
+	}
+	return routes.Handler()
 }
 
-func (s *Server) onClose(fn func()) {
-	s.closers = append(s.closers, func() error { fn(); return nil })
+func (a *assembly) addGauges() {
+	m := a.metrics
+	m.Gauge("cache_bytes", "Local disk taken by hot objects and temporary files.", a.blobs.Cache.Used)
+	m.Gauge("cache_waiting", "Transfers that wait for room on local disk.", a.blobs.Cache.Waiting)
+	m.Gauge("fills", "Downloads from origins in progress.", func() int64 { return int64(a.ingest.Filling()) })
+	m.Gauge("jobs_pending", "Background jobs waiting or running.", func() int64 { return int64(a.derive.Pending()) })
+	m.Gauge("store_bytes", "Bytes of content in the store.", m.StoreBytes.Load)
 }
 
-func (s *Server) lockDataDir() error {
-	dir := s.config.DataDir
-	lock := flock.New(filepath.Join(dir, "lock"))
-	err := os.MkdirAll(dir, 0o700)
-	if err == nil {
-		_, err = lock.TryLock()
-	}
-	if err != nil {
-		return fmt.Errorf("cannot use the data directory; choose another with --data-dir: %w", err)
-	}
-	if !lock.Locked() {
-		return fault.Unavailable("%s is in use by another planton-mirror: stop that one, or give this one its own --data-dir", dir)
-	}
-	s.closers = append(s.closers, lock.Unlock)
-	return nil
+func (a *assembly) startBackground() {
+	a.metrics.Record()
+	a.group.Every(metrics.SampleInterval, func(context.Context) { a.metrics.Record() })
+	a.disks.Tend()
+	a.group.Every(time.Second, func(context.Context) { a.disks.Tend() })
+	a.catalog.Follow(a.config.PolicyRefresh.Value())
+	a.upkeep.Schedule()
+	a.group.Every(activity.FlushInterval, a.flushActivity)
 }
 
-// openCaches gives content its cache, and returns the one for deltas.
-func (s *Server) openCaches(content *blobs.Blobs, disks filecache.Disks) (deltas *filecache.Cache, err error) {
-	cfg := s.config
-	home, err := disks.Of(cfg.DataDir)
-	if err != nil {
-		return nil, err
+func (a *assembly) flushActivity(ctx context.Context) {
+	if err := a.activity.Flush(ctx); err != nil && ctx.Err() == nil {
+		a.log.Warn("cannot save usage and audit; they are kept for the next try", "error", err)
 	}
-	content.Cache, err = disks.Open(filepath.Join(cfg.DataDir, "cache"), int64(cfg.CacheSize), content.Checker)
-	if err != nil {
-		return nil, err
-	}
-	deltas, err = disks.Open(filepath.Join(cfg.DataDir, "deltas"), int64(cfg.DeltaCacheSize), content.Checker)
-	if err != nil {
-		return nil, err
-	}
-	if cfg.Store == "" {
-		home.KeepReserve(filepath.Join(cfg.DataDir, "reserve"))
-	}
-	return deltas, nil
-}
-
-func (s *Server) openDiskStore(content *blobs.Blobs, disks filecache.Disks) (err error) {
-	dir := filepath.Join(s.config.DataDir, "store")
-	content.Disk, err = disks.Of(dir)
-	if err != nil {
-		return err
-	}
-	folder, err := store.NewDisk(dir)
-	if err != nil {
-		return err
-	}
-	content.Store, content.Path = blobs.OnDisk(folder, content.Disk), folder.Path
-	return nil
-}
-
-func (s *Server) openStore(content *blobs.Blobs, disks filecache.Disks, transport *http.Transport) error {
-	cfg := s.config
-	if cfg.Store == "" {
-		return s.openDiskStore(content, disks)
-	}
-	bucket, err := store.NewS3(store.S3Config{URL: cfg.Store, Endpoint: string(cfg.S3Endpoint), Region: cfg.S3Region, Transport: transport, Stall: cfg.StallTimeout.Value()})
-	if err != nil {
-		return err
-	}
-	s.onClose(bucket.Close)
-	if content.Store = bucket; cfg.RedirectDownloads {
-		content.Presign = bucket.Presign
-	}
-	return nil
-}
-
-func (s *Server) origins(transport http.RoundTripper, counters *metrics.Metrics) *origin.Origins {
-	cfg := s.config
-	return origin.New(origin.Options{
-		HTTP:      &httpget.Client{Transport: transport, Stall: cfg.StallTimeout.Value(), Observe: counters.ObserveOrigin},
-		GitHubURL: string(cfg.GitHubURL), GitHubAPIURL: string(cfg.GitHubAPIURL), GitHubToken: cfg.GitHubToken,
-		PluginFallbackURL: string(cfg.PluginFallbackURL), DownloadsURLs: cfg.DownloadsURLs, RedirectHosts: cfg.RedirectHosts,
-	})
 }

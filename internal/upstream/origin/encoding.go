@@ -7,12 +7,10 @@ import (
 	"io"
 	"net/http"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
-	"github.com/planton-mirror/planton-mirror/internal/base/assetkind"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/base/httpget"
 	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
@@ -35,14 +33,16 @@ func plainly(open Opener, name artifact.Name) Opener {
 		plain, err := decode(body, name)
 		if err != nil {
 			body.Close()
+			return nil, err
 		}
-		return plain, err
+		return plain, nil
 	}
 }
 
 func decode(body *httpget.Body, name artifact.Name) (*httpget.Body, error) {
 	if slices.Contains([]int{http.StatusAccepted, http.StatusNoContent, http.StatusResetContent}, body.Status) {
-		return nil, fault.Unavailable("the origin answered %d %s, without the file", body.Status, http.StatusText(body.Status))
+		text := http.StatusText(body.Status)
+		return nil, fault.Unavailable("the origin answered %d %s, without the file", body.Status, text)
 	}
 	layers, err := gzipLayers(body.Header, path.Ext(name.Asset()))
 	if err != nil {
@@ -56,7 +56,8 @@ func decode(body *httpget.Body, name artifact.Name) (*httpget.Body, error) {
 		in := bufio.NewReaderSize(body, httpget.HeadSize)
 		head, _ := in.Peek(httpget.HeadSize) // an error comes again on the next read
 		// Many servers say this of any gzip file, and a store may say it of anything.
-		if !verify.IsGzip(head) || isGzip && !verify.IsGzip(verify.Inside(head)) {
+		isTheFileItself := isGzip && !verify.IsGzip(verify.Inside(head))
+		if !verify.IsGzip(head) || isTheFileItself {
 			return body.Reread(in), nil
 		}
 		body = body.Decoded(decodingErrors{verify.Gunzip(in)})
@@ -67,8 +68,12 @@ func decode(body *httpget.Body, name artifact.Name) (*httpget.Body, error) {
 var (
 	gzipExtensions = strings.Fields(".gz .tgz .gzip .crate .apk .svgz")
 	// otherCompressions give the extension of the files that a server may label with each.
-	otherCompressions = map[string]string{"br": ".br", "zstd": ".zst", "deflate": ".zz", "compress": ".Z", "x-compress": ".Z"}
+	otherCompressions = map[string]string{
+		"br": ".br", "zstd": ".zst", "deflate": ".zz", "compress": ".Z", "x-compress": ".Z",
+	}
 )
+
+const maxGzipLayers = 4
 
 // gzipLayers counts the gzips in Content-Encoding. A word that names no compression, such as utf-8, is a common mistake.
 func gzipLayers(header http.Header, extension string) (layers int, err error) {
@@ -76,56 +81,23 @@ func gzipLayers(header http.Header, extension string) (layers int, err error) {
 		word = strings.ToLower(strings.TrimSpace(word))
 		if word == "gzip" || word == "x-gzip" {
 			layers++
-		} else if own, compresses := otherCompressions[word]; compresses && own != extension {
-			return 0, fault.Corrupt("the origin sent it with Content-Encoding: %s, which was not asked for: turn that off there, or in the proxy", word)
+			continue
+		}
+		if own, compresses := otherCompressions[word]; compresses && own != extension {
+			return 0, fault.Corrupt("the origin sent it with Content-Encoding: %s, which was not asked for: "+
+				"turn that off there, or in the proxy", word)
 		}
 	}
-	return min(layers, 4), nil
+	return min(layers, maxGzipLayers), nil
 }
 
 // decodingErrors gives a kind to the errors of a decompressor.
-type decodingErrors struct{ io.Reader }
+type decodingErrors struct{ r io.Reader }
 
 func (d decodingErrors) Read(p []byte) (int, error) {
-	n, err := d.Reader.Read(p)
+	n, err := d.r.Read(p)
 	if err != nil && !errors.Is(err, io.EOF) && !fault.Known(err) && !errors.Is(err, context.Canceled) {
 		err = fault.Corrupt("its Content-Encoding cannot be undone: %w", err)
 	}
 	return n, err
-}
-
-var (
-	programName = regexp.MustCompile(`^pulumi-.+_(linux|darwin|windows)_[a-z0-9]+(\.exe)?(\.gz)?$`)
-	// document starts JSON or XML, and storageError an error of S3 or of a store like it.
-	document     = regexp.MustCompile(`^\s*(\{\s*"[\w-]+"\s*:|<\?xml\s|<Error>)`)
-	storageError = regexp.MustCompile(`^\s*(<\?xml[^>]*>\s*)?<Error>\s*<Code>`)
-
-	errDocument = fault.Corrupt("it is a JSON or XML message, perhaps an error from the origin or a proxy")
-)
-
-// checkPlausible refuses an answer that no digest vouches for and that cannot be what its name says: a web page,
-// a service's error, or a program or archive that holds a second gzip, as a cache leaves when it drops a compressed answer's header.
-func checkPlausible(name artifact.Name, body *httpget.Body) error {
-	asset, head := name.Asset(), body.Head()
-	if strings.HasPrefix(body.Header.Get("Content-Type"), "text/html") && verify.LooksLikeHTML(head) && !verify.MayHoldTags(asset) {
-		return fault.Corrupt("it is an HTML page, perhaps from a proxy or a login screen")
-	}
-	if storageError.Match(head) && !verify.MayHoldTags(asset) || programName.MatchString(asset) && document.Match(head) {
-		return errDocument
-	}
-	isProgram := strings.HasPrefix(asset, "pulumi-") && assetkind.Of(name).Runs()
-	if !isProgram && assetkind.Of(name) != assetkind.Tarball {
-		return nil
-	}
-	inside := verify.Inside(head)
-	if verify.IsGzip(inside) {
-		return fault.Corrupt("it is gzipped twice: check the origin, and any proxy in front of it")
-	}
-	if verify.LooksLikeHTML(inside) {
-		return fault.Corrupt("it is a gzipped HTML page, perhaps from a proxy or a login screen")
-	}
-	if document.Match(inside) && (!isProgram || programName.MatchString(asset)) {
-		return errDocument
-	}
-	return nil
 }

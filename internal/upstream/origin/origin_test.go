@@ -47,17 +47,21 @@ func newUpstream(t *testing.T) *upstream {
 	t.Cleanup(u.current.Close)
 	t.Cleanup(u.retired.Close)
 	u.source = source.NewSet().Get(contract.CurrentSource)
+	u.useHosts(u.current.URL, u.retired.URL)
+	return u
+}
+
+func (u *upstream) useHosts(urls ...string) {
 	u.origins = origin.New(origin.Options{
 		HTTP:      &httpget.Client{Transport: &http.Transport{DialContext: dial}},
-		GitHubURL: u.hub.URL, DownloadsURLs: []string{u.current.URL, u.retired.URL},
+		GitHubURL: u.hub.URL, DownloadsURLs: urls,
 	})
-	return u
 }
 
 // get returns an asset's bytes, and whether they matched a published digest.
 func (u *upstream) get(tag, asset string) (string, error) {
 	name := tk.Name(u.source.Name + "/" + tag + "/" + asset)
-	d, err := u.origins.Open(u.Context(), origin.Want{Source: u.source, Name: name, Open: u.origins.HTTP.Open})
+	d, err := u.origins.Open(u.Context(), origin.Want{Source: u.source, Name: name})
 	if err != nil {
 		return "", err
 	}
@@ -187,7 +191,7 @@ func TestAnOutageDoesNotLeadToAnUncheckedCopy(t *testing.T) {
 
 func TestARetiredHostMayBeGone(t *testing.T) {
 	u := newUpstream(t)
-	u.origins.DownloadsURLs = []string{u.current.URL, "http://" + goneHost}
+	u.useHosts(u.current.URL, "http://"+goneHost)
 	u.fails("v0.6.0", vpc, artifact.ErrAbsent)
 }
 
@@ -208,7 +212,7 @@ func TestLatestWaitsForItsEngine(t *testing.T) {
 	u.current.Finish("v0.6.11", "terraform")
 	tk.Equal(t, "for Terraform", u.latest(contract.Terraform), "v0.6.11")
 	tk.Equal(t, "for Pulumi", u.latest(contract.Pulumi), "v0.6.10")
-	last := tk.Must(u.origins.Releases(t.Context(), u.source, contract.Pulumi, 3))
+	last := tk.Must(u.origins.Of(u.source).Releases(t.Context(), contract.Pulumi, 3))
 	tk.Equal(t, "the last three", fmt.Sprint(last), "[v0.6.10 v0.6.9]")
 
 	u.current.Put("/definitions/stable/version.txt", []byte("v0.6.9\n"))

@@ -25,15 +25,16 @@ var (
 	repositoryByID   = regexp.MustCompile(`/repositories/\d+/releases(/|$)`)
 )
 
-// watch returns a function for [httpget.Request.Redirected].
-func (r *rename) watch(src source.Source) func(*url.URL) {
-	r.from = src
-	return func(to *url.URL) {
-		if repositoryByID.MatchString(to.Path) {
-			r.seen = true
-		} else if m := repositoryByName.FindStringSubmatch(to.Path); m != nil && !strings.EqualFold(m[1], src.Name) {
-			r.seen, r.to = true, m[1]
-		}
+// note is for [httpget.Request.Redirected].
+func (r *rename) note(to *url.URL) {
+	if repositoryByID.MatchString(to.Path) {
+		r.seen = true
+		return
+	}
+	m := repositoryByName.FindStringSubmatch(to.Path)
+	if m != nil && !strings.EqualFold(m[1], r.from.Name) {
+		r.seen = true
+		r.to = m[1]
 	}
 }
 

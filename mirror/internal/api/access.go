@@ -7,6 +7,7 @@ import (
 
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/auth"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/policy"
 )
@@ -22,26 +23,21 @@ func (a *API) handle(rt route, r *request) error {
 		return fault.Refused("%w", err)
 	}
 	identity := a.Auth.Identify(r.Request)
-	r.caller, r.ignored = identity.Caller, identity.Ignored
-	if identity.Certified && rt.scope == wire.Read {
-		r.caller.Sources = nil // the certificate reads every source
-	}
+	r.caller = identity.CallerFor(rt.scope)
+	r.ignored = identity.Ignored
 	if err := a.authorize(rt, r); err != nil {
 		return r.explain(err)
 	}
-	key := r.caller.Name
-	if key == wire.Anonymous {
-		key = r.address
-	}
-	done, err := a.limiter.Admit(key)
+	done, err := a.limiter.Admit(r.limitKey())
 	if err != nil {
 		return err
 	}
 	defer done()
 
 	err = rt.handle(r)
-	if errors.Is(err, policy.ErrOutOfReach) && rt.scope == wire.Read && !a.Config.RequireToken && r.w.status == 0 {
-		r.caller, r.ignored = auth.Anonymous, err
+	if a.anyoneMightRead(rt, r, err) {
+		r.caller = auth.Anonymous
+		r.ignored = err
 		err = rt.handle(r)
 	}
 	if errors.Is(err, fault.ErrUnauthenticated) {
@@ -50,12 +46,25 @@ func (a *API) handle(rt route, r *request) error {
 	return err
 }
 
-func (a *API) authorize(rt route, r *request) error {
-	if r.caller.Name == wire.Anonymous && (a.Config.RequireToken || rt.scope != wire.Read) {
-		return fault.New(fault.ErrUnauthenticated, "this needs a valid token with the %s scope: set PLANTON_TOKEN", rt.scope)
+// limitKey tells anonymous callers apart by their address.
+func (r *request) limitKey() string {
+	if r.caller.Name == wire.Anonymous {
+		return r.address
 	}
-	if !r.caller.Scope.Allows(rt.scope) {
-		return fault.Refused("%s has the %s scope, and this needs %s", r.caller.Name, r.caller.Scope, rt.scope)
+	return r.caller.Name
+}
+
+// anyoneMightRead reports whether a request that its token's limits stopped is worth trying without the token.
+func (a *API) anyoneMightRead(rt route, r *request, err error) bool {
+	if !errors.Is(err, policy.ErrOutOfReach) || r.w.started() {
+		return false
+	}
+	return a.Policy.CheckScope(auth.Anonymous, rt.scope) == nil
+}
+
+func (a *API) authorize(rt route, r *request) error {
+	if err := a.Policy.CheckScope(r.caller, rt.scope); err != nil {
+		return err
 	}
 	if rt.scope == wire.Read || len(r.caller.Sources) == 0 {
 		return nil
@@ -65,8 +74,17 @@ func (a *API) authorize(rt route, r *request) error {
 	if err != nil {
 		return err
 	}
-	_, err = a.Policy.CheckSource(r.caller, src)
+	_, err = a.Policy.CheckSource(r.caller, src.String())
 	return err
+}
+
+// usableSource returns a source's definition, if the caller may use it.
+func (a *API) usableSource(r *request, name string) (source.Source, error) {
+	d, err := a.Policy.CheckSource(r.caller, name)
+	if err != nil {
+		return source.Source{}, err
+	}
+	return a.Policy.SourcesAt(d).Get(name), nil
 }
 
 // explain puts the reason why a credential was ignored before the refusal that followed from it.
@@ -76,4 +94,11 @@ func (r *request) explain(refusal error) error {
 		return refusal
 	}
 	return fmt.Errorf("%w; without it, %s", r.ignored, refusal.Error())
+}
+
+func (a *API) whoami(r *request) error { return reply(r, http.StatusOK, r.caller) }
+
+func (a *API) sources(r *request) error {
+	sources, err := a.Policy.SourcesFor(r.caller)
+	return answer(r, wire.Sources{Sources: sources}, err)
 }

@@ -4,7 +4,6 @@ package api
 
 import (
 	"crypto/rand"
-	"errors"
 	"log/slog"
 	"net/http"
 	"strings"
@@ -13,7 +12,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
-	"github.com/planton-mirror/planton-mirror/internal/base/fault"
+	"github.com/planton-mirror/planton-mirror/internal/base/clock"
 	"github.com/planton-mirror/planton-mirror/internal/base/memo"
 	"github.com/planton-mirror/planton-mirror/internal/config/serverconfig"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/bundle"
@@ -23,6 +22,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/mirror/internal/auth"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/blobs"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/catalog"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/decide"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/derive"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/ingest"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/metrics"
@@ -39,18 +39,22 @@ type API struct {
 	Ingest   *ingest.Ingest
 	Derive   *derive.Deriver
 	Upkeep   *upkeep.Upkeep
+	Decider  *decide.Decider
+	Site     *web.Site
 	Keys     bundle.Keys
 	Policy   *policy.Policy
 	Auth     *auth.Authenticator
 	Activity *activity.Log
 	Metrics  *metrics.Metrics
 	Log      *slog.Logger
+	// Clock ages what is remembered. Nil is the system's.
+	Clock *clock.Clock
 	// Draining is set when the server is shutting down.
 	Draining *atomic.Bool
 
 	limiter      *auth.Limiter
-	listings     *memo.Memo[string, wire.Assets]
-	releaseLists *memo.Memo[string, []string]
+	listings     *memo.Memo[listingKey, wire.Assets]
+	releaseLists *memo.Memo[releasesKey, []string]
 	presignable  *memo.Memo[artifact.Digest, []blobs.Object]
 	instance     string
 	requests     atomic.Uint64
@@ -67,13 +71,11 @@ type route struct {
 
 func (a *API) routes() []route {
 	const get, post = http.MethodGet, http.MethodPost
-	const typeHTML = "text/html; charset=utf-8"
-	site := web.New(a.Ingest, a.Derive)
 	routes := []route{
-		{get, "/", wire.Read, a.page(typeHTML, site.Overview)},
-		{get, "/browse", wire.Read, a.page(typeHTML, site.Browse)},
-		{get, "/component", wire.Read, a.page(typeHTML, site.Component)},
-		{get, "/connect", wire.Read, a.page(typeHTML, site.Connect)},
+		{get, "/", wire.Read, a.page(typeHTML, a.Site.Overview)},
+		{get, "/browse", wire.Read, a.page(typeHTML, a.Site.Browse)},
+		{get, "/component", wire.Read, a.page(typeHTML, a.Site.Component)},
+		{get, "/connect", wire.Read, a.page(typeHTML, a.Site.Connect)},
 		{get, "/login", wire.Read, a.login},
 		{get, "/static/:file", open, a.static},
 		{get, "/healthz", open, a.healthz},
@@ -90,7 +92,7 @@ func (a *API) routes() []route {
 		{get, "/api/v4/projects/:project/releases/:tag/downloads/:asset", wire.Read, a.gitlabDownload},
 
 		{get, "/v1/openapi.yaml", open, a.openAPI},
-		{get, "/v1/catalog-info.yaml", wire.Read, a.backstage(site)},
+		{get, "/v1/catalog-info.yaml", wire.Read, a.backstage},
 		{get, "/v1/whoami", wire.Read, a.whoami},
 		{get, "/v1/sources", wire.Read, a.sources},
 		{get, "/v1/latest/:owner/:repo", wire.Read, a.latest},
@@ -122,32 +124,20 @@ func (a *API) routes() []route {
 
 // Handler returns the routes.
 func (a *API) Handler() http.Handler {
-	a.limiter, a.instance = auth.NewLimiter(a.Config.RateLimit, a.Config.MaxInFlight), strings.ToLower(rand.Text()[:8])
-	a.listings, a.presignable = memo.New[string, wire.Assets](64, nil), memo.New[artifact.Digest, []blobs.Object](4096, nil)
-	a.releaseLists = memo.New[string, []string](256, nil)
+	a.instance = strings.ToLower(rand.Text()[:8])
+	a.limiter = auth.NewLimiter(a.Config.RateLimit, a.Config.MaxInFlight)
+	a.listings = memo.New[listingKey, wire.Assets](64, a.Clock)
+	a.releaseLists = memo.New[releasesKey, []string](256, a.Clock)
+	a.presignable = memo.New[artifact.Digest, []blobs.Object](4096, a.Clock)
+
 	e := echo.New()
+	e.HTTPErrorHandler = replyRouterError
 	for _, r := range a.routes() {
 		handler := a.wrap(r)
-		if e.Add(r.method, r.path, handler); r.method == http.MethodGet {
+		e.Add(r.method, r.path, handler)
+		if r.method == http.MethodGet {
 			e.HEAD(r.path, handler)
 		}
 	}
-	// Handlers answer their own errors, so only the router's come here.
-	e.HTTPErrorHandler = func(err error, c echo.Context) {
-		status, body := wire.NewError(fault.Absent("there is no such route; the API is described at /v1/openapi.yaml"))
-		if errors.Is(err, echo.ErrMethodNotAllowed) {
-			status, body = http.StatusMethodNotAllowed, wire.Error{Code: "invalid", Message: "the route does not take this method"}
-		}
-		_ = c.JSON(status, body) // the client has gone
-	}
 	return e
 }
-
-func (a *API) healthz(r *request) error { return r.text("ok\n") }
-
-func (a *API) metrics(r *request) error {
-	a.Metrics.Handler().ServeHTTP(r.w, r.Request)
-	return nil
-}
-
-func (a *API) whoami(r *request) error { return reply(r, http.StatusOK, r.caller) }

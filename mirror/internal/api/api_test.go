@@ -14,6 +14,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/test/fakehub"
 	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/auth"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/decide"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/testrig"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/upkeep"
 )
@@ -30,8 +31,10 @@ func newServer(t *testing.T, config string) *server {
 	a := &API{
 		Config: r.Config, Catalog: r.Catalog, Blobs: r.Blobs, Ingest: r.Ingest, Derive: r.Derive, Policy: r.Policy,
 		Activity: r.Activity, Metrics: r.Metrics, Log: r.Log, Draining: &atomic.Bool{},
-		Auth:   tk.Must(auth.New(r.Config, r.Catalog, nil)),
-		Upkeep: &upkeep.Upkeep{Config: r.Config, Parts: upkeep.Parts{Ingest: r.Ingest, Log: r.Log}},
+		Clock:   r.Clock,
+		Decider: &decide.Decider{Catalog: r.Catalog, Policy: r.Policy, Ingest: r.Ingest, Activity: r.Activity},
+		Auth:    tk.Must(auth.New(r.Config, r.Catalog, nil, r.Clock)),
+		Upkeep:  &upkeep.Upkeep{Config: r.Config, Parts: upkeep.Parts{Ingest: r.Ingest, Log: r.Log}},
 	}
 	return &server{Rig: r, api: a, handler: a.Handler()}
 }

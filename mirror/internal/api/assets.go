@@ -10,7 +10,9 @@ import (
 	"github.com/planton-mirror/planton-mirror/index"
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
+	"github.com/planton-mirror/planton-mirror/internal/base/ident"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/ingest"
 )
 
@@ -23,45 +25,58 @@ const (
 	listPatience = 20 * time.Second
 )
 
+type listingKey struct {
+	source string
+	tag    ident.Tag
+}
+
 // assets lists a release: what the mirror holds, and what the origin lists.
 func (a *API) assets(r *request) error {
 	src, tag, err := a.release(r)
 	if err != nil {
 		return err
 	}
-	if err := a.current(r); err != nil {
+	if err := a.Policy.AwaitWholeIndex(r.Context()); err != nil {
 		return err
 	}
 	held, err := a.heldRecords(r, src, tag)
 	if err != nil {
 		return err
 	}
-	answer, err := a.listedAssets(r, src, tag)
+	listed, err := a.listedAssets(r, src, tag)
 	if err != nil {
 		return err
 	}
-	names, digests := slices.Clone(answer.Assets), map[string]artifact.Digest{}
+	names := slices.Clone(listed.Assets)
+	digests := map[string]artifact.Digest{}
 	for _, record := range held {
-		names, digests[record.Name.Asset()] = append(names, record.Name.Asset()), record.Original.Digest
+		names = append(names, record.Name.Asset())
+		digests[record.Name.Asset()] = record.Original.Digest
 	}
 	slices.Sort(names)
-	answer.Assets, answer.Digests = slices.Compact(names), digests
-	return reply(r, http.StatusOK, answer)
+	listed.Assets = slices.Compact(names)
+	listed.Digests = digests
+	return reply(r, http.StatusOK, listed)
 }
 
 // release returns the release that a request names, if the caller may use its source.
-func (a *API) release(r *request) (src, tag string, err error) {
-	probe, err := artifact.NewName(r.param("owner")+"/"+r.param("repo"), r.param("tag"), "x")
+func (a *API) release(r *request) (source.Source, ident.Tag, error) {
+	name, err := r.source()
 	if err != nil {
-		return "", "", invalid(err)
+		return source.Source{}, ident.Tag{}, err
 	}
-	_, err = a.Policy.CheckSource(r.caller, probe.Source())
-	return probe.Source(), probe.Tag(), err
+	tag, err := r.tag()
+	if err != nil {
+		return source.Source{}, ident.Tag{}, err
+	}
+	src, err := a.usableSource(r, name.String())
+	return src, tag, err
 }
 
 // heldRecords returns what the caller may see of a release.
-func (a *API) heldRecords(r *request, src, tag string) (held []artifact.Record, err error) {
-	for records, err := range a.Catalog.Scan(index.Page{Source: src, Tag: tag}) {
+func (a *API) heldRecords(r *request, src source.Source, tag ident.Tag) ([]artifact.Record, error) {
+	var held []artifact.Record
+	for records, err := range a.Catalog.Scan(index.Page{Source: src.Name, Tag: tag.String()}) {
 		if err != nil {
 			return nil, err
 		}
@@ -72,47 +87,45 @@ func (a *API) heldRecords(r *request, src, tag string) (held []artifact.Record, 
 	return held, nil
 }
 
-func (a *API) heldAssets(r *request, src, tag string) (assets []string, err error) {
-	held, err := a.heldRecords(r, src, tag)
-	for _, record := range held {
-		assets = append(assets, record.Name.Asset())
-	}
-	return assets, err
-}
-
 // listedAssets returns the origin's list of a release, if it has one that the caller may see.
-func (a *API) listedAssets(r *request, src, tag string) (wire.Assets, error) {
-	sources, err := a.Policy.Sources()
+func (a *API) listedAssets(r *request, src source.Source, tag ident.Tag) (wire.Assets, error) {
+	hidden, err := a.listIsHidden(r, src)
 	if err != nil {
 		return wire.Assets{}, err
 	}
-	def := sources.Get(src)
-	// With a token, the origin's list could be a private repository's.
-	if r.caller.Name == wire.Anonymous && !def.Anonymous {
-		if private, err := a.asksWithToken(r, def); private || err != nil {
-			return wire.Assets{HeldOnly: true}, err
-		}
+	if hidden {
+		return wire.Assets{HeldOnly: true}, nil
 	}
-	key := src + "/" + tag
-	if answer, ok := a.listings.Get(key); ok {
-		return answer, nil
+	key := listingKey{src.Name, tag}
+	if listed, ok := a.listings.Get(key); ok {
+		return listed, nil
 	}
-	ctx, cancel := context.WithTimeout(r.Context(), listPatience)
+	listed, err := a.askForListing(r.Context(), src, tag)
+	if err != nil {
+		return wire.Assets{}, err
+	}
+	life := listedFor
+	unfinished := src.HasManifests() && len(listed.Unlisted) > 0
+	if listed.HeldOnly || unfinished {
+		life = unlistedFor
+	}
+	a.listings.Put(key, listed, life)
+	return listed, nil
+}
+
+// askForListing falls back on the release's held manifests while the origin is away.
+func (a *API) askForListing(ctx context.Context, src source.Source, tag ident.Tag) (wire.Assets, error) {
+	brief, cancel := context.WithTimeout(ctx, listPatience)
 	defer cancel()
-	listing, err := a.Ingest.Listing(ctx, def, tag)
-	if errors.Is(err, artifact.ErrUnavailable) && def.HasManifests() {
-		if held, heldErr := a.Ingest.HeldListing(r.Context(), def, tag); heldErr == nil {
-			listing, err = held, nil
+	listing, err := a.Ingest.Listing(brief, src, tag)
+	if errors.Is(err, artifact.ErrUnavailable) && src.HasManifests() {
+		if held, err := a.Ingest.HeldListing(ctx, src, tag); err == nil {
+			return wire.Assets{Assets: held.Names()}, nil
 		}
 	}
 	noList := errors.Is(err, artifact.ErrAbsent) || errors.Is(err, fault.ErrOffline)
 	if err != nil && !noList {
 		return wire.Assets{}, ingest.FromOrigin(err)
 	}
-	answer, life := wire.Assets{Assets: listing.Names(), Unlisted: listing.Unlisted, HeldOnly: noList || listing.HeldOnly}, listedFor
-	if answer.HeldOnly || def.HasManifests() && len(listing.Unlisted) > 0 {
-		life = unlistedFor
-	}
-	a.listings.Put(key, answer, life)
-	return answer, nil
+	return wire.Assets{Assets: listing.Names(), Unlisted: listing.Unlisted, HeldOnly: noList || listing.HeldOnly}, nil
 }

@@ -33,9 +33,16 @@ func (u upload) Read(p []byte) (int, error) {
 // client that is still sending would give it a broken pipe in place of the reason.
 func (r *request) linger() {
 	control := http.NewResponseController(r.w)
-	if errors.Join(control.EnableFullDuplex(), control.SetReadDeadline(time.Now().Add(lingerFor)), control.Flush()) == nil {
-		_, _ = io.Copy(io.Discard, r.Body) // however it ends, the answer has left
+	if err := control.EnableFullDuplex(); err != nil {
+		return
 	}
+	if err := control.SetReadDeadline(time.Now().Add(lingerFor)); err != nil {
+		return
+	}
+	if err := control.Flush(); err != nil {
+		return
+	}
+	_, _ = io.Copy(io.Discard, r.Body) // however it ends, the answer has left
 }
 
 func decode[T any](r *request) (v T, err error) {

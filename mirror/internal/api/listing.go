@@ -1,141 +1,156 @@
 package api
 
 import (
-	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"maps"
 	"net/http"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/planton-mirror/planton-mirror/index"
 	"github.com/planton-mirror/planton-mirror/index/artifact"
-	"github.com/planton-mirror/planton-mirror/internal/base/clock"
-	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/sbom"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
-	"github.com/planton-mirror/planton-mirror/mirror/internal/ingest"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/derive"
 )
 
 const (
 	maxPage = 1000
-	// maxScan bounds the names that one request looks at, so a filtered page can be short and still have a next.
-	maxScan = 20_000
+	// maxScan and maxScanTime bound what one request looks at, so a filtered page can be short and still have a next.
+	maxScan     = 20_000
+	maxScanTime = 10 * time.Second
 )
 
-// sees reports whether a record may appear in the caller's listings. Those who may read it see it; an administrator sees refused ones on request.
+// sees reports whether a record may appear in the caller's listings.
+// Those who may read it see it; an administrator sees refused ones on request.
 func (a *API) sees(r *request, record artifact.Record) bool {
-	return a.Policy.Check(r.caller, record) == nil || r.query("refused") == "true" && r.caller.Scope.Allows(wire.Admin)
+	if a.Policy.Check(r.caller, record) == nil {
+		return true
+	}
+	return r.flag("refused") && r.caller.Scope.Allows(wire.Admin)
 }
 
+// records answers with one page of the names that the mirror holds.
 func (a *API) records(r *request) error {
-	page := index.Page{Source: strings.ToLower(r.query("source")), Tag: r.query("tag"), Disputed: r.query("changed") == "true"}
-	limit, err := strconv.Atoi(cmp.Or(r.query("limit"), strconv.Itoa(maxPage)))
-	if err != nil || limit < 1 || limit > maxPage {
-		return fault.Invalid("limit must be from 1 to %d", maxPage)
+	limit, err := r.count("limit", maxPage, maxPage)
+	if err != nil {
+		return err
 	}
+	page := index.Page{Source: strings.ToLower(r.query("source")), Tag: r.query("tag"), Disputed: r.flag("changed")}
 	if err := page.After.UnmarshalText([]byte(r.query("after"))); err != nil {
 		return invalid(err)
 	}
-	if err := a.current(r); err != nil {
+	if err := a.Policy.AwaitWholeIndex(r.Context()); err != nil {
 		return err
 	}
-	answer := wire.Listing{Records: []artifact.Record{}}
+	var parent wire.ParentState
 	if page.Disputed && page.After.IsZero() {
-		answer.Parent = a.askParent(r)
+		parent = a.Upkeep.FollowParent(r.Context())
 	}
-	var module sbom.Query
-	linked := map[string]bool{}
-	byModule := r.query("module") != ""
-	if byModule {
-		module, err = sbom.ParseQuery(r.query("module"))
-		if err != nil {
-			return err
+	search, err := newModuleSearch(a.Derive, r.query("module"))
+	if err != nil {
+		return err
+	}
+
+	listing, err := a.scanPage(r, page, limit, search)
+	if err != nil {
+		return err
+	}
+	listing.Parent = parent
+	if search != nil {
+		listing.Versions = search.versions
+		listing.Unread = search.unread
+		if len(listing.Records) == 0 {
+			listing.NearModules = search.near()
 		}
-		answer.Versions = map[artifact.Name]string{}
 	}
-	scanned, deadline := 0, time.Now().Add(10*time.Second)
+	return reply(r, http.StatusOK, listing)
+}
+
+// scanPage returns a page's records, and the cursor for the next. search may be nil.
+func (a *API) scanPage(r *request, page index.Page, limit int, search *moduleSearch) (wire.Listing, error) {
+	listing := wire.Listing{Records: []artifact.Record{}}
+	scanned := 0
+	deadline := time.Now().Add(maxScanTime)
 	for records, err := range a.Catalog.Scan(page) {
 		if err != nil {
-			return err
+			return wire.Listing{}, err
 		}
-		record := a.Catalog.Winner(records)
-		wanted := a.sees(r, record) && (page.Tag == "" || record.Name.Tag() == page.Tag)
-		if wanted && byModule {
-			wanted, err = a.links(r, record, module, &answer, linked)
+		scanned++
+		winner := a.Catalog.Winner(records)
+		if !a.sees(r, winner) {
+			continue // the cursor is a name, so the page cannot end here either
+		}
+		wanted := page.Tag == "" || winner.Name.Tag() == page.Tag
+		if wanted && search != nil {
+			wanted, err = search.matches(r.Context(), winner)
 			if err != nil {
-				return err
+				return wire.Listing{}, err
 			}
 		}
-		if wanted && page.Disputed {
+		switch {
+		case wanted && !page.Disputed:
+			listing.Records = append(listing.Records, winner)
+		case wanted && a.Catalog.Undecided(records):
 			// Only those that no operator has ruled on since they changed, with all their candidates.
-			if a.Catalog.Undecided(records) {
-				answer.Records = append(answer.Records, records...)
-			}
-		} else if wanted {
-			answer.Records = append(answer.Records, record)
+			listing.Records = append(listing.Records, records...)
 		}
-		// The cursor is a name, so it must be one that the caller may see.
-		if scanned++; len(answer.Records) >= limit || (scanned >= maxScan || time.Now().After(deadline)) && a.sees(r, record) {
-			answer.Next = record.Name.String()
+		if len(listing.Records) >= limit || scanned >= maxScan || time.Now().After(deadline) {
+			listing.Next = winner.Name.String()
 			break
 		}
 	}
-	if byModule && len(answer.Records) == 0 {
-		answer.NearModules = module.Near(slices.Collect(maps.Keys(linked)))
-	}
-	return reply(r, http.StatusOK, answer)
+	return listing, nil
 }
 
-// askParent brings the changed names up to date with the parent's, and says why if it cannot.
-func (a *API) askParent(r *request) wire.ParentState {
-	err := a.Upkeep.FollowParent(r.Context())
-	if err == nil {
-		return ""
-	}
-	if errors.Is(err, ingest.ErrOldParent) {
-		return wire.ParentTooOld
-	}
-	a.Ingest.Log.Warn("cannot learn what the parent has approved", "error", err)
-	return wire.ParentFailed
+// moduleSearch finds the records that link a Go module, and keeps what it learns on the way.
+type moduleSearch struct {
+	derive *derive.Deriver
+	query  sbom.Query
+
+	versions map[artifact.Name]string // of the module, in each record that links it
+	unread   []artifact.Name          // whose bytes are gone, so that it cannot tell
+	seen     map[string]bool          // the path of every module that anything links
 }
 
-// links reports whether a record links a module. It notes in the answer which version, or that it cannot tell.
-// It adds the path of every module that the record links to linked.
-func (a *API) links(r *request, record artifact.Record, module sbom.Query, answer *wire.Listing, linked map[string]bool) (bool, error) {
-	info, err := a.Derive.Modules(r.Context(), record)
+// newModuleSearch returns nil for an empty text.
+func newModuleSearch(deriver *derive.Deriver, text string) (*moduleSearch, error) {
+	if text == "" {
+		return nil, nil
+	}
+	query, err := sbom.ParseQuery(text)
+	if err != nil {
+		return nil, err
+	}
+	return &moduleSearch{
+		derive:   deriver,
+		query:    query,
+		versions: map[artifact.Name]string{},
+		seen:     map[string]bool{},
+	}, nil
+}
+
+func (s *moduleSearch) matches(ctx context.Context, record artifact.Record) (bool, error) {
+	info, err := s.derive.Modules(ctx, record)
 	if errors.Is(err, artifact.ErrAbsent) {
-		answer.Unread = append(answer.Unread, record.Name)
+		s.unread = append(s.unread, record.Name)
 		return false, nil
 	}
 	if err != nil {
 		return false, fmt.Errorf("read the modules of %s: %w", record.Name, err)
 	}
 	for _, m := range info.Modules {
-		linked[m.Path] = true
+		s.seen[m.Path] = true
 	}
-	version, ok := module.Match(info)
+	version, ok := s.query.Match(info)
 	if ok {
-		answer.Versions[record.Name] = version
+		s.versions[record.Name] = version
 	}
 	return ok, nil
 }
 
-// current makes sure that a listing will be whole.
-func (a *API) current(r *request) error {
-	if _, err := a.Catalog.Decisions(); err != nil {
-		return err
-	}
-	for range 40 { // a small index is rebuilt in moments
-		if a.Catalog.Complete() {
-			return a.Catalog.CatchUp(r.Context(), 100*time.Millisecond)
-		}
-		if err := clock.Sleep(r.Context(), 50*time.Millisecond); err != nil {
-			return err
-		}
-	}
-	return fault.Unavailable("the index is being rebuilt, so a listing would be incomplete; try again")
-}
+// near returns the modules that the query may have meant.
+func (s *moduleSearch) near() []string { return s.query.Near(slices.Collect(maps.Keys(s.seen))) }

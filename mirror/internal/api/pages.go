@@ -1,9 +1,12 @@
 package api
 
 import (
+	"cmp"
+	"context"
 	_ "embed"
 	"net/http"
 	"path"
+	"strings"
 
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
@@ -13,7 +16,18 @@ import (
 //go:embed openapi.yaml
 var openAPI []byte
 
-func (r *request) send(contentType string, body []byte) error {
+const (
+	typeHTML = "text/html; charset=utf-8"
+	typeYAML = "text/yaml; charset=utf-8"
+)
+
+var staticTypes = map[string]string{
+	".css": "text/css; charset=utf-8",
+	".js":  "text/javascript; charset=utf-8",
+	".svg": "image/svg+xml",
+}
+
+func (r *request) sendPage(contentType string, body []byte) error {
 	header := r.w.Header()
 	header.Set("Content-Type", contentType)
 	header.Set("Content-Security-Policy", web.SecurityPolicy)
@@ -23,26 +37,31 @@ func (r *request) send(contentType string, body []byte) error {
 	return err
 }
 
-func (a *API) page(contentType string, render func(web.Visit) ([]byte, error)) func(*request) error {
+func (a *API) page(contentType string, render func(context.Context, web.Visit) ([]byte, error)) func(*request) error {
 	return func(r *request) error {
 		if _, err := a.Catalog.Decisions(); err != nil {
 			return err
 		}
-		body, err := render(web.Visit{Context: r.Context(), Caller: r.caller, Query: r.URL.Query(), Base: a.baseURL(r)})
+		body, err := render(r.Context(), web.Visit{Caller: r.caller, Query: r.URL.Query(), Base: a.baseURL(r)})
 		if err != nil {
 			return err
 		}
-		return r.send(contentType, body)
+		return r.sendPage(contentType, body)
 	}
 }
 
+// baseURL is how the caller reaches the mirror.
+func (a *API) baseURL(r *request) string {
+	return strings.TrimSuffix(cmp.Or(string(a.Config.PublicURL), r.echo.Scheme()+"://"+r.Host), "/")
+}
+
 func (a *API) static(r *request) error {
-	body, err := web.Asset(r.param("file"))
+	file := r.param("file")
+	body, err := web.Asset(file)
 	if err != nil {
 		return fault.Absent("there is no such file")
 	}
-	types := map[string]string{".css": "text/css; charset=utf-8", ".js": "text/javascript; charset=utf-8", ".svg": "image/svg+xml"}
-	return r.send(types[path.Ext(r.param("file"))], body)
+	return r.sendPage(staticTypes[path.Ext(file)], body)
 }
 
 // login makes a browser ask for a token, which it then sends with every page.
@@ -54,16 +73,12 @@ func (a *API) login(r *request) error {
 	return nil
 }
 
-const typeYAML = "text/yaml; charset=utf-8"
-
-func (a *API) openAPI(r *request) error { return r.send(typeYAML, openAPI) }
+func (a *API) openAPI(r *request) error { return r.sendPage(typeYAML, openAPI) }
 
 // backstage fails on an index that is being rebuilt: the portal would delete what the feed leaves out.
-func (a *API) backstage(site *web.Site) func(*request) error {
-	return func(r *request) error {
-		if err := a.current(r); err != nil {
-			return err
-		}
-		return a.page(typeYAML, site.Backstage)(r)
+func (a *API) backstage(r *request) error {
+	if err := a.Policy.AwaitWholeIndex(r.Context()); err != nil {
+		return err
 	}
+	return a.page(typeYAML, a.Site.Backstage)(r)
 }

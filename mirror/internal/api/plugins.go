@@ -1,13 +1,13 @@
 package api
 
 import (
-	"cmp"
 	"net/http"
 	"path"
 	"slices"
 	"strings"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/base/ident"
 	"github.com/planton-mirror/planton-mirror/internal/base/platform"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/contract"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/pulumidist"
@@ -16,19 +16,19 @@ import (
 
 // plugin serves the downloads that PULUMI_PLUGIN_DOWNLOAD_URL_OVERRIDES sends here.
 func (a *API) plugin(r *request) error {
-	plugin, platform, err := pulumidist.ParsePluginPath(r.param("*"))
+	plugin, on, err := pulumidist.ParsePluginPath(r.param("*"))
 	if err != nil {
 		return err
 	}
-	return a.servePlugin(r, plugin, platform)
+	return a.servePlugin(r, plugin, on)
 }
 
-func (a *API) servePlugin(r *request, plugin pulumidist.Plugin, platform platform.Platform) error {
+func (a *API) servePlugin(r *request, plugin pulumidist.Plugin, on platform.Platform) error {
 	sources, err := a.Policy.Sources()
 	if err != nil {
 		return err
 	}
-	name, err := pulumidist.PluginName(sources, plugin, platform)
+	name, err := pulumidist.PluginName(sources, plugin, on)
 	if err != nil {
 		return err
 	}
@@ -49,10 +49,7 @@ type hubAsset struct {
 
 func (a *API) replyLatest(r *request, src string) error {
 	tag, err := a.latestOf(r, src, contract.Pulumi)
-	if err != nil {
-		return err
-	}
-	return reply(r, http.StatusOK, hubRelease{Tag: tag})
+	return answer(r, hubRelease{Tag: tag}, err)
 }
 
 func (a *API) githubLatest(r *request) error {
@@ -60,7 +57,7 @@ func (a *API) githubLatest(r *request) error {
 	if err != nil {
 		return err
 	}
-	return a.replyLatest(r, src)
+	return a.replyLatest(r, src.String())
 }
 
 // githubRelease lists what Pulumi may look for in a release. For Pulumi's own
@@ -70,33 +67,43 @@ func (a *API) githubRelease(r *request) error {
 	if err != nil {
 		return err
 	}
-	assets, err := a.heldAssets(r, src, tag)
+	held, err := a.heldRecords(r, src, tag)
 	if err != nil {
 		return err
 	}
+	assets := likelyArchives(src, tag)
+	for _, record := range held {
+		assets = append(assets, record.Name.Asset())
+	}
 	if r.param("owner") != "pulumi" {
-		listed, _ := a.listedAssets(r, src, tag) // Pulumi looks for one name, which those below are likely to include
+		listed, _ := a.listedAssets(r, src, tag) // Pulumi looks for one name, which is probably among the likely ones
 		assets = append(assets, listed.Assets...)
 	}
-	repo := strings.TrimPrefix(path.Base(src), "pulumi-")
-	for _, kind := range pulumidist.PluginKinds {
-		plugin := pulumidist.Plugin{Kind: kind, Name: strings.TrimPrefix(repo, kind+"-"), Version: strings.TrimPrefix(tag, "v")}
-		for _, system := range []string{"linux", "darwin", "windows"} {
-			assets = append(assets, plugin.Archive(platform.Platform{OS: system, Arch: "amd64"}), plugin.Archive(platform.Platform{OS: system, Arch: "arm64"}))
-		}
-	}
-	release := hubRelease{Tag: tag}
-	for _, asset := range slices.Compact(slices.Sorted(slices.Values(assets))) {
-		if name, err := artifact.NewName(src, tag, asset); err == nil {
+	slices.Sort(assets)
+
+	release := hubRelease{Tag: tag.String()}
+	for _, asset := range slices.Compact(assets) {
+		if name, err := artifact.NewName(src.Name, tag.String(), asset); err == nil {
 			release.Assets = append(release.Assets, hubAsset{asset, a.baseURL(r) + source.DownloadPath(name)})
 		}
 	}
 	return reply(r, http.StatusOK, release)
 }
 
-// baseURL is how the caller reaches the mirror.
-func (a *API) baseURL(r *request) string {
-	return strings.TrimSuffix(cmp.Or(string(a.Config.PublicURL), r.echo.Scheme()+"://"+r.Host), "/")
+// likelyArchives returns the names that a release's plugins have if they are named after its repository.
+func likelyArchives(src source.Source, tag ident.Tag) []string {
+	repo := strings.TrimPrefix(path.Base(src.Name), "pulumi-")
+	version := strings.TrimPrefix(tag.String(), "v")
+	var archives []string
+	for _, kind := range pulumidist.PluginKinds {
+		plugin := pulumidist.Plugin{Kind: kind, Name: strings.TrimPrefix(repo, kind+"-"), Version: version}
+		for _, system := range []string{"linux", "darwin", "windows"} {
+			for _, arch := range []string{"amd64", "arm64"} {
+				archives = append(archives, plugin.Archive(platform.Platform{OS: system, Arch: arch}))
+			}
+		}
+	}
+	return archives
 }
 
 // gitlabServer undoes the HOST~PROJECT that the overrides put in place of a project's id.
@@ -109,18 +116,18 @@ func (a *API) gitlabLatest(r *request) error {
 	if err != nil {
 		return err
 	}
-	name, err := pulumidist.PluginName(sources, pulumidist.Plugin{Kind: "resource", Name: "x", Version: "0.0.0", Server: r.gitlabServer()}, platform.Host())
+	src, err := pulumidist.GitLabSource(sources, r.gitlabServer())
 	if err != nil {
 		return err
 	}
-	return a.replyLatest(r, name.Source())
+	return a.replyLatest(r, src.Name)
 }
 
 func (a *API) gitlabDownload(r *request) error {
-	plugin, platform, err := pulumidist.ParseArchive(r.param("asset"))
+	plugin, on, err := pulumidist.ParseArchive(r.param("asset"))
 	if err != nil {
 		return err
 	}
 	plugin.Server = r.gitlabServer()
-	return a.servePlugin(r, plugin, platform)
+	return a.servePlugin(r, plugin, on)
 }

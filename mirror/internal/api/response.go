@@ -25,6 +25,9 @@ type response struct {
 
 func (w *response) Unwrap() http.ResponseWriter { return w.ResponseWriter }
 
+// started reports whether it is too late for another answer.
+func (w *response) started() bool { return w.status != 0 }
+
 func (w *response) WriteHeader(status int) {
 	w.status = status
 	w.ResponseWriter.WriteHeader(status)
@@ -37,23 +40,36 @@ func (w *response) Write(p []byte) (int, error) {
 	return n, err
 }
 
-// ReadFrom sends in steps, each with a deadline. Sendfile needs a file inside
+// ReadFrom keeps the way to sendfile open. That needs a file inside
 // at most one io.LimitedReader, so the caller's is unwrapped.
-func (w *response) ReadFrom(src io.Reader) (total int64, err error) {
+func (w *response) ReadFrom(src io.Reader) (int64, error) {
 	w.status = cmp.Or(w.status, http.StatusOK)
-	left := int64(math.MaxInt64)
-	if limited, ok := src.(*io.LimitedReader); ok {
-		src, left = limited.R, limited.N
-		defer func() { limited.N = left }()
+	limited, ok := src.(*io.LimitedReader)
+	if !ok {
+		limited = &io.LimitedReader{R: src, N: math.MaxInt64}
 	}
+	n, err := w.copyInSteps(limited.R, limited.N)
+	limited.N -= n
+	w.sent += n
+	if w.err == nil {
+		w.err = err
+	}
+	return n, err
+}
+
+// copyInSteps sends up to limit bytes, with a deadline for each step.
+func (w *response) copyInSteps(src io.Reader, limit int64) (int64, error) {
 	// Deadlines are best effort: a test's recorder has none.
 	control := http.NewResponseController(w.ResponseWriter)
 	defer func() { _ = control.SetWriteDeadline(time.Time{}) }()
-	for n := int64(writeStep); left > 0 && n == writeStep && err == nil; {
+	var total int64
+	for total < limit {
 		_ = control.SetWriteDeadline(time.Now().Add(writePatience))
-		n, err = io.Copy(w.ResponseWriter, io.LimitReader(src, min(left, writeStep)))
-		total, left = total+n, left-n
+		n, err := io.Copy(w.ResponseWriter, io.LimitReader(src, min(limit-total, writeStep)))
+		total += n
+		if err != nil || n < writeStep {
+			return total, err
+		}
 	}
-	w.sent, w.err = w.sent+total, cmp.Or(w.err, err)
-	return total, err
+	return total, nil
 }

@@ -2,6 +2,7 @@ package api
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"net/http"
 	"path"
@@ -12,6 +13,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/contract"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
 )
 
 // The routes here are those of upstream's download host, so that swapping the host works in any of its links.
@@ -20,7 +22,8 @@ import (
 func (a *API) releaseFile(r *request) error {
 	tag, file, _ := strings.Cut(r.param("*"), "/")
 	if !contract.IsCleanPath(file) {
-		return fault.Absent("there is no such file: a link looks like %sTAG/modules/pulumi/KIND/linux_amd64.gz", contract.ReleasePath)
+		const format = "there is no such file: a link looks like %sTAG/modules/pulumi/KIND/linux_amd64.gz"
+		return fault.Absent(format, contract.ReleasePath)
 	}
 	name, err := artifact.NewName(contract.CurrentSource, tag, contract.AssetAt(file))
 	if err != nil {
@@ -35,17 +38,11 @@ func (a *API) definition(r *request) error {
 	if !contract.IsCleanPath(file) {
 		return fault.Absent("there is no such file: try %s%s", contract.DefinitionsPath, contract.StableFile)
 	}
-	d, err := a.Policy.CheckSource(r.caller, contract.CurrentSource)
+	src, err := a.usableSource(r, contract.CurrentSource)
 	if err != nil {
 		return err
 	}
-	data, err := a.Ingest.Definition(r.Context(), a.Policy.SourcesAt(d).Get(contract.CurrentSource), file)
-	if errors.Is(err, artifact.ErrUnavailable) && file == contract.StableFile {
-		// An air-gapped site's stable release is the newest that it has.
-		var tag string
-		tag, err = a.Ingest.Latest(r.Context(), contract.CurrentSource, contract.Pulumi)
-		data = []byte(tag + "\n")
-	}
+	data, err := a.readDefinition(r.Context(), src, file)
 	if err != nil {
 		return err
 	}
@@ -61,4 +58,17 @@ func (a *API) definition(r *request) error {
 	header.Set("ETag", `"`+verify.Bytes(data).Digest.String()+`"`)
 	http.ServeContent(r.w, r.Request, "", time.Time{}, bytes.NewReader(data))
 	return r.w.err
+}
+
+func (a *API) readDefinition(ctx context.Context, src source.Source, file string) ([]byte, error) {
+	data, err := a.Ingest.Definition(ctx, src, file)
+	if file != contract.StableFile || !errors.Is(err, artifact.ErrUnavailable) {
+		return data, err
+	}
+	// An air-gapped site's stable release is the newest that it has.
+	tag, err := a.Ingest.Latest(ctx, src, contract.Pulumi)
+	if err != nil {
+		return nil, err
+	}
+	return []byte(tag + "\n"), nil
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/base/clock"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
 	"github.com/planton-mirror/planton-mirror/internal/config/serverconfig"
@@ -22,27 +23,35 @@ import (
 // scanners can find them and other services' tokens can be told apart.
 const tokenPrefix = "pmt_"
 
+// TokenCallerPrefix starts the name of a caller who holds an issued token.
+const TokenCallerPrefix = "token:"
+
 // Authenticator identifies callers.
 type Authenticator struct {
 	catalog   *catalog.Catalog
 	adminHash artifact.Digest
 	oidc      *oidcVerifier
 	certs     *certVerifier
+	clock     *clock.Clock
 }
 
-// New returns an Authenticator. transport reaches OIDC issuers.
-func New(cfg *serverconfig.Config, cat *catalog.Catalog, transport http.RoundTripper) (*Authenticator, error) {
-	a := &Authenticator{catalog: cat}
-	if cfg.AdminToken != "" {
-		a.adminHash = hashOf(cfg.AdminToken)
-	}
-	var err error
-	a.certs, err = newCertVerifier(cfg.TLSClientCA)
+// New returns an Authenticator. transport reaches OIDC issuers, and credentials expire by c, which may be nil.
+func New(
+	cfg *serverconfig.Config, cat *catalog.Catalog, transport http.RoundTripper, c *clock.Clock,
+) (*Authenticator, error) {
+	certs, err := newCertVerifier(cfg.TLSClientCA, c)
 	if err != nil {
 		return nil, err
 	}
-	a.oidc, err = newOIDC(cfg.OIDC, transport)
-	return a, err
+	issuers, err := newOIDC(cfg.OIDC, transport, c)
+	if err != nil {
+		return nil, err
+	}
+	a := &Authenticator{catalog: cat, oidc: issuers, certs: certs, clock: c}
+	if cfg.AdminToken != "" {
+		a.adminHash = hashOf(cfg.AdminToken)
+	}
+	return a, nil
 }
 
 // hashOf needs no salt or stretching: issued tokens hold 130 random bits.
@@ -88,18 +97,27 @@ type Identity struct {
 	Ignored error
 }
 
+// CallerFor returns who makes a request that needs a scope. A certificate reads every source, whatever the token.
+func (id Identity) CallerFor(needed wire.Scope) wire.Caller {
+	caller := id.Caller
+	if id.Certified && needed == wire.Read {
+		caller.Sources = nil
+	}
+	return caller
+}
+
 // Identify never fails: a caller whose credential is no good is who it would be without it.
 func (a *Authenticator) Identify(r *http.Request) Identity {
-	caller, err := a.certs.identify(r.TLS)
-	identity := Identity{Caller: caller, Certified: caller.Name != wire.Anonymous, Ignored: err}
-	caller, ours, err := a.byToken(r.Context(), credential(r))
-	switch {
-	case err != nil:
-		identity.Ignored = err
-	case ours:
-		identity.Caller, identity.Ignored = caller, nil
+	byCert, certErr := a.certs.identify(r.TLS)
+	certified := byCert.Name != wire.Anonymous
+	byToken, ours, err := a.byToken(r.Context(), credential(r))
+	if err != nil {
+		return Identity{Caller: byCert, Certified: certified, Ignored: err}
 	}
-	return identity
+	if !ours {
+		return Identity{Caller: byCert, Certified: certified, Ignored: certErr}
+	}
+	return Identity{Caller: byToken, Certified: certified}
 }
 
 // byToken reports ours unless the token was never meant for a mirror, as the GITHUB_TOKEN that Pulumi sends along.
@@ -118,25 +136,39 @@ func (a *Authenticator) byToken(ctx context.Context, token string) (caller wire.
 
 func (a *Authenticator) issued(ctx context.Context, token string) (wire.Caller, error) {
 	id, _, _ := strings.Cut(strings.TrimPrefix(token, tokenPrefix), "_")
-	d, err := a.catalog.Decisions()
+	grant, err := a.grant(ctx, id)
 	if err != nil {
 		return wire.Caller{}, err
 	}
-	e, ok := d.Get(wire.Token, id)
-	if !ok {
-		// Another replica may have issued it a moment ago.
-		if d, err = a.catalog.FreshDecisions(ctx); err != nil {
-			return wire.Caller{}, err
-		}
-		e, ok = d.Get(wire.Token, id)
+	if grant == nil || !same(hashOf(token), grant.Hash) {
+		return wire.Caller{}, needsNewToken("is unknown or revoked")
 	}
-	switch {
-	case !ok || !same(hashOf(token), e.Grant.Hash):
-		return wire.Caller{}, fault.New(fault.ErrUnauthenticated, "the token is unknown or revoked: ask an operator for a new one")
-	case !e.Grant.Expires.IsZero() && time.Now().After(e.Grant.Expires):
-		return wire.Caller{}, fault.New(fault.ErrUnauthenticated, "the token expired at %s: ask an operator for a new one", e.Grant.Expires.Format(time.RFC3339))
+	if !grant.Expires.IsZero() && a.clock.Now().After(grant.Expires) {
+		return wire.Caller{}, needsNewToken("expired at " + grant.Expires.Format(time.RFC3339))
 	}
-	caller := e.Grant.Caller
-	caller.Name = "token:" + caller.Name
+	caller := grant.Caller
+	caller.Name = TokenCallerPrefix + caller.Name
 	return caller, nil
+}
+
+func needsNewToken(why string) error {
+	return fault.New(fault.ErrUnauthenticated, "the token %s: ask an operator for a new one", why)
+}
+
+// grant returns what the token with an id allows, or nil if there is none in force.
+func (a *Authenticator) grant(ctx context.Context, id string) (*wire.Grant, error) {
+	d, err := a.catalog.Decisions()
+	if err != nil {
+		return nil, err
+	}
+	if e, ok := d.Get(wire.Token, id); ok {
+		return e.Grant, nil
+	}
+	// Another replica may have issued it a moment ago.
+	d, err = a.catalog.FreshDecisions(ctx)
+	if err != nil {
+		return nil, err
+	}
+	e, _ := d.Get(wire.Token, id)
+	return e.Grant, nil
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/base/clock"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/base/httpget"
 	"github.com/planton-mirror/planton-mirror/internal/base/memo"
@@ -22,14 +23,18 @@ type certVerifier struct {
 	// roots is nil if the mirror has no tls-client-ca.
 	roots *x509.CertPool
 	good  *memo.Memo[artifact.Digest, bool]
+	clock *clock.Clock
 }
 
-func newCertVerifier(caFile string) (*certVerifier, error) {
+func newCertVerifier(caFile string, c *clock.Clock) (*certVerifier, error) {
 	if caFile == "" {
 		return &certVerifier{}, nil
 	}
-	v := &certVerifier{roots: x509.NewCertPool(), good: memo.New[artifact.Digest, bool](4096, nil)}
-	return v, httpget.AddCerts(v.roots, caFile)
+	v := &certVerifier{roots: x509.NewCertPool(), good: memo.New[artifact.Digest, bool](4096, c), clock: c}
+	if err := httpget.AddCerts(v.roots, caFile); err != nil {
+		return nil, err
+	}
+	return v, nil
 }
 
 // identify returns the holder of a connection's certificate, or else an anonymous caller.
@@ -57,6 +62,7 @@ func (v *certVerifier) verify(chain []*x509.Certificate) error {
 		return nil
 	}
 	options := x509.VerifyOptions{
+		CurrentTime:   v.clock.Now(),
 		Roots:         v.roots,
 		Intermediates: x509.NewCertPool(),
 		KeyUsages:     []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth},
@@ -67,7 +73,7 @@ func (v *certVerifier) verify(chain []*x509.Certificate) error {
 	if _, err := leaf.Verify(options); err != nil {
 		return err
 	}
-	v.good.Put(key, true, min(verdictLife, time.Until(leaf.NotAfter)))
+	v.good.Put(key, true, min(verdictLife, leaf.NotAfter.Sub(options.CurrentTime)))
 	return nil
 }
 

@@ -13,7 +13,9 @@ import (
 
 	"github.com/coreos/go-oidc/v3/oidc"
 
+	"github.com/planton-mirror/planton-mirror/internal/base/clock"
 	"github.com/planton-mirror/planton-mirror/internal/base/httpget"
+	"github.com/planton-mirror/planton-mirror/internal/base/memo"
 	"github.com/planton-mirror/planton-mirror/internal/config/serverconfig"
 )
 
@@ -28,8 +30,8 @@ type discovery struct {
 	find atomic.Pointer[func() (oidc.KeySet, error)]
 }
 
-func newDiscovery(issuer serverconfig.Issuer, transport http.RoundTripper) (*discovery, error) {
-	origin, err := url.Parse(string(issuer.Issuer))
+func newDiscovery(issuer serverconfig.Issuer, transport http.RoundTripper, c *clock.Clock) (*discovery, error) {
+	issuerURL, err := url.Parse(string(issuer.Issuer))
 	if err != nil {
 		return nil, err
 	}
@@ -42,8 +44,13 @@ func newDiscovery(issuer serverconfig.Issuer, transport http.RoundTripper) (*dis
 		transport = own
 	}
 	d := &discovery{
-		issuer:    string(issuer.Issuer),
-		transport: &issuerTransport{next: transport, origin: origin, tokenFile: issuer.TokenFile},
+		issuer: string(issuer.Issuer),
+		transport: &issuerTransport{
+			next:      transport,
+			issuer:    issuerURL,
+			tokenFile: issuer.TokenFile,
+			outage:    memo.New[struct{}, error](1, c),
+		},
 	}
 	if issuer.TokenFile != "" {
 		if _, err := d.transport.token(); err != nil {
@@ -83,7 +90,8 @@ func (d *discovery) discover() (oidc.KeySet, error) {
 	}
 	// An API server names its node's address here, which must not get the token. The issuer has the same keys.
 	if d.transport.tokenFile != "" && keysURL.Path == kubernetesKeysPath {
-		keysURL.Scheme, keysURL.Host = d.transport.origin.Scheme, d.transport.origin.Host
+		keysURL.Scheme = d.transport.issuer.Scheme
+		keysURL.Host = d.transport.issuer.Host
 	}
 	return oidc.NewRemoteKeySet(ctx, keysURL.String()), nil
 }
@@ -91,20 +99,15 @@ func (d *discovery) discover() (oidc.KeySet, error) {
 // issuerTransport carries the requests for one issuer's keys, redirects included.
 type issuerTransport struct {
 	next      http.RoundTripper
-	origin    *url.URL
+	issuer    *url.URL
 	tokenFile string
-	outage    atomic.Pointer[outage]
-}
-
-// outage is a failure that stands in for the issuer's answer for a while.
-type outage struct {
-	err   error
-	until time.Time
+	// outage holds the failure that stands in for the issuer's answer for a while.
+	outage *memo.Memo[struct{}, error]
 }
 
 func (t *issuerTransport) RoundTrip(req *http.Request) (*http.Response, error) {
-	if last := t.outage.Load(); last != nil && time.Now().Before(last.until) {
-		return nil, last.err
+	if err, away := t.outage.Get(struct{}{}); away {
+		return nil, err
 	}
 	req, err := t.authorize(req)
 	if err != nil {
@@ -114,19 +117,20 @@ func (t *issuerTransport) RoundTrip(req *http.Request) (*http.Response, error) {
 	resp, err := t.next.RoundTrip(req)
 	if err != nil {
 		// An issuer that hangs must not hold up every request that could be served without it.
-		t.outage.Store(&outage{err, time.Now().Add(3 * time.Since(began))})
+		t.outage.Put(struct{}{}, err, 3*time.Since(began))
 		return nil, err
 	}
 	if resp.StatusCode == http.StatusUnauthorized || resp.StatusCode == http.StatusForbidden {
 		resp.Body.Close()
-		return nil, fmt.Errorf("it answered %s: give the issuer a token-file that it accepts, or a keys-file", resp.Status)
+		const format = "it answered %s: give the issuer a token-file that it accepts, or a keys-file"
+		return nil, fmt.Errorf(format, resp.Status)
 	}
 	return resp, nil
 }
 
 // authorize adds the token for the issuer's own scheme, host and port, and for no other.
 func (t *issuerTransport) authorize(req *http.Request) (*http.Request, error) {
-	if t.tokenFile == "" || req.URL.Scheme != t.origin.Scheme || !strings.EqualFold(req.URL.Host, t.origin.Host) {
+	if t.tokenFile == "" || req.URL.Scheme != t.issuer.Scheme || !strings.EqualFold(req.URL.Host, t.issuer.Host) {
 		return req, nil
 	}
 	token, err := t.token()

@@ -25,7 +25,7 @@ func (h *hanging) RoundTrip(*http.Request) (*http.Response, error) {
 func TestAnIssuerThatHangsIsLeftAloneForAWhile(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		network := &hanging{}
-		d := tk.Must(newDiscovery(serverconfig.Issuer{Issuer: "https://issuer.invalid"}, network))
+		d := tk.Must(newDiscovery(serverconfig.Issuer{Issuer: "https://issuer.invalid"}, network, nil))
 		for range 3 {
 			_, err := d.keys()
 			tk.Is(t, err, errTimeout)

@@ -9,7 +9,7 @@ import (
 	"sync"
 
 	"github.com/coreos/go-oidc/v3/oidc"
-	jose "github.com/go-jose/go-jose/v4"
+	"github.com/go-jose/go-jose/v4"
 )
 
 // keysFile follows a JSON Web Key Set on disk. Reading it costs less than checking one signature.
@@ -50,6 +50,7 @@ func (f *keysFile) reload() error {
 	for _, key := range parsed.Keys {
 		set.PublicKeys = append(set.PublicKeys, key.Key)
 	}
-	f.text, f.set = text, set
+	f.text = text
+	f.set = set
 	return nil
 }

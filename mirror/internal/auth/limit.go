@@ -23,24 +23,32 @@ type allowance struct {
 // NewLimiter returns a Limiter. A limit of zero is none.
 func NewLimiter(perSecond, inFlight int) *Limiter {
 	callers, _ := lru.New[string, *allowance](1 << 16) // fails only for a size below one
-	return &Limiter{perSecond, inFlight, callers}
+	return &Limiter{perSecond: perSecond, inFlight: inFlight, callers: callers}
 }
 
 // Admit counts a request. Call done when it has been answered.
 func (l *Limiter) Admit(caller string) (done func(), err error) {
-	a, ok := l.callers.Peek(caller)
-	if !ok {
-		a = &allowance{rate: rate.NewLimiter(rate.Limit(l.perSecond), l.perSecond)}
-		if raced, ok, _ := l.callers.PeekOrAdd(caller, a); ok {
-			a = raced
-		}
-	}
+	a := l.allowanceOf(caller)
 	if l.perSecond > 0 && !a.rate.Allow() {
-		return nil, fault.New(fault.ErrThrottled, "more than %d requests a second from %s: slow down, or raise rate-limit", l.perSecond, caller)
+		const format = "more than %d requests a second from %s: slow down, or raise rate-limit"
+		return nil, fault.New(fault.ErrThrottled, format, l.perSecond, caller)
 	}
-	if n := a.active.Add(1); l.inFlight > 0 && n > int64(l.inFlight) {
+	active := a.active.Add(1)
+	if l.inFlight > 0 && active > int64(l.inFlight) {
 		a.active.Add(-1)
-		return nil, fault.New(fault.ErrThrottled, "more than %d requests at once from %s: slow down, or raise max-in-flight", l.inFlight, caller)
+		const format = "more than %d requests at once from %s: slow down, or raise max-in-flight"
+		return nil, fault.New(fault.ErrThrottled, format, l.inFlight, caller)
 	}
 	return func() { a.active.Add(-1) }, nil
+}
+
+func (l *Limiter) allowanceOf(caller string) *allowance {
+	if known, ok := l.callers.Peek(caller); ok {
+		return known
+	}
+	fresh := &allowance{rate: rate.NewLimiter(rate.Limit(l.perSecond), l.perSecond)}
+	if raced, ok, _ := l.callers.PeekOrAdd(caller, fresh); ok {
+		return raced
+	}
+	return fresh
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/coreos/go-oidc/v3/oidc"
 
+	"github.com/planton-mirror/planton-mirror/internal/base/clock"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/config/serverconfig"
 	"github.com/planton-mirror/planton-mirror/internal/config/setting"
@@ -19,7 +20,9 @@ import (
 )
 
 // algorithms are those that issuers sign with. Symmetric ones and "none" are not among them.
-var algorithms = []string{oidc.RS256, oidc.RS384, oidc.RS512, oidc.ES256, oidc.ES384, oidc.ES512, oidc.PS256, oidc.EdDSA}
+var algorithms = []string{
+	oidc.RS256, oidc.RS384, oidc.RS512, oidc.ES256, oidc.ES384, oidc.ES512, oidc.PS256, oidc.EdDSA,
+}
 
 // keySource has an issuer's keys. With an error, it may still return those that it had before.
 type keySource interface {
@@ -29,9 +32,10 @@ type keySource interface {
 type oidcVerifier struct {
 	rules   []serverconfig.Issuer
 	sources map[string]keySource // by issuer
+	clock   *clock.Clock
 }
 
-func newOIDC(rules []serverconfig.Issuer, transport http.RoundTripper) (*oidcVerifier, error) {
+func newOIDC(rules []serverconfig.Issuer, transport http.RoundTripper, c *clock.Clock) (*oidcVerifier, error) {
 	// An issuer's files may be named on any of its rules.
 	issuers := map[setting.URL]serverconfig.Issuer{}
 	for _, rule := range rules {
@@ -41,9 +45,9 @@ func newOIDC(rules []serverconfig.Issuer, transport http.RoundTripper) (*oidcVer
 		rule.CAFile = cmp.Or(rule.CAFile, earlier.CAFile)
 		issuers[rule.Issuer] = rule
 	}
-	v := &oidcVerifier{rules: rules, sources: map[string]keySource{}}
+	v := &oidcVerifier{rules: rules, sources: map[string]keySource{}, clock: c}
 	for name, issuer := range issuers {
-		source, err := newKeySource(issuer, transport)
+		source, err := newKeySource(issuer, transport, c)
 		if err != nil {
 			return nil, fault.Invalid("oidc: %w", err)
 		}
@@ -52,9 +56,9 @@ func newOIDC(rules []serverconfig.Issuer, transport http.RoundTripper) (*oidcVer
 	return v, nil
 }
 
-func newKeySource(issuer serverconfig.Issuer, transport http.RoundTripper) (keySource, error) {
+func newKeySource(issuer serverconfig.Issuer, transport http.RoundTripper, c *clock.Clock) (keySource, error) {
 	if issuer.KeysFile == "" {
-		return newDiscovery(issuer, transport)
+		return newDiscovery(issuer, transport, c)
 	}
 	file := &keysFile{path: issuer.KeysFile}
 	_, err := file.keys()
@@ -63,15 +67,21 @@ func newKeySource(issuer serverconfig.Issuer, transport http.RoundTripper) (keyS
 
 // claimedIssuer reads a JWT's issuer without trusting it, to choose the keys to check it with.
 func claimedIssuer(token string) string {
+	parts := strings.Split(token, ".")
+	if len(parts) != 3 {
+		return ""
+	}
+	payload, err := base64.RawURLEncoding.DecodeString(parts[1])
+	if err != nil {
+		return ""
+	}
 	var claims struct {
 		Issuer string `json:"iss"`
 	}
-	if parts := strings.Split(token, "."); len(parts) == 3 {
-		if payload, err := base64.RawURLEncoding.DecodeString(parts[1]); err == nil && json.Unmarshal(payload, &claims) == nil {
-			return claims.Issuer
-		}
+	if err := json.Unmarshal(payload, &claims); err != nil {
+		return ""
 	}
-	return ""
+	return claims.Issuer
 }
 
 // identify reports ours if the token claims to be from a configured issuer.
@@ -81,23 +91,36 @@ func (v *oidcVerifier) identify(ctx context.Context, token string) (caller wire.
 	if !ok {
 		return caller, false, nil
 	}
-	id, err := verifyIDToken(ctx, issuer, source, token)
+	id, err := v.verify(ctx, issuer, source, token)
 	if err != nil {
 		return caller, true, err
 	}
-	var claims map[string]json.RawMessage
-	if err := id.Claims(&claims); err != nil {
-		return caller, true, fault.New(fault.ErrUnauthenticated, "the ID token is not valid: %w", err)
-	}
-	for _, rule := range v.rules {
-		if string(rule.Issuer) == issuer && slices.Contains(id.Audience, rule.Audience) && claimsMatch(rule.Claims, claims) {
-			return wire.Caller{Name: "oidc:" + id.Subject, Scope: wire.Scope(cmp.Or(rule.Scope, string(wire.Read))), Sources: rule.Sources}, true, nil
-		}
-	}
-	return caller, true, fault.Refused("no oidc rule accepts %s with the audience %s", id.Subject, strings.Join(id.Audience, ", "))
+	caller, err = v.callerOf(issuer, id)
+	return caller, true, err
 }
 
-func verifyIDToken(ctx context.Context, issuer string, source keySource, token string) (*oidc.IDToken, error) {
+// callerOf applies the first rule that accepts a verified token.
+func (v *oidcVerifier) callerOf(issuer string, id *oidc.IDToken) (wire.Caller, error) {
+	var claims map[string]json.RawMessage
+	if err := id.Claims(&claims); err != nil {
+		return wire.Caller{}, fault.New(fault.ErrUnauthenticated, "the ID token is not valid: %w", err)
+	}
+	for _, rule := range v.rules {
+		if string(rule.Issuer) != issuer || !slices.Contains(id.Audience, rule.Audience) {
+			continue
+		}
+		if claimsMatch(rule.Claims, claims) {
+			scope := cmp.Or(wire.Scope(rule.Scope), wire.Read)
+			return wire.Caller{Name: "oidc:" + id.Subject, Scope: scope, Sources: rule.Sources}, nil
+		}
+	}
+	audience := strings.Join(id.Audience, ", ")
+	return wire.Caller{}, fault.Refused("no oidc rule accepts %s with the audience %s", id.Subject, audience)
+}
+
+func (v *oidcVerifier) verify(
+	ctx context.Context, issuer string, source keySource, token string,
+) (*oidc.IDToken, error) {
 	noKeys := func(err error) error {
 		return fault.Unavailable("the mirror cannot get the keys of %s: %w", issuer, err)
 	}
@@ -105,7 +128,7 @@ func verifyIDToken(ctx context.Context, issuer string, source keySource, token s
 	if keys == nil {
 		return nil, noKeys(keysErr)
 	}
-	options := &oidc.Config{SkipClientIDCheck: true, SupportedSigningAlgs: algorithms}
+	options := &oidc.Config{SkipClientIDCheck: true, SupportedSigningAlgs: algorithms, Now: v.clock.Now}
 	id, err := oidc.NewVerifier(issuer, keys, options).Verify(ctx, token)
 	switch {
 	case err == nil:

@@ -3,42 +3,45 @@ package ingest
 import (
 	"context"
 	"errors"
-	"fmt"
-	"io"
 	"sync"
 	"time"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
-	"github.com/planton-mirror/planton-mirror/internal/base/httpget"
-	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
-	"github.com/planton-mirror/planton-mirror/internal/upstream/origin"
-	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/filecache"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/policy"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/supply"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/work"
 )
 
-// maxRestarts is how often a download may begin again because the asset changed under it.
-const maxRestarts = 2
+// order is what a fill is to fetch, as the first to ask for it said.
+type order struct {
+	name artifact.Name
+	// listed is the original's digest in the origin's list, or zero.
+	listed artifact.Digest
+	// original asks for the published bytes, and not only the content.
+	original bool
+	// again asks for a download even if the name is held.
+	again bool
+}
 
+// fillKey says which orders share a fill, or a failure.
 type fillKey struct {
 	name      artifact.Name
-	again     bool            // fetch even if the name is held
+	again     bool
 	restoring artifact.Digest // for remembering failures only
 }
 
 // Fill is one download from an origin, shared by all who want the name. It
 // belongs to the server, so no client's leaving ends it.
 type Fill struct {
-	// original says that the first to ask wanted the published bytes, and not only the content.
-	original bool
-	// ctx is the server's, and ends the fill's waits for room.
-	ctx context.Context
+	order order
 
-	done            chan struct{}
-	winner, fetched artifact.Record // set before done is closed
-	err             error
+	// The results are set before done is closed.
+	done    chan struct{}
+	fetched artifact.Record // what the origin sent
+	winner  artifact.Record // what the name stands for
+	err     error
 
 	mu       sync.Mutex
 	moved    chan struct{} // closed, and replaced, whenever progress changes
@@ -79,36 +82,37 @@ func (f *Fill) Wait(ctx context.Context) (artifact.Record, error) {
 	}
 }
 
-// start joins the fill for key, or begins it.
-func (in *Ingest) start(key fillKey, expect artifact.Digest, original bool) (*Fill, error) {
-	if in.Offline {
-		if !key.again {
-			in.Activity.Want(key.name)
+// Filling returns the number of fills in progress.
+func (in *Ingest) Filling() int {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	return len(in.fills)
+}
+
+// start joins the fill for an order, or begins it.
+func (in *Ingest) start(o order) (*Fill, error) {
+	if in.supply.Offline() {
+		if !o.again {
+			in.activity.Want(o.name)
 		}
-		return nil, fault.New(fault.ErrOffline, "the mirror is offline and does not hold %s: import a bundle that has it", key.name)
+		return nil, supply.NotHeld(o.name)
 	}
+	key := fillKey{name: o.name, again: o.again}
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	if fill := in.fills[key]; fill != nil {
 		return fill, nil
 	}
-	if err := in.recentFailure(key); err != nil {
+	if err, failed := in.failures.Get(key); failed {
 		return nil, err
 	}
 	if len(in.fills) >= maxFills {
 		return nil, fault.New(fault.ErrThrottled, "the mirror has %d downloads waiting; try again", maxFills)
 	}
-	fill := &Fill{original: original, done: make(chan struct{}), moved: make(chan struct{})}
-	started := in.Group.Go(func(ctx context.Context) {
-		fill.ctx = ctx
-		fill.err = in.run(ctx, key, expect, fill)
-		if errors.Is(fill.err, artifact.ErrAbsent) && !key.again {
-			in.failures.Put(key, fill.err, absentFor)
-		}
-		in.mu.Lock()
-		defer in.mu.Unlock()
-		delete(in.fills, key)
-		close(fill.done)
+	fill := &Fill{order: o, done: make(chan struct{}), moved: make(chan struct{})}
+	started := in.group.Go(func(ctx context.Context) {
+		fill.winner, fill.err = in.run(ctx, fill)
+		in.end(key, fill)
 	})
 	if !started {
 		return nil, work.ErrClosed
@@ -117,135 +121,48 @@ func (in *Ingest) start(key fillKey, expect artifact.Digest, original bool) (*Fi
 	return fill, nil
 }
 
-func (in *Ingest) run(ctx context.Context, key fillKey, expect artifact.Digest, fill *Fill) (err error) {
-	if in.downloads.Acquire(ctx, 1) != nil {
-		return work.ErrClosed
+// end gives a fill's result to those who wait for it.
+func (in *Ingest) end(key fillKey, fill *Fill) {
+	if errors.Is(fill.err, artifact.ErrAbsent) && !key.again {
+		in.failures.Put(key, fill.err, absentFor)
+	}
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	delete(in.fills, key)
+	close(fill.done)
+}
+
+// run downloads and commits a fill's asset, and returns the record that its name then stands for.
+func (in *Ingest) run(ctx context.Context, fill *Fill) (artifact.Record, error) {
+	if err := in.downloads.Acquire(ctx, 1); err != nil {
+		return artifact.Record{}, work.ErrClosed
 	}
 	defer in.downloads.Release(1)
-	if !key.again {
+	name := fill.order.name
+	if !fill.order.again {
 		// Another fill, or another replica, may have finished since the caller looked.
-		if fill.winner, err = in.Catalog.Lookup(ctx, key.name); !errors.Is(err, artifact.ErrAbsent) {
-			return err
+		held, err := in.catalog.Lookup(ctx, name)
+		if !errors.Is(err, artifact.ErrAbsent) {
+			return held, err
 		}
 	}
-	sources, err := in.Policy.Sources()
+	sources, err := in.policy.Sources()
 	if err != nil {
-		return err
+		return artifact.Record{}, err
 	}
+
 	began := time.Now()
-	var staged *Staged
-	for restarts := 0; ; restarts++ {
-		if staged, err = in.download(ctx, sources.Get(key.name.Source()), key, expect, fill); !errors.Is(err, httpget.ErrChanged) || restarts == maxRestarts {
-			break
-		}
-	}
-	if err := in.noteOutcome(key.name, err); err != nil {
-		return err
+	staged, err := in.download(ctx, sources.Get(name.Source()), fill)
+	if err := in.noteOutcome(name, err); err != nil {
+		return artifact.Record{}, err
 	}
 	defer staged.Discard()
 	fill.fetched = staged.Record
-	if fill.winner, err = in.Commit(ctx, staged, policy.Operator.Name); err != nil {
-		in.Log.Error("cannot store an asset", "name", key.name, "error", err)
-		return err
-	}
-	in.Log.Info("stored", "name", key.name, "digest", staged.Record.Content.Digest, "seconds", time.Since(began).Seconds())
-	return nil
-}
-
-// FromOrigin marks an outage as the origin's, so that a client does not take it for the mirror's own and try another.
-func FromOrigin(err error) error {
-	if errors.Is(err, artifact.ErrUnavailable) && !errors.Is(err, fault.ErrOffline) {
-		return fault.New(fault.ErrOrigin, "%w", err)
-	}
-	return err
-}
-
-// noteOutcome counts a download's result, and words its error for clients.
-func (in *Ingest) noteOutcome(name artifact.Name, err error) error {
-	if err == nil || errors.Is(err, artifact.ErrAbsent) {
-		in.health.Store(&OriginHealth{Time: time.Now()})
-		return err
-	}
-	if errors.Is(err, filecache.ErrDisk) { // not the origin's fault, so another replica may do better
-		in.Log.Error("no room for an asset", "name", name, "error", err)
-		return fmt.Errorf("the mirror cannot fetch %s: %w", name, err)
-	}
-	err = fmt.Errorf("the mirror cannot fetch %s: %w", name, FromOrigin(err))
-	_, body := wire.NewError(err)
-	in.Metrics.OriginErrors.WithLabelValues(body.Code).Inc()
-	in.health.Store(&OriginHealth{time.Now(), err})
-	in.Log.Warn("fill failed", "error", err)
-	return err
-}
-
-func (in *Ingest) download(ctx context.Context, src source.Source, key fillKey, expect artifact.Digest, fill *Fill) (*Staged, error) {
-	var twin *Staged
-	holds := func(original artifact.Digest) bool {
-		if !key.again { // otherwise it is the bytes themselves that are wanted
-			twin = in.stageTwin(ctx, key.name, original)
-		}
-		return twin != nil
-	}
-	if in.Parent != nil && !src.IsHosted() {
-		return in.fromParent(ctx, key.name, fill)
-	}
-	if !expect.IsZero() && holds(expect) {
-		return twin, nil
-	}
-	d, err := in.Origins.Open(ctx, origin.Want{Source: src, Name: key.name, Open: in.Origins.HTTP.Open, Holds: holds})
+	winner, err := in.Commit(ctx, staged, policy.Operator.Name)
 	if err != nil {
-		return nil, err
+		in.log.Error("cannot store an asset", "name", name, "error", err)
+		return artifact.Record{}, err
 	}
-	if twin != nil {
-		twin.Record.From = d.From
-		return twin, nil
-	}
-	defer d.Close()
-	return in.receive(key.name, d, expect, fill)
-}
-
-// receive stages a download, and lets the fill's clients read along.
-func (in *Ingest) receive(name artifact.Name, d *origin.Download, expect artifact.Digest, fill *Fill) (*Staged, error) {
-	if err := in.Limits.CheckSize(d.Size); err != nil {
-		return nil, err
-	}
-	spool, err := in.Blobs.NewSpool(fill.ctx, d.Size)
-	if err != nil {
-		return nil, err
-	}
-	feed := &feed{Reader: tee{d, spool}, fill: fill, progress: progress{spool: spool, size: d.Size, private: d.Private}}
-	staged, err := in.stage(name, feed, spool, d.Size)
-	in.Metrics.OriginBytes.Add(feed.written)
-	if err == nil {
-		staged.Record.From, staged.Record.Private = d.From, d.Private
-		staged.Record.Verified, err = d.Check(staged.Record.Original.Digest, expect)
-	}
-	if err != nil {
-		fill.report(progress{})
-		staged.Discard()
-		spool.Discard()
-		return nil, err
-	}
-	return staged, nil
-}
-
-// feed tells a fill's clients how much of the spool is written.
-type feed struct {
-	io.Reader
-	progress
-	fill *Fill
-}
-
-// minStreamed is the size below which waiting for the commit costs nothing.
-const minStreamed = 32 << 10
-
-func (f *feed) Read(p []byte) (int, error) {
-	// Reporting before the read, and not at the start, means that the verifier
-	// has seen the head and come back for more. An error page gets a status, not a cut body.
-	if f.written >= 512 && f.size >= minStreamed {
-		f.fill.report(f.progress)
-	}
-	n, err := f.Reader.Read(p)
-	f.written += int64(n)
-	return n, err
+	in.log.Info("stored", "name", name, "digest", staged.Record.Content.Digest, "seconds", time.Since(began).Seconds())
+	return winner, nil
 }

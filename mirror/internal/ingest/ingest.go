@@ -1,3 +1,6 @@
+// Package ingest is the one way into the store. Whatever brings bytes, whether
+// a miss, a sync, a publisher, a bundle or a repair, they are verified, then
+// stored, then recorded, then indexed.
 package ingest
 
 import (
@@ -11,6 +14,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/base/clock"
 	"github.com/planton-mirror/planton-mirror/internal/base/memo"
 	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/remote"
@@ -20,6 +24,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/mirror/internal/catalog"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/metrics"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/policy"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/supply"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/work"
 )
 
@@ -35,81 +40,111 @@ const (
 
 // Options configure an Ingest.
 type Options struct {
-	Catalog *catalog.Catalog
-	Blobs   *blobs.Blobs
-	Policy  *policy.Policy
-	Origins *origin.Origins
-	// Parent, if set, takes the place of every origin.
-	Parent *remote.Mirror
+	Catalog  *catalog.Catalog
+	Blobs    *blobs.Blobs
+	Policy   *policy.Policy
+	Group    *work.Group
+	Metrics  *metrics.Metrics
+	Activity *activity.Log
+	Log      *slog.Logger
+	// Clock ages what origins have said. Nil is the system's.
+	Clock  *clock.Clock
+	Limits verify.Limits
+
+	// These four say where assets come from, as in [supply.Options].
+	Origins        *origin.Origins
+	Parent         *remote.Mirror
+	ParentHasToken bool
+	Offline        bool
+
 	// Neighbours finds the same asset in other releases, as bases for the parent's deltas.
 	Neighbours func(context.Context, artifact.Name) (before, after []artifact.Record)
-	Group      *work.Group
-	Metrics    *metrics.Metrics
-	Activity   *activity.Log
-	Log        *slog.Logger
-	Limits     verify.Limits
-	Offline    bool
 	// Committed hears of each commit. It must not block.
 	Committed func(artifact.Record)
 }
 
 // Ingest brings assets into the store.
 type Ingest struct {
-	Options
-	downloads   *semaphore.Weighted
-	failures    *memo.Memo[fillKey, error]
-	latest      *memo.Memo[latestKey, latestAnswer]
-	definitions *memo.Memo[string, definition]
-	health      atomic.Pointer[OriginHealth]
+	catalog    *catalog.Catalog
+	blobs      *blobs.Blobs
+	policy     *policy.Policy
+	supply     *supply.Supply
+	group      *work.Group
+	metrics    *metrics.Metrics
+	activity   *activity.Log
+	log        *slog.Logger
+	limits     verify.Limits
+	neighbours func(context.Context, artifact.Name) (before, after []artifact.Record)
+	committed  func(artifact.Record)
+
+	downloads *semaphore.Weighted
+	failures  *memo.Memo[fillKey, error]
+	latest    *memo.Memo[latestKey, latestAnswer]
+	// freshDefinitions are served without asking, and lastDefinitions while the origin is away. Both are by path.
+	freshDefinitions *memo.Memo[string, []byte]
+	lastDefinitions  *memo.Memo[string, []byte]
+	health           atomic.Pointer[OriginHealth]
 
 	mu    sync.Mutex
 	fills map[fillKey]*Fill
-}
 
-// OriginHealth is how the last fill went.
-type OriginHealth struct {
-	Time time.Time
-	// Err is nil if the origin gave a usable answer, which a 404 is.
-	Err error
+	forUpkeep
 }
 
 // New returns an Ingest with no fills.
 func New(opts Options) *Ingest {
 	in := &Ingest{
-		Options:     opts,
-		downloads:   semaphore.NewWeighted(maxDownloads),
-		failures:    memo.New[fillKey, error](1<<14, nil),
-		latest:      memo.New[latestKey, latestAnswer](1<<10, nil),
-		definitions: memo.New[string, definition](16, nil),
-		fills:       map[fillKey]*Fill{},
+		catalog: opts.Catalog,
+		blobs:   opts.Blobs,
+		policy:  opts.Policy,
+		supply: supply.New(supply.Options{
+			Origins:        opts.Origins,
+			Parent:         opts.Parent,
+			ParentHasToken: opts.ParentHasToken,
+			Offline:        opts.Offline,
+		}),
+		group:      opts.Group,
+		metrics:    opts.Metrics,
+		activity:   opts.Activity,
+		log:        opts.Log,
+		limits:     opts.Limits,
+		neighbours: opts.Neighbours,
+		committed:  opts.Committed,
+
+		downloads:        semaphore.NewWeighted(maxDownloads),
+		failures:         memo.New[fillKey, error](1<<14, opts.Clock),
+		latest:           memo.New[latestKey, latestAnswer](1<<10, opts.Clock),
+		freshDefinitions: memo.New[string, []byte](16, opts.Clock),
+		lastDefinitions:  memo.New[string, []byte](16, opts.Clock),
+		fills:            map[fillKey]*Fill{},
 	}
+	in.forUpkeep = forUpkeep{opts.Catalog, opts.Blobs, opts.Activity, opts.Offline}
 	in.health.Store(&OriginHealth{})
 	return in
 }
 
-// Health returns how the last fill went. Its time is zero if there has been none.
-func (in *Ingest) Health() OriginHealth { return *in.health.Load() }
-
-// Filling returns the number of fills in progress.
-func (in *Ingest) Filling() int {
-	in.mu.Lock()
-	defer in.mu.Unlock()
-	return len(in.fills)
+// forUpkeep is what package upkeep reads here in place of its own parts.
+type forUpkeep struct {
+	Catalog  *catalog.Catalog
+	Blobs    *blobs.Blobs
+	Activity *activity.Log
+	Offline  bool
 }
 
 // Find returns a name's record if the mirror holds it, and otherwise the fill that is fetching it.
 // original says that the caller needs the published bytes.
 func (in *Ingest) Find(ctx context.Context, name artifact.Name, original bool) (artifact.Record, *Fill, error) {
-	r, err := in.Catalog.Lookup(ctx, name)
+	r, err := in.catalog.Lookup(ctx, name)
 	if err == nil {
-		in.Metrics.Hits.Add(1)
+		in.metrics.Hits.Add(1)
+		return r, nil, nil
 	}
 	if !errors.Is(err, artifact.ErrAbsent) {
-		return r, nil, err
+		return artifact.Record{}, nil, err
 	}
-	in.Metrics.Misses.Add(1)
-	fill, err := in.start(fillKey{name: name}, artifact.Digest{}, original)
-	return r, fill, err
+	in.metrics.Misses.Add(1)
+	fill, err := in.start(order{name: name, original: original})
+	return artifact.Record{}, fill, err
 }
 
 // Resolve returns a name's record, fetching the asset if need be.
@@ -124,7 +159,7 @@ func (in *Ingest) Resolve(ctx context.Context, name artifact.Name) (artifact.Rec
 // Expect is Resolve for a name that has just been listed, with a digest unless that is zero.
 func (in *Ingest) Expect(ctx context.Context, name artifact.Name, listed artifact.Digest) (artifact.Record, error) {
 	in.failures.Forget(fillKey{name: name}) // a 404 from a moment ago may be out of date
-	fill, err := in.start(fillKey{name: name}, listed, false)
+	fill, err := in.start(order{name: name, listed: listed})
 	if err != nil {
 		return artifact.Record{}, err
 	}
@@ -132,19 +167,14 @@ func (in *Ingest) Expect(ctx context.Context, name artifact.Name, listed artifac
 }
 
 // Refetch downloads a name even if it is held, and returns a record of what
-// the origin has now. expect, unless zero, is the digest that the origin lists.
-func (in *Ingest) Refetch(ctx context.Context, name artifact.Name, expect artifact.Digest) (artifact.Record, error) {
-	fill, err := in.start(fillKey{name: name, again: true}, expect, true)
-	if err == nil {
-		_, err = fill.Wait(ctx)
-	}
+// the origin has now. listed, unless zero, is the digest that the origin lists.
+func (in *Ingest) Refetch(ctx context.Context, name artifact.Name, listed artifact.Digest) (artifact.Record, error) {
+	fill, err := in.start(order{name: name, listed: listed, original: true, again: true})
 	if err != nil {
 		return artifact.Record{}, err
 	}
+	if _, err := fill.Wait(ctx); err != nil {
+		return artifact.Record{}, err
+	}
 	return fill.fetched, nil
-}
-
-func (in *Ingest) recentFailure(key fillKey) error {
-	err, _ := in.failures.Get(key)
-	return err
 }

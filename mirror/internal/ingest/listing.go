@@ -3,38 +3,33 @@ package ingest
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"slices"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
-	"github.com/planton-mirror/planton-mirror/internal/protocol/remote"
-	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
+	"github.com/planton-mirror/planton-mirror/internal/base/ident"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/contract"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/origin"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/tagorder"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/supply"
 )
 
 // Listing returns the assets that the origin has in a release. It is absent if the origin keeps no list.
-func (in *Ingest) Listing(ctx context.Context, src source.Source, tag string) (origin.Listing, error) {
-	if in.Offline {
-		return origin.Listing{}, fault.New(fault.ErrOffline, "the mirror is offline")
-	}
-	if in.Parent == nil {
-		return in.Origins.List(ctx, src, tag)
-	}
-	listed, err := in.Parent.Assets(ctx, src.Name, tag)
-	listing := origin.Listing{Unlisted: listed.Unlisted, HeldOnly: listed.HeldOnly, MayBeShort: err == nil && listed.Digests == nil}
-	for _, name := range listed.Assets {
-		listing.Assets = append(listing.Assets, origin.Asset{Name: name, Digest: listed.Digests[name]})
-	}
-	return listing, err
+func (in *Ingest) Listing(ctx context.Context, src source.Source, tag ident.Tag) (origin.Listing, error) {
+	return in.supply.For(src).List(ctx, tag)
+}
+
+// ListsWithCredential reports whether the origin's lists of a source may be ones
+// that only a credential of the mirror's shows.
+func (in *Ingest) ListsWithCredential(ctx context.Context, src source.Source) (bool, error) {
+	needs, err := in.supply.For(src).NeedsCredential(ctx)
+	return needs, FromOrigin(err)
 }
 
 // HeldListing is Listing from the manifests that the mirror holds. It fails unless it holds all of them.
-func (in *Ingest) HeldListing(ctx context.Context, src source.Source, tag string) (origin.Listing, error) {
+func (in *Ingest) HeldListing(ctx context.Context, src source.Source, tag ident.Tag) (origin.Listing, error) {
 	var listing origin.Listing
 	for _, engine := range contract.Engines {
 		manifest, err := in.heldManifest(ctx, src, tag, engine)
@@ -48,16 +43,18 @@ func (in *Ingest) HeldListing(ctx context.Context, src source.Source, tag string
 	return listing, nil
 }
 
-func (in *Ingest) heldManifest(ctx context.Context, src source.Source, tag string, engine contract.Engine) (contract.Manifest, error) {
-	name, err := artifact.NewName(src.Name, tag, contract.AssetAt(contract.ManifestPaths(engine)[0]))
+func (in *Ingest) heldManifest(
+	ctx context.Context, src source.Source, tag ident.Tag, engine contract.Engine,
+) (contract.Manifest, error) {
+	name, err := artifact.NewName(src.Name, tag.String(), contract.AssetAt(contract.ManifestPaths(engine)[0]))
 	if err != nil {
 		return nil, err
 	}
-	record, err := in.Catalog.Lookup(ctx, name)
+	record, err := in.catalog.Lookup(ctx, name)
 	if err != nil {
 		return nil, err
 	}
-	f, err := in.Blobs.OpenOriginal(ctx, record)
+	f, err := in.blobs.OpenOriginal(ctx, record)
 	if err != nil {
 		return nil, err
 	}
@@ -66,28 +63,31 @@ func (in *Ingest) heldManifest(ctx context.Context, src source.Source, tag strin
 	if err != nil {
 		return nil, err
 	}
-	return contract.ParseManifest(data, tag, engine)
+	return contract.ParseManifest(data, tag.String(), engine)
 }
 
 // Releases returns the tags of up to n of a source's newest full releases, newest first.
+// Where there is nobody to ask, they are those that the mirror holds.
 func (in *Ingest) Releases(ctx context.Context, src source.Source, engine contract.Engine, n int) ([]string, error) {
-	onlyHosted := slices.Equal(src.Places(), []string{source.Hosted})
-	switch {
-	case in.Offline || onlyHosted:
+	if slices.Equal(src.Places(), []string{source.Hosted}) {
 		return in.heldReleases(src, n)
-	case in.Parent == nil || src.IsHosted():
-		tags, err := in.Origins.Releases(ctx, src, engine, n)
-		return tags, FromOrigin(err)
 	}
-	listed, err := remote.Get[wire.Releases](ctx, in.Parent, fmt.Sprintf("/v1/releases/%s?last=%d&engine=%s", src.Name, n, engine))
-	if errors.Is(err, artifact.ErrAbsent) {
-		return nil, fmt.Errorf("ask the parent for the releases of %s (if it is too old to list them, name them with --tag): %w", src.Name, err)
+	listed, err := in.supply.For(src).Releases(ctx, engine, n)
+	if errors.Is(err, supply.ErrOffline) {
+		return in.heldReleases(src, n)
 	}
-	return listed.Tags, FromOrigin(err)
+	if err != nil {
+		return nil, FromOrigin(err)
+	}
+	var tags []string
+	for _, tag := range listed {
+		tags = append(tags, tag.String())
+	}
+	return tags, nil
 }
 
 func (in *Ingest) heldReleases(src source.Source, n int) ([]string, error) {
-	releases, err := in.Catalog.Releases()
+	releases, err := in.catalog.Releases()
 	if err != nil {
 		return nil, err
 	}

@@ -11,27 +11,57 @@ import (
 )
 
 // Publish stores an organisation's own asset. A name is never given other bytes.
-func (in *Ingest) Publish(ctx context.Context, name artifact.Name, body io.Reader, actor string) (artifact.Record, error) {
-	sources, err := in.Policy.Sources()
+func (in *Ingest) Publish(
+	ctx context.Context, name artifact.Name, body io.Reader, actor string,
+) (artifact.Record, error) {
+	sources, err := in.policy.Sources()
 	if err != nil {
 		return artifact.Record{}, err
 	}
 	if !sources.Get(name.Source()).IsHosted() {
-		return artifact.Record{}, fault.Refused("%s is not a hosted source: start the mirror with --hosted %[1]s", name.Source())
+		const format = "%s is not a hosted source: start the mirror with --hosted %[1]s"
+		return artifact.Record{}, fault.Refused(format, name.Source())
 	}
 	staged, err := in.Stage(ctx, name, body)
 	if err != nil {
 		return artifact.Record{}, fmt.Errorf("publish %s: %w", name.Asset(), err)
 	}
 	defer staged.Discard()
-	staged.Record.From, staged.Record.Irreplaceable = "publish", true
-	winner, err := in.Catalog.Lookup(ctx, name)
-	damaged := errors.Is(err, artifact.ErrCorrupt) // the commit mends a record of these bytes, and refuses any other
-	if damaged || errors.Is(err, artifact.ErrAbsent) || err == nil && winner.Content == staged.Record.Content {
-		winner, err = in.Commit(ctx, staged, actor)
+	staged.Record.From = "publish"
+	staged.Record.Irreplaceable = true
+
+	if err := in.checkUntaken(ctx, staged.Record); err != nil {
+		return artifact.Record{}, err
 	}
-	if err == nil && winner.Content != staged.Record.Content {
-		err = fault.New(fault.ErrConflict, "%s already holds %s, and names are immutable: publish under a new tag", name, winner.Content.Digest)
+	winner, err := in.Commit(ctx, staged, actor)
+	if err != nil {
+		return artifact.Record{}, err
 	}
-	return winner, err
+	// Another publisher may have come first meanwhile.
+	if err := checkSameContent(winner, staged.Record); err != nil {
+		return artifact.Record{}, err
+	}
+	return winner, nil
+}
+
+// checkUntaken fails if a record's name is held with other content.
+func (in *Ingest) checkUntaken(ctx context.Context, offered artifact.Record) error {
+	held, err := in.catalog.Lookup(ctx, offered.Name)
+	switch {
+	case errors.Is(err, artifact.ErrAbsent):
+		return nil
+	case errors.Is(err, artifact.ErrCorrupt):
+		return nil // the commit mends a record of these bytes, and refuses any other
+	case err != nil:
+		return err
+	}
+	return checkSameContent(held, offered)
+}
+
+func checkSameContent(held, offered artifact.Record) error {
+	if held.Content == offered.Content {
+		return nil
+	}
+	return fault.New(fault.ErrConflict, "%s already holds %s, and names are immutable: publish under a new tag",
+		offered.Name, held.Content.Digest)
 }

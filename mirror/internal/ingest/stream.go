@@ -1,7 +1,6 @@
 package ingest
 
 import (
-	"cmp"
 	"context"
 	"io"
 
@@ -56,36 +55,47 @@ var errRestarted = fault.Unavailable("the download from the origin failed or beg
 // last bytes follow only if it was committed as the name's bytes and accept agrees.
 // After an error the response must be broken off.
 func (s *Stream) Send(ctx context.Context, w io.Writer, flush func() error, accept func(artifact.Record) error) error {
+	sent, err := s.sendWhileFilling(ctx, w, flush)
+	if err != nil {
+		return err
+	}
+	if s.fill.err != nil {
+		return s.fill.err
+	}
+	p, _ := s.fill.watch()
+	if p.spool != s.spool || s.fill.winner.Original != s.fill.fetched.Original {
+		return errRestarted
+	}
+	if err := accept(s.fill.winner); err != nil {
+		return err
+	}
+	_, err = io.CopyN(w, s.file.File, s.Size-sent)
+	return err
+}
+
+// sendWhileFilling sends what arrives, short of the last bytes, until the fill ends. It returns how much that was.
+func (s *Stream) sendWhileFilling(ctx context.Context, w io.Writer, flush func() error) (int64, error) {
 	var sent int64
-	for ended := false; !ended; {
+	for {
 		p, moved := s.fill.watch()
 		if p.spool != s.spool {
-			return errRestarted
+			return 0, errRestarted
 		}
 		if ready := min(p.written, s.Size-holdBack); ready > sent {
 			if _, err := io.CopyN(w, s.file.File, ready-sent); err != nil {
-				return err
+				return 0, err
 			}
 			if err := flush(); err != nil {
-				return err
+				return 0, err
 			}
 			sent = ready
 		}
 		select {
 		case <-moved:
 		case <-s.fill.done:
-			ended = true
+			return sent, nil
 		case <-ctx.Done():
-			return ctx.Err()
+			return 0, ctx.Err()
 		}
 	}
-	p, _ := s.fill.watch()
-	if s.fill.err != nil || p.spool != s.spool || s.fill.winner.Original != s.fill.fetched.Original {
-		return cmp.Or(s.fill.err, errRestarted)
-	}
-	if err := accept(s.fill.winner); err != nil {
-		return err
-	}
-	_, err := io.CopyN(w, s.file.File, s.Size-sent)
-	return err
 }

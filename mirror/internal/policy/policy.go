@@ -2,7 +2,6 @@
 package policy
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -44,9 +43,9 @@ func (p *Policy) Sources() (source.Set, error) {
 	return p.SourcesAt(d), nil
 }
 
-// Reaches reports whether a caller's token covers a source.
-func Reaches(caller wire.Caller, src string) bool {
-	return len(caller.Sources) == 0 || glob.Matches(caller.Sources, src)
+// reaches reports whether a caller's token covers a source.
+func reaches(caller wire.Caller, src string) bool {
+	return covers(caller.Sources, src)
 }
 
 // ErrOutOfReach is the refusal of a source that the caller's token does not cover.
@@ -63,13 +62,19 @@ func (p *Policy) CheckSource(caller wire.Caller, src string) (*catalog.Decisions
 	if err != nil {
 		return nil, err
 	}
-	if !Reaches(caller, src) {
+	if !reaches(caller, src) {
 		return nil, outOfReach(caller, src)
 	}
-	if _, imported := d.Get(wire.Define, src); !imported && p.configured(src) == nil && !glob.Matches(p.Config.Allow, src) {
+	if !p.allows(d, src) {
 		return nil, fault.Refused("%s is not on the mirror's allow-list: an operator can add it with --allow", src)
 	}
 	return d, nil
+}
+
+// allows reports whether a source came in a bundle, is configured, or is on the allow-list.
+func (p *Policy) allows(d *catalog.Decisions, src string) bool {
+	_, imported := d.Get(wire.Define, src)
+	return imported || p.configured(src) != nil || glob.Matches(p.Config.Allow, src)
 }
 
 func (p *Policy) configured(src string) *source.Source {
@@ -88,7 +93,7 @@ func (p *Policy) CheckName(caller wire.Caller, name artifact.Name) error {
 
 // Check refuses a record that the caller may not read. Beyond its token's sources, it may read what anyone may.
 func (p *Policy) Check(caller wire.Caller, r artifact.Record) error {
-	if Reaches(caller, r.Name.Source()) || p.Config.RequireToken {
+	if reaches(caller, r.Name.Source()) || p.Config.RequireToken {
 		return p.check(caller, r)
 	}
 	err := p.check(wire.Caller{Name: wire.Anonymous, Scope: wire.Read}, r)
@@ -103,22 +108,38 @@ func (p *Policy) check(caller wire.Caller, r artifact.Record) error {
 	if err != nil {
 		return err
 	}
-	if r.Private && caller.Name == wire.Anonymous {
-		if src := p.configured(r.Name.Source()); src == nil || !src.Anonymous {
-			return fault.New(fault.ErrUnauthenticated, "%s is private: set PLANTON_TOKEN, or have an operator set anonymous: true on the source", r.Name.Source())
-		}
+	if r.Private && caller.Name == wire.Anonymous && !p.opensPrivate(r.Name.Source()) {
+		const format = "%s is private: set PLANTON_TOKEN, or have an operator set anonymous: true on the source"
+		return fault.New(fault.ErrUnauthenticated, format, r.Name.Source())
 	}
-	matches := func(patterns []string, s string) bool { return len(patterns) == 0 || glob.Matches(patterns, s) }
-	for _, rule := range p.Config.Rules {
-		if matches(rule.Source, r.Name.Source()) && matches(rule.Tag, r.Name.Tag()) && matches(rule.Asset, r.Name.Asset()) {
-			if rule.Action == "deny" {
-				return fault.New(fault.ErrDenied, "%s is denied by the rule %q", r.Name, rule.Name)
-			}
-			break
-		}
+	if err := p.checkRules(r.Name); err != nil {
+		return err
 	}
 	return d.Blocked(r)
 }
+
+// opensPrivate reports whether the operator serves a source's private assets to anyone.
+func (p *Policy) opensPrivate(name string) bool {
+	src := p.configured(name)
+	return src != nil && src.Anonymous
+}
+
+// checkRules applies the first of the configuration's rules that matches a name.
+func (p *Policy) checkRules(name artifact.Name) error {
+	for _, rule := range p.Config.Rules {
+		if !covers(rule.Source, name.Source()) || !covers(rule.Tag, name.Tag()) || !covers(rule.Asset, name.Asset()) {
+			continue
+		}
+		if rule.Action == "deny" {
+			return fault.New(fault.ErrDenied, "%s is denied by the rule %q", name, rule.Name)
+		}
+		return nil
+	}
+	return nil
+}
+
+// covers takes no patterns to mean everything.
+func covers(patterns []string, s string) bool { return len(patterns) == 0 || glob.Matches(patterns, s) }
 
 // ByDigest returns a record of this content that the caller may have. Content
 // that belongs only to sources out of the caller's reach is absent, so that its
@@ -138,8 +159,11 @@ func (p *Policy) ByDigest(caller wire.Caller, content artifact.Digest) (artifact
 			refusal = err
 		}
 	}
-	if refusal == nil && !p.Catalog.Complete() {
-		refusal = fault.Unavailable("the index is being rebuilt; try again, or ask by name")
+	if refusal != nil {
+		return artifact.Record{}, refusal
 	}
-	return artifact.Record{}, cmp.Or(refusal, fault.Absent("the mirror does not hold %s", content))
+	if !p.Catalog.Complete() {
+		return artifact.Record{}, fault.Unavailable("the index is being rebuilt; try again, or ask by name")
+	}
+	return artifact.Record{}, fault.Absent("the mirror does not hold %s", content)
 }

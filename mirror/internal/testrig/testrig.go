@@ -146,13 +146,16 @@ func (r *Rig) openIngest() {
 			HTTP:          client,
 			GitHubURL:     r.Hub.URL,
 			GitHubToken:   r.Config.GitHubToken,
+			Clock:         r.Clock,
 			DownloadsURLs: []string{r.Hosts.URL},
 		}),
-		Parent:     parent,
-		Offline:    r.Config.Offline,
-		Limits:     verify.Limits{Asset: int64(r.Config.MaxAssetSize), Content: int64(r.Config.MaxContentSize)},
-		Neighbours: r.Derive.Neighbours,
-		Committed:  func(artifact.Record) {},
+		Parent:         parent,
+		ParentHasToken: r.Config.ParentToken != "",
+		Clock:          r.Clock,
+		Offline:        r.Config.Offline,
+		Limits:         verify.Limits{Asset: int64(r.Config.MaxAssetSize), Content: int64(r.Config.MaxContentSize)},
+		Neighbours:     r.Derive.Neighbours,
+		Committed:      func(artifact.Record) {},
 	})
 }
 

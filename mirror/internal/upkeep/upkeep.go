@@ -3,7 +3,6 @@
 package upkeep
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,7 +12,6 @@ import (
 
 	"github.com/planton-mirror/planton-mirror/internal/base/clock"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
-	"github.com/planton-mirror/planton-mirror/internal/base/units"
 	"github.com/planton-mirror/planton-mirror/internal/config/serverconfig"
 	"github.com/planton-mirror/planton-mirror/internal/config/setting"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
@@ -24,6 +22,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/mirror/internal/ingest"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/metrics"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/policy"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/supply"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/work"
 )
 
@@ -64,8 +63,13 @@ type run struct {
 
 // Run performs a job. An error means that it stopped; problems that it could pass over are in the report.
 func (u *Upkeep) Run(ctx context.Context, name string, request wire.Job, actor string) (wire.Report, error) {
-	r := &run{Parts: u.Parts, name: name, request: request, config: *u.Config,
-		report: wire.Report{DryRun: request.DryRun, Totals: map[string]wire.Tally{}}}
+	r := &run{
+		Parts:   u.Parts,
+		name:    name,
+		request: request,
+		config:  *u.Config,
+		report:  wire.Report{DryRun: request.DryRun, Totals: map[string]wire.Tally{}},
+	}
 	if err := setting.Apply(&r.config, request.Settings); err != nil {
 		return r.report, err
 	}
@@ -73,54 +77,87 @@ func (u *Upkeep) Run(ctx context.Context, name string, request wire.Job, actor s
 		return r.report, fault.New(fault.ErrConflict, "%s is already running on this replica", name)
 	}
 	defer u.running.Delete(name)
-	err := map[string]func(context.Context) error{"sync": r.sync, "compact": r.compact, "gc": r.gc, "verify": r.verify}[name](ctx)
-	r.Metrics.ObserveJob(name, cmp.Or(err, r.report.Err()))
+
+	err := r.perform(ctx)
+	u.Metrics.ObserveJob(name, problemOf(r.report, err))
 	if !request.DryRun {
-		r.Activity.Add(wire.Entry{Actor: actor, Action: name, Detail: fmt.Sprint(r.report.Totals)})
+		u.Activity.Add(wire.Entry{Actor: actor, Action: name, Detail: fmt.Sprint(r.report.Totals)})
 	}
 	return r.report, err
 }
 
+func (r *run) perform(ctx context.Context) error {
+	switch r.name {
+	case "sync":
+		return r.sync(ctx)
+	case "compact":
+		return r.compact(ctx)
+	case "gc":
+		return r.gc(ctx)
+	case "verify":
+		return r.verify(ctx)
+	}
+	return fault.Invalid("there is no job %q", r.name)
+}
+
+// problemOf returns what stopped a job, or else what it passed over.
+func problemOf(report wire.Report, stopped error) error {
+	if stopped != nil {
+		return stopped
+	}
+	return report.Err()
+}
+
+const measureInterval = 6 * time.Hour
+
 // Schedule starts the jobs that have an interval.
 func (u *Upkeep) Schedule() {
-	intervals := map[string]units.Duration{"compact": u.Config.CompactInterval, "gc": u.Config.GCInterval, "verify": u.Config.VerifyInterval}
-	if len(u.Config.Sync) > 0 && !u.Config.Offline {
-		intervals["sync"] = u.Config.SyncInterval
-	}
 	u.Group.Go(u.measure)
-	u.Group.Every(6*time.Hour, u.measure)
-	u.Group.Every(u.Config.SyncInterval.Value(), u.keepFollowingParent)
-	for name, interval := range intervals {
-		job := func(ctx context.Context) {
-			report, err := u.Run(ctx, name, wire.Job{Fraction: 0.1, Repair: true}, policy.Operator.Name)
-			for _, note := range report.Notes {
-				u.Log.Info(note, "job", name)
-			}
-			if err = cmp.Or(err, report.Err()); err != nil && ctx.Err() == nil {
-				u.Log.Warn("a scheduled job had problems", "job", name, "error", err)
-			}
+	u.Group.Every(measureInterval, u.measure)
+	u.Group.Every(u.Config.CompactInterval.Value(), u.scheduled("compact"))
+	u.Group.Every(u.Config.GCInterval.Value(), u.scheduled("gc"))
+	u.Group.Every(u.Config.VerifyInterval.Value(), u.scheduled("verify"))
+
+	syncInterval := u.Config.SyncInterval.Value()
+	u.Group.Every(syncInterval, func(ctx context.Context) { u.FollowParent(ctx) })
+	if syncInterval > 0 && len(u.Config.Sync) > 0 && !u.Config.Offline {
+		u.Group.Go(u.scheduled("sync")) // a new mirror should not stay cold for an interval
+		u.Group.Every(syncInterval, u.scheduled("sync"))
+	}
+}
+
+// scheduled returns a job that the mirror runs on its own account, and reports to its log.
+func (u *Upkeep) scheduled(name string) func(context.Context) {
+	return func(ctx context.Context) {
+		report, err := u.Run(ctx, name, wire.Job{Fraction: 0.1, Repair: true}, policy.Operator.Name)
+		for _, note := range report.Notes {
+			u.Log.Info(note, "job", name)
 		}
-		if name == "sync" && interval > 0 {
-			u.Group.Go(job) // a new mirror should not stay cold for an interval
+		if problem := problemOf(report, err); problem != nil && ctx.Err() == nil {
+			u.Log.Warn("a scheduled job had problems", "job", name, "error", problem)
 		}
-		u.Group.Every(interval.Value(), job)
 	}
 }
 
 // parentPatience is below the time for which a client waits for a listing.
 const parentPatience = 15 * time.Second
 
-// FollowParent learns of the bytes that a parent's operator has approved. Downloads that take longer go on by themselves.
-func (u *Upkeep) FollowParent(ctx context.Context) error {
+// FollowParent learns of the bytes that a parent's operator has approved. If it cannot, it
+// logs the error and says why. Downloads that take longer go on by themselves.
+func (u *Upkeep) FollowParent(ctx context.Context) wire.ParentState {
 	ctx, cancel := context.WithTimeout(ctx, parentPatience)
 	defer cancel()
-	return u.Ingest.FollowParent(ctx)
-}
-
-func (u *Upkeep) keepFollowingParent(ctx context.Context) {
-	if err := u.FollowParent(ctx); err != nil && !errors.Is(err, context.Canceled) {
+	err := u.Ingest.FollowParent(ctx)
+	if err == nil {
+		return ""
+	}
+	if !errors.Is(err, context.Canceled) {
 		u.Log.Warn("cannot learn what the parent has approved", "error", err)
 	}
+	if errors.Is(err, supply.ErrOldParent) {
+		return wire.ParentTooOld
+	}
+	return wire.ParentFailed
 }
 
 // measure counts the bytes of content in the store.

@@ -22,6 +22,8 @@ const syncAtOnce = 4
 type target struct {
 	name   artifact.Name
 	listed origin.Asset
+	// secondhand marks a listed digest that is only what a parent holds, and verifies nothing.
+	secondhand bool
 	// optional marks a guess, which the release may well lack.
 	optional bool
 }
@@ -31,7 +33,15 @@ func (t target) describes(held artifact.Record) bool {
 	if !t.listed.Digest.IsZero() {
 		return held.Original.Digest == t.listed.Digest
 	}
-	return t.listed.Size == 0 || held.Original.Size == t.listed.Size && !t.listed.Updated.After(held.FirstSeen)
+	if t.listed.Size == 0 {
+		return true
+	}
+	return held.Original.Size == t.listed.Size && !t.listed.Updated.After(held.FirstSeen)
+}
+
+// verifies reports whether the list has a published digest for bytes that were fetched before there was one.
+func (t target) verifies(held artifact.Record) bool {
+	return !held.Verified && !t.secondhand && held.Original.Digest == t.listed.Digest
 }
 
 // warmAll warms each target, reports how that went, and returns the records of those that are now held.
@@ -73,28 +83,42 @@ func (r *run) warm(ctx context.Context, t target) (record artifact.Record, verb 
 	if err != nil {
 		return record, "", err
 	}
+	if len(records) == 0 {
+		record, err = r.fetchMissing(ctx, t)
+		return record, "fetched", err
+	}
 	if slices.ContainsFunc(records, t.describes) {
-		return r.keepWarm(ctx, r.Catalog.Winner(records), t.listed.Digest)
+		return r.keepWarm(ctx, t, r.Catalog.Winner(records))
 	}
-	switch {
-	case r.request.DryRun:
-	case len(records) == 0:
-		record, err = r.Ingest.Expect(ctx, t.name, t.listed.Digest)
-	default:
-		record, err = r.Ingest.Refetch(ctx, t.name, t.listed.Digest)
-		if errors.Is(err, artifact.ErrCorrupt) && !t.listed.Digest.IsZero() {
-			err = fmt.Errorf("%w\nThe bytes that it holds and serves under that name do not match either: "+
-				"'planton-mirror block %s --reason TEXT' stops them", err, r.Catalog.Winner(records).Content.Digest)
-		}
-	}
-	if len(records) > 0 && record.Content != r.Catalog.Winner(records).Content {
+	record, err = r.fetchReplaced(ctx, t, records)
+	if record.Content != r.Catalog.Winner(records).Content {
 		return record, "changed", err
 	}
 	return record, "fetched", err
 }
 
-// keepWarm sees to a name that is already recorded. listed is the origin's digest for it, or zero.
-func (r *run) keepWarm(ctx context.Context, record artifact.Record, listed artifact.Digest) (artifact.Record, string, error) {
+func (r *run) fetchMissing(ctx context.Context, t target) (artifact.Record, error) {
+	if r.request.DryRun {
+		return artifact.Record{}, nil
+	}
+	return r.Ingest.Expect(ctx, t.name, t.listed.Digest)
+}
+
+// fetchReplaced fetches a name none of whose records fits the origin's list.
+func (r *run) fetchReplaced(ctx context.Context, t target, held []artifact.Record) (artifact.Record, error) {
+	if r.request.DryRun {
+		return artifact.Record{}, nil
+	}
+	record, err := r.Ingest.Refetch(ctx, t.name, t.listed.Digest)
+	if errors.Is(err, artifact.ErrCorrupt) && !t.listed.Digest.IsZero() {
+		return record, fmt.Errorf("%w\nThe bytes that it holds and serves under that name do not match either: "+
+			"'planton-mirror block %s --reason TEXT' stops them", err, r.Catalog.Winner(held).Content.Digest)
+	}
+	return record, err
+}
+
+// keepWarm sees to a name that is already recorded.
+func (r *run) keepWarm(ctx context.Context, t target, record artifact.Record) (artifact.Record, string, error) {
 	r.Activity.Use(record.Content.Digest) // gc must not undo sync
 	objects, err := r.Blobs.Objects(ctx, record.Content.Digest)
 	switch {
@@ -104,12 +128,9 @@ func (r *run) keepWarm(ctx context.Context, record artifact.Record, listed artif
 		return artifact.Record{}, "fetched", nil
 	case len(objects) == 0:
 		return record, "fetched", r.Ingest.Restore(ctx, record) // a record outlives its content
-	case record.Verified || record.Original.Digest != listed || r.request.DryRun:
+	case r.request.DryRun || !t.verifies(record):
 		return record, "held", nil
-	case r.Ingest.Parent != nil:
-		return record, "held", nil // a parent lists what it holds, which is no published digest
 	}
-	// It was fetched before its digest was published.
 	record.Verified = true
 	record, err = r.Ingest.Record(ctx, record, policy.Operator.Name, objects)
 	return record, "held", err

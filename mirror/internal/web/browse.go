@@ -1,31 +1,21 @@
 package web
 
 import (
-	"iter"
+	"context"
 	"slices"
 	"strings"
 
 	"github.com/planton-mirror/planton-mirror/index"
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/spelling"
-	"github.com/planton-mirror/planton-mirror/internal/upstream/componentname"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/tagorder"
 )
 
-const pageSize = 200
-
-// entry is a row of assets.
-type entry struct {
-	artifact.Record
-	Component, Platform string
-}
-
-func entryOf(r artifact.Record) entry {
-	if component, on, ok := componentname.ParseAsset(r.Name.Asset()); ok {
-		return entry{r, component, on.String()}
-	}
-	return entry{Record: r}
-}
+const (
+	pageSize    = 200
+	maxFound    = 100 // of assets, and of releases
+	maxReleases = 2000
+)
 
 type browse struct {
 	Search, Source, Tag string
@@ -35,76 +25,72 @@ type browse struct {
 	Next                string
 }
 
-// sources returns those with a release that the caller may see.
-func (s *Site) sources(v Visit) (names []string, err error) {
-	all, err := s.Catalog.Releases()
-	for _, release := range slices.CompactFunc(all, func(a, b index.Release) bool { return a.Source == b.Source }) {
-		if seen, _ := s.releases(v, func(r index.Release) bool { return r.Source == release.Source }, 1); len(seen) > 0 {
-			names = append(names, release.Source)
-		}
-	}
-	return names, err
-}
-
-// newest yields, for each asset of a source that keep accepts, its latest record that the caller may have.
-func (s *Site) newest(v Visit, src string, keep func(asset string) bool) iter.Seq[entry] {
-	return func(yield func(entry) bool) {
-		assets, _ := s.Catalog.Assets(src) // damage starts a rebuild, which the page then says
-		for _, asset := range assets {
-			if !keep(asset) {
-				continue
-			}
-			tags, _ := s.Catalog.Tags(src, asset)
-			for _, tag := range slices.Backward(tags) {
-				name, _ := artifact.NewName(src, tag, asset)
-				if r, err := s.Catalog.Lookup(v, name); err == nil && s.Policy.Check(v.Caller, r) == nil {
-					if !yield(entryOf(r)) {
-						return
-					}
-					break
-				}
-			}
-		}
-	}
-}
-
 // Browse renders the sources, a source's releases, a release's assets, or a search of all three.
-func (s *Site) Browse(v Visit) ([]byte, error) {
+func (s *Site) Browse(ctx context.Context, v Visit) ([]byte, error) {
 	page := browse{Search: strings.TrimSpace(v.Query.Get("q")), Source: v.Query.Get("source"), Tag: v.Query.Get("tag")}
 	var err error
-	switch matches := func(text string) bool { return strings.Contains(spelling.Fold(text), spelling.Fold(page.Search)) }; {
+	switch {
 	case page.Source != "" && page.Tag != "":
-		var after artifact.Name
-		_ = after.UnmarshalText([]byte(v.Query.Get("after"))) // a bad cursor starts at the top
-		for records, err := range s.Catalog.Scan(index.Page{Source: page.Source, Tag: page.Tag, After: after}) {
-			if err != nil {
-				return nil, err
-			} else if len(page.Entries) == pageSize {
-				page.Next = page.Entries[pageSize-1].Name.String()
-				break
-			} else if r := s.Catalog.Winner(records); s.Policy.Check(v.Caller, r) == nil {
-				page.Entries = append(page.Entries, entryOf(r))
-			}
-		}
+		page.Entries, page.Next, err = s.releasePage(v, page.Source, page.Tag)
 	case page.Source != "":
-		page.Releases, err = s.releases(v, func(r index.Release) bool { return r.Source == page.Source }, 2000)
-		slices.SortFunc(page.Releases, func(a, b index.Release) int { return tagorder.Compare(b.Tag, a.Tag) })
+		page.Releases, err = s.releasesOf(v, page.Source)
 	case page.Search == "":
 		page.Sources, err = s.sources(v)
 	default:
-		sources, _ := s.sources(v)
-		for _, src := range sources {
-			if matches(src) {
-				page.Sources = append(page.Sources, src)
-			}
-			for e := range s.newest(v, src, func(asset string) bool { return len(page.Entries) < pageSize/2 && matches(asset) }) {
-				page.Entries = append(page.Entries, e)
-			}
-		}
-		page.Releases, err = s.releases(v, func(r index.Release) bool { return matches(r.Tag) }, pageSize/2)
+		page.Sources, page.Entries = s.searchAssets(ctx, v, page.Search)
+		page.Releases, err = s.releases(v, func(r index.Release) bool { return mentions(r.Tag, page.Search) }, maxFound)
 	}
 	if err != nil {
 		return nil, err
 	}
 	return render(s, v, "browse", "Browse", page)
+}
+
+// releasePage returns a page of a release's assets, and the cursor for the next if there is one.
+func (s *Site) releasePage(v Visit, src, tag string) (entries []entry, next string, err error) {
+	after, _ := artifact.ParseName(v.Query.Get("after")) // a bad cursor starts at the top
+	for records, err := range s.catalog.Scan(index.Page{Source: src, Tag: tag, After: after}) {
+		if err != nil {
+			return nil, "", err
+		}
+		if len(entries) == pageSize {
+			return entries, entries[pageSize-1].Name.String(), nil
+		}
+		if r := s.catalog.Winner(records); s.mayRead(v, r) {
+			entries = append(entries, entryOf(r))
+		}
+	}
+	return entries, "", nil
+}
+
+func (s *Site) releasesOf(v Visit, src string) ([]index.Release, error) {
+	releases, err := s.releases(v, func(r index.Release) bool { return r.Source == src }, maxReleases)
+	if err != nil {
+		return nil, err
+	}
+	slices.SortFunc(releases, func(a, b index.Release) int { return tagorder.Compare(b.Tag, a.Tag) })
+	return releases, nil
+}
+
+func mentions(text, search string) bool {
+	return strings.Contains(spelling.Fold(text), spelling.Fold(search))
+}
+
+// searchAssets returns the sources and the assets whose names mention a text.
+func (s *Site) searchAssets(ctx context.Context, v Visit, search string) (sources []string, entries []entry) {
+	visible, _ := s.sources(v) // the search of releases reports the same trouble
+	for _, src := range visible {
+		if mentions(src, search) {
+			sources = append(sources, src)
+		}
+		for _, asset := range s.assetsOf(src) {
+			if len(entries) == maxFound || !mentions(asset, search) {
+				continue
+			}
+			if e, ok := s.newest(ctx, v, src, asset); ok {
+				entries = append(entries, e)
+			}
+		}
+	}
+	return sources, entries
 }

@@ -1,21 +1,22 @@
 package web
 
 import (
-	"fmt"
-	"strings"
+	"context"
 	"time"
 
 	"github.com/planton-mirror/planton-mirror/index"
 	"github.com/planton-mirror/planton-mirror/index/artifact"
-	"github.com/planton-mirror/planton-mirror/internal/base/units"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/blobs"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/ingest"
-	"github.com/planton-mirror/planton-mirror/mirror/internal/metrics"
 )
 
-// chart is one figure and its course.
-type chart struct{ Title, Value, Points string }
+// How many of each the front page shows.
+const (
+	shownReleases = 10
+	shownChanged  = 20
+	shownWants    = 20
+)
 
 type overview struct {
 	Charts   []chart
@@ -29,51 +30,52 @@ type overview struct {
 	Wants    []wire.Want
 }
 
-// plot scales a series into a 300 by 60 box, from zero.
-func plot(samples []metrics.Sample, value func(metrics.Sample) float64) string {
-	top, span := 1.0, max(samples[len(samples)-1].Time.Sub(samples[0].Time), 1)
-	for _, s := range samples {
-		top = max(top, value(s))
-	}
-	var points []string
-	for _, s := range samples {
-		points = append(points, fmt.Sprintf("%.1f,%.1f", 300*float64(s.Time.Sub(samples[0].Time))/float64(span), 58-56*value(s)/top))
-	}
-	return strings.Join(points, " ")
-}
-
-func hitRate(s metrics.Sample) float64 { return float64(s.Hits) / float64(max(s.Hits+s.Misses, 1)) }
-
 // Overview renders the front page.
-func (s *Site) Overview(v Visit) ([]byte, error) {
-	d, err := s.Catalog.Decisions()
+func (s *Site) Overview(ctx context.Context, v Visit) ([]byte, error) {
+	d, err := s.catalog.Decisions()
 	if err != nil {
 		return nil, err
 	}
-	samples := s.Metrics.History()
-	now := samples[len(samples)-1]
-	page := overview{Since: samples[0].Time, Origin: s.Health(), Offline: s.Offline, Charts: []chart{
-		{"Hit rate", fmt.Sprintf("%.1f%%", 100*hitRate(now)), plot(samples, hitRate)},
-		{"Served", units.Bytes(now.Served), plot(samples, func(s metrics.Sample) float64 { return float64(s.Served) })},
-		{"Saved by deltas and zstd", units.Bytes(now.Saved), plot(samples, func(s metrics.Sample) float64 { return float64(s.Saved) })},
-		{"Store size", units.Bytes(now.StoreBytes), plot(samples, func(s metrics.Sample) float64 { return float64(s.StoreBytes) })},
-	}}
-	if page.Releases, err = s.releases(v, func(index.Release) bool { return true }, 10); err != nil {
+	releases, err := s.releases(v, func(index.Release) bool { return true }, shownReleases)
+	if err != nil {
 		return nil, err
 	}
-	disputed, err := s.Catalog.List(index.Page{Disputed: true, Limit: 1000})
-	for _, records := range disputed {
-		if s.Catalog.Undecided(records) && s.Policy.Check(v.Caller, s.Catalog.Winner(records)) == nil && len(page.Changed) < 20 {
-			page.Changed = append(page.Changed, records)
-		}
+	changed, err := s.changed(v)
+	if err != nil {
+		return nil, err
 	}
-	if page.Damaged = s.Blobs.Damaged(); v.Admin() {
+	samples := s.metrics.History()
+	page := overview{
+		Charts:   charts(samples),
+		Since:    samples[0].Time,
+		Releases: releases,
+		Origin:   s.ingest.Health(),
+		Offline:  s.offline,
+		Changed:  changed,
+		Damaged:  s.blobs.Damaged(),
+	}
+	if v.isAdmin() {
 		page.Blocks = d.InForce(wire.Block)
-		page.Wants, _ = s.Wanted(v) // with the store away, the rest is still worth showing
-		page.Wants = page.Wants[:min(len(page.Wants), 20)]
-	}
-	if err != nil {
-		return nil, err
+		wants, _ := s.ingest.Wanted(ctx) // with the store away, the rest is still worth showing
+		page.Wants = wants[:min(len(wants), shownWants)]
 	}
 	return render(s, v, "overview", "Overview", page)
+}
+
+// changed returns the records of names with bytes held aside, on which no operator has ruled.
+func (s *Site) changed(v Visit) ([][]artifact.Record, error) {
+	disputed, err := s.catalog.List(index.Page{Disputed: true, Limit: 1000})
+	if err != nil {
+		return nil, err
+	}
+	var changed [][]artifact.Record
+	for _, records := range disputed {
+		if len(changed) == shownChanged {
+			break
+		}
+		if s.catalog.Undecided(records) && s.mayRead(v, s.catalog.Winner(records)) {
+			changed = append(changed, records)
+		}
+	}
+	return changed, nil
 }

@@ -16,3 +16,10 @@ func (a *API) readyz(r *request) error {
 	}
 	return r.text("ready\n")
 }
+
+func (a *API) healthz(r *request) error { return r.text("ok\n") }
+
+func (a *API) metrics(r *request) error {
+	a.Metrics.Handler().ServeHTTP(r.w, r.Request)
+	return nil
+}

@@ -1,0 +1,85 @@
+// Package supply decides where the mirror gets what it lacks: from a source's
+// own origins, from a parent mirror, or from nowhere. Nothing else decides that.
+package supply
+
+import (
+	"context"
+	"errors"
+
+	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/protocol/remote"
+	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/origin"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
+)
+
+// Supplier is all that the mirror asks of a source's origin.
+type Supplier interface {
+	origin.Origin
+
+	// Definition returns one of the small files below [contract.DefinitionsPath].
+	Definition(ctx context.Context, path string) ([]byte, error)
+
+	// NeedsCredential reports whether its lists may be ones that only a credential of the mirror's shows.
+	NeedsCredential(ctx context.Context) (bool, error)
+}
+
+// Options configure a Supply.
+type Options struct {
+	Origins *origin.Origins
+	// Parent, if set, takes the place of every origin.
+	Parent *remote.Mirror
+	// ParentHasToken says that the parent is asked with a token.
+	ParentHasToken bool
+	Offline        bool
+}
+
+// Supply chooses suppliers.
+type Supply struct {
+	origins *origin.Origins
+	parent  *remote.Mirror // nil if there is none to ask
+	// parentHasToken makes whatever the parent lists possibly private.
+	parentHasToken bool
+	offline        bool
+}
+
+// New returns a Supply.
+func New(opts Options) *Supply {
+	if opts.Offline {
+		return &Supply{offline: true}
+	}
+	return &Supply{origins: opts.Origins, parent: opts.Parent, parentHasToken: opts.ParentHasToken}
+}
+
+// For returns the supplier of a source. A hosted source is this mirror's own, so a parent does not speak for it.
+func (s *Supply) For(src source.Source) Supplier {
+	switch {
+	case s.offline:
+		return nowhere{src: src}
+	case s.parent != nil && !src.IsHosted():
+		return parent{mirror: s.parent, client: s.origins.Client(), hasToken: s.parentHasToken, src: src}
+	default:
+		return direct{Origin: s.origins.Of(src), origins: s.origins, src: src}
+	}
+}
+
+// Offline reports whether no source has a supplier, for a caller that need not even try.
+func (s *Supply) Offline() bool { return s.offline }
+
+// ErrOldParent is Approved's error for a parent that cannot answer it.
+var ErrOldParent = errors.New("the parent is too old to say what it has approved: upgrade it")
+
+// Approved returns the records that the parent's operator has chosen. With no parent to ask, there are none.
+func (s *Supply) Approved(ctx context.Context) ([]artifact.Record, error) {
+	if s.parent == nil {
+		return nil, nil
+	}
+	approved, err := remote.Get[wire.Records](ctx, s.parent, "/v1/approved")
+	if errors.Is(err, artifact.ErrAbsent) {
+		return nil, ErrOldParent
+	}
+	if err != nil {
+		return nil, err
+	}
+	return approved.Records, nil
+}
