@@ -197,3 +197,20 @@ func TestTheAuditLogIsSearchedInTheWordsOfTheCommands(t *testing.T) {
 	s.expect(admin, "GET /v1/admin/audit?action=unpin&subject=ACME/tools/v1", 200, "lift-pin")
 	tk.Equal(t, "another actor's", s.expect(admin, "GET /v1/admin/audit?actor=nobody", 200), "[]\n")
 }
+
+func TestHostingASourceDoesNotShowItsPrivateRepositorysLists(t *testing.T) {
+	s := newServer(t, "github-token: secret\nsources: [{name: acme/tools, origins: [hosted, github]}]")
+	s.Hub.Put(tk.Name("acme/tools/v1.0.0/secret-plan"), []byte("a"))
+	s.Hub.MakePrivate("acme/tools", "secret")
+	s.expect("", "GET /v1/latest/acme/tools", 401, "is private")
+	s.expect("", "GET /v1/releases/acme/tools", 401, "is private")
+	s.expect(admin, "GET /v1/assets/acme/tools/v1.0.0", 200, "secret-plan")
+	s.expect("", "GET /v1/assets/acme/tools/v1.0.0", 200, `"heldOnly":true`)
+}
+
+func TestASourceThatIsOnlyHostedListsItsReleasesWithoutGitHub(t *testing.T) {
+	s := newServer(t, "github-token: secret\nhosted: [acme/tools]")
+	s.Hold("acme/tools/v1.0.0/a", []byte("a"))
+	s.expect("", "GET /v1/releases/acme/tools", 200, "v1.0.0")
+	tk.Equal(t, "calls to GitHub", s.Hub.APICalls(), 0)
+}

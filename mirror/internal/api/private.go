@@ -7,6 +7,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/supply"
 )
 
 // An origin's lists have no record to say whether they are private. These checks keep them from anonymous callers.
@@ -55,6 +56,9 @@ func (a *API) checkTagsVisible(r *request, src source.Source) error {
 func (a *API) checkReleasesVisible(r *request, src source.Source) error {
 	if err := a.checkTagsVisible(r, src); err != nil {
 		return err
+	}
+	if supply.OnlyHosted(src) {
+		return nil // its releases are those that are held
 	}
 	withGitHub := src
 	withGitHub.Origins = append(slices.Clone(src.Origins), source.GitHub)

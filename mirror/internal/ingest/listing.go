@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"slices"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
@@ -69,7 +68,7 @@ func (in *Ingest) heldManifest(
 // Releases returns the tags of up to n of a source's newest full releases, newest first.
 // Where there is nobody to ask, they are those that the mirror holds.
 func (in *Ingest) Releases(ctx context.Context, src source.Source, engine contract.Engine, n int) ([]string, error) {
-	if slices.Equal(src.Places(), []string{source.Hosted}) {
+	if supply.OnlyHosted(src) {
 		return in.heldReleases(src, n)
 	}
 	listed, err := in.supply.For(src).Releases(ctx, engine, n)

@@ -19,7 +19,7 @@ func (d direct) Definition(ctx context.Context, path string) ([]byte, error) {
 }
 
 func (d direct) NeedsCredential(ctx context.Context) (bool, error) {
-	if d.src.IsHosted() {
+	if OnlyHosted(d.src) {
 		return false, nil
 	}
 	return d.origins.NeedsCredential(ctx, d.src)

@@ -5,6 +5,7 @@ package supply
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/remote"
@@ -62,6 +63,9 @@ func (s *Supply) For(src source.Source) Supplier {
 		return direct{Origin: s.origins.Of(src), origins: s.origins, src: src}
 	}
 }
+
+// OnlyHosted reports whether a source has nothing but what is published to this mirror.
+func OnlyHosted(src source.Source) bool { return slices.Equal(src.Places(), []string{source.Hosted}) }
 
 // Offline reports whether no source has a supplier, for a caller that need not even try.
 func (s *Supply) Offline() bool { return s.offline }
