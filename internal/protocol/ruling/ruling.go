@@ -1,0 +1,59 @@
+// Package ruling says what operators' decisions mean for a record. A mirror and
+// a cache that was filled from bundles must agree on that.
+package ruling
+
+import (
+	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
+)
+
+// Set is the last word on each subject of each kind, withdrawals included.
+type Set map[wire.EventKind]map[string]wire.Event
+
+// Of returns what events add up to, in whatever order they come.
+func Of(events []wire.Event) Set {
+	s := Set{}
+	for _, e := range events {
+		if s[e.Kind] == nil {
+			s[e.Kind] = map[string]wire.Event{}
+		}
+		if last, ok := s[e.Kind][e.Subject]; !ok || e.ID > last.ID {
+			s[e.Kind][e.Subject] = e
+		}
+	}
+	return s
+}
+
+// Get returns the decision in force on a subject.
+func (s Set) Get(kind wire.EventKind, subject string) (wire.Event, bool) {
+	e, ok := s[kind][subject]
+	if !ok || e.Lifted {
+		return wire.Event{}, false
+	}
+	return e, true
+}
+
+// Block returns the block that is in force on a record's name or on either of its digests.
+func (s Set) Block(r artifact.Record) (wire.Event, bool) {
+	if len(s[wire.Block]) == 0 {
+		return wire.Event{}, false // most have none, and need not spell the subjects out
+	}
+	for _, subject := range wire.Subjects(r) {
+		if e, ok := s.Get(wire.Block, subject); ok {
+			return e, true
+		}
+	}
+	return wire.Event{}, false
+}
+
+// Approves reports whether an operator has chosen a record's content for its name.
+func (s Set) Approves(r artifact.Record) bool {
+	e, ok := s.Get(wire.Approve, r.Name.String())
+	return ok && e.Value == r.Content.Digest.String()
+}
+
+// Supersedes reports whether an operator has chosen other content for a record's name.
+func (s Set) Supersedes(r artifact.Record) bool {
+	_, ok := s.Get(wire.Approve, r.Name.String())
+	return ok && !s.Approves(r)
+}
