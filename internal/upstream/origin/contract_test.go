@@ -124,7 +124,10 @@ func TestReleasesComeFromTheFirstOriginThatListsThem(t *testing.T) {
 }
 
 func TestAnEmptyListOfReleasesIsAbsent(t *testing.T) {
-	s := &site{pages: map[string]string{gitLabAPI + "?per_page=100&page=1": "[]", gitHubAPI + "?per_page=30&page=1": "[]"}}
+	s := &site{pages: map[string]string{
+		gitLabAPI + "?per_page=100&page=1": "[]",
+		gitHubAPI + "?per_page=30&page=1":  "[]",
+	}}
 	for _, place := range []string{onGitLab, source.GitHub, source.Downloads} {
 		_, err := s.origin(place).Releases(t.Context(), contract.Pulumi, 1)
 		tk.Is(t, err, artifact.ErrAbsent, "no full release")

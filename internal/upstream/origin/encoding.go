@@ -75,7 +75,8 @@ var (
 
 const maxGzipLayers = 4
 
-// gzipLayers counts the gzips in Content-Encoding. A word that names no compression, such as utf-8, is a common mistake.
+// gzipLayers counts the gzips in Content-Encoding.
+// A word that names no compression, such as utf-8, is a common mistake.
 func gzipLayers(header http.Header, extension string) (layers int, err error) {
 	for word := range strings.SplitSeq(strings.Join(header.Values("Content-Encoding"), ","), ",") {
 		word = strings.ToLower(strings.TrimSpace(word))

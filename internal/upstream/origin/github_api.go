@@ -57,7 +57,9 @@ func (o *Origins) gitHubAPIURL() string {
 // gitHubStorageHosts are where GitHub sends downloads.
 func (o *Origins) gitHubStorageHosts() []string {
 	if o.gitHubURL() == publicGitHub {
-		return []string{"objects.githubusercontent.com", "release-assets.githubusercontent.com", "*.githubusercontent.com"}
+		return []string{
+			"objects.githubusercontent.com", "release-assets.githubusercontent.com", "*.githubusercontent.com",
+		}
 	}
 	u, err := url.Parse(o.gitHubURL())
 	if err != nil {

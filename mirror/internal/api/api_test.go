@@ -146,7 +146,8 @@ func TestContentComesInAnEncodingThatTheClientTakes(t *testing.T) {
 	s := newServer(t, "")
 	line := "GET /v1/content/" + s.Hold("acme/tools/v1/a.gz", fakehub.Gzip([]byte("program"))).Content.Digest.String()
 	for accepted, want := range map[string]string{"": "", "gzip": "gzip", "gzip;q=0": "", "zstd": "zstd"} {
-		tk.Equal(t, "for "+accepted, s.ask("", line, "Accept-Encoding", accepted).Header().Get("Content-Encoding"), want)
+		got := s.ask("", line, "Accept-Encoding", accepted).Header().Get("Content-Encoding")
+		tk.Equal(t, "for "+accepted, got, want)
 	}
 }
 

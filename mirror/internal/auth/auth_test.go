@@ -90,7 +90,9 @@ func TestATokenExpires(t *testing.T) {
 // selfSigned returns a client's certificate that is good for an hour.
 func selfSigned(name string) *x509.Certificate {
 	key := ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize))
-	cert := &x509.Certificate{SerialNumber: big.NewInt(1), Subject: pkix.Name{CommonName: name}, NotAfter: time.Now().Add(time.Hour)}
+	cert := &x509.Certificate{
+		SerialNumber: big.NewInt(1), Subject: pkix.Name{CommonName: name}, NotAfter: time.Now().Add(time.Hour),
+	}
 	return tk.Must(x509.ParseCertificate(tk.Must(x509.CreateCertificate(rand.Reader, cert, cert, key.Public(), key))))
 }
 
@@ -123,11 +125,12 @@ func TestACertificateWidensWhatATokenReadsButNotWhatItWrites(t *testing.T) {
 func TestAnIDTokenNeedsARuleThatFitsAndExpires(t *testing.T) {
 	key := ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize))
 	keys := tk.Must(json.Marshal(jose.JSONWebKeySet{Keys: []jose.JSONWebKey{{Key: key.Public()}}}))
-	r := newRig(t, fmt.Sprintf("oidc: [{issuer: 'https://ci.invalid', audience: mirror, keys-file: %q, claims: {sub: 'repo:acme/*'}}]",
-		tk.WriteFile(t, filepath.Join(t.TempDir(), "keys.json"), keys)))
+	const rule = "oidc: [{issuer: 'https://ci.invalid', audience: mirror, keys-file: %q, claims: {sub: 'repo:acme/*'}}]"
+	r := newRig(t, fmt.Sprintf(rule, tk.WriteFile(t, filepath.Join(t.TempDir(), "keys.json"), keys)))
 	signer := tk.Must(jose.NewSigner(jose.SigningKey{Algorithm: jose.EdDSA, Key: key}, nil))
 	identify := func(subject, audience string) auth.Identity {
-		claims := fmt.Sprintf(`{"iss":"https://ci.invalid","sub":%q,"aud":%q,"exp":%d}`, subject, audience, time.Now().Add(time.Hour).Unix())
+		expiry := time.Now().Add(time.Hour).Unix()
+		claims := fmt.Sprintf(`{"iss":"https://ci.invalid","sub":%q,"aud":%q,"exp":%d}`, subject, audience, expiry)
 		return r.identify("Bearer " + tk.Must(tk.Must(signer.Sign([]byte(claims))).CompactSerialize()))
 	}
 	tk.Equal(t, "the caller", identify("repo:acme/a/b", "mirror").Caller.Name, "oidc:repo:acme/a/b")

@@ -138,7 +138,8 @@ func TestAChildLearnsOnlyOfApprovalsThatItMayRead(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
 	for _, held := range []string{name, "other/tools/v1/a"} {
-		r.Decide(wire.Event{Kind: wire.Approve, Subject: held, Value: r.Hold(held, []byte("a")).Content.Digest.String()})
+		digest := r.Hold(held, []byte("a")).Content.Digest
+		r.Decide(wire.Event{Kind: wire.Approve, Subject: held, Value: digest.String()})
 	}
 	r.Decide(wire.Event{Kind: wire.Approve, Subject: "acme/tools/v1/not-held"})
 	var names []string

@@ -56,7 +56,9 @@ func (in *Ingest) downloadOnce(ctx context.Context, from origin.Origin, fill *Fi
 }
 
 // receive stages a download, and lets the fill's clients read along.
-func (in *Ingest) receive(ctx context.Context, fill *Fill, d *origin.Download, listed artifact.Digest) (*Staged, error) {
+func (in *Ingest) receive(
+	ctx context.Context, fill *Fill, d *origin.Download, listed artifact.Digest,
+) (*Staged, error) {
 	if err := in.limits.CheckSize(d.Size); err != nil {
 		return nil, err
 	}

@@ -134,7 +134,8 @@ func TestAStreamThatIsNotAcceptedLacksItsLastBytes(t *testing.T) {
 	defer stream.Close()
 
 	var sent bytes.Buffer
-	err = stream.Send(t.Context(), &sent, func() error { return nil }, func(artifact.Record) error { return fault.ErrBlocked })
+	refuse := func(artifact.Record) error { return fault.ErrBlocked }
+	err = stream.Send(t.Context(), &sent, func() error { return nil }, refuse)
 	tk.Is(t, err, fault.ErrBlocked)
 	if sent.Len() >= len(data) {
 		t.Errorf("got %d bytes, want fewer than %d", sent.Len(), len(data))

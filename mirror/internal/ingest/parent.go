@@ -39,7 +39,9 @@ func (in *Ingest) fromParent(ctx context.Context, parent supply.Mirror, fill *Fi
 	return in.asContent(ctx, parent, r)
 }
 
-func (in *Ingest) asOriginal(ctx context.Context, parent supply.Mirror, r artifact.Record, fill *Fill) (*Staged, error) {
+func (in *Ingest) asOriginal(
+	ctx context.Context, parent supply.Mirror, r artifact.Record, fill *Fill,
+) (*Staged, error) {
 	var staged *Staged
 	err := parent.Original(ctx, r, func(d *origin.Download) (err error) {
 		staged, err = in.receive(ctx, fill, d, artifact.Digest{})

@@ -65,7 +65,8 @@ func TestRequireTokenKeepsALimitedTokenToItsSources(t *testing.T) {
 func TestABlockHoldsByNameOrEitherDigestUntilLifted(t *testing.T) {
 	r := testrig.New(t, config)
 	record := r.Hold("acme/tools/v1/a.gz", fakehub.Gzip([]byte("program")))
-	for _, subject := range []string{"acme/tools/v1/a.gz", record.Content.Digest.String(), record.Original.Digest.String()} {
+	subjects := []string{"acme/tools/v1/a.gz", record.Content.Digest.String(), record.Original.Digest.String()}
+	for _, subject := range subjects {
 		r.Decide(wire.Event{Kind: wire.Block, Subject: subject, Reason: "it bites"})
 		tk.Is(t, r.Policy.Check(reader, record), fault.ErrBlocked, subject, "it bites")
 		r.Decide(wire.Event{Kind: wire.Block, Subject: subject, Lifted: true})

@@ -78,7 +78,8 @@ func (n *network) supply(hasParent, offline bool) *supply.Supply {
 		HTTP: client, GitHubURL: "https://hub.invalid", DownloadsURLs: []string{"https://downloads.invalid"},
 	})}
 	if hasParent {
-		opts.Parent = tk.Must(remote.New([]string{"https://parent.invalid"}, client, func(context.Context) string { return "" }))
+		noToken := func(context.Context) string { return "" }
+		opts.Parent = tk.Must(remote.New([]string{"https://parent.invalid"}, client, noToken))
 		opts.ParentHasToken = true
 	}
 	return supply.New(opts)
@@ -150,7 +151,8 @@ func TestAFreshGzipIsNoOriginal(t *testing.T) {
 	parent := (&network{recompressed: true}).supply(true, false).For(tools)
 	_, err := parent.Open(t.Context(), origin.Want{Name: asset})
 	tk.Is(t, err, supply.ErrNoOriginal)
-	err = parent.(supply.Mirror).Original(t.Context(), artifact.Record{Name: asset}, func(*origin.Download) error { return nil })
+	use := func(*origin.Download) error { return nil }
+	err = parent.(supply.Mirror).Original(t.Context(), artifact.Record{Name: asset}, use)
 	tk.Is(t, err, supply.ErrNoOriginal)
 }
 

@@ -132,7 +132,8 @@ func (r *Rig) openIngest() {
 	client := &httpget.Client{Transport: transport}
 	var parent *remote.Mirror
 	if len(r.Config.Parent) > 0 {
-		parent = tk.Must(remote.New(r.Config.Parent, client, func(context.Context) string { return r.Config.ParentToken }))
+		token := func(context.Context) string { return r.Config.ParentToken }
+		parent = tk.Must(remote.New(r.Config.Parent, client, token))
 	}
 	r.Ingest = ingest.New(ingest.Options{
 		Catalog:  r.Catalog,
@@ -180,7 +181,8 @@ func (r *Rig) Decide(e wire.Event) {
 // Audited returns the actions in the audit log, sorted and joined by spaces.
 func (r *Rig) Audited() string {
 	r.T.Helper()
-	entries, err := r.Activity.Search(r.T.Context(), time.Now().Add(-time.Hour), 100, func(wire.Entry) bool { return true })
+	all := func(wire.Entry) bool { return true }
+	entries, err := r.Activity.Search(r.T.Context(), time.Now().Add(-time.Hour), 100, all)
 	tk.OK(r.T, err)
 	var actions []string
 	for _, e := range entries {
