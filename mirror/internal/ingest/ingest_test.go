@@ -121,10 +121,10 @@ func TestAStreamThatIsNotAcceptedLacksItsLastBytes(t *testing.T) {
 	release := make(chan struct{})
 	r.Hub.Intercept(func(w http.ResponseWriter, _ *http.Request, _ artifact.Name, data []byte) bool {
 		w.Header().Set("Content-Length", strconv.Itoa(len(data)))
-		w.Write(data[:100_000])
+		_, _ = w.Write(data[:100_000])
 		w.(http.Flusher).Flush()
 		<-release
-		w.Write(data[100_000:])
+		_, _ = w.Write(data[100_000:])
 		return true
 	})
 	_, fill, err := r.Ingest.Find(t.Context(), asset, true)

@@ -52,20 +52,21 @@ func (n *network) RoundTrip(r *http.Request) (*http.Response, error) {
 	case route == n.parentLacks:
 		status, body := wire.NewError(fault.Absent("there is no such route"))
 		w.WriteHeader(status)
-		w.Write(tk.Must(json.Marshal(body)))
+		_, _ = w.Write(tk.Must(json.Marshal(body)))
 	case strings.HasPrefix(route, "/v1/resolve/"):
-		w.Write(tk.Must(json.Marshal(artifact.Record{Name: asset, Original: blob, Content: blob, Irreplaceable: true})))
+		record := artifact.Record{Name: asset, Original: blob, Content: blob, Irreplaceable: true}
+		_, _ = w.Write(tk.Must(json.Marshal(record)))
 	case strings.HasPrefix(route, "/v1/"):
-		w.WriteString(`{"tag":"v1.0.0","tags":["v1.0.0"],"assets":["a"]}`)
+		_, _ = w.WriteString(`{"tag":"v1.0.0","tags":["v1.0.0"],"assets":["a"]}`)
 	case strings.HasSuffix(route, "/releases"):
-		w.WriteString(`[{"tag_name":"v1.0.0"}]`)
+		_, _ = w.WriteString(`[{"tag_name":"v1.0.0"}]`)
 	case strings.HasPrefix(route, "/api/"):
-		w.WriteString(`{"tag_name":"v1.0.0","assets":[{"name":"a"}]}`)
+		_, _ = w.WriteString(`{"tag_name":"v1.0.0","assets":[{"name":"a"}]}`)
 	default:
 		if n.recompressed {
 			w.Header().Set(wire.HeaderRecompressed, "true")
 		}
-		w.WriteString("bytes")
+		_, _ = w.WriteString("bytes")
 	}
 	resp := w.Result()
 	resp.Request = r

@@ -54,12 +54,12 @@ func syncParent(t *testing.T, digest artifact.Digest) string {
 	parent := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if strings.HasPrefix(r.URL.Path, "/v1/assets/") {
 			listed := wire.Assets{Assets: []string{"a"}, Digests: map[string]artifact.Digest{"a": digest}}
-			w.Write(tk.Must(json.Marshal(listed)))
+			_, _ = w.Write(tk.Must(json.Marshal(listed)))
 			return
 		}
 		status, body := wire.NewError(fault.Absent("there is no such route"))
 		w.WriteHeader(status)
-		w.Write(tk.Must(json.Marshal(body)))
+		_, _ = w.Write(tk.Must(json.Marshal(body)))
 	}))
 	t.Cleanup(parent.Close)
 	return "parent: ['" + parent.URL + "']\n"
