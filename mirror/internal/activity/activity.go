@@ -43,7 +43,7 @@ type Log struct {
 func New(s store.Store) *Log {
 	return &Log{
 		store:    s,
-		reported: memo.New[artifact.Digest, struct{}](1 << 16),
+		reported: memo.New[artifact.Digest, struct{}](1<<16, nil),
 		entries:  map[wire.Entry]occurrence{},
 		used:     map[artifact.Digest]struct{}{},
 		wants:    map[artifact.Name]wire.Want{},

@@ -87,8 +87,6 @@ type Ingest struct {
 
 	mu    sync.Mutex
 	fills map[fillKey]*Fill
-
-	forUpkeep
 }
 
 // New returns an Ingest with no fills.
@@ -118,17 +116,8 @@ func New(opts Options) *Ingest {
 		lastDefinitions:  memo.New[string, []byte](16, opts.Clock),
 		fills:            map[fillKey]*Fill{},
 	}
-	in.forUpkeep = forUpkeep{opts.Catalog, opts.Blobs, opts.Activity, opts.Offline}
 	in.health.Store(&OriginHealth{})
 	return in
-}
-
-// forUpkeep is what package upkeep reads here in place of its own parts.
-type forUpkeep struct {
-	Catalog  *catalog.Catalog
-	Blobs    *blobs.Blobs
-	Activity *activity.Log
-	Offline  bool
 }
 
 // Find returns a name's record if the mirror holds it, and otherwise the fill that is fetching it.
