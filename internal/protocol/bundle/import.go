@@ -12,7 +12,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/codec/delta"
 	"github.com/planton-mirror/planton-mirror/internal/codec/frames"
 	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
-	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
+	"github.com/planton-mirror/planton-mirror/internal/protocol/ruling"
 )
 
 // BuildsOn reports whether content is the base of one of the bundle's deltas, or is given a name by it.
@@ -37,18 +37,12 @@ func (h Held) unusable(how string) error {
 
 // CheckConflict refuses to give a held name other bytes, unless the bundle carries their approval.
 func (inv *Inventory) CheckConflict(held, offered artifact.Record) error {
-	if held.Content == offered.Content || inv.approves(offered) {
+	if held.Content == offered.Content || ruling.Of(inv.Events).Approves(offered) {
 		return nil
 	}
 	const format = "%s is already held with other bytes: %s here, %s in the bundle; " +
 		"if the bundle is right, approve them on the exporting mirror and export again"
 	return fault.New(fault.ErrConflict, format, held.Name, held.Content.Digest, offered.Content.Digest)
-}
-
-func (inv *Inventory) approves(r artifact.Record) bool {
-	return slices.ContainsFunc(inv.Events, func(e wire.Event) bool {
-		return e.Kind == wire.Approve && e.Subject == r.Name.String() && e.Value == r.Content.Digest.String()
-	})
 }
 
 // Decode writes an object's content. base opens the content that a delta applies to.

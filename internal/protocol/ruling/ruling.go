@@ -3,8 +3,13 @@
 package ruling
 
 import (
+	"maps"
+	"slices"
+	"strings"
+
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
 )
 
 // Set is the last word on each subject of each kind, withdrawals included.
@@ -33,6 +38,30 @@ func (s Set) Get(kind wire.EventKind, subject string) (wire.Event, bool) {
 	return e, true
 }
 
+// History returns the last word on each subject of a kind, withdrawals included, oldest first.
+func (s Set) History(kind wire.EventKind) []wire.Event {
+	byID := func(a, b wire.Event) int { return strings.Compare(a.ID, b.ID) }
+	return slices.SortedFunc(maps.Values(s[kind]), byID)
+}
+
+// Events returns the history of every kind, from which [Of] makes the same Set.
+func (s Set) Events() (events []wire.Event) {
+	for _, kind := range slices.Sorted(maps.Keys(s)) {
+		events = append(events, s.History(kind)...)
+	}
+	return events
+}
+
+// Sources returns those that bundles have defined, oldest first.
+func (s Set) Sources() (defined []source.Source) {
+	for _, e := range s.History(wire.Define) {
+		if !e.Lifted && e.Source != nil {
+			defined = append(defined, *e.Source)
+		}
+	}
+	return defined
+}
+
 // Block returns the block that is in force on a record's name or on either of its digests.
 func (s Set) Block(r artifact.Record) (wire.Event, bool) {
 	if len(s[wire.Block]) == 0 {
@@ -44,6 +73,12 @@ func (s Set) Block(r artifact.Record) (wire.Event, bool) {
 		}
 	}
 	return wire.Event{}, false
+}
+
+// Blocks reports whether there is such a block.
+func (s Set) Blocks(r artifact.Record) bool {
+	_, blocked := s.Block(r)
+	return blocked
 }
 
 // Approves reports whether an operator has chosen a record's content for its name.

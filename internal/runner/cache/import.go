@@ -12,6 +12,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/base/filelock"
 	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/bundle"
+	"github.com/planton-mirror/planton-mirror/internal/protocol/ruling"
 	"github.com/planton-mirror/planton-mirror/internal/runner/machine"
 )
 
@@ -36,7 +37,7 @@ func (c *Cache) Import(ctx context.Context, r io.Reader, keys bundle.Keys) (adde
 	if err := c.findRequired(b.Inventory, stage); err != nil {
 		return nil, err
 	}
-	decisions := lastWords(slices.Concat(c.Decisions(), b.Events))
+	decisions := ruling.Of(slices.Concat(c.Decisions().Events(), b.Events))
 	fresh, err := c.findFresh(b.Inventory, decisions, stage)
 	if err != nil {
 		return nil, err
@@ -111,11 +112,11 @@ func (c *Cache) findRequired(inv *bundle.Inventory, stage *staging) error {
 }
 
 // findFresh returns the records to add, if there is room for them. It notes the content that is already here.
-func (c *Cache) findFresh(inv *bundle.Inventory, decisions Decisions, stage *staging) ([]artifact.Record, error) {
+func (c *Cache) findFresh(inv *bundle.Inventory, decisions ruling.Set, stage *staging) ([]artifact.Record, error) {
 	var fresh []artifact.Record
 	var need int64
 	for _, r := range inv.Records {
-		if decisions.supersedes(r) || decisions.Blocks(r) {
+		if decisions.Supersedes(r) || decisions.Blocks(r) {
 			continue
 		}
 		f, held := c.Lookup(r.Name)

@@ -4,13 +4,14 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/clock"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
+	"github.com/planton-mirror/planton-mirror/internal/protocol/ruling"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/store"
 )
 
@@ -19,22 +20,21 @@ const eventPrefix = "events/"
 // Decisions is what the events add up to at one moment. It is never modified.
 type Decisions struct {
 	loaded time.Time
-	latest map[wire.EventKind]map[string]wire.Event // lifted ones too
+	latest ruling.Set
 }
 
 // Get returns the decision in force on a subject.
 func (d *Decisions) Get(kind wire.EventKind, subject string) (wire.Event, bool) {
-	if e, ok := d.latest[kind][subject]; ok && !e.Lifted {
-		return e, true
-	}
-	return wire.Event{}, false
+	return d.latest.Get(kind, subject)
 }
 
 // History returns the last word on each subject of a kind, withdrawals included, oldest first.
 func (d *Decisions) History(kind wire.EventKind) []wire.Event {
-	byID := func(a, b wire.Event) int { return strings.Compare(a.ID, b.ID) }
-	return slices.SortedFunc(maps.Values(d.latest[kind]), byID)
+	return d.latest.History(kind)
 }
+
+// Sources returns those that bundles have defined.
+func (d *Decisions) Sources() []source.Source { return d.latest.Sources() }
 
 // InForce returns the decisions of a kind that hold, oldest first.
 func (d *Decisions) InForce(kind wire.EventKind) []wire.Event {
@@ -43,13 +43,8 @@ func (d *Decisions) InForce(kind wire.EventKind) []wire.Event {
 
 // Blocked returns an error if the record's name or either digest is blocked.
 func (d *Decisions) Blocked(r artifact.Record) error {
-	if len(d.latest[wire.Block]) == 0 {
-		return nil
-	}
-	for _, subject := range wire.Subjects(r) {
-		if e, ok := d.Get(wire.Block, subject); ok {
-			return e.BlockError()
-		}
+	if e, blocked := d.latest.Block(r); blocked {
+		return e.BlockError()
 	}
 	return nil
 }
@@ -91,7 +86,7 @@ func eventKey(e wire.Event) string { return eventPrefix + e.ID + ".json" }
 func (c *Catalog) merge(loaded time.Time, events ...wire.Event) {
 	c.eventsMu.Lock()
 	defer c.eventsMu.Unlock()
-	next := Decisions{latest: map[wire.EventKind]map[string]wire.Event{}}
+	next := Decisions{latest: ruling.Set{}}
 	if old := c.decisions.Load(); old != nil {
 		next = *old
 	}

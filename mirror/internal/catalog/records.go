@@ -123,9 +123,7 @@ func (c *Catalog) Winner(records []artifact.Record) artifact.Record {
 	if len(records) == 1 {
 		return winner
 	}
-	approval, _ := c.decisions.Load().Get(wire.Approve, winner.Name.String())
-	isApproved := func(r artifact.Record) bool { return r.Content.Digest.String() == approval.Value }
-	if i := slices.IndexFunc(records, isApproved); i >= 0 {
+	if i := slices.IndexFunc(records, c.decisions.Load().latest.Approves); i >= 0 {
 		winner = records[i]
 	}
 	for _, r := range records {

@@ -27,11 +27,7 @@ var Operator = wire.Caller{Name: "mirror", Scope: wire.Admin}
 
 // SourcesAt returns the sources in the configuration, then those that bundles brought, then the built-in ones.
 func (p *Policy) SourcesAt(d *catalog.Decisions) source.Set {
-	defined := slices.Clone(p.Config.Sources)
-	for _, e := range d.InForce(wire.Define) {
-		defined = append(defined, *e.Source)
-	}
-	return source.NewSet(defined...)
+	return source.NewSet(slices.Concat(p.Config.Sources, d.Sources())...)
 }
 
 // Sources returns every defined and built-in source.

@@ -80,6 +80,13 @@ func TestASourceFromABundleNeedsNoAllowList(t *testing.T) {
 	tk.OK(t, r.Policy.CheckName(anonymous, tk.Name("far/away/v1/a")))
 }
 
+func TestADefinitionWithNoSourceInItIsPassedOver(t *testing.T) {
+	rig := testrig.New(t, "")
+	before := tk.Must(rig.Policy.Sources())
+	rig.Decide(wire.Event{Kind: wire.Define, Subject: "acme/empty"})
+	tk.Equal(t, "sources", len(tk.Must(rig.Policy.Sources())), len(before))
+}
+
 func TestContentIsFoundUnderANameThatIsAllowed(t *testing.T) {
 	r := testrig.New(t, config)
 	digest := r.Hold("acme/tools/v0.2.0/a", []byte("same")).Content.Digest
