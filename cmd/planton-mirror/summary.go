@@ -43,7 +43,7 @@ func (b summary) print(asJSON bool, verb string) error {
 	for _, id := range b.requiredBundles() {
 		fmt.Println("Builds on the bundle", cli.Printable(id))
 	}
-	title := strings.Join(append([]string{verb, b.ID}, b.Files...), " ")
+	title := strings.TrimSpace(strings.Join(append([]string{verb, b.ID}, b.Files...), " ")) // a dry run has no id
 	fmt.Printf("%s: %d names, %d decisions, %s\n", title, len(b.Records), len(b.Events), units.Bytes(b.Size))
 	return nil
 }
