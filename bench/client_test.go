@@ -3,7 +3,6 @@
 package bench
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -45,7 +44,10 @@ type slowBody struct {
 
 func (s slowBody) Read(p []byte) (int, error) {
 	n, err := s.ReadCloser.Read(p[:min(len(p), 16<<10)])
-	return n, cmp.Or(s.limit.WaitN(context.Background(), n), err)
+	if waitErr := s.limit.WaitN(context.Background(), n); waitErr != nil {
+		return n, waitErr
+	}
+	return n, err
 }
 
 func BenchmarkFetch(b *testing.B) {

@@ -26,6 +26,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/test/fakehub"
 	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
+	"github.com/planton-mirror/planton-mirror/internal/test/tests3"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/tagorder"
 )
@@ -99,7 +100,7 @@ func (c *corpus) mirror(flags ...string) server {
 	s.url = "http://" + address
 	s.cmd = exec.Command(tk.Build(c, "cmd/planton-mirror", ""), append([]string{"serve", "--listen", address,
 		"--data-dir", s.dir, "--github-url", c.hub.URL, "--downloads-url", c.hub.URL}, flags...)...)
-	s.cmd.Env = append(slices.Clone(tk.S3Env), "PLANTON_MIRROR_ADMIN_TOKEN=admin")
+	s.cmd.Env = append(slices.Clone(tests3.Env), "PLANTON_MIRROR_ADMIN_TOKEN=admin")
 	tk.Start(c, s.cmd, address)
 	return s
 }
@@ -211,7 +212,8 @@ func run(b *testing.B, env []string, program string, args ...string) (took time.
 	cmd.Env = append(tk.AwayFromHome(b), env...)
 	began := time.Now()
 	text, err := cmd.CombinedOutput()
-	if took = time.Since(began); err != nil {
+	took = time.Since(began)
+	if err != nil {
 		b.Fatalf("%s: %v\n%s", cmd, err, text)
 	}
 	return took, int64(number(`peak=(\d+)`, string(text))) * 1024 / 1e6, string(text)

@@ -24,6 +24,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
 	"github.com/planton-mirror/planton-mirror/internal/test/fakehub"
 	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
+	"github.com/planton-mirror/planton-mirror/internal/test/tests3"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
 )
 
@@ -143,14 +144,14 @@ func BenchmarkScale(b *testing.B) {
 }
 
 func BenchmarkS3Requests(b *testing.B) {
-	c, s3 := load(b), tk.FakeS3(b)
+	c, s3 := load(b), tests3.Fake(b)
 	var requests atomic.Int64
 	counted := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		requests.Add(1)
 		s3.ServeHTTP(w, r)
 	}))
 	defer counted.Close()
-	s := c.mirror("--store", "s3://"+tk.Bucket, "--s3-endpoint", counted.URL, "--policy-refresh", "7m")
+	s := c.mirror("--store", "s3://"+tests3.Bucket, "--s3-endpoint", counted.URL, "--policy-refresh", "7m")
 	count := func(what string, do func()) {
 		before := requests.Load()
 		do()

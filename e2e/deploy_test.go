@@ -18,6 +18,7 @@ import (
 	pulumiworkspace "github.com/pulumi/pulumi/sdk/v3/go/common/workspace"
 
 	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
+	"github.com/planton-mirror/planton-mirror/internal/test/tests3"
 )
 
 const workspaces = ".project-planton/pulumi/workspaces/*/*/*/"
@@ -72,8 +73,8 @@ func TestStateInS3AndAnInterrupt(t *testing.T) {
 	u := newUser(t)
 	u.install("pulumi")
 	u.release("v1.0.0")
-	u.set("PLANTON_MODULE_VERSION=v1.0.0", "PLANTON_BACKEND_URL=s3://"+tk.Bucket+
-		"?s3ForcePathStyle=true&disableSSL=true&endpoint="+strings.TrimPrefix(tk.MinIO(t), "http://"))
+	u.set("PLANTON_MODULE_VERSION=v1.0.0", "PLANTON_BACKEND_URL=s3://"+tests3.Bucket+
+		"?s3ForcePathStyle=true&disableSSL=true&endpoint="+strings.TrimPrefix(tests3.MinIO(t), "http://"))
 	u.serve()
 	// The provider blocks on writing to a pipe, so the run is sure to be under way.
 	tk.OK(t, errors.Join(os.Mkdir(u.path("site"), 0o755), syscall.Mkfifo(u.path("site/index.txt"), 0o600)))
@@ -148,17 +149,4 @@ func (u *user) otherRuntime(dir string) {
 	u.write(dir+"/Pulumi.yaml", "name: other\nruntime: example\n")
 	tk.OK(u, errors.Join(os.Symlink(tk.Build(u, "examples/localsite", "v1.0.0"), u.path(dir, "program")),
 		os.Symlink(tk.Build(u, "internal/test/testkit/language", ""), filepath.Join(u.bin, "pulumi-language-example"))))
-}
-
-func TestLayering(t *testing.T) {
-	for program, banned := range map[string][]string{
-		"../cmd/planton-mirror": {"github.com/pulumi/"},
-		"../cmd/planton":        {"labstack/echo", "go.etcd.io/bbolt", "minio-go", "pulumi/sdk/v3/go/common/workspace"},
-		"../index/artifact":     {"golang.org/x/", "/internal/base/fault"},
-	} {
-		deps := string(tk.Must(exec.Command("go", "list", "-deps", program).Output()))
-		for _, word := range banned {
-			tk.Equal(t, program+" links "+word, strings.Contains(deps, word), false)
-		}
-	}
 }

@@ -29,6 +29,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
 	"github.com/planton-mirror/planton-mirror/internal/test/fakehub"
 	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
+	"github.com/planton-mirror/planton-mirror/internal/test/tests3"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
 )
 
@@ -71,7 +72,7 @@ func TestReplicasUnderFire(t *testing.T) {
 			u.small(fmt.Sprintf("v1.0.%d", v), component, content)
 		}
 	}
-	flags := " --store s3://" + tk.Bucket + "/m --cache-size 20MB --s3-endpoint " + tk.MinIO(t)
+	flags := " --store s3://" + tests3.Bucket + "/m --cache-size 20MB --s3-endpoint " + tests3.MinIO(t)
 	var lines, urls [3]string
 	var replicas [3]*exec.Cmd
 	launch := func(i int) {

@@ -16,6 +16,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
 	"github.com/planton-mirror/planton-mirror/internal/test/fakehub"
 	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
+	"github.com/planton-mirror/planton-mirror/internal/test/tests3"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
 )
 
@@ -58,7 +59,7 @@ func (u *user) kubeAPIServer(flags ...string) string {
 
 func TestTheChartAndComposeRenderWhatTheServerRuns(t *testing.T) {
 	t.Parallel()
-	u, endpoint, content := newUser(t), tk.MinIO(t), tk.Data(1, 1000)
+	u, endpoint, content := newUser(t), tests3.MinIO(t), tk.Data(1, 1000)
 	u.small("v1", "a", content)
 	values := []string{"deploy/helm/planton-mirror", "--set",
 		"config.store=s3://mirror/helm,config.s3-endpoint=" + endpoint + ",config.rate-limit=1000000," +
@@ -76,7 +77,7 @@ func TestTheChartAndComposeRenderWhatTheServerRuns(t *testing.T) {
 	u.fetch("a --module-version v1", content)
 
 	composed := tk.Must(yamldoc.Read("compose",
-		strings.NewReader(inRepo(t, []string{"ADMIN_TOKEN=x", "S3_USER=" + tk.AccessKey, "S3_PASSWORD=" + tk.SecretKey},
+		strings.NewReader(inRepo(t, []string{"ADMIN_TOKEN=x", "S3_USER=" + tests3.AccessKey, "S3_PASSWORD=" + tests3.SecretKey},
 			"docker-compose", "-f", "deploy/compose.yaml", "config"))))
 	other := u.another()
 	for _, f := range composed.Get("services").Get("mirror").Get("environment").Fields {

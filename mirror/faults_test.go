@@ -24,6 +24,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/protocol/remote"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
 	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
+	"github.com/planton-mirror/planton-mirror/internal/test/tests3"
 )
 
 // TestRandomOperationsOnTwoReplicas checks the rules against a model: a name
@@ -121,7 +122,7 @@ func FuzzRoutes(f *testing.F) {
 func TestS3SlowAwayAndBack(t *testing.T) {
 	tk.Slow(t, "it waits out retries and time-outs")
 	t.Parallel()
-	healthy := tk.FakeS3(t)
+	healthy := tests3.Fake(t)
 	var state atomic.Pointer[http.HandlerFunc]
 	become := func(handler http.HandlerFunc) { state.Store(&handler) }
 	become(healthy.ServeHTTP)
@@ -129,7 +130,7 @@ func TestS3SlowAwayAndBack(t *testing.T) {
 		(*state.Load())(w, req)
 	}))
 	t.Cleanup(s3.Close)
-	r := start(t, nil, "store", "s3://"+tk.Bucket, "s3-endpoint", s3.URL, "stall-timeout", "1s", "policy-refresh",
+	r := start(t, nil, "store", "s3://"+tests3.Bucket, "s3-endpoint", s3.URL, "stall-timeout", "1s", "policy-refresh",
 		"50ms")
 
 	become(func(w http.ResponseWriter, req *http.Request) {

@@ -2,7 +2,6 @@ package mirror
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"io"
 	"log/slog"
@@ -25,12 +24,13 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
 	"github.com/planton-mirror/planton-mirror/internal/test/fakehub"
 	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
+	"github.com/planton-mirror/planton-mirror/internal/test/tests3"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/store"
 )
 
 func TestMain(m *testing.M) {
-	for _, pair := range tk.S3Env {
+	for _, pair := range tests3.Env {
 		name, value, _ := strings.Cut(pair, "=")
 		os.Setenv(name, value)
 	}
@@ -104,9 +104,9 @@ func (r *rig) dir(elements ...string) string {
 
 // onS3 returns the settings for a new in-process bucket.
 func onS3(t *testing.T) []string {
-	s3 := httptest.NewServer(tk.FakeS3(t))
+	s3 := httptest.NewServer(tests3.Fake(t))
 	t.Cleanup(s3.Close)
-	return []string{"store", "s3://" + tk.Bucket + "/m", "s3-endpoint", s3.URL}
+	return []string{"store", "s3://" + tests3.Bucket + "/m", "s3-endpoint", s3.URL}
 }
 
 // item is a published component.
@@ -185,7 +185,10 @@ func (r *rig) remote() *remote.Mirror {
 
 func (r *rig) try(job string, request wire.Job) (wire.Report, error) {
 	report, err := remote.Post[wire.Report](r.Context(), r.remote(), "/v1/admin/"+job, request)
-	return report, cmp.Or(err, report.Err())
+	if err != nil {
+		return report, err
+	}
+	return report, report.Err()
 }
 
 // job runs upkeep with no grace period, and takes further settings as key, value.

@@ -152,7 +152,8 @@ func TestBrokenDownloadsAreResumed(t *testing.T) {
 					return true
 				}
 				w.Header().Set("Content-Length", strconv.Itoa(len(data)))
-				if _, _ = w.Write(data[:100_000]); way == "stall" {
+				_, _ = w.Write(data[:100_000])
+				if way == "stall" {
 					<-req.Context().Done()
 				} else if way == "replaced" {
 					r.hub.Put(i.Name, next)

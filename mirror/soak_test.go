@@ -19,6 +19,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/atomicfile"
 	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
+	"github.com/planton-mirror/planton-mirror/internal/test/tests3"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
 )
 
@@ -27,10 +28,10 @@ import (
 func TestNothingLeaks(t *testing.T) {
 	tk.Slow(t, "it keeps up a load for seconds")
 	length, _ := time.ParseDuration(os.Getenv("PLANTON_TEST_SOAK"))
-	s3 := httptest.NewServer(tk.FakeS3(t))
+	s3 := httptest.NewServer(tests3.Fake(t))
 	t.Cleanup(s3.Close)
 	// The cache is small, so that a file which is never released would soon fill it.
-	r := start(t, nil, "store", "s3://"+tk.Bucket, "s3-endpoint", s3.URL, "cache-size", "3MB", "hosted", "acme/own",
+	r := start(t, nil, "store", "s3://"+tests3.Bucket, "s3-endpoint", s3.URL, "cache-size", "3MB", "hosted", "acme/own",
 		"trust-key", "../testdata/v1/bundle.pub")
 	descriptors := func() int { return len(tk.Must(os.ReadDir("/dev/fd"))) }
 	leaks := func() error { return nil }

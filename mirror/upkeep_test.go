@@ -226,7 +226,8 @@ func failNth(t *testing.T, operation string, n int, applied bool) (reached bool)
 	acknowledged := []item{kept}
 	if operation == "compact" || operation == "gc" {
 		r.want(200, next.resolve())
-		if acknowledged = append(acknowledged, next); operation == "gc" {
+		acknowledged = append(acknowledged, next)
+		if operation == "gc" {
 			acknowledged = acknowledged[1:]
 		}
 	}

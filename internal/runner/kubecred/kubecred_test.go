@@ -103,6 +103,7 @@ func file(t *testing.T, content string) string {
 
 // program writes a shell script, alone in its folder, and returns its path.
 func program(t *testing.T, name, script string) string {
+	tk.Slow(t, "its stand-in is a shell script")
 	if runtime.GOOS == "windows" {
 		t.Skip("the stand-in is a shell script")
 	}

@@ -1,5 +1,5 @@
-// Package testkit is what the tests of several packages share: real programs,
-// S3 servers, and data that looks like an executable.
+// Package testkit is what the tests of several packages share: assertions,
+// real programs, and data that looks like an executable.
 package testkit
 
 import (

@@ -76,7 +76,6 @@ func TestShortSkipsWhatIsSlowEvenInCI(t *testing.T) {
 		"it waits":              func(t testing.TB) { Slow(t, "it waits") },
 		"it needs present":      func(t testing.TB) { Need(t, "present") },
 		"it needs absent":       func(t testing.TB) { Need(t, "absent") },
-		"it needs minio":        func(t testing.TB) { MinIO(t) },
 		"it needs vault":        func(t testing.TB) { Vault(t) },
 		"it builds cmd/planton": func(t testing.TB) { Build(t, "cmd/planton", "") },
 	} {

@@ -1,4 +1,5 @@
-package testkit
+// Package tests3 starts S3 servers. It is apart from testkit so that most tests need not link their clients.
+package tests3
 
 import (
 	"net/http"
@@ -9,6 +10,8 @@ import (
 	"github.com/johannesboyne/gofakes3/backend/s3mem"
 	"github.com/minio/minio-go/v7"
 	"github.com/minio/minio-go/v7/pkg/credentials"
+
+	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
 )
 
 // The bucket and the static credentials of every test S3 server.
@@ -18,26 +21,26 @@ const (
 	SecretKey = "test-secret-key"
 )
 
-// S3Env holds the credentials as a process takes them. With them set, no metadata address is tried.
-var S3Env = []string{
+// Env holds the credentials as a process takes them. With them set, no metadata address is tried.
+var Env = []string{
 	"AWS_ACCESS_KEY_ID=" + AccessKey,
 	"AWS_SECRET_ACCESS_KEY=" + SecretKey,
 	"AWS_REGION=us-east-1",
 	"AWS_EC2_METADATA_DISABLED=true",
 }
 
-// FakeS3 returns an in-process S3 server's handler, with the bucket made.
-func FakeS3(t testing.TB) http.Handler {
+// Fake returns an in-process S3 server's handler, with the bucket made.
+func Fake(t testing.TB) http.Handler {
 	backend := s3mem.New()
-	OK(t, backend.CreateBucket(Bucket))
+	tk.OK(t, backend.CreateBucket(Bucket))
 	return gofakes3.New(backend).Server()
 }
 
 // MinIO starts a real MinIO with the bucket made, and returns its URL.
 func MinIO(t testing.TB) string {
 	t.Helper()
-	address := FreeAddress()
-	cmd := exec.Command(Need(t, "minio"), "server", "--quiet", "--address", address, t.TempDir())
+	address := tk.FreeAddress()
+	cmd := exec.Command(tk.Need(t, "minio"), "server", "--quiet", "--address", address, t.TempDir())
 	cmd.Env = []string{
 		"HOME=" + t.TempDir(),
 		"MINIO_ROOT_USER=" + AccessKey,
@@ -46,13 +49,13 @@ func MinIO(t testing.TB) string {
 		"MINIO_UPDATE=off",
 		"MINIO_CI_CD=on",
 	}
-	Start(t, cmd, address)
-	s3 := Must(minio.New(address, &minio.Options{
+	tk.Start(t, cmd, address)
+	s3 := tk.Must(minio.New(address, &minio.Options{
 		Creds:      credentials.NewStaticV4(AccessKey, SecretKey, ""),
 		Region:     "us-east-1",
 		MaxRetries: 1,
 	}))
-	Eventually(t, "MinIO makes a bucket", func() bool {
+	tk.Eventually(t, "MinIO makes a bucket", func() bool {
 		return s3.MakeBucket(t.Context(), Bucket, minio.MakeBucketOptions{}) == nil
 	})
 	return "http://" + address

@@ -18,6 +18,7 @@ import (
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
+	"github.com/planton-mirror/planton-mirror/internal/test/tests3"
 )
 
 func serve(t *testing.T, handler http.HandlerFunc) string {
@@ -33,7 +34,7 @@ func s3Error(w http.ResponseWriter, status int, code, message string) {
 
 // prepare does what a mirror does at start-up.
 func prepare(t *testing.T, cfg S3Config) (*S3, error) {
-	cfg.URL, cfg.Transport, cfg.Stall = "s3://"+tk.Bucket, &http.Transport{}, time.Minute
+	cfg.URL, cfg.Transport, cfg.Stall = "s3://"+tests3.Bucket, &http.Transport{}, time.Minute
 	s, err := NewS3(cfg)
 	if err != nil {
 		return nil, err
@@ -44,27 +45,27 @@ func prepare(t *testing.T, cfg S3Config) (*S3, error) {
 }
 
 func staticKeys() *credentials.Credentials {
-	return credentials.NewStaticV4(tk.AccessKey, tk.SecretKey, "")
+	return credentials.NewStaticV4(tests3.AccessKey, tests3.SecretKey, "")
 }
 
 // lockedMinIO starts a real MinIO in eu-west-1, whose bucket retains every object for a day.
 func lockedMinIO(t *testing.T) string {
 	address := tk.FreeAddress()
 	cmd := exec.Command(tk.Need(t, "minio"), "server", "--quiet", "--address", address, t.TempDir())
-	cmd.Env = []string{"HOME=" + t.TempDir(), "MINIO_ROOT_USER=" + tk.AccessKey, "MINIO_ROOT_PASSWORD=" + tk.SecretKey,
+	cmd.Env = []string{"HOME=" + t.TempDir(), "MINIO_ROOT_USER=" + tests3.AccessKey, "MINIO_ROOT_PASSWORD=" + tests3.SecretKey,
 		"MINIO_SITE_REGION=eu-west-1", "MINIO_BROWSER=off", "MINIO_UPDATE=off", "MINIO_CI_CD=on"}
 	tk.Start(t, cmd, address)
 	admin := tk.Must(minio.New(address, &minio.Options{Creds: staticKeys(), Region: "eu-west-1", MaxRetries: 1}))
 	tk.Eventually(t, "MinIO makes a bucket", func() bool {
-		return admin.MakeBucket(t.Context(), tk.Bucket, minio.MakeBucketOptions{ObjectLocking: true}) == nil
+		return admin.MakeBucket(t.Context(), tests3.Bucket, minio.MakeBucketOptions{ObjectLocking: true}) == nil
 	})
-	tk.OK(t, admin.SetObjectLockConfig(t.Context(), tk.Bucket, new(minio.Compliance), new(uint(1)), new(minio.Days)))
+	tk.OK(t, admin.SetObjectLockConfig(t.Context(), tests3.Bucket, new(minio.Compliance), new(uint(1)), new(minio.Days)))
 	return "http://" + address
 }
 
 // redirectingS3 answers as AWS does at the endpoint of a region that the bucket is not in.
 func redirectingS3(t *testing.T, header string) string {
-	bucket := tk.FakeS3(t)
+	bucket := tests3.Fake(t)
 	return serve(t, func(w http.ResponseWriter, r *http.Request) {
 		if strings.Contains(r.Header.Get("Authorization"), "/eu-west-1/s3/") {
 			bucket.ServeHTTP(w, r)
@@ -104,7 +105,7 @@ func TestARegionThatTheStoreDoesNotName(t *testing.T) {
 
 // checksumS3 refuses a PUT with no checksum, as AWS does under Object Lock. gofakes3 checks the sum.
 func checksumS3(t *testing.T) string {
-	bucket := tk.FakeS3(t)
+	bucket := tests3.Fake(t)
 	return serve(t, func(w http.ResponseWriter, r *http.Request) {
 		if r.Method == http.MethodPut && r.Header.Get("Content-Md5") == "" {
 			s3Error(w, http.StatusBadRequest, "InvalidRequest", "Content-MD5 OR x-amz-checksum- HTTP header is required")
@@ -161,7 +162,7 @@ func newAccount(t *testing.T) *account {
 	t.Setenv("AWS_EC2_METADATA_SERVICE_ENDPOINT", services)
 	t.Setenv("AWS_EC2_METADATA_DISABLED", "true")
 
-	bucket := tk.FakeS3(t)
+	bucket := tests3.Fake(t)
 	a.s3 = serve(t, func(w http.ResponseWriter, r *http.Request) {
 		if r.Header.Get("X-Amz-Security-Token") != "session" {
 			s3Error(w, http.StatusForbidden, "AccessDenied", "Access Denied")
@@ -272,6 +273,6 @@ func TestNoCredentialsAtAll(t *testing.T) {
 	a.Setenv("AWS_CONTAINER_CREDENTIALS_FULL_URI", "")
 	tk.Is(t, a.start(), artifact.ErrUnavailable, "no AWS credentials were found", "AWS_EC2_METADATA_DISABLED")
 
-	a.s3 = serve(t, tk.FakeS3(t).ServeHTTP) // a store that asks for none
+	a.s3 = serve(t, tests3.Fake(t).ServeHTTP) // a store that asks for none
 	tk.OK(t, a.start())
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
 	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
+	"github.com/planton-mirror/planton-mirror/internal/test/tests3"
 )
 
 func newS3(t *testing.T, endpoint, bucket, key, secret string) Store {
@@ -30,22 +31,22 @@ func newS3(t *testing.T, endpoint, bucket, key, secret string) Store {
 func TestDisk(t *testing.T) { conform(t, tk.Must(NewDisk(t.TempDir()))) }
 
 func TestInProcessS3(t *testing.T) {
-	server := httptest.NewServer(tk.FakeS3(t))
+	server := httptest.NewServer(tests3.Fake(t))
 	t.Cleanup(server.Close)
-	conform(t, newS3(t, server.URL, tk.Bucket, tk.AccessKey, tk.SecretKey))
+	conform(t, newS3(t, server.URL, tests3.Bucket, tests3.AccessKey, tests3.SecretKey))
 }
 
 // TestRealS3 runs on MinIO, or on the server at PLANTON_TEST_S3, with the AWS_* keys and an empty bucket "mirror".
 func TestRealS3(t *testing.T) {
 	if endpoint := os.Getenv("PLANTON_TEST_S3"); endpoint != "" {
-		conform(t, newS3(t, endpoint, tk.Bucket, os.Getenv("AWS_ACCESS_KEY_ID"), os.Getenv("AWS_SECRET_ACCESS_KEY")))
+		conform(t, newS3(t, endpoint, tests3.Bucket, os.Getenv("AWS_ACCESS_KEY_ID"), os.Getenv("AWS_SECRET_ACCESS_KEY")))
 		return
 	}
-	endpoint := tk.MinIO(t)
-	conform(t, newS3(t, endpoint, tk.Bucket, tk.AccessKey, tk.SecretKey))
-	_, err := Prepare(t.Context(), newS3(t, endpoint, tk.Bucket, tk.AccessKey, "wrong"))
+	endpoint := tests3.MinIO(t)
+	conform(t, newS3(t, endpoint, tests3.Bucket, tests3.AccessKey, tests3.SecretKey))
+	_, err := Prepare(t.Context(), newS3(t, endpoint, tests3.Bucket, tests3.AccessKey, "wrong"))
 	tk.Is(t, err, artifact.ErrUnavailable, "AWS_*")
-	_, err = Prepare(t.Context(), newS3(t, endpoint, "nowhere", tk.AccessKey, tk.SecretKey))
+	_, err = Prepare(t.Context(), newS3(t, endpoint, "nowhere", tests3.AccessKey, tests3.SecretKey))
 	tk.Is(t, err, artifact.ErrUnavailable, "does not exist")
 }
 
@@ -53,7 +54,7 @@ func TestRealS3(t *testing.T) {
 func TestAWSIsReachedByItsUsualName(t *testing.T) {
 	for dualStack, host := range map[string]string{"": "mirror.s3.us-east-1.amazonaws.com", "true": "mirror.s3.dualstack.us-east-1.amazonaws.com"} {
 		t.Setenv("AWS_USE_DUALSTACK_ENDPOINT", dualStack)
-		s := newS3(t, "https://s3.amazonaws.com", tk.Bucket, tk.AccessKey, tk.SecretKey).(*S3)
+		s := newS3(t, "https://s3.amazonaws.com", tests3.Bucket, tests3.AccessKey, tests3.SecretKey).(*S3)
 		tk.Contains(t, tk.Must(s.Presign(t.Context(), "key", "")), "https://"+host+"/")
 	}
 }
