@@ -12,6 +12,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/runner/project"
 	"github.com/planton-mirror/planton-mirror/internal/test/fakehub"
 	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
+	"github.com/planton-mirror/planton-mirror/internal/test/testmirror"
 	"github.com/planton-mirror/planton-mirror/internal/test/testproject"
 )
 
@@ -22,7 +23,7 @@ func check(t *testing.T, p *project.Project, name string) (string, error) {
 
 func TestASoundMachinePassesEveryCheck(t *testing.T) {
 	site := testproject.New(t)
-	site.Mirror()
+	testmirror.Start(t, site)
 	site.PublishPulumi("v3.277.0")
 	site.Host.PublishComponent("v0.6.30", "a", fakehub.Gzip(fakehub.GoProgram("example.com/a")))
 	p := site.Unlocked("backend-url", "file://./state")
@@ -55,7 +56,7 @@ func TestADamagedCacheIsReportedAndLeft(t *testing.T) {
 
 func TestAnUnknownTokenIsReported(t *testing.T) {
 	site := testproject.New(t)
-	site.Mirror()
+	testmirror.Start(t, site)
 	_, err := check(t, site.Unlocked("token", "unknown"), "token")
 	if err == nil {
 		t.Fatal("the check passed")

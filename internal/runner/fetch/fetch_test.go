@@ -14,6 +14,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/protocol/lockfile"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
 	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
+	"github.com/planton-mirror/planton-mirror/internal/test/testmirror"
 	"github.com/planton-mirror/planton-mirror/internal/test/testproject"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
 )
@@ -23,7 +24,7 @@ func bothWays(t *testing.T, test func(*testing.T, *testproject.Site)) {
 	t.Run("direct", func(t *testing.T) { test(t, testproject.New(t)) })
 	t.Run("mirror", func(t *testing.T) {
 		site := testproject.New(t)
-		site.Mirror()
+		testmirror.Start(t, site)
 		test(t, site)
 	})
 }
@@ -97,7 +98,7 @@ func TestAPageInPlaceOfAProgramIsCorrupt(t *testing.T) {
 
 func TestACachedCopyServesWhileTheMirrorIsAway(t *testing.T) {
 	site := testproject.New(t)
-	mirror := site.Mirror()
+	mirror := testmirror.Start(t, site)
 	name := site.Publish("v1.0.0", "a", []byte("program"))
 	tk.Must(site.Project().Fetcher.Named(t.Context(), name))
 	mirror.Close()
@@ -106,7 +107,7 @@ func TestACachedCopyServesWhileTheMirrorIsAway(t *testing.T) {
 
 func TestTheSameContentUnderANewTagIsCopied(t *testing.T) {
 	site := testproject.New(t)
-	site.Mirror()
+	testmirror.Start(t, site)
 	for _, tag := range []string{"v1.0.0", "v1.0.1"} {
 		name := site.Publish(tag, "a", tk.Data(1, 4096))
 		tk.OK(t, tk.Must(site.Project().Fetcher.Named(t.Context(), name)).Check())

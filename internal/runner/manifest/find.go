@@ -86,7 +86,7 @@ func (f *Found) consider(ctx context.Context, path string, sources source.Set) e
 		return f.considerUnversioned(m, sources)
 	}
 	if _, ok := sources.ByAPIVersion(m.APIVersion); !ok {
-		if !IsKubernetes(m.APIVersion) {
+		if !contract.IsKubernetes(m.APIVersion) {
 			f.Foreign = append(f.Foreign, m)
 		}
 		return nil
@@ -165,7 +165,7 @@ func Survey(ctx context.Context, dir string, sources source.Set, caches []string
 		if err != nil {
 			mentions, _ := mentionsIn(path, sources) // see above
 			all = append(all, mentions...)
-		} else if !IsKubernetes(m.APIVersion) && !errors.Is(m.checkProvisioner(sources), artifact.ErrRefused) {
+		} else if !contract.IsKubernetes(m.APIVersion) && !errors.Is(m.checkProvisioner(sources), artifact.ErrRefused) {
 			all = append(all, Mention{path, m.Kind, m.APIVersion})
 		}
 		return ctx.Err()

@@ -15,7 +15,6 @@ import (
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/base/spelling"
-	"github.com/planton-mirror/planton-mirror/internal/runner/manifest"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/componentname"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/contract"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
@@ -36,7 +35,7 @@ const wrapInManifest = "to deploy it, put it in the spec.manifestYaml of a Kuber
 
 // CheckKind refuses a plain Kubernetes object. A source of the user's own may have any kind, and is left to answer.
 func (r *Releases) CheckKind(kind, apiVersion string) error {
-	if !manifest.IsKubernetes(apiVersion) {
+	if !contract.IsKubernetes(apiVersion) {
 		return nil
 	}
 	src, err := r.Sources.All().Choose(r.Config.Source, apiVersion)

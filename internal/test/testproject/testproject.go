@@ -2,9 +2,7 @@
 package testproject
 
 import (
-	"log/slog"
 	"maps"
-	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
@@ -18,7 +16,6 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/test/fakehub"
 	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/pulumidist"
-	"github.com/planton-mirror/planton-mirror/mirror"
 )
 
 // Site is one machine, and the origins that it can reach.
@@ -73,22 +70,6 @@ func (s *Site) Unlocked(pairs ...string) *project.Project {
 	connection, err := project.Connect(flags, report.Reporter{OnNotice: notice})
 	tk.OK(s.t, err)
 	return connection.NewProject()
-}
-
-// Mirror starts a real mirror of the site's origins, and has later projects use it.
-func (s *Site) Mirror() *httptest.Server {
-	server, err := mirror.Open(s.t.Context(), mirror.Config{
-		Logger: slog.New(slog.DiscardHandler),
-		Settings: map[string]string{
-			"data-dir": s.t.TempDir(), "github-url": s.Hub.URL, "downloads-url": s.Host.URL,
-		},
-	})
-	tk.OK(s.t, err)
-	s.t.Cleanup(func() { server.Close() })
-	front := httptest.NewServer(server)
-	s.t.Cleanup(front.Close)
-	s.Settings["mirror"] = front.URL
-	return front
 }
 
 // Publish puts a component on GitHub, in the default source, and returns its name.
