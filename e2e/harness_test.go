@@ -45,7 +45,8 @@ func newUser(t *testing.T) *user {
 	u := &user{T: t, home: t.TempDir(), bin: t.TempDir(), hub: fakehub.New(), downloads: fakehub.NewDownloads()}
 	t.Cleanup(u.hub.Close)
 	t.Cleanup(u.downloads.Close)
-	u.env = append(slices.Clone(tests3.Env), "HOME="+u.home, "PULUMI_HOME="+u.path(".pulumi"), "USER=test", "PATH="+u.bin,
+	u.env = append(slices.Clone(tests3.Env), "HOME="+u.home, "PULUMI_HOME="+u.path(".pulumi"), "USER=test",
+		"PATH="+u.bin,
 		"PULUMI_CONFIG_PASSPHRASE=x", "PULUMI_BACKEND_URL=file://./state",
 		"PLANTON_GITHUB_URL="+u.hub.URL, "PLANTON_MIRROR_GITHUB_URL="+u.hub.URL,
 		"PLANTON_MIRROR_ADMIN_TOKEN="+adminToken,

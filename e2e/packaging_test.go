@@ -77,7 +77,8 @@ func TestTheChartAndComposeRenderWhatTheServerRuns(t *testing.T) {
 	u.fetch("a --module-version v1", content)
 
 	composed := tk.Must(yamldoc.Read("compose",
-		strings.NewReader(inRepo(t, []string{"ADMIN_TOKEN=x", "S3_USER=" + tests3.AccessKey, "S3_PASSWORD=" + tests3.SecretKey},
+		strings.NewReader(inRepo(t,
+			[]string{"ADMIN_TOKEN=x", "S3_USER=" + tests3.AccessKey, "S3_PASSWORD=" + tests3.SecretKey},
 			"docker-compose", "-f", "deploy/compose.yaml", "config"))))
 	other := u.another()
 	for _, f := range composed.Get("services").Get("mirror").Get("environment").Fields {

@@ -9,7 +9,8 @@ import (
 )
 
 func TestNamesThatUpstreamUses(t *testing.T) {
-	for _, tag := range []string{"v0.3.26", "v0.3.24-pulumi.kubernetesjob.20260117.0", "v0.3.2.20260107.0", "v0.3.3+cli.20260108.0", "flagd/v0.5.0"} {
+	for _, tag := range []string{"v0.3.26", "v0.3.24-pulumi.kubernetesjob.20260117.0", "v0.3.2.20260107.0",
+		"v0.3.3+cli.20260108.0", "flagd/v0.5.0"} {
 		name, err := NewName("PlantonHQ/Project-Planton", tag, "pulumi-x_windows_amd64.exe.gz")
 		if err != nil {
 			t.Fatal(err)
@@ -21,7 +22,8 @@ func TestNamesThatUpstreamUses(t *testing.T) {
 }
 
 func TestUnsafeNamesAreRejected(t *testing.T) {
-	for _, s := range []string{"", "a/b/c", "a/b/../x", "a/../v1/x", "a/b/v1/..", "a/b/v1//x", "a/b/-rf/x", `a/b/v1/..\x`,
+	for _, s := range []string{"", "a/b/c", "a/b/../x", "a/../v1/x", "a/b/v1/..", "a/b/v1//x", "a/b/-rf/x",
+		`a/b/v1/..\x`,
 		"a/b/v1/x\x00", "a/b/v 1/x", "a/b/v1/x?y", "a/b/v1/.x", "a/b/C:/x", "a/b/" + strings.Repeat("v", 129) + "/x"} {
 		if name, err := ParseName(s); err == nil {
 			t.Errorf("%q was accepted as %s", s, name)

@@ -23,11 +23,13 @@ func TestARateLimitSilencesTheHost(t *testing.T) {
 		message string
 		calls   int32
 	}{
-		"Retry-After":   {429, http.Header{"Retry-After": {"600"}}, "", 1},
-		"quota":         {403, http.Header{"X-Ratelimit-Remaining": {"0"}, "X-Ratelimit-Reset": {inTenMinutes}}, "", 1},
-		"secondary":     {403, http.Header{"X-Ratelimit-Remaining": {"45"}, "X-Github-Request-Id": {"1"}}, "You have exceeded a secondary rate limit.", 1},
+		"Retry-After": {429, http.Header{"Retry-After": {"600"}}, "", 1},
+		"quota":       {403, http.Header{"X-Ratelimit-Remaining": {"0"}, "X-Ratelimit-Reset": {inTenMinutes}}, "", 1},
+		"secondary": {403, http.Header{"X-Ratelimit-Remaining": {"45"}, "X-Github-Request-Id": {"1"}},
+			"You have exceeded a secondary rate limit.", 1},
 		"secondary 429": {429, http.Header{"X-Github-Request-Id": {"1"}}, "", 1},
-		"no permission": {403, http.Header{"X-Ratelimit-Remaining": {"45"}, "X-Github-Request-Id": {"1"}}, "Resource not accessible", 2},
+		"no permission": {403, http.Header{"X-Ratelimit-Remaining": {"45"}, "X-Github-Request-Id": {"1"}},
+			"Resource not accessible", 2},
 	} {
 		var calls atomic.Int32
 		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {

@@ -22,7 +22,8 @@ func TestSizes(t *testing.T) {
 }
 
 func TestDurations(t *testing.T) {
-	for text, want := range map[string]time.Duration{"0": 0, "30s": 30 * time.Second, "1h30m": 90 * time.Minute, "90d": 2160 * time.Hour} {
+	for text, want := range map[string]time.Duration{"0": 0, "30s": 30 * time.Second, "1h30m": 90 * time.Minute,
+		"90d": 2160 * time.Hour} {
 		var got Duration
 		tk.OK(t, got.UnmarshalText([]byte(text)))
 		tk.Equal(t, text, got.Value(), want)

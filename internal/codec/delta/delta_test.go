@@ -41,7 +41,8 @@ func TestAnyInputRoundTrips(t *testing.T) {
 }
 
 func TestExecutablesOfEachFormat(t *testing.T) {
-	for _, platform := range [][]string{{"GOOS=linux", "GOARCH=amd64"}, {"GOOS=darwin", "GOARCH=arm64"}, {"GOOS=windows", "GOARCH=amd64"}} {
+	for _, platform := range [][]string{{"GOOS=linux", "GOARCH=amd64"}, {"GOOS=darwin", "GOARCH=arm64"},
+		{"GOOS=windows", "GOARCH=amd64"}} {
 		base := tk.Must(os.ReadFile(tk.Build(t, "internal/codec/delta/testdata/small", "", platform...)))
 		target := tk.Must(os.ReadFile(tk.Build(t, "internal/codec/delta/testdata/larger", "", platform...)))
 		l := newLayout(base, target)
@@ -71,9 +72,11 @@ func TestAWrongBaseIsCorrupt(t *testing.T) {
 func FuzzApply(f *testing.F) {
 	base := bytes.Repeat([]byte("\xE8\x10\x00\x00\x00\x48\x8D\x05\x20\x00\x00\x00\x01\x00\x00\x94"), 100)
 	want := verify.Bytes(base[:1500])
-	parts := []section{{size: 500, kind: amd64Code}, {offset: 500, size: 500, address: 512, kind: arm64Code}, {offset: 1000, size: 600, address: 1024, kind: pointerData}}
+	parts := []section{{size: 500, kind: amd64Code}, {offset: 500, size: 500, address: 512, kind: arm64Code},
+		{offset: 1000, size: 600, address: 1024, kind: pointerData}}
 	plan := layout{span: 2000, base: parts, target: parts, anchors: []move{{8, 8}}}.appendTo(nil)
-	f.Add(appendNumbers(appendSegments(plan, []segment{{4, 20, 1496}}), 4, 1), []byte("abcd"), []byte{0, 0, 1, 1}, []byte{2})
+	f.Add(appendNumbers(appendSegments(plan, []segment{{4, 20, 1496}}), 4, 1), []byte("abcd"), []byte{0, 0, 1, 1},
+		[]byte{2})
 	f.Fuzz(func(t *testing.T, plan, literals, patches, values []byte) {
 		data := Header{verify.Bytes(base), want}.appendTo(nil)
 		for _, stream := range [][]byte{plan, literals, patches, values} {
@@ -81,7 +84,8 @@ func FuzzApply(f *testing.F) {
 		}
 		for _, input := range [][]byte{data, append(data[:headerSize:headerSize], plan...)} {
 			var out bytes.Buffer
-			if err := Apply(&out, base, input, want); int64(out.Len()) > want.Size || err == nil && verify.Bytes(out.Bytes()) != want {
+			if err := Apply(&out, base, input,
+				want); int64(out.Len()) > want.Size || err == nil && verify.Bytes(out.Bytes()) != want {
 				t.Fatalf("wrote %d wrong bytes, error %v", out.Len(), err)
 			}
 		}

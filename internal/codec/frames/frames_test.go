@@ -25,7 +25,8 @@ func TestRoundTrip(t *testing.T) {
 	for _, size := range []int{1, frameSize - 1, frameSize, 7*frameSize + 1} {
 		plain, packed := encoded(t, size)
 		var out bytes.Buffer
-		if err := Decode(&out, bytes.NewReader(packed), verify.Bytes(plain)); err != nil || !bytes.Equal(out.Bytes(), plain) {
+		if err := Decode(&out, bytes.NewReader(packed), verify.Bytes(plain)); err != nil || !bytes.Equal(out.Bytes(),
+			plain) {
 			t.Errorf("size %d: %v", size, err)
 		}
 		stock, _ := zstd.NewReader(nil)
@@ -40,8 +41,10 @@ func TestDamageIsCorrupt(t *testing.T) {
 	plain, packed := encoded(t, 3*frameSize)
 	flipped := bytes.Clone(packed)
 	flipped[30] ^= 1
-	for name, input := range map[string][]byte{"cut": packed[:len(packed)-1], "empty": nil, "flipped": flipped, "too long": bytes.Repeat(packed, 9)} {
-		if err := Decode(io.Discard, bytes.NewReader(input), verify.Bytes(plain)); !errors.Is(err, artifact.ErrCorrupt) {
+	for name, input := range map[string][]byte{"cut": packed[:len(packed)-1], "empty": nil, "flipped": flipped,
+		"too long": bytes.Repeat(packed, 9)} {
+		if err := Decode(io.Discard, bytes.NewReader(input), verify.Bytes(plain)); !errors.Is(err,
+			artifact.ErrCorrupt) {
 			t.Errorf("%s: got %v", name, err)
 		}
 	}

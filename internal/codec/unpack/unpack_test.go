@@ -81,7 +81,8 @@ func TestFilesAreUnpacked(t *testing.T) {
 	for name, pack := range formats {
 		t.Run(name, func(t *testing.T) {
 			folder := member{name: "folder/", mode: fs.ModeDir | 0o755}
-			_, dir, err := extract(t, name, pack(t, file("./top", "one"), file("a/b/deep", "two"), file("empty", ""), folder))
+			_, dir, err := extract(t, name,
+				pack(t, file("./top", "one"), file("a/b/deep", "two"), file("empty", ""), folder))
 			tk.OK(t, err)
 			for path, want := range map[string]string{"top": "one", "a/b/deep": "two", "empty": ""} {
 				tk.Equal(t, path, read(t, dir, path), want)
@@ -110,7 +111,8 @@ func TestLinksWithinTheFolderAreKept(t *testing.T) {
 	packed := packTar(t, file("lib/tool", "one"), symlink("bin/soft", "../lib/tool"), hard)
 	_, dir, err := extract(t, "a.tar.gz", packed)
 	tk.OK(t, err)
-	tk.Equal(t, "the link's target", filepath.ToSlash(tk.Must(os.Readlink(filepath.Join(dir, "bin/soft")))), "../lib/tool")
+	tk.Equal(t, "the link's target", filepath.ToSlash(tk.Must(os.Readlink(filepath.Join(dir, "bin/soft")))),
+		"../lib/tool")
 	tk.Equal(t, "the hard link", read(t, dir, "hard"), "one")
 }
 

@@ -27,7 +27,8 @@ func TestAFlagBeatsAVariableWhichBeatsTheFile(t *testing.T) {
 	t.Setenv("GITHUB_TOKEN", "meant for any tool")
 	s := tk.Must(Load(map[string]string{"home": home, "source": "flag"}))
 
-	tk.Equal(t, "values", [...]string{s.Source, s.ModuleVersion, s.PulumiVersion, s.GitHubToken}, [...]string{"flag", "variable", "file", "file"})
+	tk.Equal(t, "values", [...]string{s.Source, s.ModuleVersion, s.PulumiVersion, s.GitHubToken},
+		[...]string{"flag", "variable", "file", "file"})
 	tk.Equal(t, "the flag's origin", s.From["source"], FromFlag)
 	tk.Equal(t, "the variable's origin", s.From["module-version"], "PLANTON_MODULE_VERSION")
 	tk.Equal(t, "the file's origin", s.From["pulumi-version"], filepath.Join(home, "planton.yaml"))

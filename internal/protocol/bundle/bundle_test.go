@@ -11,7 +11,8 @@ import (
 )
 
 func FuzzBundle(f *testing.F) {
-	whole, keys := tk.Must(os.ReadFile("../../../testdata/v1/bundle.tar")), tk.Must(LoadKeys([]string{"../../../testdata/v1/bundle.pub"}))
+	whole, keys := tk.Must(os.ReadFile("../../../testdata/v1/bundle.tar")),
+		tk.Must(LoadKeys([]string{"../../../testdata/v1/bundle.pub"}))
 	inventory := tk.Must((&cutReader{r: bytes.NewReader(whole)}).whole(inventoryName, maxInventory))
 	f.Add(whole)
 	f.Add(inventory)

@@ -58,7 +58,8 @@ func TestOtherSyntaxIsAnError(t *testing.T) {
 }
 
 func TestARangeThatHoldsNoVersionIsAnError(t *testing.T) {
-	for bounds, possible := range map[string]bool{">v9,<v1": false, ">v1.2.0,<=v1.2.0": false, ">=v1.2.0,<=v1.2.0": true, "<v2,>v1": true} {
+	for bounds, possible := range map[string]bool{">v9,<v1": false, ">v1.2.0,<=v1.2.0": false,
+		">=v1.2.0,<=v1.2.0": true, "<v2,>v1": true} {
 		_, err := ParseQuery("golang.org/x/net@" + bounds)
 		tk.Equal(t, bounds, err == nil, possible)
 	}

@@ -24,9 +24,10 @@ func TestYesAndNoAreTextInYAML12(t *testing.T) {
 func TestWhatOnlyTheCurrentContractRefuses(t *testing.T) {
 	s := siteSchema(t)
 	for text, words := range map[string][]string{
-		clean + "  indexed: no\n":                      {":7: spec.indexed", "expected true or false"},
-		clean + "  footer: {<<: {text: x}}\n":          {":7: ", "no << merge"},
-		"apiVersion: example.planton.dev/v1\n" + clean: {":1: apiVersion", "write 'apiVersion: example.planton.dev/v1alpha1'"},
+		clean + "  indexed: no\n":             {":7: spec.indexed", "expected true or false"},
+		clean + "  footer: {<<: {text: x}}\n": {":7: ", "no << merge"},
+		"apiVersion: example.planton.dev/v1\n" + clean: {":1: apiVersion",
+			"write 'apiVersion: example.planton.dev/v1alpha1'"},
 	} {
 		_, err := buildBy(t, Recipe{Schema: s, Contract: contract.Current}, text)
 		tk.Is(t, err, fault.ErrInvalid, words...)

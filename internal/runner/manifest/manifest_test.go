@@ -22,7 +22,8 @@ func siteSchema(t testing.TB) *schema.Schema {
 }
 
 func buildBy(t testing.TB, recipe Recipe, text string, set ...string) (Effective, error) {
-	m, err := Read(t.Context(), Input{Manifest: tk.WriteFile(t, filepath.Join(t.TempDir(), "m.yaml"), text), Set: set}, nil)
+	m, err := Read(t.Context(), Input{Manifest: tk.WriteFile(t, filepath.Join(t.TempDir(), "m.yaml"), text), Set: set},
+		nil)
 	if err != nil {
 		return Effective{}, err
 	}
@@ -31,7 +32,8 @@ func buildBy(t testing.TB, recipe Recipe, text string, set ...string) (Effective
 
 // build returns the effective manifest, by the contract that allows the most.
 func build(t testing.TB, s *schema.Schema, text string, createParents bool, set ...string) (string, error) {
-	e, err := buildBy(t, Recipe{Schema: s, Contract: contract.Labelled, CreateParents: createParents, Rules: true}, text, set...)
+	e, err := buildBy(t, Recipe{Schema: s, Contract: contract.Labelled, CreateParents: createParents, Rules: true},
+		text, set...)
 	return string(e.Target), err
 }
 
@@ -47,10 +49,12 @@ func TestManifestsAsPeopleSaveThem(t *testing.T) {
 		wide += string(c) + "\x00"
 	}
 	for name, text := range map[string]string{
-		"clean": clean, "BOM and CRLF": "\uFEFF" + strings.ReplaceAll(clean, "\n", "\r\n"), "UTF-16": wide, "markers": "# c\n---\n" + clean + "---\n# end\n",
-		"unquoted": strings.ReplaceAll(clean, "'", ""), "spelling": strings.NewReplacer("maxAge", "max_age", "LocalSite", "local_SITE").Replace(clean),
-		"anchors": strings.Replace(clean, "  directory: /d", "  <<: &d {directory: /d, version: other}", 1),
-		"JSON":    "{\n\t\"kind\": \"LocalSite\",\n\t\"spec\": {\"directory\": \"\\/d\", \"maxAge\": 0, \"version\": \"1.10\", \"pages\": [{\"name\": \"no\"}]}}",
+		"clean": clean, "BOM and CRLF": "\uFEFF" + strings.ReplaceAll(clean, "\n", "\r\n"), "UTF-16": wide,
+		"markers":  "# c\n---\n" + clean + "---\n# end\n",
+		"unquoted": strings.ReplaceAll(clean, "'", ""),
+		"spelling": strings.NewReplacer("maxAge", "max_age", "LocalSite", "local_SITE").Replace(clean),
+		"anchors":  strings.Replace(clean, "  directory: /d", "  <<: &d {directory: /d, version: other}", 1),
+		"JSON":     "{\n\t\"kind\": \"LocalSite\",\n\t\"spec\": {\"directory\": \"\\/d\", \"maxAge\": 0, \"version\": \"1.10\", \"pages\": [{\"name\": \"no\"}]}}",
 	} {
 		got, err := build(t, s, text, false)
 		tk.OK(t, err)
@@ -66,7 +70,8 @@ func TestProblemsAreAllReportedWithTheirPlace(t *testing.T) {
 	}
 	for text, words := range map[string][]string{
 		"kind: LocalSite\nspec:\n  directory: d\n  titel: x\n  maxAge: soon\n  theme: drak\n  pages:\n    - name: Bad\n  owner: {valueFrom: {name: x}}\n": {
-			"6 problems", "m.yaml:3: spec.directory: must be", `m.yaml:4: spec.titel: unknown field "titel"; did you mean "title"`, "m.yaml:5: spec.maxAge",
+			"6 problems", "m.yaml:3: spec.directory: must be",
+			`m.yaml:4: spec.titel: unknown field "titel"; did you mean "title"`, "m.yaml:5: spec.maxAge",
 			`did you mean "dark"`, "m.yaml:8: spec.pages[0].name", "m.yaml:9: spec.owner.valueFrom: nothing resolves"},
 		clean + "kind: X":              {":7: duplicate key", "line 1"},
 		clean + "  max_age: 1":         {":7: spec.maxAge: duplicate key"},
@@ -87,12 +92,17 @@ func TestProblemsAreAllReportedWithTheirPlace(t *testing.T) {
 
 func TestSetReachesEveryType(t *testing.T) {
 	s := siteSchema(t)
-	got, err := build(t, s, clean+"  owner: {valueFrom: {name: x}}", false, "spec.max_age=5,spec.indexed=false", "spec.theme=dark", "spec.pages[1].name=b", "spec.title=a,b=c",
-		`spec.headers["x.y/z"]=1.10`, "spec.owner.value=me", "spec.extra.list=[1, two]", "spec.quotaBytes=9007199254740993", "spec.sampleRate=0.5", "spec.icon=aGk=", "spec.footer={text: 'no'}")
+	got, err := build(t, s, clean+"  owner: {valueFrom: {name: x}}", false, "spec.max_age=5,spec.indexed=false",
+		"spec.theme=dark", "spec.pages[1].name=b", "spec.title=a,b=c",
+		`spec.headers["x.y/z"]=1.10`, "spec.owner.value=me", "spec.extra.list=[1, two]",
+		"spec.quotaBytes=9007199254740993", "spec.sampleRate=0.5", "spec.icon=aGk=", "spec.footer={text: 'no'}")
 	tk.OK(t, err)
-	tk.Contains(t, got, `"maxAge":5,"indexed":false,"theme":"dark"`, `{"name":"b"}]`, `"title":"a,b=c"`, `"x.y/z":"1.10"`, `"owner":{"value":"me"}`,
-		`"extra":{"list":[1,"two"]}`, `"quotaBytes":"9007199254740993"`, `"sampleRate":0.5`, `"icon":"aGk="`, `"footer":{"text":"no"}`)
-	for flag, word := range map[string]string{"spec.pages[5].name=x": "next index is 1", "spec.titel=x": `"title"`, "spec.maxAge=x": "expected a number", "spec": "PATH=VALUE",
+	tk.Contains(t, got, `"maxAge":5,"indexed":false,"theme":"dark"`, `{"name":"b"}]`, `"title":"a,b=c"`,
+		`"x.y/z":"1.10"`, `"owner":{"value":"me"}`,
+		`"extra":{"list":[1,"two"]}`, `"quotaBytes":"9007199254740993"`, `"sampleRate":0.5`, `"icon":"aGk="`,
+		`"footer":{"text":"no"}`)
+	for flag, word := range map[string]string{"spec.pages[5].name=x": "next index is 1", "spec.titel=x": `"title"`,
+		"spec.maxAge=x": "expected a number", "spec": "PATH=VALUE",
 		"spec.title=caf\xe9": "not UTF-8"} {
 		_, err := build(t, s, clean, false, flag)
 		tk.Is(t, err, fault.ErrInvalid, word)

@@ -23,7 +23,9 @@ example.com/widgets v1.0.0`) {
 		fields := strings.Fields(line)
 		info.Modules = append(info.Modules, gobin.Module{Path: fields[0], Version: fields[1]})
 	}
-	plugins := Plugins(info, []source.Rule{{Module: "github.com/pulumi/pulumi-gcp", Exclude: true}, {Module: "example.com/widgets", Name: "widget", Version: "2.0.0"}})
-	tk.Equal(t, "plugins", fmt.Sprint(plugins), "[resource-azure-native-v3.2.0 resource-kubernetes-v4.18.4 resource-scaleway-v1.2.3 resource-widget-v2.0.0]")
+	plugins := Plugins(info, []source.Rule{{Module: "github.com/pulumi/pulumi-gcp", Exclude: true},
+		{Module: "example.com/widgets", Name: "widget", Version: "2.0.0"}})
+	tk.Equal(t, "plugins", fmt.Sprint(plugins),
+		"[resource-azure-native-v3.2.0 resource-kubernetes-v4.18.4 resource-scaleway-v1.2.3 resource-widget-v2.0.0]")
 	tk.Equal(t, "a third party's server", plugins[2].Server, "github://api.github.com/pulumiverse/pulumi-scaleway")
 }

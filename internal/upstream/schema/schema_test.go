@@ -24,7 +24,8 @@ var code = []byte("other data")
 
 func TestTheSchemaOfEachGenerationIsFound(t *testing.T) {
 	for g, want := range map[generation.Generation]contract.Contract{
-		generation.Earliest: contract.Labelled, generation.ProjectPlanton: contract.Labelled, generation.OpenMCF: contract.Labelled,
+		generation.Earliest: contract.Labelled, generation.ProjectPlanton: contract.Labelled,
+		generation.OpenMCF:      contract.Labelled,
 		generation.ProviderTree: contract.Labelled, generation.CatalogTree: contract.Catalog,
 		generation.Current: contract.Current, generation.Renamed: contract.Current,
 	} {
@@ -73,7 +74,8 @@ func TestAnUnknownVariableIsAnError(t *testing.T) {
 
 func TestACachedScanIsUsedOnlyIfSound(t *testing.T) {
 	dir := t.TempDir()
-	binary, cache := tk.WriteFile(t, filepath.Join(dir, "binary"), generation.Current.Embed(code)), filepath.Join(dir, "cache")
+	binary, cache := tk.WriteFile(t, filepath.Join(dir, "binary"), generation.Current.Embed(code)),
+		filepath.Join(dir, "cache")
 	tk.Must(Load(binary, cache, "localsite"))
 	s := tk.Must(Load(filepath.Join(dir, "gone"), cache, "localsite"))
 	tk.Equal(t, "the variable, from the cache", tk.Must(s.InputVariable()), generation.Current.Variable)
@@ -100,14 +102,17 @@ func kindEnum(version string) *descriptorpb.FileDescriptorProto {
 	meta := protowire.AppendString(protowire.AppendTag(nil, 2, protowire.BytesType), version)
 	options := &descriptorpb.EnumValueOptions{}
 	options.ProtoReflect().SetUnknown(protowire.AppendBytes(protowire.AppendTag(nil, 10100, protowire.BytesType), meta))
-	return &descriptorpb.FileDescriptorProto{Name: new("shared/catalog_kind.proto"), EnumType: []*descriptorpb.EnumDescriptorProto{{
-		Name: new("CatalogKind"), Value: []*descriptorpb.EnumValueDescriptorProto{{Name: new("LocalSite"), Options: options}},
-	}}}
+	return &descriptorpb.FileDescriptorProto{Name: new("shared/catalog_kind.proto"),
+		EnumType: []*descriptorpb.EnumDescriptorProto{{
+			Name:  new("CatalogKind"),
+			Value: []*descriptorpb.EnumValueDescriptorProto{{Name: new("LocalSite"), Options: options}},
+		}}}
 }
 
 func TestOfSeveralAPIVersionsTheOneInUseIsTaken(t *testing.T) {
 	next := generation.Current
-	next.Package, next.File = strings.Replace(next.Package, "alpha1", "alpha2", 1), strings.Replace(next.File, "alpha1", "alpha2", 1)
+	next.Package, next.File = strings.Replace(next.Package, "alpha1", "alpha2", 1),
+		strings.Replace(next.File, "alpha1", "alpha2", 1)
 	shared, first := generation.Current.Files()
 	_, second := next.Files()
 	for _, version := range []string{"v1alpha1", "v1alpha2"} {
@@ -127,12 +132,14 @@ func TestADoubtfulBundleIsNotUsed(t *testing.T) {
 		zipped []byte
 		kind   error
 	}{
-		"not a zip":                {[]byte("text"), artifact.ErrCorrupt},
-		"and not of v1.0.0":        {fakehub.CatalogBundle("v0.9.0", set), artifact.ErrCorrupt},
-		"has the digest":           {withManifest("formatVersion: '2'\nchecksums: {descriptors.binpb: '00'}"), artifact.ErrCorrupt},
+		"not a zip":         {[]byte("text"), artifact.ErrCorrupt},
+		"and not of v1.0.0": {fakehub.CatalogBundle("v0.9.0", set), artifact.ErrCorrupt},
+		"has the digest": {withManifest("formatVersion: '2'\nchecksums: {descriptors.binpb: '00'}"),
+			artifact.ErrCorrupt},
 		"not a set of descriptors": {fakehub.CatalogBundle("v1.0.0", set[:len(set)-1]), artifact.ErrCorrupt},
 		`format "3"`:               {withManifest("formatVersion: '3'"), artifact.ErrRefused},
-		"no input message":         {fakehub.CatalogBundle("v1.0.0", generation.Set(generation.Reshaped.Files())), artifact.ErrRefused},
+		"no input message": {fakehub.CatalogBundle("v1.0.0", generation.Set(generation.Reshaped.Files())),
+			artifact.ErrRefused},
 	} {
 		_, err := bundleOf(t, c.zipped).Load("", "localsite")
 		tk.Is(t, err, c.kind, word)

@@ -8,7 +8,8 @@ import (
 )
 
 func vendorWith(c Credential) Source {
-	return Source{Name: "acme/x", Origins: []string{"https://vendor.example:8443/{asset}"}, Credentials: []Credential{c}}
+	return Source{Name: "acme/x", Origins: []string{"https://vendor.example:8443/{asset}"},
+		Credentials: []Credential{c}}
 }
 
 func TestACredentialThatCannotWorkIsAnError(t *testing.T) {

@@ -22,7 +22,8 @@ func TestAnAPIVersionPicksItsSource(t *testing.T) {
 }
 
 func TestACredentialBelongsToOneOrigin(t *testing.T) {
-	const vendor, same, other = "https://vendor.example/{asset}", "https://VENDOR.example/old/{asset}", "https://vendor.example:8443/{asset}"
+	const vendor, same, other = "https://vendor.example/{asset}",
+		"https://VENDOR.example/old/{asset}", "https://vendor.example:8443/{asset}"
 	for _, c := range []struct {
 		origins     []string
 		credentials []source.Credential
@@ -31,7 +32,8 @@ func TestACredentialBelongsToOneOrigin(t *testing.T) {
 		{nil, nil, "TOKEN,,,"},
 		{[]string{vendor}, nil, ",TOKEN,,"},
 		{[]string{source.GitHub, vendor, same, other}, nil, ",TOKEN,TOKEN,"},
-		{[]string{vendor, other, source.GitHub}, []source.Credential{{Host: "github", Env: "A"}, {Host: "vendor.example:8443", Env: "B"}}, "A,TOKEN,,B"},
+		{[]string{vendor, other, source.GitHub},
+			[]source.Credential{{Host: "github", Env: "A"}, {Host: "vendor.example:8443", Env: "B"}}, "A,TOKEN,,B"},
 	} {
 		s := source.Source{Name: "a/b", Origins: c.origins, TokenEnv: "TOKEN", Credentials: c.credentials}
 		tk.OK(t, s.Validate())
@@ -41,6 +43,7 @@ func TestACredentialBelongsToOneOrigin(t *testing.T) {
 		}
 		tk.Equal(t, fmt.Sprint(c.origins), strings.Join(got, ","), c.want)
 	}
-	stray := source.Source{Name: "a/b", Origins: []string{vendor}, Credentials: []source.Credential{{Host: "vendor.exmaple", Env: "A"}}}
+	stray := source.Source{Name: "a/b", Origins: []string{vendor},
+		Credentials: []source.Credential{{Host: "vendor.exmaple", Env: "A"}}}
 	tk.Is(t, stray.Validate(), fault.ErrInvalid, "one of the source's origins")
 }

@@ -46,8 +46,10 @@ func TestFormat1ReadsEveryDefinition(t *testing.T) {
 		source source.Source
 		want   string
 	}{
-		{source.NewSet().Get("plantonhq/planton"), "[https://downloads.planton.dev/releases/{tag}/modules/{engine}/{file} github]"},
-		{source.Source{Name: "a/b", Origins: []string{"https://h/{kind}.zip", "https://h/{asset}"}}, "[hosted https://h/{asset}]"},
+		{source.NewSet().Get("plantonhq/planton"),
+			"[https://downloads.planton.dev/releases/{tag}/modules/{engine}/{file} github]"},
+		{source.Source{Name: "a/b", Origins: []string{"https://h/{kind}.zip", "https://h/{asset}"}},
+			"[hosted https://h/{asset}]"},
 		{source.Source{Name: "a/b", Origins: []string{source.Hosted}}, "[hosted]"},
 	} {
 		text := tk.Must(json.Marshal(c.source))

@@ -52,14 +52,16 @@ func staticKeys() *credentials.Credentials {
 func lockedMinIO(t *testing.T) string {
 	address := tk.FreeAddress()
 	cmd := exec.Command(tk.Need(t, "minio"), "server", "--quiet", "--address", address, t.TempDir())
-	cmd.Env = []string{"HOME=" + t.TempDir(), "MINIO_ROOT_USER=" + tests3.AccessKey, "MINIO_ROOT_PASSWORD=" + tests3.SecretKey,
+	cmd.Env = []string{"HOME=" + t.TempDir(), "MINIO_ROOT_USER=" + tests3.AccessKey,
+		"MINIO_ROOT_PASSWORD=" + tests3.SecretKey,
 		"MINIO_SITE_REGION=eu-west-1", "MINIO_BROWSER=off", "MINIO_UPDATE=off", "MINIO_CI_CD=on"}
 	tk.Start(t, cmd, address)
 	admin := tk.Must(minio.New(address, &minio.Options{Creds: staticKeys(), Region: "eu-west-1", MaxRetries: 1}))
 	tk.Eventually(t, "MinIO makes a bucket", func() bool {
 		return admin.MakeBucket(t.Context(), tests3.Bucket, minio.MakeBucketOptions{ObjectLocking: true}) == nil
 	})
-	tk.OK(t, admin.SetObjectLockConfig(t.Context(), tests3.Bucket, new(minio.Compliance), new(uint(1)), new(minio.Days)))
+	tk.OK(t, admin.SetObjectLockConfig(t.Context(), tests3.Bucket, new(minio.Compliance), new(uint(1)),
+		new(minio.Days)))
 	return "http://" + address
 }
 
@@ -108,7 +110,8 @@ func checksumS3(t *testing.T) string {
 	bucket := tests3.Fake(t)
 	return serve(t, func(w http.ResponseWriter, r *http.Request) {
 		if r.Method == http.MethodPut && r.Header.Get("Content-Md5") == "" {
-			s3Error(w, http.StatusBadRequest, "InvalidRequest", "Content-MD5 OR x-amz-checksum- HTTP header is required")
+			s3Error(w, http.StatusBadRequest, "InvalidRequest",
+				"Content-MD5 OR x-amz-checksum- HTTP header is required")
 			return
 		}
 		bucket.ServeHTTP(w, r)
@@ -228,7 +231,8 @@ func TestIRSACredentialsNearTheirEndAreRenewed(t *testing.T) {
 func TestIRSAWithAWrongTrustPolicyIsExplained(t *testing.T) {
 	a := newAccount(t)
 	a.useIRSA("other")
-	tk.Is(t, a.start(), artifact.ErrUnavailable, "Not authorized to perform sts:AssumeRoleWithWebIdentity", "trust policy")
+	tk.Is(t, a.start(), artifact.ErrUnavailable, "Not authorized to perform sts:AssumeRoleWithWebIdentity",
+		"trust policy")
 }
 
 func TestAProfilesRoleIsAssumed(t *testing.T) {

@@ -39,7 +39,8 @@ func TestInProcessS3(t *testing.T) {
 // TestRealS3 runs on MinIO, or on the server at PLANTON_TEST_S3, with the AWS_* keys and an empty bucket "mirror".
 func TestRealS3(t *testing.T) {
 	if endpoint := os.Getenv("PLANTON_TEST_S3"); endpoint != "" {
-		conform(t, newS3(t, endpoint, tests3.Bucket, os.Getenv("AWS_ACCESS_KEY_ID"), os.Getenv("AWS_SECRET_ACCESS_KEY")))
+		conform(t, newS3(t, endpoint, tests3.Bucket, os.Getenv("AWS_ACCESS_KEY_ID"),
+			os.Getenv("AWS_SECRET_ACCESS_KEY")))
 		return
 	}
 	endpoint := tests3.MinIO(t)
@@ -52,7 +53,8 @@ func TestRealS3(t *testing.T) {
 
 // Signing a URL shows which host would be called, and calls none.
 func TestAWSIsReachedByItsUsualName(t *testing.T) {
-	for dualStack, host := range map[string]string{"": "mirror.s3.us-east-1.amazonaws.com", "true": "mirror.s3.dualstack.us-east-1.amazonaws.com"} {
+	for dualStack, host := range map[string]string{"": "mirror.s3.us-east-1.amazonaws.com",
+		"true": "mirror.s3.dualstack.us-east-1.amazonaws.com"} {
 		t.Setenv("AWS_USE_DUALSTACK_ENDPOINT", dualStack)
 		s := newS3(t, "https://s3.amazonaws.com", tests3.Bucket, tests3.AccessKey, tests3.SecretKey).(*S3)
 		tk.Contains(t, tk.Must(s.Presign(t.Context(), "key", "")), "https://"+host+"/")
@@ -93,8 +95,10 @@ func conform(t *testing.T, s Store) {
 	}
 	tk.OK(t, writers.Wait())
 	listed := tk.Must(Keys(ctx, s, "n/", ""))
-	tk.Equal(t, "every key is listed once", slices.Equal(slices.Sorted(slices.Values(listed)), slices.Sorted(slices.Values(nested))), true)
-	tk.Equal(t, "runs of folders", len(slices.CompactFunc(listed, func(a, b string) bool { return path.Dir(a) == path.Dir(b) })), 4)
+	tk.Equal(t, "every key is listed once",
+		slices.Equal(slices.Sorted(slices.Values(listed)), slices.Sorted(slices.Values(nested))), true)
+	tk.Equal(t, "runs of folders",
+		len(slices.CompactFunc(listed, func(a, b string) bool { return path.Dir(a) == path.Dir(b) })), 4)
 
 	keys := []string{"l/a", "l/a+b~c@d", "l/a-b", "l/a.b", "l/b"}
 	for _, key := range append([]string{"l2/other"}, keys...) {
