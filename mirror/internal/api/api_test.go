@@ -207,6 +207,8 @@ func TestHostingASourceDoesNotShowItsPrivateRepositorysLists(t *testing.T) {
 	s.expect("", "GET /v1/releases/acme/tools", 401, "is private")
 	s.expect(admin, "GET /v1/assets/acme/tools/v1.0.0", 200, "secret-plan")
 	s.expect("", "GET /v1/assets/acme/tools/v1.0.0", 200, `"heldOnly":true`)
+	s.Hold("acme/tools/v0.1.0/published", []byte("b"))
+	s.expect("", "GET /v1/latest/acme/tools", 401, "is private")
 }
 
 func TestASourceThatIsOnlyHostedListsItsReleasesWithoutGitHub(t *testing.T) {

@@ -80,7 +80,7 @@ func (a *API) heldRecords(r *request, src source.Source, tag ident.Tag) ([]artif
 		if err != nil {
 			return nil, err
 		}
-		if winner := a.Catalog.Winner(records); a.sees(r, winner) {
+		if winner := a.Catalog.Winner(records); a.Policy.Shows(r.caller, winner, r.flag("refused")) {
 			held = append(held, winner)
 		}
 	}
@@ -89,7 +89,7 @@ func (a *API) heldRecords(r *request, src source.Source, tag ident.Tag) ([]artif
 
 // listedAssets returns the origin's list of a release, if it has one that the caller may see.
 func (a *API) listedAssets(r *request, src source.Source, tag ident.Tag) (wire.Assets, error) {
-	hidden, err := a.listIsHidden(r, src)
+	hidden, err := a.lists().AreHidden(r.Context(), r.caller, src)
 	if err != nil {
 		return wire.Assets{}, err
 	}

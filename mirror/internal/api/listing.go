@@ -24,15 +24,6 @@ const (
 	maxScanTime = 10 * time.Second
 )
 
-// sees reports whether a record may appear in the caller's listings.
-// Those who may read it see it; an administrator sees refused ones on request.
-func (a *API) sees(r *request, record artifact.Record) bool {
-	if a.Policy.Check(r.caller, record) == nil {
-		return true
-	}
-	return r.flag("refused") && r.caller.Scope.Allows(wire.Admin)
-}
-
 // records answers with one page of the names that the mirror holds.
 func (a *API) records(r *request) error {
 	limit, err := r.count("limit", maxPage, maxPage)
@@ -81,7 +72,7 @@ func (a *API) scanPage(r *request, page index.Page, limit int, search *moduleSea
 		}
 		scanned++
 		winner := a.Catalog.Winner(records)
-		if !a.sees(r, winner) {
+		if !a.Policy.Shows(r.caller, winner, r.flag("refused")) {
 			continue // the cursor is a name, so the page cannot end here either
 		}
 		wanted := page.Tag == "" || winner.Name.Tag() == page.Tag

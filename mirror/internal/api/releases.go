@@ -7,6 +7,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/base/ident"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/contract"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/policy"
 )
 
 func (a *API) latest(r *request) error {
@@ -31,7 +32,7 @@ func (a *API) latestOf(r *request, name string, engine contract.Engine) (string,
 	if err != nil {
 		return "", err
 	}
-	if err := a.checkTagsVisible(r, src); err != nil {
+	if err := a.lists().CheckTags(r.Context(), r.caller, src); err != nil {
 		return "", err
 	}
 	return tag, nil
@@ -67,7 +68,7 @@ func (a *API) releases(r *request) error {
 	if err != nil {
 		return err
 	}
-	if err := a.checkReleasesVisible(r, src); err != nil {
+	if err := a.lists().CheckReleases(r.Context(), r.caller, src); err != nil {
 		return err
 	}
 	key := releasesKey{name, engine, last}
@@ -80,4 +81,8 @@ func (a *API) releases(r *request) error {
 	}
 	a.releaseLists.Put(key, tags, releasesFor)
 	return reply(r, http.StatusOK, wire.Releases{Tags: tags})
+}
+
+func (a *API) lists() policy.Lists {
+	return policy.Lists{Catalog: a.Catalog, NeedsCredential: a.Ingest.ListsWithCredential}
 }
