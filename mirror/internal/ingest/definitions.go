@@ -22,7 +22,7 @@ func (in *Ingest) Definition(ctx context.Context, src source.Source, path string
 	if data, ok := in.freshDefinitions.Get(path); ok {
 		return data, nil
 	}
-	data, err := in.supply.For(src).Definition(ctx, path)
+	data, err := in.supply.ForDefinitions(src).Definition(ctx, path)
 	if errors.Is(err, artifact.ErrUnavailable) {
 		if last, ok := in.lastDefinitions.Get(path); ok {
 			return last, nil

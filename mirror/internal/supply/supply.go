@@ -64,6 +64,12 @@ func (s *Supply) For(src source.Source) Supplier {
 	}
 }
 
+// ForDefinitions is For, except that a parent speaks for a hosted source too: nobody can publish those files.
+func (s *Supply) ForDefinitions(src source.Source) Supplier {
+	src.Origins = slices.DeleteFunc(slices.Clone(src.Origins), func(text string) bool { return text == source.Hosted })
+	return s.For(src)
+}
+
 // OnlyHosted reports whether a source has nothing but what is published to this mirror.
 func OnlyHosted(src source.Source) bool { return slices.Equal(src.Places(), []string{source.Hosted}) }
 

@@ -121,6 +121,12 @@ func TestEveryQuestionGoesToTheSameSupplier(t *testing.T) {
 	}
 }
 
+func TestAParentHasTheDefinitionsOfAHostedSourceToo(t *testing.T) {
+	n := &network{}
+	tk.Must(n.supply(true, false).ForDefinitions(hosted).Definition(t.Context(), "releases/index.json"))
+	tk.Equal(t, "who was asked", strings.Join(n.asked, " "), "parent")
+}
+
 func TestAParentsTokenMakesItsListsPossiblyPrivate(t *testing.T) {
 	n := &network{}
 	tk.Equal(t, "online", tk.Must(n.supply(true, false).For(tools).NeedsCredential(t.Context())), true)

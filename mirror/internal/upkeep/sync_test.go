@@ -81,8 +81,8 @@ func TestSyncTakesOnlyAPublishedDigestAsProof(t *testing.T) {
 	}
 }
 
-func TestAParentTooOldToFollowIsLoggedOnce(t *testing.T) {
+func TestAParentTooOldToFollowIsToldToTheCallerAndNotLogged(t *testing.T) {
 	r := testrig.New(t, syncParent(t, artifact.Digest{}))
 	tk.Equal(t, "the state", syncUpkeep(r).FollowParent(t.Context()), wire.ParentTooOld)
-	tk.Equal(t, "lines logged", strings.Count(r.Logged.String(), "cannot learn what the parent has approved"), 1)
+	tk.Equal(t, "lines logged", strings.Count(r.Logged.String(), "cannot learn what the parent has approved"), 0)
 }

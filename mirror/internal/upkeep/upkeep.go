@@ -119,7 +119,7 @@ func (u *Upkeep) Schedule() {
 	u.Group.Every(u.Config.VerifyInterval.Value(), u.scheduled("verify"))
 
 	syncInterval := u.Config.SyncInterval.Value()
-	u.Group.Every(syncInterval, func(ctx context.Context) { u.FollowParent(ctx) })
+	u.Group.Every(syncInterval, u.keepFollowingParent)
 	if syncInterval > 0 && len(u.Config.Sync) > 0 && !u.Config.Offline {
 		u.Group.Go(u.scheduled("sync")) // a new mirror should not stay cold for an interval
 		u.Group.Every(syncInterval, u.scheduled("sync"))
@@ -142,8 +142,8 @@ func (u *Upkeep) scheduled(name string) func(context.Context) {
 // parentPatience is below the time for which a client waits for a listing.
 const parentPatience = 15 * time.Second
 
-// FollowParent learns of the bytes that a parent's operator has approved. If it cannot, it
-// logs the error and says why. Downloads that take longer go on by themselves.
+// FollowParent learns of the bytes that a parent's operator has approved, or
+// says why it cannot. Downloads that take longer go on by themselves.
 func (u *Upkeep) FollowParent(ctx context.Context) wire.ParentState {
 	ctx, cancel := context.WithTimeout(ctx, parentPatience)
 	defer cancel()
@@ -151,13 +151,24 @@ func (u *Upkeep) FollowParent(ctx context.Context) wire.ParentState {
 	if err == nil {
 		return ""
 	}
-	if !errors.Is(err, context.Canceled) {
-		u.Log.Warn("cannot learn what the parent has approved", "error", err)
-	}
 	if errors.Is(err, supply.ErrOldParent) {
 		return wire.ParentTooOld
 	}
+	if !errors.Is(err, context.Canceled) {
+		u.warnOfParent(err)
+	}
 	return wire.ParentFailed
+}
+
+// keepFollowingParent has no caller to tell of an old parent, so it logs that too.
+func (u *Upkeep) keepFollowingParent(ctx context.Context) {
+	if u.FollowParent(ctx) == wire.ParentTooOld {
+		u.warnOfParent(supply.ErrOldParent)
+	}
+}
+
+func (u *Upkeep) warnOfParent(err error) {
+	u.Log.Warn("cannot learn what the parent has approved", "error", err)
 }
 
 // measure counts the bytes of content in the store.
