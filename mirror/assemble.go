@@ -169,7 +169,8 @@ func (a *assembly) makeWorkers() {
 		Neighbours:     a.derive.Neighbours,
 		Committed:      a.derive.Committed,
 	})
-	a.upkeep = &upkeep.Upkeep{Config: a.config, Parts: upkeep.Parts{
+	a.upkeep = &upkeep.Upkeep{
+		Config:   a.config,
 		Catalog:  a.catalog,
 		Blobs:    a.blobs,
 		Policy:   a.policy,
@@ -179,7 +180,7 @@ func (a *assembly) makeWorkers() {
 		Metrics:  a.metrics,
 		Activity: a.activity,
 		Log:      a.log,
-	}}
+	}
 }
 
 func (a *assembly) routes() http.Handler {

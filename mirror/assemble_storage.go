@@ -141,7 +141,7 @@ const lastFlushPatience = 10 * time.Second
 
 // openActivity also sees to it that closing ends all background work first, and then saves what that did.
 func (a *assembly) openActivity(context.Context) error {
-	a.activity = activity.New(a.blobs.Store)
+	a.activity = activity.New(a.blobs.Store, nil)
 	a.onClose(func() error {
 		a.group.Close()
 		ctx, cancel := context.WithTimeout(context.Background(), lastFlushPatience)

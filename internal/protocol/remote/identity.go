@@ -14,6 +14,7 @@ import (
 
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/base/httpget"
+	"github.com/planton-mirror/planton-mirror/internal/base/memo"
 )
 
 const (
@@ -44,7 +45,7 @@ func Connect(access Access, client *httpget.Client, notice func(string)) (*Mirro
 	}
 	ignored := &ignoredNotice{next: client.Transport, notice: notice}
 	watched := &httpget.Client{Transport: ignored, Stall: client.Stall, Observe: client.Observe}
-	id := &identity{access: access, http: client, notice: notice}
+	id := &identity{access: access, http: client, notice: notice, found: memo.New[struct{}, string](1, nil)}
 	m, err := New(access.URLs, watched, id.token)
 	if err != nil {
 		return nil, err
@@ -71,9 +72,9 @@ type identity struct {
 	http   *httpget.Client
 	notice func(string)
 
-	mu      sync.Mutex
-	current string
-	until   time.Time
+	// mu lets one caller look for a token, while the rest wait for it.
+	mu    sync.Mutex
+	found *memo.Memo[struct{}, string]
 }
 
 func (id *identity) token(ctx context.Context) string {
@@ -82,15 +83,16 @@ func (id *identity) token(ctx context.Context) string {
 	}
 	id.mu.Lock()
 	defer id.mu.Unlock()
-	if time.Now().After(id.until) { // ID tokens last minutes, and a deploy can take longer
-		token, err := id.lookUp(ctx)
-		if err != nil {
-			id.notice(fmt.Sprintf("Going on without an ID token: %v", err))
-		}
-		id.current = strings.TrimSpace(token)
-		id.until = time.Now().Add(time.Minute)
+	if token, ok := id.found.Get(struct{}{}); ok {
+		return token
 	}
-	return id.current
+	token, err := id.lookUp(ctx)
+	if err != nil {
+		id.notice(fmt.Sprintf("Going on without an ID token: %v", err))
+	}
+	token = strings.TrimSpace(token)
+	id.found.Put(struct{}{}, token, time.Minute) // ID tokens last minutes, and a deploy can take longer
+	return token
 }
 
 // lookUp asks a mounted Kubernetes token, then GitHub Actions.

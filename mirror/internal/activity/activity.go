@@ -22,9 +22,7 @@ const FlushInterval = 10 * time.Second
 
 // Log collects activity. Make one with New.
 type Log struct {
-	// Clock dates what is noted. Nil is the system's. Set it before use.
-	Clock *clock.Clock
-
+	clock *clock.Clock
 	store store.Store
 	// reported is the content whose use was noted within the last usageStep.
 	reported *memo.Memo[artifact.Digest, struct{}]
@@ -39,11 +37,12 @@ type Log struct {
 	suspects map[artifact.Digest]bool
 }
 
-// New returns an empty Log that flushes to s.
-func New(s store.Store) *Log {
+// New returns an empty Log that flushes to s. now dates what is noted, and may be nil.
+func New(s store.Store, now *clock.Clock) *Log {
 	return &Log{
+		clock:    now,
 		store:    s,
-		reported: memo.New[artifact.Digest, struct{}](1<<16, nil),
+		reported: memo.New[artifact.Digest, struct{}](1<<16, now),
 		entries:  map[wire.Entry]occurrence{},
 		used:     map[artifact.Digest]struct{}{},
 		wants:    map[artifact.Name]wire.Want{},
@@ -70,7 +69,7 @@ func putBatch[T any](ctx context.Context, l *Log, prefix string, batch []T) erro
 	if len(batch) == 0 {
 		return nil
 	}
-	return store.PutJSON(ctx, l.store, store.TimedKey(prefix, l.Clock.Now()), batch)
+	return store.PutJSON(ctx, l.store, store.TimedKey(prefix, l.clock.Now()), batch)
 }
 
 // batches yields the items of every batch written since a time, newest batch first.

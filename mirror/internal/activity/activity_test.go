@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"strings"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
@@ -12,7 +11,6 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
 	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/activity"
-	"github.com/planton-mirror/planton-mirror/mirror/internal/store"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/storetest"
 )
 
@@ -86,19 +84,16 @@ func TestSearchGivesTheNewestThatMatch(t *testing.T) {
 }
 
 func TestUseIsWrittenOnceInSixHours(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		disk := tk.Must(store.NewDisk(t.TempDir()))
-		log := activity.New(disk)
-		batchesAfter := func(wait time.Duration) int {
-			time.Sleep(wait) // the bubble's time
-			log.Use(content)
-			tk.OK(t, log.Flush(t.Context()))
-			return len(tk.Must(store.Keys(t.Context(), disk, "usage/", "")))
-		}
-		tk.Equal(t, "batches at first", batchesAfter(0), 1)
-		tk.Equal(t, "batches just before", batchesAfter(6*time.Hour-time.Minute), 1)
-		tk.Equal(t, "batches just after", batchesAfter(2*time.Minute), 2)
-	})
+	r := storetest.New(t)
+	batchesAfter := func(wait time.Duration) int {
+		r.Clock.Advance(wait)
+		r.Activity.Use(content)
+		flush(t, r)
+		return len(r.Keys("usage/"))
+	}
+	tk.Equal(t, "batches at first", batchesAfter(0), 1)
+	tk.Equal(t, "batches just before", batchesAfter(6*time.Hour-time.Minute), 1)
+	tk.Equal(t, "batches just after", batchesAfter(2*time.Minute), 2)
 }
 
 func TestAUseStandsForTheSixHoursAfterIt(t *testing.T) {

@@ -26,7 +26,7 @@ type occurrence struct {
 func (l *Log) Add(e wire.Entry) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.add(e, occurrence{first: l.Clock.Now().UTC(), count: 1})
+	l.add(e, occurrence{first: l.clock.Now().UTC(), count: 1})
 	if e.Action == damageAction {
 		l.suspects[e.Digest] = true
 	}
@@ -71,7 +71,7 @@ func (l *Log) takeEntries() map[wire.Entry]occurrence {
 	entries := l.entries
 	l.entries = map[wire.Entry]occurrence{}
 	if l.dropped > 0 {
-		entries[droppedEntry] = occurrence{first: l.Clock.Now().UTC(), count: l.dropped}
+		entries[droppedEntry] = occurrence{first: l.clock.Now().UTC(), count: l.dropped}
 		l.dropped = 0
 	}
 	return entries

@@ -9,7 +9,7 @@ import (
 )
 
 func TestEntriesThatDoNotFitInMemoryAreCounted(t *testing.T) {
-	log := New(nil)
+	log := New(nil, nil)
 	for i := range maxPending + 3 {
 		log.Add(wire.Entry{Detail: strconv.Itoa(i)})
 	}

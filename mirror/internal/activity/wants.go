@@ -22,7 +22,7 @@ func (l *Log) Want(name artifact.Name) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if want, ok := l.wants[name]; ok || len(l.wants) < maxWants {
-		l.wants[name] = wire.Want{Name: name, Count: want.Count + 1, Last: l.Clock.Now().UTC()}
+		l.wants[name] = wire.Want{Name: name, Count: want.Count + 1, Last: l.clock.Now().UTC()}
 	}
 }
 

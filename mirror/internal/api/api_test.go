@@ -34,7 +34,7 @@ func newServer(t *testing.T, config string) *server {
 		Clock:   r.Clock,
 		Decider: &decide.Decider{Catalog: r.Catalog, Policy: r.Policy, Ingest: r.Ingest, Activity: r.Activity},
 		Auth:    tk.Must(auth.New(r.Config, r.Catalog, nil, r.Clock)),
-		Upkeep:  &upkeep.Upkeep{Config: r.Config, Parts: upkeep.Parts{Ingest: r.Ingest, Log: r.Log}},
+		Upkeep:  &upkeep.Upkeep{Config: r.Config, Ingest: r.Ingest, Log: r.Log},
 	}
 	return &server{Rig: r, api: a, handler: a.Handler()}
 }

@@ -82,8 +82,7 @@ func open(t testing.TB, disk *store.Disk, now *clock.Clock) *Replica {
 		OnDamage: func(blobs.Object) {},
 		Clock:    now,
 	}
-	r.Activity = activity.New(r.Store)
-	r.Activity.Clock = now
+	r.Activity = activity.New(r.Store, now)
 	r.Catalog = tk.Must(catalog.Open(t.Context(), r.CatalogOptions()))
 	return r
 }

@@ -106,7 +106,7 @@ func (r *Rig) openStorage() {
 		Group:    r.Group,
 		OnDamage: func(blobs.Object) {},
 	}
-	r.Activity = activity.New(folder)
+	r.Activity = activity.New(folder, nil)
 	r.Catalog = tk.Must(catalog.Open(r.T.Context(), catalog.Options{
 		Store:    folder,
 		StoreID:  tk.Must(store.Prepare(r.T.Context(), folder)),

@@ -117,7 +117,7 @@ func (c *chainer) mayBecomeDelta(record artifact.Record) bool {
 	if c.isBase[record.Content.Digest] {
 		return false // that would lengthen every chain that ends in it
 	}
-	return c.run.Clock.Since(record.FirstSeen) >= c.run.config.CompactMinAge.Value()
+	return c.run.upkeep.Clock.Since(record.FirstSeen) >= c.run.config.CompactMinAge.Value()
 }
 
 // offerAsBase lets the content that comes later build on a record's.
@@ -139,7 +139,7 @@ func (c *chainer) makeWhole(ctx context.Context, record artifact.Record) error {
 		c.survey.addObject(blobs.Object{Content: record.Content.Digest, Kind: blobs.Zstd})
 		return nil
 	}
-	o, err := c.run.Blobs.StoreZstd(ctx, record.Content)
+	o, err := c.run.upkeep.Blobs.StoreZstd(ctx, record.Content)
 	if err != nil {
 		return err
 	}
@@ -161,7 +161,7 @@ func (c *chainer) makeDelta(ctx context.Context, record artifact.Record) error {
 	}
 	o := blobs.Object{Content: record.Content.Digest, Kind: blobs.Delta, Base: best.base, Blob: verify.Bytes(best.data)}
 	if !c.run.request.DryRun {
-		if err := c.run.Blobs.Put(ctx, o, bytes.NewReader(best.data)); err != nil {
+		if err := c.run.upkeep.Blobs.Put(ctx, o, bytes.NewReader(best.data)); err != nil {
 			return err
 		}
 	}
@@ -248,7 +248,7 @@ func (c *chainer) fromSibling(
 }
 
 func (c *chainer) encode(ctx context.Context, record artifact.Record, base artifact.Blob) (*draftDelta, error) {
-	data, err := c.run.Blobs.EncodeDelta(ctx, delta.Header{Base: base, Target: record.Content})
+	data, err := c.run.upkeep.Blobs.EncodeDelta(ctx, delta.Header{Base: base, Target: record.Content})
 	if err != nil {
 		return nil, err
 	}

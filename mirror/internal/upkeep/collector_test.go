@@ -41,7 +41,8 @@ func newCollector(t *testing.T, settings ...string) *collector {
 }
 
 func collectorOn(t *testing.T, r *storetest.Replica, config *serverconfig.Config) *collector {
-	parts := Parts{
+	jobs := &Upkeep{
+		Config:   config,
 		Catalog:  r.Catalog,
 		Blobs:    r.Blobs,
 		Group:    r.Group,
@@ -50,7 +51,7 @@ func collectorOn(t *testing.T, r *storetest.Replica, config *serverconfig.Config
 		Metrics:  metrics.New(),
 		Log:      slog.New(slog.DiscardHandler),
 	}
-	return &collector{Replica: r, t: t, upkeep: &Upkeep{Config: config, Parts: parts}}
+	return &collector{Replica: r, t: t, upkeep: jobs}
 }
 
 // withNoIndex returns a collector on a new replica of the same store.

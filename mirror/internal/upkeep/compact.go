@@ -11,7 +11,7 @@ import (
 
 // compact gives each executable a chain, and then removes the objects that its chain makes needless.
 func (r *run) compact(ctx context.Context) error {
-	s, err := r.survey(ctx)
+	s, err := r.upkeep.survey(ctx)
 	if err != nil {
 		return err
 	}
@@ -66,10 +66,10 @@ func (r *run) prove(ctx context.Context, s *survey, content artifact.Digest, pro
 		if len(records) == 0 {
 			return fault.Corrupt("its base %s has no record", o.Content)
 		}
-		if err := r.Blobs.Check(ctx, o); err != nil {
+		if err := r.upkeep.Blobs.Check(ctx, o); err != nil {
 			return err
 		}
-		if err := r.Blobs.Prove(ctx, o, records[0].Content); err != nil {
+		if err := r.upkeep.Blobs.Prove(ctx, o, records[0].Content); err != nil {
 			return err
 		}
 		proven[o.Key()] = true

@@ -38,7 +38,7 @@ func (r *run) noRoomToCollect() error {
 }
 
 func (r *run) collect(ctx context.Context) error {
-	s, err := r.survey(ctx)
+	s, err := r.upkeep.survey(ctx)
 	if err != nil {
 		return err
 	}
@@ -73,12 +73,12 @@ func (r *run) unwanted(ctx context.Context, s *survey) ([]blobs.Object, error) {
 
 // noteCollected comes before each deletion, so that verify can tell that from a loss.
 func (r *run) noteCollected(ctx context.Context, _ *survey, o blobs.Object) error {
-	return store.PutJSON(ctx, r.Blobs.Store, blobs.CollectedPrefix+o.Content.Hex(), struct{}{})
+	return store.PutJSON(ctx, r.upkeep.Blobs.Store, blobs.CollectedPrefix+o.Content.Hex(), struct{}{})
 }
 
 // forgetCollected removes the notes of content that has come back, so that losing it would be noticed.
 func (r *run) forgetCollected(ctx context.Context, s *survey) error {
-	for note, err := range r.Blobs.Store.List(ctx, blobs.CollectedPrefix, "") {
+	for note, err := range r.upkeep.Blobs.Store.List(ctx, blobs.CollectedPrefix, "") {
 		if err != nil {
 			return err
 		}
@@ -87,7 +87,7 @@ func (r *run) forgetCollected(ctx context.Context, s *survey) error {
 		if !slices.ContainsFunc(s.objects[content], writtenSince) {
 			continue
 		}
-		if err := r.Blobs.Store.Delete(ctx, note.Key); err != nil {
+		if err := r.upkeep.Blobs.Store.Delete(ctx, note.Key); err != nil {
 			return err
 		}
 	}
@@ -96,15 +96,15 @@ func (r *run) forgetCollected(ctx context.Context, s *survey) error {
 
 // trimJournal removes the notes that are older than any index that is trusted.
 func (r *run) trimJournal(ctx context.Context) error {
-	horizon := catalog.JournalPrefix + wire.Stamp(r.Clock.Now().Add(-catalog.JournalLife))
-	for note, err := range r.Blobs.Store.List(ctx, catalog.JournalPrefix, "") {
+	horizon := catalog.JournalPrefix + wire.Stamp(r.upkeep.Clock.Now().Add(-catalog.JournalLife))
+	for note, err := range r.upkeep.Blobs.Store.List(ctx, catalog.JournalPrefix, "") {
 		if err != nil {
 			return err
 		}
 		if note.Key >= horizon {
 			return nil
 		}
-		if err := r.Blobs.Store.Delete(ctx, note.Key); err != nil {
+		if err := r.upkeep.Blobs.Store.Delete(ctx, note.Key); err != nil {
 			return err
 		}
 	}

@@ -27,7 +27,7 @@ type holdings struct {
 
 // holdings rehashes only content in which damage has been met. Finding the rest is the job of verify.
 func (u *Upkeep) holdings(ctx context.Context) (holdings, error) {
-	s, err := (&run{Parts: u.Parts}).survey(ctx)
+	s, err := u.survey(ctx)
 	if err != nil {
 		return holdings{}, err
 	}

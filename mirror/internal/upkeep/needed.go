@@ -17,10 +17,10 @@ const orphanAge = 24 * time.Hour
 
 // needed returns the content that gc keeps: all that is wanted for its own sake, and all that that is decoded from.
 func (r *run) needed(ctx context.Context, s *survey) (map[artifact.Digest]bool, error) {
-	if damage := r.Catalog.Unreadable(); len(damage) > 0 {
+	if damage := r.upkeep.Catalog.Unreadable(); len(damage) > 0 {
 		return nil, fmt.Errorf("gc cannot know what an unreadable record keeps: %w", damage[0].Err)
 	}
-	since := r.Clock.Now().Add(-r.config.KeepUsed.Value())
+	since := r.upkeep.Clock.Now().Add(-r.config.KeepUsed.Value())
 	wanted, err := r.usedSince(ctx, since)
 	if err != nil {
 		return nil, err
@@ -48,7 +48,7 @@ func (r *run) usedSince(ctx context.Context, since time.Time) (map[artifact.Dige
 	if r.config.KeepUsed <= 0 {
 		return map[artifact.Digest]bool{}, nil
 	}
-	used, err := r.Activity.UsedSince(ctx, since)
+	used, err := r.upkeep.Activity.UsedSince(ctx, since)
 	if err != nil {
 		return nil, fmt.Errorf("usage is unknown, so everything counts as used: %w", err)
 	}
@@ -59,7 +59,7 @@ func (r *run) isYoungOrphan(s *survey, content artifact.Digest) bool {
 	if len(s.records[content]) > 0 {
 		return false
 	}
-	isYoung := func(o blobs.Object) bool { return r.Clock.Since(o.Modified) < orphanAge }
+	isYoung := func(o blobs.Object) bool { return r.upkeep.Clock.Since(o.Modified) < orphanAge }
 	return slices.ContainsFunc(s.objects[content], isYoung)
 }
 
@@ -93,7 +93,7 @@ func (k retention) isPinned(subject string) bool {
 
 // recentReleases returns each source's last full releases as SOURCE/TAG, with the partial ones cut since.
 func (r *run) recentReleases() (map[string]bool, error) {
-	releases, err := r.Catalog.Releases()
+	releases, err := r.upkeep.Catalog.Releases()
 	if err != nil {
 		return nil, err
 	}

@@ -23,7 +23,7 @@ func (r *run) verifyRecords(ctx context.Context, s *survey, fraction float64) er
 		}
 	}
 	for batch := range slices.Chunk(chosen, 1000) {
-		files, err := r.Catalog.Files(ctx, batch)
+		files, err := r.upkeep.Catalog.Files(ctx, batch)
 		if err != nil {
 			return err
 		}
@@ -33,7 +33,7 @@ func (r *run) verifyRecords(ctx context.Context, s *survey, fraction float64) er
 			}
 		}
 	}
-	for _, u := range r.Catalog.Unreadable() {
+	for _, u := range r.upkeep.Catalog.Unreadable() {
 		r.refetchRecord(ctx, u)
 	}
 	return nil
@@ -66,7 +66,7 @@ func (r *run) verifyRecord(ctx context.Context, s *survey, indexed artifact.Reco
 			indexed.Name, file.Key, problem))
 		return nil
 	}
-	if err := r.Catalog.Rewrite(ctx, indexed); err != nil {
+	if err := r.upkeep.Catalog.Rewrite(ctx, indexed); err != nil {
 		return err
 	}
 	r.report.Add("repaired", 0)
@@ -94,7 +94,7 @@ func (r *run) refetchRecord(ctx context.Context, u catalog.Unreadable) {
 		r.report.Fail(u.Err)
 		return
 	}
-	if _, err := r.Ingest.Refetch(ctx, u.Name, artifact.Digest{}); err != nil {
+	if _, err := r.upkeep.Ingest.Refetch(ctx, u.Name, artifact.Digest{}); err != nil {
 		r.report.Fail(fault.Corrupt("%s: its record is damaged; %s", u.Name, unrepaired(err)))
 		return
 	}

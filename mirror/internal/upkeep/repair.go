@@ -32,7 +32,7 @@ func (r *run) replaceObject(ctx context.Context, records []artifact.Record, bad 
 		hadOtherBytes := func(record artifact.Record) bool { return !bad.IsOriginalOf(record) }
 		return r.restoreAny(ctx, slices.DeleteFunc(slices.Clone(records), hadOtherBytes))
 	}
-	_, err := r.Blobs.StoreZstd(ctx, records[0].Content)
+	_, err := r.upkeep.Blobs.StoreZstd(ctx, records[0].Content)
 	if blobs.Lost(err) {
 		return r.restoreAny(ctx, records)
 	}
@@ -43,7 +43,7 @@ func (r *run) replaceObject(ctx context.Context, records []artifact.Record, bad 
 func (r *run) restoreAny(ctx context.Context, records []artifact.Record) error {
 	err := fault.Absent("no name has these bytes")
 	for _, record := range records {
-		err = r.Ingest.Restore(ctx, record)
+		err = r.upkeep.Ingest.Restore(ctx, record)
 		if err == nil {
 			return nil
 		}
@@ -53,7 +53,7 @@ func (r *run) restoreAny(ctx context.Context, records []artifact.Record) error {
 
 // dropIfStillBad removes an object that the repair did not overwrite, if the content is there whole beside it.
 func (r *run) dropIfStillBad(ctx context.Context, bad blobs.Object) error {
-	objects, err := r.Blobs.Objects(ctx, bad.Content)
+	objects, err := r.upkeep.Blobs.Objects(ctx, bad.Content)
 	if err != nil {
 		return err
 	}
@@ -67,7 +67,7 @@ func (r *run) dropIfStillBad(ctx context.Context, bad blobs.Object) error {
 	if gone || overwritten || len(whole) == 0 {
 		return nil
 	}
-	return r.Blobs.DeleteBad(ctx, bad, whole)
+	return r.upkeep.Blobs.DeleteBad(ctx, bad, whole)
 }
 
 // soundWholes reads the objects that are no deltas, and returns those that match their keys.
@@ -77,7 +77,7 @@ func (r *run) soundWholes(ctx context.Context, objects []blobs.Object) ([]blobs.
 		if o.Kind == blobs.Delta {
 			continue
 		}
-		err := r.Blobs.Check(ctx, o)
+		err := r.upkeep.Blobs.Check(ctx, o)
 		if blobs.Lost(err) {
 			continue
 		}

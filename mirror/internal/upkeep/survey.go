@@ -28,12 +28,12 @@ type survey struct {
 
 // survey reads marks and claims, then objects, then records: the reverse of the order in
 // which a writer makes them, so no object is seen without a record that preceded the look.
-func (r *run) survey(ctx context.Context) (*survey, error) {
-	marks, err := r.Blobs.Tombstones(ctx)
+func (u *Upkeep) survey(ctx context.Context) (*survey, error) {
+	marks, err := u.Blobs.Tombstones(ctx)
 	if err != nil {
 		return nil, err
 	}
-	claimed, err := r.Blobs.Claimed(ctx)
+	claimed, err := u.Blobs.Claimed(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -44,22 +44,22 @@ func (r *run) survey(ctx context.Context) (*survey, error) {
 		claimed:  claimed,
 		replaced: map[artifact.Digest]bool{},
 	}
-	for o, err := range r.Blobs.All(ctx) {
+	for o, err := range u.Blobs.All(ctx) {
 		if err != nil {
 			return nil, err
 		}
 		s.addObject(o)
 	}
-	if err := r.Catalog.Rescan(ctx); err != nil {
+	if err := u.Catalog.Rescan(ctx); err != nil {
 		return nil, err
 	}
-	if err := r.Catalog.RefreshDecisions(ctx); err != nil {
+	if err := u.Catalog.RefreshDecisions(ctx); err != nil {
 		return nil, err
 	}
-	if err := s.addRecords(r.Catalog); err != nil {
+	if err := s.addRecords(u.Catalog); err != nil {
 		return nil, err
 	}
-	s.decisions, err = r.Catalog.Decisions()
+	s.decisions, err = u.Catalog.Decisions()
 	if err != nil {
 		return nil, err
 	}

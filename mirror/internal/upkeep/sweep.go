@@ -32,14 +32,14 @@ func (r *run) sweep(ctx context.Context, s *survey, condemn condemner, lastCheck
 		}
 		return nil
 	}
-	if err := r.Blobs.ReleaseAbandoned(ctx); err != nil {
+	if err := r.upkeep.Blobs.ReleaseAbandoned(ctx); err != nil {
 		return err
 	}
 	stale := maps.Clone(s.marks)
 	for _, o := range doomed {
 		delete(stale, o.Key())
 	}
-	if err := r.Blobs.Withdraw(ctx, slices.Collect(maps.Keys(stale)), r.name); err != nil {
+	if err := r.upkeep.Blobs.Withdraw(ctx, slices.Collect(maps.Keys(stale)), r.name); err != nil {
 		return err
 	}
 	// On a disk too full for all the marks, deleting what is due makes room for the next run.
@@ -60,12 +60,12 @@ func (r *run) mark(ctx context.Context, s *survey, doomed []blobs.Object) (due m
 	for _, o := range doomed {
 		marked, ok := s.standingMark(o)
 		if !ok {
-			marked = r.Clock.Now()
-			if err := r.Blobs.Mark(ctx, o, r.name); err != nil {
+			marked = r.upkeep.Clock.Now()
+			if err := r.upkeep.Blobs.Mark(ctx, o, r.name); err != nil {
 				return due, err
 			}
 		}
-		if grace == 0 || r.Clock.Since(marked) >= grace {
+		if grace == 0 || r.upkeep.Clock.Since(marked) >= grace {
 			due[o.Key()] = true
 		} else {
 			r.report.Add("marked", o.Blob.Size)
@@ -80,8 +80,8 @@ var errInDoubt = errors.New("cannot delete")
 // remove holds a claim from before the second survey until the last delete has been answered.
 func (r *run) remove(ctx context.Context, due map[string]bool, condemn condemner, lastCheck checker) error {
 	// Round leaves only the wall clock, which runs on while a machine sleeps.
-	expires := r.Clock.Now().Add(blobs.ClaimLife).Round(0)
-	claim, err := r.Blobs.Claim(ctx, slices.Sorted(maps.Keys(due)))
+	expires := r.upkeep.Clock.Now().Add(blobs.ClaimLife).Round(0)
+	claim, err := r.upkeep.Blobs.Claim(ctx, slices.Sorted(maps.Keys(due)))
 	if err != nil {
 		return err
 	}
@@ -89,7 +89,7 @@ func (r *run) remove(ctx context.Context, due map[string]bool, condemn condemner
 		if err := lastCheck(ctx, s, o); err != nil {
 			return err
 		}
-		if r.Clock.Now().After(expires) {
+		if r.upkeep.Clock.Now().After(expires) {
 			return fault.Unavailable("%s has been deleting for a day; run it again for the rest", r.name)
 		}
 		return nil
@@ -104,21 +104,21 @@ func (r *run) remove(ctx context.Context, due map[string]bool, condemn condemner
 	if releaseErr != nil {
 		return releaseErr
 	}
-	return r.Blobs.Unmark(ctx, deleted)
+	return r.upkeep.Blobs.Unmark(ctx, deleted)
 }
 
 // release ends a claim, even if the job was cancelled.
 func (r *run) release(ctx context.Context, claim string) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
 	defer cancel()
-	return r.Blobs.Release(ctx, claim)
+	return r.upkeep.Blobs.Release(ctx, claim)
 }
 
 // deleteDue takes the second look, and returns the keys that it deleted.
 func (r *run) deleteDue(
 	ctx context.Context, due map[string]bool, condemn condemner, lastCheck checker,
 ) (deleted []string, err error) {
-	s, err := r.survey(ctx)
+	s, err := r.upkeep.survey(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -138,11 +138,11 @@ func (r *run) deleteDue(
 		if err != nil {
 			return deleted, err
 		}
-		if err := r.Blobs.Delete(ctx, o); err != nil {
+		if err := r.upkeep.Blobs.Delete(ctx, o); err != nil {
 			return deleted, fmt.Errorf("%w %s: %w", errInDoubt, o.Key(), err)
 		}
 		deleted = append(deleted, o.Key())
-		r.Metrics.StoreBytes.Add(-o.Blob.Size)
+		r.upkeep.Metrics.StoreBytes.Add(-o.Blob.Size)
 		r.report.Add("removed", o.Blob.Size)
 	}
 	return deleted, nil

@@ -29,7 +29,7 @@ func (r *run) sync(ctx context.Context) error {
 	if len(selections) == 0 {
 		return fault.Invalid("there is nothing to sync: pass --tag or --last, or add a sync list to the configuration")
 	}
-	sources, err := r.Policy.Sources()
+	sources, err := r.upkeep.Policy.Sources()
 	if err != nil {
 		return err
 	}
@@ -74,7 +74,7 @@ func (r *run) selectedSource(sources source.Set, selection wire.Selection) (sour
 	if err := selection.Validate(); err != nil {
 		return source.Source{}, err
 	}
-	if _, err := r.Policy.CheckSource(policy.Operator, src.Name); err != nil {
+	if _, err := r.upkeep.Policy.CheckSource(policy.Operator, src.Name); err != nil {
 		return source.Source{}, err
 	}
 	return src, nil
@@ -91,12 +91,12 @@ func nameTheSource(selection wire.Selection, err error) error {
 // newestTags returns the releases that a selection asks for by their number. Naming none means the latest.
 func (r *run) newestTags(ctx context.Context, src source.Source, selection wire.Selection) ([]string, error) {
 	if selection.Last > 1 {
-		return r.Ingest.Releases(ctx, src, contract.Pulumi, selection.Last)
+		return r.upkeep.Ingest.Releases(ctx, src, contract.Pulumi, selection.Last)
 	}
 	if selection.Last < 1 && len(selection.Tags) > 0 {
 		return nil, nil
 	}
-	latest, err := r.Ingest.Latest(ctx, src, contract.Pulumi)
+	latest, err := r.upkeep.Ingest.Latest(ctx, src, contract.Pulumi)
 	if err != nil {
 		return nil, err
 	}
@@ -105,7 +105,7 @@ func (r *run) newestTags(ctx context.Context, src source.Source, selection wire.
 
 // syncRelease warms what a selection picks from one release, and then the plugins that those link.
 func (r *run) syncRelease(ctx context.Context, sources source.Set, release selectedRelease) error {
-	listing, listErr := r.Ingest.Listing(ctx, release.src, release.tag)
+	listing, listErr := r.upkeep.Ingest.Listing(ctx, release.src, release.tag)
 	if listErr != nil && !errors.Is(listErr, artifact.ErrAbsent) {
 		return listErr
 	}
@@ -176,7 +176,7 @@ func (r *run) pluginsLinkedBy(ctx context.Context, sources source.Set, record ar
 	if !ok {
 		return nil
 	}
-	info, err := r.Derive.Modules(ctx, record)
+	info, err := r.upkeep.Derive.Modules(ctx, record)
 	if err != nil {
 		r.report.Fail(err)
 	}

@@ -17,10 +17,11 @@ import (
 )
 
 func syncUpkeep(r *testrig.Rig) *upkeep.Upkeep {
-	return &upkeep.Upkeep{Config: r.Config, Parts: upkeep.Parts{
+	return &upkeep.Upkeep{
+		Config:  r.Config,
 		Catalog: r.Catalog, Blobs: r.Blobs, Policy: r.Policy, Ingest: r.Ingest, Derive: r.Derive,
 		Group: r.Group, Metrics: r.Metrics, Activity: r.Activity, Log: r.Log,
-	}}
+	}
 }
 
 func syncTags(r *testrig.Rig, dryRun bool, tags ...string) wire.Report {

@@ -26,8 +26,9 @@ import (
 	"github.com/planton-mirror/planton-mirror/mirror/internal/work"
 )
 
-// Parts are what the jobs work with.
-type Parts struct {
+// Upkeep runs jobs. Set the fields before use.
+type Upkeep struct {
+	Config   *serverconfig.Config
 	Catalog  *catalog.Catalog
 	Blobs    *blobs.Blobs
 	Policy   *policy.Policy
@@ -39,12 +40,6 @@ type Parts struct {
 	Log      *slog.Logger
 	// Clock is what ages are counted by. Nil is the system's.
 	Clock *clock.Clock
-}
-
-// Upkeep runs jobs. Set the fields before use.
-type Upkeep struct {
-	Config *serverconfig.Config
-	Parts
 
 	running sync.Map // job name → struct{}
 }
@@ -54,7 +49,7 @@ var Jobs = []string{"sync", "compact", "gc", "verify"}
 
 // run is one job in progress.
 type run struct {
-	Parts
+	upkeep  *Upkeep
 	name    string
 	request wire.Job
 	config  serverconfig.Config
@@ -64,7 +59,7 @@ type run struct {
 // Run performs a job. An error means that it stopped; problems that it could pass over are in the report.
 func (u *Upkeep) Run(ctx context.Context, name string, request wire.Job, actor string) (wire.Report, error) {
 	r := &run{
-		Parts:   u.Parts,
+		upkeep:  u,
 		name:    name,
 		request: request,
 		config:  *u.Config,

@@ -21,7 +21,7 @@ func (r *run) verify(ctx context.Context) error {
 	if fraction < 0 || fraction > 1 {
 		return fault.Invalid("the fraction must be above 0 and at most 1")
 	}
-	s, err := r.survey(ctx)
+	s, err := r.upkeep.survey(ctx)
 	if err != nil {
 		return err
 	}
@@ -31,11 +31,11 @@ func (r *run) verify(ctx context.Context) error {
 	if err := r.forgetCollected(ctx, s); err != nil {
 		return err
 	}
-	suspects, err := r.Activity.Suspects(ctx)
+	suspects, err := r.upkeep.Activity.Suspects(ctx)
 	if err != nil {
 		return err
 	}
-	e := s.examiner(r.Blobs, func(o blobs.Object) bool {
+	e := s.examiner(r.upkeep.Blobs, func(o blobs.Object) bool {
 		chosen := suspects[o.Content] || rand.Float64() < fraction
 		if chosen {
 			r.report.Add("checked", o.Blob.Size)
@@ -48,12 +48,12 @@ func (r *run) verify(ctx context.Context) error {
 			return err
 		}
 		if suspects[content] && len(e.found[content].damaged) == 0 {
-			if err := r.Activity.Clear(ctx, content); err != nil {
+			if err := r.upkeep.Activity.Clear(ctx, content); err != nil {
 				return err
 			}
 		}
 	}
-	return r.Activity.SaveSuspects(ctx)
+	return r.upkeep.Activity.SaveSuspects(ctx)
 }
 
 // verifyContent reports what is wrong with one content, or mends it.
@@ -76,7 +76,7 @@ func (r *run) verifyContent(ctx context.Context, s *survey, e *examiner, content
 		return nil
 	}
 	if len(c.damaged) > 0 {
-		r.Activity.Suspect(content)
+		r.upkeep.Activity.Suspect(content)
 	}
 	records := s.records[content]
 	if !r.repairs() {
@@ -119,7 +119,7 @@ func (r *run) diagnose(
 	ctx context.Context, s *survey, content artifact.Digest, c condition,
 ) (bad []blobs.Object, problem string, err error) {
 	if c.empty() {
-		_, err := r.Blobs.Store.Stat(ctx, blobs.CollectedPrefix+content.Hex())
+		_, err := r.upkeep.Blobs.Store.Stat(ctx, blobs.CollectedPrefix+content.Hex())
 		if errors.Is(err, artifact.ErrAbsent) {
 			return nil, "its content is missing from the store", nil
 		}

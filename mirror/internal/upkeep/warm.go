@@ -76,10 +76,10 @@ func (r *run) warmAll(ctx context.Context, targets []target) (held []artifact.Re
 
 // warm fetches a name that is missing, or that the origin's list shows to have been replaced.
 func (r *run) warm(ctx context.Context, t target) (record artifact.Record, verb string, err error) {
-	if err := r.Policy.CheckName(policy.Operator, t.name); errors.Is(err, artifact.ErrRefused) {
+	if err := r.upkeep.Policy.CheckName(policy.Operator, t.name); errors.Is(err, artifact.ErrRefused) {
 		return record, "denied", nil
 	}
-	records, err := r.Catalog.Records(ctx, t.name)
+	records, err := r.upkeep.Catalog.Records(ctx, t.name)
 	if err != nil {
 		return record, "", err
 	}
@@ -88,10 +88,10 @@ func (r *run) warm(ctx context.Context, t target) (record artifact.Record, verb 
 		return record, "fetched", err
 	}
 	if slices.ContainsFunc(records, t.describes) {
-		return r.keepWarm(ctx, t, r.Catalog.Winner(records))
+		return r.keepWarm(ctx, t, r.upkeep.Catalog.Winner(records))
 	}
 	record, err = r.fetchReplaced(ctx, t, records)
-	if record.Content != r.Catalog.Winner(records).Content {
+	if record.Content != r.upkeep.Catalog.Winner(records).Content {
 		return record, "changed", err
 	}
 	return record, "fetched", err
@@ -101,7 +101,7 @@ func (r *run) fetchMissing(ctx context.Context, t target) (artifact.Record, erro
 	if r.request.DryRun {
 		return artifact.Record{}, nil
 	}
-	return r.Ingest.Expect(ctx, t.name, t.listed.Digest)
+	return r.upkeep.Ingest.Expect(ctx, t.name, t.listed.Digest)
 }
 
 // fetchReplaced fetches a name none of whose records fits the origin's list.
@@ -109,29 +109,29 @@ func (r *run) fetchReplaced(ctx context.Context, t target, held []artifact.Recor
 	if r.request.DryRun {
 		return artifact.Record{}, nil
 	}
-	record, err := r.Ingest.Refetch(ctx, t.name, t.listed.Digest)
+	record, err := r.upkeep.Ingest.Refetch(ctx, t.name, t.listed.Digest)
 	if errors.Is(err, artifact.ErrCorrupt) && !t.listed.Digest.IsZero() {
 		return record, fmt.Errorf("%w\nThe bytes that it holds and serves under that name do not match either: "+
-			"'planton-mirror block %s --reason TEXT' stops them", err, r.Catalog.Winner(held).Content.Digest)
+			"'planton-mirror block %s --reason TEXT' stops them", err, r.upkeep.Catalog.Winner(held).Content.Digest)
 	}
 	return record, err
 }
 
 // keepWarm sees to a name that is already recorded.
 func (r *run) keepWarm(ctx context.Context, t target, record artifact.Record) (artifact.Record, string, error) {
-	r.Activity.Use(record.Content.Digest) // gc must not undo sync
-	objects, err := r.Blobs.Objects(ctx, record.Content.Digest)
+	r.upkeep.Activity.Use(record.Content.Digest) // gc must not undo sync
+	objects, err := r.upkeep.Blobs.Objects(ctx, record.Content.Digest)
 	switch {
 	case err != nil:
 		return record, "", err
 	case len(objects) == 0 && r.request.DryRun:
 		return artifact.Record{}, "fetched", nil
 	case len(objects) == 0:
-		return record, "fetched", r.Ingest.Restore(ctx, record) // a record outlives its content
+		return record, "fetched", r.upkeep.Ingest.Restore(ctx, record) // a record outlives its content
 	case r.request.DryRun || !t.verifies(record):
 		return record, "held", nil
 	}
 	record.Verified = true
-	record, err = r.Ingest.Record(ctx, record, policy.Operator.Name, objects)
+	record, err = r.upkeep.Ingest.Record(ctx, record, policy.Operator.Name, objects)
 	return record, "held", err
 }
