@@ -67,7 +67,10 @@ func (s *Sources) Add(src source.Source) {
 
 func (s *Sources) gather() (_ source.Set, incomplete error) {
 	fromMirror, incomplete := s.fromMirror()
-	foreign := slices.Concat(fromMirror, s.cache.Decisions().Sources())
+	// The first that fits a manifest wins, so the order must not depend on which bundle came first.
+	imported := s.cache.Decisions().Sources()
+	slices.SortFunc(imported, func(a, b source.Source) int { return strings.Compare(a.Name, b.Name) })
+	foreign := slices.Concat(fromMirror, imported)
 	foreign = slices.DeleteFunc(foreign, func(src source.Source) bool { return src.Validate() != nil })
 	return source.NewSet(slices.Concat(s.config.Sources, foreign)...), incomplete
 }

@@ -4,10 +4,13 @@ import (
 	"encoding/json"
 	"net/http"
 	"net/http/httptest"
+	"path/filepath"
+	"strconv"
 	"sync/atomic"
 	"testing"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/base/atomicfile"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
 	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
 	"github.com/planton-mirror/planton-mirror/internal/test/testproject"
@@ -83,4 +86,16 @@ func TestAnAddedSourceLastsForOneCommand(t *testing.T) {
 	defined.Add(source.Source{Name: "server/a", DefaultVersion: "v1"})
 	tk.Equal(t, "in this command", defined.Get("server/a").DefaultVersion, "v1")
 	tk.Equal(t, "in the next", site.Project().Sources.Get("server/a").DefaultVersion, "")
+}
+
+func TestImportedSourcesComeByName(t *testing.T) {
+	p := testproject.New(t).Project()
+	var events []wire.Event
+	for i, name := range []string{"acme/b", "acme/a"} {
+		defined := &source.Source{Name: name, Domain: "acme.example"}
+		events = append(events, wire.Event{ID: strconv.Itoa(i), Kind: wire.Define, Subject: name, Source: defined})
+	}
+	tk.OK(t, atomicfile.WriteJSON(filepath.Join(p.Cache.Dir, "decisions.json"), 0o644, events))
+	src, _ := p.Sources.All().ByAPIVersion("tools.acme.example/v1")
+	tk.Equal(t, "the source of their domain", src.Name, "acme/a")
 }
