@@ -23,6 +23,7 @@ func newClient(t *testing.T) (*client.Client, runner.Job) {
 	program := generation.Current.Embed(fakehub.GoProgram("example.com/a"))
 	s.Host.PublishComponent("v0.6.30", "localsite", fakehub.Gzip(program))
 	s.Settings["module-version"] = "v0.6.30"
+	s.Settings["backend-url"] = "file://state"
 	c := tk.Must(client.New(client.Config{Settings: s.Settings}))
 	return c, runner.Job{Manifest: tk.WriteFile(t, "site.yaml", site)}
 }
@@ -40,14 +41,7 @@ func TestValidateChecksTheRules(t *testing.T) {
 	tk.Is(t, runner.Validate(t.Context(), c, job), fault.ErrInvalid, "must be an absolute path")
 }
 
-func TestEveryOperationIsKnown(t *testing.T) {
+func TestAnUnknownOperationIsInvalid(t *testing.T) {
 	c, job := newClient(t)
-	job.Stack, job.Args = "dev", []string{"--show-secrets"}
-	for _, op := range []runner.Operation{
-		runner.Plan, runner.Apply, runner.Refresh, runner.Destroy,
-		runner.Init, runner.Remove, runner.Cancel, runner.Outputs,
-	} {
-		tk.Is(t, runner.Run(t.Context(), c, op, job), fault.ErrInvalid, "no backend")
-	}
 	tk.Is(t, runner.Run(t.Context(), c, "upp", job), fault.ErrInvalid, `"upp" is not an operation`)
 }

@@ -65,9 +65,11 @@ func TestWritingALockIgnoresLockedWithoutChangingIt(t *testing.T) {
 
 func TestNothingIsWrittenUnlessAllCanBeHad(t *testing.T) {
 	site := newSite(t)
-	_, err := write(t, site, "v0.3.1", pins.Options{}, manifestOf(t, "a.yaml", "A"), manifestOf(t, "c.yaml", "C"))
+	tk.WriteFile(t, "other/"+lockfile.FileName, "format: 1")
+	sound, missing := manifestOf(t, "a.yaml", "A"), manifestOf(t, "other/c.yaml", "C")
+	_, err := write(t, site, "v0.3.1", pins.Options{}, sound, missing)
 	tk.Is(t, err, artifact.ErrAbsent)
-	tk.Equal(t, "there is a lock", machine.Exists(lockfile.FileName), false)
+	tk.Equal(t, "the first lock was written", machine.Exists(lockfile.FileName), false)
 }
 
 func TestAManifestThatIsNotNamedIsNotMoved(t *testing.T) {
