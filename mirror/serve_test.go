@@ -153,14 +153,16 @@ func TestBrokenDownloadsAreResumed(t *testing.T) {
 				}
 				w.Header().Set("Content-Length", strconv.Itoa(len(data)))
 				_, _ = w.Write(data[:100_000])
-				if way == "stall" {
+				switch way {
+				case "stall":
 					<-req.Context().Done()
-				} else if way == "replaced" {
+				case "replaced":
 					r.hub.Put(i.Name, next)
 				}
 				return true
 			})
-			if r.want(200, i.resolve()); way == "replaced" {
+			r.want(200, i.resolve())
+			if way == "replaced" {
 				i.original = next
 			}
 			r.serves(i.download(), i.original)

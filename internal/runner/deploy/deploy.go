@@ -72,7 +72,7 @@ func perform(ctx context.Context, tool engine.Engine, task engine.Task, reporter
 func fetchAll(ctx context.Context, needs []engine.Need) error {
 	group, ctx := errgroup.WithContext(ctx)
 	for _, need := range needs {
-		group.Go(func() error { return need.Fetch(ctx) })
+		group.Go(func() error { return need(ctx) })
 	}
 	return group.Wait()
 }

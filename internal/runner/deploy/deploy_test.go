@@ -50,7 +50,7 @@ func (f *fakeEngine) Begin(context.Context, engine.Task) (engine.Execution, erro
 }
 
 func (f *fakeEngine) Needs() []engine.Need {
-	return []engine.Need{{What: "a tool", Fetch: func(context.Context) error { return f.call("fetch") }}}
+	return []engine.Need{func(context.Context) error { return f.call("fetch") }}
 }
 
 func (f *fakeEngine) Prepare(context.Context) error { return f.call("prepare") }
@@ -152,7 +152,7 @@ func TestSetReachesTheSteeringKeys(t *testing.T) {
 	}
 }
 
-func TestAnOperationOnStateAloneFetchesNoProgram(t *testing.T) {
+func TestAnOperationOnStateAloneAsksTheEngineForNoProgram(t *testing.T) {
 	_, tool, err := taskFor(t, engine.Remove)
 	tk.OK(t, err)
 	tk.Equal(t, "the calls", strings.Join(tool.calls, " "), "")

@@ -49,13 +49,9 @@ type Execution interface {
 	Close()
 }
 
-// Need is something that an engine installs or checks before it runs, such as its CLI.
-type Need struct {
-	// What names it.
-	What string
-	// Fetch puts it in place, verified. It does little if it is there.
-	Fetch func(context.Context) error
-}
+// Need puts one thing in place, verified, that an engine needs before it runs, such as its CLI.
+// It does little if that is there.
+type Need func(context.Context) error
 
 // Program is a component, ready to run.
 type Program struct {

@@ -49,8 +49,8 @@ func Fetch(ctx context.Context, p *project.Project, on platform.Platform) ([]cac
 	}
 
 	for _, need := range needs {
-		if err := need.Fetch(ctx); err != nil {
-			return files, err
+		if err := need(ctx); err != nil {
+			return nil, err
 		}
 	}
 	return files, nil

@@ -54,18 +54,18 @@ func (e *Engine) Program(ctx context.Context, ref releases.Ref, moduleDir string
 }
 
 // Pinned implements [engine.Engine].
-func (e *Engine) Pinned(on platform.Platform) (needs []engine.Need) {
+func (e *Engine) Pinned(on platform.Platform) []engine.Need {
 	e.plugins.AddLockedServers(on)
 	if on != platform.Host() {
 		return nil
 	}
-	if len(e.pins.Lock.Pulumi) > 0 {
-		needs = append(needs, engine.Need{What: "the Pulumi CLI", Fetch: func(ctx context.Context) error {
-			_, err := e.cli.Get(ctx)
-			return err
-		}})
+	installCLI := func(ctx context.Context) error {
+		_, err := e.cli.Get(ctx)
+		return err
 	}
-	return append(needs, engine.Need{What: "Pulumi's plugins", Fetch: func(ctx context.Context) error {
-		return e.plugins.InstallAll(ctx, e.pins.Lock.PinnedPlugins())
-	}})
+	installPlugins := func(ctx context.Context) error { return e.plugins.InstallAll(ctx, e.pins.Lock.PinnedPlugins()) }
+	if len(e.pins.Lock.Pulumi) == 0 {
+		return []engine.Need{installPlugins}
+	}
+	return []engine.Need{installCLI, installPlugins}
 }

@@ -40,13 +40,15 @@ type execution struct {
 }
 
 func (x *execution) Needs() []engine.Need {
-	needs := []engine.Need{{What: "the Pulumi CLI", Fetch: x.fetchCLI}}
 	if !x.task.Operation.UsesProgram() {
-		return needs
+		return []engine.Need{x.fetchCLI}
 	}
-	// A plugin that is missing is left for Pulumi to ask for: a linked SDK need not be used.
-	check := func(ctx context.Context) error { return x.engine.plugins.Check(ctx, x.linked) }
-	return append(needs, engine.Need{What: "Pulumi's plugins", Fetch: check})
+	return []engine.Need{x.fetchCLI, x.checkPlugins}
+}
+
+// checkPlugins leaves one that is missing for Pulumi to ask for: a linked SDK need not be used.
+func (x *execution) checkPlugins(ctx context.Context) error {
+	return x.engine.plugins.Check(ctx, x.linked)
 }
 
 func (x *execution) fetchCLI(ctx context.Context) error {
