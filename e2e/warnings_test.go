@@ -31,7 +31,8 @@ func TestEveryVariableInTheRepositoryIsKnown(t *testing.T) {
 	variable := regexp.MustCompile(`\bPLANTON_[A-Z0-9_]*[A-Z0-9]\b`)
 	for _, folder := range []string{"client", "cmd", "deploy", "examples", "internal", "mirror"} {
 		tk.OK(t, filepath.WalkDir(filepath.Join(tk.Root(), folder), func(path string, d fs.DirEntry, err error) error {
-			if err != nil || d.IsDir() || strings.HasSuffix(path, "_test.go") || d.Name() == "environment.go" {
+			isTest := strings.HasSuffix(path, "_test.go") || strings.HasSuffix(path, ".txtar")
+			if err != nil || d.IsDir() || isTest || d.Name() == "environment.go" {
 				return err
 			}
 			for _, name := range variable.FindAllString(string(tk.Must(os.ReadFile(path))), -1) {
