@@ -95,7 +95,8 @@ func (t *transfer) installFrom(r, base artifact.Record, data []byte) (cache.File
 	t.how = fmt.Sprintf(" as a delta from %s %s", base.Name.Asset(), base.Name.Tag())
 	return t.install(func(w io.Writer) (artifact.Record, error) {
 		if data == nil {
-			return r, cache.Copy(w, from.Name(), r.Content)
+			_, err := io.Copy(w, verify.Reader(from, r.Content))
+			return r, err
 		}
 		return r, delta.ApplyFile(w, from, data, r.Content)
 	})

@@ -9,9 +9,7 @@ import (
 // A user may name a plugin in part: by its kind, or by its kind and name.
 
 var partSyntax = sync.OnceValues(func() (name, version *regexp.Regexp) {
-	name = regexp.MustCompile(`^[a-zA-Z0-9][a-zA-Z0-9_.-]*$`)
-	version = regexp.MustCompile(`^\d+\.\d+\.\d+(?:[-+][0-9A-Za-z.+-]+)?$`)
-	return name, version
+	return regexp.MustCompile(`^` + namePattern + `$`), regexp.MustCompile(`^` + versionPattern + `$`)
 })
 
 // HasValidParts reports whether those of the plugin's kind, name and version that are set could be a plugin's.

@@ -32,10 +32,15 @@ func (p Plugin) Archive(on platform.Platform) string {
 	return fmt.Sprintf("pulumi-%s-%s-%s.tar.gz", p, on.OS, on.Arch)
 }
 
+const (
+	namePattern    = `[a-zA-Z0-9][a-zA-Z0-9_.-]*?`
+	versionPattern = `\d+\.\d+\.\d+(?:[-+][0-9A-Za-z.+-]+)?`
+)
+
 // Name and version may both hold hyphens: the version starts at the first -vN.N.N.
 var (
-	pluginSyntax = regexp.MustCompile(`^(` + strings.Join(PluginKinds, "|") + `)-([a-zA-Z0-9][a-zA-Z0-9_.-]*?)` +
-		`-v(\d+\.\d+\.\d+(?:[-+][0-9A-Za-z.+-]+)?)$`)
+	pluginSyntax = regexp.MustCompile(
+		`^(` + strings.Join(PluginKinds, "|") + `)-(` + namePattern + `)-v(` + versionPattern + `)$`)
 	archiveSyntax = regexp.MustCompile(`^pulumi-(.+)-(linux|darwin|windows)-(amd64|arm64)\.tar\.gz$`)
 )
 
