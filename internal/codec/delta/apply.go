@@ -20,8 +20,21 @@ func Apply(w io.Writer, base, delta []byte, want artifact.Blob) error {
 	if h.Target != want || h.Base.Size != int64(len(base)) {
 		return fault.Corrupt("the delta is from %s to %s, which is not what is needed", h.Base.Digest, h.Target.Digest)
 	}
-	size := int(want.Size)
-	s, err := readStreams(delta[headerSize:], size)
+	seen := verify.NewHasher()
+	err = rebuildV1(func(block []byte) error { return seen.WriteBeside(w, block) }, h, base, delta[headerSize:])
+	if err != nil {
+		return err
+	}
+	if err := verify.Match(seen.Blob(), want); err != nil {
+		return fault.Corrupt("the delta or its base is damaged: %w", err)
+	}
+	return nil
+}
+
+// rebuildV1 gives write the target's blocks in order. body is what follows the header.
+func rebuildV1(write func(block []byte) error, h Header, base, body []byte) error {
+	size := int(h.Target.Size)
+	s, err := readStreams(body, size)
 	if err != nil {
 		return err
 	}
@@ -32,14 +45,7 @@ func Apply(w io.Writer, base, delta []byte, want artifact.Blob) error {
 	if err != nil {
 		return err
 	}
-	written, err := newPredictor(l, base, segments, size).writeBlocks(w, blocks)
-	if err != nil {
-		return err
-	}
-	if err := verify.Match(written, want); err != nil {
-		return fault.Corrupt("the delta or its base is damaged: %w", err)
-	}
-	return nil
+	return newPredictor(l, base, segments, size).writeBlocks(write, blocks)
 }
 
 const (
@@ -50,8 +56,8 @@ const (
 	laneBuffers = laneLength + 2
 )
 
-// writeBlocks has workers rebuild the blocks in turn, while it hashes and writes them in order.
-func (p *predictor) writeBlocks(w io.Writer, blocks []block) (artifact.Blob, error) {
+// writeBlocks has workers rebuild the blocks in turn, while it writes them in order.
+func (p *predictor) writeBlocks(write func(block []byte) error, blocks []block) error {
 	workers := min(runtime.GOMAXPROCS(0), maxWorkers)
 	lanes := make([]chan []byte, workers)
 	stop := make(chan struct{})
@@ -76,17 +82,16 @@ func (p *predictor) writeBlocks(w io.Writer, blocks []block) (artifact.Blob, err
 			}
 		})
 	}
-	seen := verify.NewHasher()
 	for i := range blocks {
 		data := <-lanes[i%workers]
 		if data == nil {
-			return artifact.Blob{}, errDamaged
+			return errDamaged
 		}
-		if err := seen.WriteBeside(w, data); err != nil {
-			return artifact.Blob{}, err
+		if err := write(data); err != nil {
+			return err
 		}
 	}
-	return seen.Blob(), nil
+	return nil
 }
 
 // rebuild returns the target's block at start, or nil if its patches make no sense.

@@ -78,7 +78,7 @@ func FuzzApply(f *testing.F) {
 	f.Add(appendNumbers(appendSegments(plan, []segment{{4, 20, 1496}}), 4, 1), []byte("abcd"), []byte{0, 0, 1, 1},
 		[]byte{2})
 	f.Fuzz(func(t *testing.T, plan, literals, patches, values []byte) {
-		data := Header{verify.Bytes(base), want}.appendTo(nil)
+		data := Header{verify.Bytes(base), want}.appendTo(nil, V1)
 		for _, stream := range [][]byte{plan, literals, patches, values} {
 			data = append(appendNumbers(data, len(stream), len(stream)), stream...)
 		}

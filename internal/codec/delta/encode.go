@@ -39,5 +39,5 @@ func Encode(ctx context.Context, h Header, base, target []byte) ([]byte, error) 
 		p.block(predicted[:size], start, keepLiteral)
 		p.appendPatches(&s, predicted, actual, size, start)
 	}
-	return s.appendTo(h.appendTo(nil))
+	return s.appendTo(h.appendTo(nil, V1))
 }

@@ -22,6 +22,24 @@ func mapped(f *os.File, use func([]byte) error) error {
 	return errors.Join(err, data.Unmap())
 }
 
+// mappedOrEmpty is mapped for a file that may be empty, which no system maps.
+func mappedOrEmpty(f *os.File, use func([]byte) error) error {
+	info, err := f.Stat()
+	if err != nil {
+		return err
+	}
+	if info.Size() == 0 {
+		return use(nil)
+	}
+	return mapped(f, use)
+}
+
+func mappedPair(first, second *os.File, use func(first, second []byte) error) error {
+	return mappedOrEmpty(first, func(a []byte) error {
+		return mappedOrEmpty(second, func(b []byte) error { return use(a, b) })
+	})
+}
+
 // ApplyFile is [Apply] with the base in a file.
 func ApplyFile(w io.Writer, base *os.File, delta []byte, want artifact.Blob) error {
 	return mapped(base, func(data []byte) error { return Apply(w, data, delta, want) })

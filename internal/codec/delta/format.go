@@ -10,18 +10,33 @@ package delta
 import (
 	"crypto/sha256"
 	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
 	"slices"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 )
 
-// MaxSize is the largest base or target.
-const MaxSize = 256 << 20
+// Version is a delta's format.
+type Version byte
+
+// The formats that this program reads and writes.
+const (
+	V1 Version = 1
+	V2 Version = 2
+)
 
 const (
-	magic   = "PMDELTA"
-	version = 1
+	// MaxSize is the largest base or target of version 1.
+	MaxSize = 256 << 20
+	// MaxSize2 is the largest base or target of version 2.
+	MaxSize2 = 2<<30 - 1<<20
+)
+
+const (
+	magic = "PMDELTA"
 	// blobSize is the length of a digest and a size.
 	blobSize = sha256.Size + 8
 	// headerSize is the length of what readHeader reads: the magic, the version, the base and the target.
@@ -39,9 +54,9 @@ var le = binary.LittleEndian
 // Header names a delta's base and target.
 type Header struct{ Base, Target artifact.Blob }
 
-func (h Header) appendTo(out []byte) []byte {
+func (h Header) appendTo(out []byte, version Version) []byte {
 	out = append(out, magic...)
-	out = append(out, version)
+	out = append(out, byte(version))
 	for _, blob := range []artifact.Blob{h.Base, h.Target} {
 		sum := blob.Digest.Sum()
 		out = append(out, sum[:]...)
@@ -52,24 +67,48 @@ func (h Header) appendTo(out []byte) []byte {
 
 var errDamaged = fault.Corrupt("the delta is damaged")
 
-// readHeader reads the start of a delta.
-func readHeader(data []byte) (h Header, err error) {
-	if len(data) < headerSize || string(data[:len(magic)]) != magic {
-		return h, errDamaged
+// ReadHeader reads the start of a delta of either version.
+func ReadHeader(delta io.ReaderAt) (Header, Version, error) {
+	data := make([]byte, headerSize)
+	n, err := delta.ReadAt(data, 0)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return Header{}, 0, fmt.Errorf("cannot read the delta: %w", err)
 	}
-	if found := data[len(magic)]; found != version {
-		return h, fault.Corrupt("the delta has format %d and this program knows format %d: upgrade it", found, version)
+	return parseHeader(data[:n], V2)
+}
+
+// readHeader reads the start of a delta of version 1.
+func readHeader(data []byte) (Header, error) {
+	h, _, err := parseHeader(data, V1)
+	return h, err
+}
+
+// parseHeader reads the start of a delta of any version up to newest.
+func parseHeader(data []byte, newest Version) (h Header, version Version, err error) {
+	if len(data) < headerSize || string(data[:len(magic)]) != magic {
+		return h, 0, errDamaged
+	}
+	version = Version(data[len(magic)])
+	if version < V1 || version > newest {
+		return h, 0, fault.Corrupt("the delta has format %d and this program knows format %d: upgrade it", version, newest)
 	}
 	data = data[len(magic)+1:]
 	for _, blob := range []*artifact.Blob{&h.Base, &h.Target} {
 		size := le.Uint64(data[sha256.Size:])
-		if size > MaxSize {
-			return h, errDamaged
+		if size > version.maxSize() {
+			return h, 0, errDamaged
 		}
 		*blob = artifact.Blob{Digest: artifact.NewDigest([sha256.Size]byte(data)), Size: int64(size)}
 		data = data[blobSize:]
 	}
-	return h, nil
+	return h, version, nil
+}
+
+func (v Version) maxSize() uint64 {
+	if v == V1 {
+		return MaxSize
+	}
+	return MaxSize2
 }
 
 // segment says that length bytes at to in the target resemble those at from in the base.

@@ -1,0 +1,27 @@
+package delta
+
+import (
+	"io"
+	"os"
+
+	"github.com/planton-mirror/planton-mirror/internal/base/fault"
+)
+
+// Rebuild writes the target of a delta of either version to w, in order: exactly size bytes, or an error.
+// It does not hash, so the caller must: a wrong base or a damaged delta can give wrong bytes.
+func Rebuild(w io.Writer, base, delta *os.File, size int64) error {
+	write := func(block []byte) error {
+		_, err := w.Write(block)
+		return err
+	}
+	return mappedPair(base, delta, func(from, data []byte) error {
+		h, _, err := parseHeader(data, V2)
+		if err != nil {
+			return err
+		}
+		if h.Target.Size != size || h.Base.Size != int64(len(from)) {
+			return fault.Corrupt("the delta is from %s to %s, which is not what is needed", h.Base.Digest, h.Target.Digest)
+		}
+		return rebuildV1(write, h, from, data[headerSize:])
+	})
+}
