@@ -16,6 +16,8 @@ type block struct {
 	frame  []byte
 	plain  []byte
 	zstd   *zstd.Decoder
+	// free gives the memory back, after which the block must not be used.
+	free func()
 	// decoded gives the result of each decode that runs in the background.
 	decoded chan error
 }
@@ -26,9 +28,15 @@ func newBlock() (*block, error) {
 	if err != nil {
 		return nil, err
 	}
+	const plainRoom = maxPlain + zstdSlack
+	memory, free, err := allocate(plainRoom + maxStored)
+	if err != nil {
+		return nil, err
+	}
 	return &block{
-		frame:   make([]byte, 0, maxStored),
-		plain:   make([]byte, 0, maxPlain+zstdSlack),
+		plain:   memory[:0:plainRoom],
+		frame:   memory[plainRoom:plainRoom],
+		free:    free,
 		zstd:    decoder,
 		decoded: make(chan error, 1),
 	}, nil

@@ -2,8 +2,9 @@ package packed
 
 import (
 	"runtime"
+	"slices"
 	"sync"
-	"weak"
+	"time"
 )
 
 const (
@@ -11,6 +12,8 @@ const (
 	sharedBlocks = 11
 	// mostBlocks is the most for one stream. If it stalls with them all, three more streams still fit.
 	mostBlocks = sharedBlocks - 3
+	// keepIdle is how long after a stream ends its blocks wait for the next, to spare it their page faults.
+	keepIdle = 2 * time.Second
 )
 
 // shared belongs to the process, as the memory that it rations does.
@@ -24,8 +27,8 @@ type budget struct {
 	mu      sync.Mutex
 	streams int
 	lent    int
-	// idle blocks spare the next borrower its page faults, until the garbage collector takes them.
-	idle []weak.Pointer[block]
+	idle    []*block
+	sweeper *time.Timer
 }
 
 // account is one stream's part in a budget.
@@ -49,9 +52,20 @@ func (b *budget) open() *account {
 
 // close ends an account that has repaid all its blocks.
 func (a *account) close() {
-	a.budget.mu.Lock()
-	defer a.budget.mu.Unlock()
-	a.budget.streams--
+	b := a.budget
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.streams--
+	if b.sweeper != nil {
+		b.sweeper.Stop()
+	}
+	b.sweeper = time.AfterFunc(keepIdle, b.freeIdle)
+}
+
+func (b *budget) freeIdle() {
+	for idle := b.takeIdle(); idle != nil; idle = b.takeIdle() {
+		idle.free()
+	}
 }
 
 // borrow returns a block, if need be after one of this account's is repaid.
@@ -88,24 +102,25 @@ func (a *account) reserve() bool {
 func (b *budget) takeIdle() *block {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	for len(b.idle) > 0 {
-		last := len(b.idle) - 1
-		found := b.idle[last].Value()
-		b.idle = b.idle[:last]
-		if found != nil {
-			return found
-		}
+	if len(b.idle) == 0 {
+		return nil
 	}
-	return nil
+	last := len(b.idle) - 1
+	found := b.idle[last]
+	b.idle = slices.Delete(b.idle, last, last+1)
+	return found
 }
 
+// repay returns a block, or with nil only the right to one.
 func (a *account) repay(used *block) {
 	b := a.budget
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	a.held--
 	b.lent--
-	b.idle = append(b.idle, weak.Make(used))
+	if used != nil {
+		b.idle = append(b.idle, used)
+	}
 	select {
 	case a.repaid <- struct{}{}:
 	default:

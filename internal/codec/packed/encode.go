@@ -38,6 +38,7 @@ func encode(ctx context.Context, w io.Writer, data []byte) error {
 	if err != nil {
 		return err
 	}
+	defer e.proof.free()
 	if _, err := w.Write(append([]byte(magic), version)); err != nil {
 		return err
 	}
@@ -83,7 +84,7 @@ func (e *encoder) write(ctx context.Context, p part) error {
 	e.filtered = append(e.filtered[:0], e.data[p.start:p.end]...)
 	p.filter.Apply(e.filtered, int64(p.start))
 	e.frame = e.zstd.EncodeAll(e.filtered, e.frame[:0])
-	if len(e.frame) > maxStored {
+	if len(e.frame) > maxStored && p.size() > maxPlain/2 {
 		first, rest := p.cut(maxPlain / 2)
 		if err := e.write(ctx, first); err != nil {
 			return err

@@ -5,7 +5,8 @@ import (
 	"debug/elf"
 	"debug/macho"
 	"debug/pe"
-	"io"
+	"encoding/binary"
+	"slices"
 
 	"github.com/planton-mirror/planton-mirror/internal/codec/packed/filter"
 )
@@ -16,92 +17,122 @@ type section struct {
 	filter       filter.Kind
 }
 
-// sectionParts finds a program's code and relocations. Any other file has none.
+// sectionParts finds the code and relocations of a 64-bit program. Any other file has none.
+//
+// It reads the headers itself. The standard parsers also load names and
+// symbols, without a bound on memory, and are not hardened against damage.
 func sectionParts(data []byte) (parts []part) {
-	defer func() {
-		if recover() != nil { // the standard parsers are not hardened against every input
-			parts = nil
-		}
-	}()
 	size := uint64(len(data))
-	for _, read := range []func(io.ReaderAt) []section{elfSections, machOSections, peSections} {
-		for _, s := range read(&rationedReader{r: bytes.NewReader(data), left: headerRation}) {
-			if s.filter != filter.None && s.offset <= size && s.size <= size-s.offset {
-				parts = append(parts, part{start: int(s.offset), end: int(s.offset + s.size), filter: s.filter})
-			}
+	for _, s := range slices.Concat(elfSections(data), machOSections(data), peSections(data)) {
+		if s.filter != filter.None && s.offset <= size && s.size <= size-s.offset {
+			parts = append(parts, part{start: int(s.offset), end: int(s.offset + s.size), filter: s.filter})
 		}
 	}
 	return parts
 }
 
-// headerRation is how much a parser may read. Each keeps what it reads, whole tables of symbols included.
-const headerRation = 64 << 20
+// cursor reads one header after another.
+type cursor []byte
 
-type rationedReader struct {
-	r    io.ReaderAt
-	left int64
+func cursorAt(data []byte, offset uint64) cursor { return data[min(offset, uint64(len(data))):] }
+
+// read reports whether there was a whole header left.
+func read[T any](c *cursor, header *T) bool {
+	n, err := binary.Decode(*c, binary.LittleEndian, header)
+	*c = (*c)[n:]
+	return err == nil
 }
 
-func (r *rationedReader) ReadAt(p []byte, offset int64) (int, error) {
-	r.left -= int64(len(p))
-	if r.left < 0 {
-		return 0, io.ErrUnexpectedEOF
-	}
-	return r.r.ReadAt(p, offset)
-}
-
-func codeFilter(isAMD64, isARM64 bool) filter.Kind {
-	switch {
-	case isAMD64:
+func codeFilter[T comparable](processor, amd64, arm64 T) filter.Kind {
+	switch processor {
+	case amd64:
 		return filter.AMD64
-	case isARM64:
+	case arm64:
 		return filter.ARM64
 	default:
 		return filter.None
 	}
 }
 
-func elfSections(r io.ReaderAt) (found []section) {
-	f, err := elf.NewFile(r)
-	if err != nil {
+func elfSections(data []byte) (found []section) {
+	const littleEndian64 = elf.ELFMAG + "\x02\x01"
+	c := cursor(data)
+	var file elf.Header64
+	if !bytes.HasPrefix(data, []byte(littleEndian64)) || !read(&c, &file) {
 		return nil
 	}
-	code := codeFilter(f.Machine == elf.EM_X86_64, f.Machine == elf.EM_AARCH64)
-	for _, s := range f.Sections {
+	code := codeFilter(elf.Machine(file.Machine), elf.EM_X86_64, elf.EM_AARCH64)
+	c = cursorAt(data, file.Shoff)
+	for range file.Shnum {
+		var s elf.Section64
+		if !read(&c, &s) {
+			break
+		}
+		sort := elf.SectionType(s.Type)
 		switch {
-		case s.Type == elf.SHT_PROGBITS && s.Flags&elf.SHF_EXECINSTR != 0:
-			found = append(found, section{offset: s.Offset, size: s.FileSize, filter: code})
-		case s.Type == elf.SHT_RELA && f.Class == elf.ELFCLASS64:
-			found = append(found, section{offset: s.Offset, size: s.FileSize, filter: filter.Relocations})
+		case sort == elf.SHT_PROGBITS && elf.SectionFlag(s.Flags)&elf.SHF_EXECINSTR != 0:
+			found = append(found, section{offset: s.Off, size: s.Size, filter: code})
+		case sort == elf.SHT_RELA:
+			found = append(found, section{offset: s.Off, size: s.Size, filter: filter.Relocations})
 		}
 	}
 	return found
 }
 
-func machOSections(r io.ReaderAt) (found []section) {
-	const onlyInstructions = 0x80000000
-	f, err := macho.NewFile(r)
-	if err != nil {
+func machOSections(data []byte) (found []section) {
+	const (
+		headerSize64     = 32
+		onlyInstructions = 0x80000000
+		// most is more commands, and more sections, than any program has.
+		most = 255
+	)
+	c := cursor(data)
+	var file macho.FileHeader
+	if !read(&c, &file) || file.Magic != macho.Magic64 {
 		return nil
 	}
-	code := codeFilter(f.Cpu == macho.CpuAmd64, f.Cpu == macho.CpuArm64)
-	for _, s := range f.Sections {
-		if s.Flags&onlyInstructions != 0 {
-			found = append(found, section{offset: uint64(s.Offset), size: s.Size, filter: code})
+	code := codeFilter(file.Cpu, macho.CpuAmd64, macho.CpuArm64)
+	next := uint64(headerSize64)
+	for range min(file.Ncmd, most) {
+		// Every command starts as a segment does, with its sort and its length.
+		c = cursorAt(data, next)
+		var segment macho.Segment64
+		if !read(&c, &segment) {
+			break
+		}
+		next += uint64(segment.Len)
+		if segment.Cmd != macho.LoadCmdSegment64 {
+			continue
+		}
+		for range min(segment.Nsect, most) {
+			var s macho.Section64
+			if read(&c, &s) && s.Flags&onlyInstructions != 0 {
+				found = append(found, section{offset: uint64(s.Offset), size: s.Size, filter: code})
+			}
 		}
 	}
 	return found
 }
 
-func peSections(r io.ReaderAt) (found []section) {
-	f, err := pe.NewFile(r)
-	if err != nil {
+func peSections(data []byte) (found []section) {
+	const pointerAt, signature = 0x3C, "PE\x00\x00"
+	c := cursorAt(data, pointerAt)
+	var start uint32
+	if !bytes.HasPrefix(data, []byte("MZ")) || !read(&c, &start) {
 		return nil
 	}
-	code := codeFilter(f.Machine == pe.IMAGE_FILE_MACHINE_AMD64, f.Machine == pe.IMAGE_FILE_MACHINE_ARM64)
-	for _, s := range f.Sections {
-		if s.Characteristics&pe.IMAGE_SCN_CNT_CODE != 0 {
-			found = append(found, section{offset: uint64(s.Offset), size: uint64(s.Size), filter: code})
+	c, signed := bytes.CutPrefix(cursorAt(data, uint64(start)), []byte(signature))
+	var file pe.FileHeader
+	if !signed || !read(&c, &file) {
+		return nil
+	}
+	code := codeFilter(file.Machine, pe.IMAGE_FILE_MACHINE_AMD64, pe.IMAGE_FILE_MACHINE_ARM64)
+	c = cursorAt(c, uint64(file.SizeOfOptionalHeader))
+	for range file.NumberOfSections {
+		var s pe.SectionHeader32
+		if read(&c, &s) && s.Characteristics&pe.IMAGE_SCN_CNT_CODE != 0 {
+			size := uint64(s.SizeOfRawData)
+			found = append(found, section{offset: uint64(s.PointerToRawData), size: size, filter: code})
 		}
 	}
 	return found

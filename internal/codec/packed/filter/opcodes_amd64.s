@@ -42,6 +42,7 @@ TEXT ·findOpcodesAVX2(SB), NOSPLIT, $0-40
 	FILL(0x05, X7, Y7)
 
 group:
+	PREFETCHT0 2048(SI)
 	MATCH(0, AX)
 	MATCH(32, DX)
 	SHLQ    $32, DX
