@@ -3,10 +3,14 @@ package packed
 import (
 	"errors"
 	"io"
+	"slices"
 	"sync/atomic"
 
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 )
+
+// pieceSize is the most in one write. Writing a whole block to a file at once costs the kernel more time.
+const pieceSize = 512 << 10
 
 // Decode writes the content of all of r to w, in order and in large pieces: exactly size bytes, or an error.
 // It reads, decodes and writes side by side, and returns when it has finished with both r and w.
@@ -121,12 +125,14 @@ func (s *stream) write(w io.Writer, b *block) error {
 	if err := <-b.decoded; err != nil {
 		return s.fail(err)
 	}
-	n, err := w.Write(b.plain)
-	if err != nil {
-		return s.fail(err)
-	}
-	if n < len(b.plain) {
-		return s.fail(io.ErrShortWrite)
+	for piece := range slices.Chunk(b.plain, pieceSize) {
+		n, err := w.Write(piece)
+		if err != nil {
+			return s.fail(err)
+		}
+		if n < len(piece) {
+			return s.fail(io.ErrShortWrite)
+		}
 	}
 	return nil
 }

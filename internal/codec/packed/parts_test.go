@@ -2,7 +2,6 @@ package packed
 
 import (
 	"debug/elf"
-	"fmt"
 	"math/rand/v2"
 	"os"
 	"runtime"
@@ -30,7 +29,10 @@ func TestEachSortOfProgramGetsItsFilters(t *testing.T) {
 		"pe-amd64":    {filter.AMD64, filter.FuncIndex, filter.Funcs},
 	}
 	for name, program := range programs() {
-		tk.Equal(t, name, fmt.Sprint(filtersOf(program)), fmt.Sprint(want[name]))
+		got := filtersOf(program)
+		if !slices.Equal(got, want[name]) {
+			t.Errorf("%s: got filters %d, want %d", name, got, want[name])
+		}
 	}
 }
 

@@ -87,13 +87,14 @@ func relocations(count int) (table []byte) {
 }
 
 func elfProgram(machine elf.Machine, code []byte, funcs int) []byte {
+	const withAddends = uint32(elf.SHT_RELA) //nolint:misspell // ELF's own name
 	moves := relocations(200)
 	file := elf.Header64{Machine: uint16(machine), Shoff: 64, Shnum: 2}
 	copy(file.Ident[:], elf.ELFMAG+"\x02\x01\x01")
 	headers := fields(file,
 		elf.Section64{Type: uint32(elf.SHT_PROGBITS), Flags: uint64(elf.SHF_EXECINSTR), Off: codeAt,
 			Size: uint64(len(code))},
-		elf.Section64{Type: uint32(elf.SHT_RELA), Off: uint64(codeAt + len(code)), Size: uint64(len(moves))})
+		elf.Section64{Type: withAddends, Off: uint64(codeAt + len(code)), Size: uint64(len(moves))})
 	return slices.Concat(padded(headers), code, moves, funcTable(funcs), []byte("the end"))
 }
 

@@ -72,7 +72,7 @@ func elfSections(data []byte) (found []section) {
 		switch {
 		case sort == elf.SHT_PROGBITS && elf.SectionFlag(s.Flags)&elf.SHF_EXECINSTR != 0:
 			found = append(found, section{offset: s.Off, size: s.Size, filter: code})
-		case sort == elf.SHT_RELA:
+		case sort == elf.SHT_RELA: //nolint:misspell // ELF's own name
 			found = append(found, section{offset: s.Off, size: s.Size, filter: filter.Relocations})
 		}
 	}

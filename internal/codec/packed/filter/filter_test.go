@@ -10,7 +10,12 @@ import (
 
 // tricky draws from bytes that make opcodes overlap, operands carry, and records short.
 func tricky(random *rand.Rand, size int) []byte {
-	alphabets := []string{"\xE8", "\xE8\x8D\x05\xFF\x00", "\x94\x90\xF0\x97\xFF", "\x00\x00\x00\x00\x00\x00\x00\x03\xFF"}
+	alphabets := []string{
+		"\xE8",
+		"\xE8\x8D\x05\xFF\x00",
+		"\x94\x90\xF0\x97\xFF",
+		"\x00\x00\x00\x00\x00\x00\x00\x03\xFF",
+	}
 	alphabet := alphabets[random.IntN(len(alphabets))]
 	data := make([]byte, size)
 	for i := range data {
