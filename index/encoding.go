@@ -28,7 +28,7 @@ func parseNameKey(key []byte) (artifact.Name, error) {
 
 // A name's value is its records, then a CRC-32 of key and records: bbolt has
 // no checksums on data. A record is two blobs (digest, size), the time in
-// nanoseconds, a byte of flags, and From after its 16-bit length.
+// nanoseconds, a byte of flags, From after its 16-bit length, and the BLAKE3 if a flag says so.
 const (
 	blobSize = sha256.Size + 8
 
@@ -43,6 +43,7 @@ const (
 	flagPrivate       = 1
 	flagIrreplaceable = 2
 	flagVerified      = 4
+	flagBlake3        = 8
 )
 
 var order = binary.BigEndian
@@ -66,7 +67,11 @@ func appendRecord(value []byte, r artifact.Record) []byte {
 	value = appendTime(value, r.FirstSeen)
 	value = append(value, flagsOf(r))
 	value = order.AppendUint16(value, uint16(len(from)))
-	return append(value, from...)
+	value = append(value, from...)
+	if r.Blake3.IsZero() {
+		return value
+	}
+	return append(value, r.Blake3[:]...)
 }
 
 func flagsOf(r artifact.Record) byte {
@@ -79,6 +84,9 @@ func flagsOf(r artifact.Record) byte {
 	}
 	if r.Verified {
 		flags |= flagVerified
+	}
+	if !r.Blake3.IsZero() {
+		flags |= flagBlake3
 	}
 	return flags
 }
@@ -105,7 +113,7 @@ func decodeRecords(name artifact.Name, key, value []byte) ([]artifact.Record, er
 func decodeRecord(name artifact.Name, b []byte) (artifact.Record, int) {
 	flags := b[flagsAt]
 	size := fromAt + int(order.Uint16(b[fromLengthAt:]))
-	return artifact.Record{
+	r := artifact.Record{
 		Name:          name,
 		Content:       decodeBlob(b[contentAt:]),
 		Original:      decodeBlob(b[originalAt:]),
@@ -114,7 +122,11 @@ func decodeRecord(name artifact.Name, b []byte) (artifact.Record, int) {
 		Private:       flags&flagPrivate != 0,
 		Irreplaceable: flags&flagIrreplaceable != 0,
 		Verified:      flags&flagVerified != 0,
-	}, size
+	}
+	if flags&flagBlake3 != 0 {
+		size += copy(r.Blake3[:], b[size:])
+	}
+	return r, size
 }
 
 func appendBlob(value []byte, blob artifact.Blob) []byte {

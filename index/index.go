@@ -20,7 +20,11 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 )
 
-const formatVersion = "1"
+const (
+	formatVersion = "2"
+	// firstFormat differs only in that no record has a BLAKE3, so it is relabelled as it is.
+	firstFormat = "1"
+)
 
 // Keys join their parts with a zero byte, which no name contains.
 var (
@@ -75,8 +79,10 @@ func (x *Index) open() error {
 
 // prepare refuses a file of another format, and gives a new one its buckets.
 func prepare(tx *bolt.Tx) error {
-	if meta := tx.Bucket(bucketMeta); meta != nil && string(meta.Get(keyFormat)) != formatVersion {
-		return errors.New("another format")
+	if meta := tx.Bucket(bucketMeta); meta != nil {
+		if format := string(meta.Get(keyFormat)); format != formatVersion && format != firstFormat {
+			return errors.New("another format")
+		}
 	}
 	for _, name := range allBuckets {
 		if _, err := tx.CreateBucketIfNotExists(name); err != nil {

@@ -138,9 +138,23 @@ func TestAFileThatIsNoIndexIsReplaced(t *testing.T) {
 
 func TestAnIndexOfAnotherFormatIsEmptied(t *testing.T) {
 	x := holding(t, early)
-	tk.OK(t, x.update(func(tx *bolt.Tx) error { return tx.Bucket(bucketMeta).Put(keyFormat, []byte("2")) }))
+	tk.OK(t, x.update(func(tx *bolt.Tx) error { return tx.Bucket(bucketMeta).Put(keyFormat, []byte("3")) }))
 	tk.OK(t, x.Close())
 	hasRecords(t, openAt(t, x.path), early.Name)
+}
+
+func TestAnIndexOfTheFirstFormatIsKeptAndTakesRecordsWithABlake3(t *testing.T) {
+	x := holding(t, early)
+	tk.OK(t, x.update(func(tx *bolt.Tx) error { return tx.Bucket(bucketMeta).Put(keyFormat, []byte("1")) }))
+	tk.OK(t, x.Close())
+
+	x = openAt(t, x.path)
+	summed, later := early, early
+	summed.FirstSeen = early.FirstSeen.Add(time.Second)
+	summed.Blake3 = artifact.Blake3{1, 2, 3}
+	later.FirstSeen = early.FirstSeen.Add(time.Minute)
+	tk.OK(t, x.Add(summed, later))
+	hasRecords(t, x, early.Name, early, summed, later)
 }
 
 func TestDamageNeverShowsAsAWrongRecord(t *testing.T) {

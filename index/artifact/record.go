@@ -15,6 +15,8 @@ type Record struct {
 	// Content is the artifact's identity: the executable inside a compressed
 	// asset, and the original itself for any other.
 	Content Blob `json:"content"`
+	// Blake3 is the content's. Records that an earlier version wrote have none.
+	Blake3 Blake3 `json:"blake3,omitzero"`
 	// Original is the asset exactly as published.
 	Original  Blob      `json:"original"`
 	FirstSeen time.Time `json:"firstSeen"`
