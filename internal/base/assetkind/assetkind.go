@@ -23,11 +23,11 @@ const (
 )
 
 // traits says how each kind is treated. Callers ask for the trait that they mean, not for the kind.
-var traits = [...]struct{ gzipped, runs, reencoded, compactable bool }{
+var traits = [...]struct{ gzipped, runs, reencoded, compactable, hasFiles bool }{
 	File:       {},
 	Executable: {gzipped: true, runs: true, reencoded: true, compactable: true},
-	Tarball:    {},
-	Zip:        {},
+	Tarball:    {hasFiles: true},
+	Zip:        {hasFiles: true},
 }
 
 // Of returns the kind of a name.
@@ -57,6 +57,9 @@ func (k Kind) Reencoded() bool { return traits[k].reencoded }
 
 // Compactable reports whether a store may keep the content as a delta alone.
 func (k Kind) Compactable() bool { return traits[k].compactable }
+
+// HasFiles reports whether the content is an archive, whose files can be sent one by one.
+func (k Kind) HasFiles() bool { return traits[k].hasFiles }
 
 // ContentFile returns the file name for an asset's content.
 func ContentFile(name artifact.Name) string {

@@ -26,6 +26,8 @@ type File struct {
 	unsynced  int64
 	syncing   errgroup.Group // keeps the error: the kernel reports a lost write only once
 	published bool
+	// durable is false for a file that its readers check, and can get again.
+	durable bool
 }
 
 // New creates a temporary file in dir, which must be on the same file system
@@ -38,9 +40,20 @@ func New(dir string) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	file := &File{file: f}
+	file := &File{file: f, durable: true}
 	file.syncing.SetLimit(1)
 	return file, nil
+}
+
+// NewUnsynced is New for a file that its readers check, and can get again. It never waits for
+// the disk. Other processes see it whole, but after a power cut it may hold anything.
+func NewUnsynced(dir string) (*File, error) {
+	f, err := New(dir)
+	if err != nil {
+		return nil, err
+	}
+	f.durable = false
+	return f, nil
 }
 
 // Name returns the temporary path.
@@ -50,7 +63,7 @@ func (f *File) Name() string { return f.file.Name() }
 func (f *File) Write(p []byte) (int, error) {
 	n, err := f.file.Write(p)
 	f.unsynced += int64(n)
-	if f.unsynced >= syncStep && f.syncing.TryGo(f.file.Sync) {
+	if f.durable && f.unsynced >= syncStep && f.syncing.TryGo(f.file.Sync) {
 		f.unsynced = 0
 	}
 	return n, err
@@ -59,8 +72,11 @@ func (f *File) Write(p []byte) (int, error) {
 // WriteAt overwrites what was written before.
 func (f *File) WriteAt(p []byte, offset int64) (int, error) { return f.file.WriteAt(p, offset) }
 
-// Commit makes the bytes durable under path.
+// Commit publishes the bytes under path.
 func (f *File) Commit(path string, perm fs.FileMode) error {
+	if !f.durable {
+		return f.commitUnsynced(path, perm)
+	}
 	if err := f.finish(perm); err != nil {
 		return err
 	}
@@ -73,6 +89,21 @@ func (f *File) Commit(path string, perm fs.FileMode) error {
 	}
 	f.published = true
 	return syncDir(dir)
+}
+
+func (f *File) commitUnsynced(path string, perm fs.FileMode) error {
+	chmodErr := f.file.Chmod(perm)
+	if err := errors.Join(chmodErr, f.file.Close()); err != nil {
+		return err
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	if err := os.Rename(f.Name(), path); err != nil {
+		return err
+	}
+	f.published = true
+	return nil
 }
 
 // finish syncs the file, and closes it whatever has failed.
@@ -112,6 +143,19 @@ func WriteBytes(path string, perm fs.FileMode, data []byte) error {
 		_, err := w.Write(data)
 		return err
 	})
+}
+
+// WriteUnsynced is WriteBytes through [NewUnsynced].
+func WriteUnsynced(path string, perm fs.FileMode, data []byte) error {
+	f, err := NewUnsynced(filepath.Dir(path))
+	if err != nil {
+		return err
+	}
+	defer f.Discard()
+	if _, err := f.Write(data); err != nil {
+		return err
+	}
+	return f.Commit(path, perm)
 }
 
 // makeDir creates dir and its parents, syncing each new entry.

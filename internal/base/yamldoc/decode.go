@@ -101,7 +101,7 @@ func decodeStruct(problems *Problems, n *Node, v reflect.Value, path string) {
 	}
 }
 
-// SetText parses text into a string, a boolean, an int or an [encoding.TextUnmarshaler].
+// SetText parses text into a string, a boolean, an integer or an [encoding.TextUnmarshaler].
 func SetText(v reflect.Value, text string) error {
 	switch target := v.Addr().Interface().(type) {
 	case encoding.TextUnmarshaler:
@@ -112,12 +112,12 @@ func SetText(v reflect.Value, text string) error {
 			return fmt.Errorf("%q is not true or false", text)
 		}
 		*target = value || text == "1"
-	case *int:
-		value, err := strconv.Atoi(text)
+	case *int, *int64:
+		value, err := strconv.ParseInt(text, 10, v.Type().Bits())
 		if err != nil || value < 0 {
 			return fmt.Errorf("%q is not a whole number of zero or more", text)
 		}
-		*target = value
+		v.SetInt(value)
 	default:
 		v.SetString(text)
 	}
