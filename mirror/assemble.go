@@ -25,6 +25,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/mirror/internal/metrics"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/policy"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/store"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/trees"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/upkeep"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/web"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/work"
@@ -54,6 +55,7 @@ type assembly struct {
 	keys      bundle.Keys
 	origins   *origin.Origins
 	parent    *remote.Mirror // nil if there is none
+	trees     *trees.Trees
 	derive    *derive.Deriver
 	ingest    *ingest.Ingest
 	upkeep    *upkeep.Upkeep
@@ -145,17 +147,21 @@ func (a *assembly) connectOrigins(context.Context) error {
 
 // makeWorkers makes the parts that write to the store.
 func (a *assembly) makeWorkers() {
+	a.trees = trees.New(a.blobs)
 	a.derive = derive.New(derive.Options{
-		Blobs:   a.blobs,
-		Deltas:  a.deltas,
-		Catalog: a.catalog,
-		Group:   a.group,
-		Metrics: a.metrics,
-		Log:     a.log,
+		Blobs:        a.blobs,
+		Trees:        a.trees,
+		Deltas:       a.deltas,
+		MaxDeltaSize: int64(a.config.MaxDeltaSize),
+		Catalog:      a.catalog,
+		Group:        a.group,
+		Metrics:      a.metrics,
+		Log:          a.log,
 	})
 	a.ingest = ingest.New(ingest.Options{
 		Catalog:        a.catalog,
 		Blobs:          a.blobs,
+		Trees:          a.trees,
 		Policy:         a.policy,
 		Group:          a.group,
 		Metrics:        a.metrics,
@@ -173,6 +179,7 @@ func (a *assembly) makeWorkers() {
 		Config:   a.config,
 		Catalog:  a.catalog,
 		Blobs:    a.blobs,
+		Trees:    a.trees,
 		Policy:   a.policy,
 		Ingest:   a.ingest,
 		Derive:   a.derive,
@@ -197,6 +204,7 @@ func (a *assembly) routes() http.Handler {
 		Config:   a.config,
 		Catalog:  a.catalog,
 		Blobs:    a.blobs,
+		Trees:    a.trees,
 		Ingest:   a.ingest,
 		Derive:   a.derive,
 		Upkeep:   a.upkeep,

@@ -43,6 +43,9 @@ func exportCommand() *cobra.Command {
 	flags.StringVar(&req.Since, "since", "", "An earlier bundle, or an inventory. Only what is new or lost is carried.")
 	flags.BoolVar(&req.Originals, "originals", false,
 		"Carry components as published, for scanners that want whole files.")
+	flags.BoolVar(&req.Trees, "trees", false,
+		"Carry a plugin or CLI as deltas of its files, if another version has crossed. "+
+			"The other side then lacks the archive itself, which stock Pulumi and locks of format 1 need.")
 	flags.StringArrayVar(&req.Programs, "program", nil,
 		"An executable to add, such as planton for another platform. Repeatable.")
 	flags.BoolVar(&f.self, "self", false, "Add this planton-mirror, and the planton beside it or on PATH.")

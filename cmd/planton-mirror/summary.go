@@ -28,14 +28,17 @@ func (b summary) print(asJSON bool, verb string) error {
 	if asJSON {
 		return cli.PrintJSON(b)
 	}
-	carried := map[artifact.Blob]bundle.Object{}
+	forms := map[artifact.Blob]string{}
+	carried := map[artifact.Blob]int64{}
 	for _, o := range b.Objects {
-		carried[o.Content] = o
+		if !o.IsFile() {
+			forms[o.Content] = o.Encoding
+		}
+		carried[o.Named()] += o.Size
 	}
 	err := cli.Table(false, "NAME\tPUBLISHED\tCARRIED\tAS", b.Records, func(r artifact.Record) []string {
-		o := carried[r.Content]
-		form := cmp.Or(o.Encoding, "already there")
-		return []string{r.Name.String(), units.Bytes(r.Original.Size), units.Bytes(o.Size), form}
+		form := cmp.Or(forms[r.Content], "already there")
+		return []string{r.Name.String(), units.Bytes(r.Original.Size), units.Bytes(carried[r.Content]), form}
 	})
 	if err != nil {
 		return err

@@ -10,6 +10,7 @@ import (
 
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/base/platform"
+	"github.com/planton-mirror/planton-mirror/internal/protocol/lockfile"
 	"github.com/planton-mirror/planton-mirror/internal/runner/locking"
 	"github.com/planton-mirror/planton-mirror/internal/runner/pins"
 	"github.com/planton-mirror/planton-mirror/internal/runner/project"
@@ -40,7 +41,12 @@ func (a app) lockCommand() *cobra.Command {
 			"and the platforms that --platform leaves out.")
 	cmd.Flags().BoolVar(&opts.NoCLI, "no-pulumi", false,
 		"Leave the Pulumi CLI out, so that the one on PATH is used.")
+	cmd.Flags().IntVar(&opts.Format, "format", 0,
+		"2 also pins the files in archives, and an older planton reads only 1. A lock keeps its own; a new one has 2.")
 	cmd.RunE = a.withoutLock(func(ctx context.Context, p *project.Project, args []string) error {
+		if cmd.Flags().Changed("format") && (opts.Format < lockfile.FirstFormat || opts.Format > lockfile.NewestFormat) {
+			return fault.Invalid("--format: write 1 or 2")
+		}
 		for _, text := range slices.Compact(slices.Sorted(slices.Values(*platforms))) {
 			on, err := platform.Parse(text)
 			if err != nil {

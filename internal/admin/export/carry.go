@@ -1,15 +1,16 @@
 package export
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/assetkind"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/base/httpget"
+	"github.com/planton-mirror/planton-mirror/internal/codec/delta"
 	"github.com/planton-mirror/planton-mirror/internal/codec/gobin"
 	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/bundle"
@@ -21,14 +22,14 @@ import (
 )
 
 // carryAll puts into the plan the items that the other side lacks, and describes them.
-func (e Exporter) carryAll(ctx context.Context, p *Plan, items []item, originals bool) ([]sbom.Item, error) {
+func (e Exporter) carryAll(ctx context.Context, p *Plan, items []item, req Request) ([]sbom.Item, error) {
 	var all []sbom.Item
 	for _, it := range items {
 		if h := p.earlier[it.record.Name]; h != nil && h.Content == it.record.Content {
 			h.Required = true
 			continue
 		}
-		described, err := e.carry(ctx, p, it, originals)
+		described, err := e.carry(ctx, p, it, req)
 		switch {
 		case err == nil:
 			all = append(all, described)
@@ -42,7 +43,7 @@ func (e Exporter) carryAll(ctx context.Context, p *Plan, items []item, originals
 }
 
 // carry puts an item into the plan and describes it. If it fails, no part of the bundle depends on the item.
-func (e Exporter) carry(ctx context.Context, p *Plan, it item, originals bool) (sbom.Item, error) {
+func (e Exporter) carry(ctx context.Context, p *Plan, it item, req Request) (sbom.Item, error) {
 	r := it.record
 	objects := len(p.Inventory.Objects)
 	had := p.have[r.Content]
@@ -51,7 +52,7 @@ func (e Exporter) carry(ctx context.Context, p *Plan, it item, originals bool) (
 		p.have[r.Content] = had
 		return sbom.Item{}, fmt.Errorf("export %s: %w", r.Name, err)
 	}
-	if err := e.addContent(ctx, p, it, originals); err != nil {
+	if err := e.addContent(ctx, p, it, req); err != nil {
 		return undo(err)
 	}
 	info, err := e.modulesOf(ctx, r)
@@ -70,8 +71,14 @@ func (e Exporter) modulesOf(ctx context.Context, r artifact.Record) (gobin.Info,
 }
 
 // addContent chooses an item's form. One whose original is damaged on the other side gets that, if it can be had.
-func (e Exporter) addContent(ctx context.Context, p *Plan, it item, originals bool) error {
-	if originals {
+func (e Exporter) addContent(ctx context.Context, p *Plan, it item, req Request) error {
+	// An archive that the other side has asked for by name is wanted whole.
+	if req.Trees && !it.wanted && assetkind.Of(it.record.Name).HasFiles() && !p.require(it.record.Content) {
+		if added, err := e.addFiles(ctx, p, it.record); added || err != nil {
+			return err
+		}
+	}
+	if req.Originals {
 		return e.addAsPublished(ctx, p, it.record)
 	}
 	if it.loss == wire.DamagedOriginal {
@@ -101,24 +108,28 @@ func (e Exporter) addSmallest(ctx context.Context, p *Plan, r artifact.Record) e
 	if !assetkind.Of(r.Name).Reencoded() {
 		return e.addOriginal(ctx, p, r)
 	}
-	bases := deltabase.Rank(r.Name, r.Content.Size, p.bases)
-	if len(bases) == 0 {
-		return e.addZstd(ctx, p, r)
-	}
-	data, base, err := e.Mirror.Delta(ctx, r, bases, true)
-	if err != nil {
+	bases := wire.ItemsOf(deltabase.Rank(r.Name, r.Content.Size, p.bases))
+	if err := e.addDelta(ctx, p, wire.Item{Record: r}, bases); !errors.Is(err, remote.ErrNoDelta) {
 		return err
 	}
-	if data == nil {
-		return e.addZstd(ctx, p, r)
-	}
-	if required := p.require(base.Content); !required {
-		return e.addZstd(ctx, p, r)
-	}
-	o := bundle.Object{Encoding: bundle.Delta, Content: r.Content, Base: base.Content}
-	alreadyChecked := func(artifact.Blob) error { return nil }
-	return p.addObject(o, bytes.NewReader(data), alreadyChecked)
+	return e.addZstd(ctx, p, r)
 }
+
+// addDelta returns [remote.ErrNoDelta] if it adds nothing.
+func (e Exporter) addDelta(ctx context.Context, p *Plan, item wire.Item, bases []wire.Item) error {
+	request := remote.DeltaRequest{Target: item, Bases: bases, Patient: true, Newest: delta.V1}
+	if p.Inventory.Format >= bundle.TreeFormat {
+		request.Newest = delta.V2
+	}
+	return e.Mirror.Delta(ctx, request, func(base wire.Item, body io.Reader) error {
+		if !p.require(base.Record.Content) {
+			return remote.ErrNoDelta
+		}
+		return p.addObject(objectFrom(item, base, bundle.Delta), body, alreadyChecked)
+	})
+}
+
+func alreadyChecked(artifact.Blob) error { return nil }
 
 var errOriginalDropped = fault.Absent(
 	"its original was dropped and cannot be fetched again: export without --originals")

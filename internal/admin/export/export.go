@@ -6,7 +6,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
+	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/bundle"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/remote"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
@@ -23,6 +25,8 @@ type Request struct {
 	// Since is an earlier bundle or an inventory. The losses in an inventory count as wants.
 	Since     string
 	Originals bool
+	// Trees writes format 2, in which an archive goes as its files if another version of it has crossed.
+	Trees bool
 }
 
 // Exporter talks to a mirror.
@@ -36,12 +40,18 @@ func (e Exporter) Plan(ctx context.Context, req Request, dir string) (*Plan, err
 	if err := req.Selection.Validate(); err != nil {
 		return nil, err
 	}
+	if req.Trees && req.Originals {
+		return nil, fault.Invalid("--trees leaves out published bytes, and --originals carries them: pass one")
+	}
 	// Asking for the decisions first also proves that the token may export.
 	decisions, err := remote.Get[[]wire.Event](ctx, e.Mirror, "/v1/admin/decisions")
 	if err != nil {
 		return nil, err
 	}
 	p := newPlan(decisions)
+	if req.Trees {
+		p.Inventory.Format = bundle.TreeFormat
+	}
 	if err := e.gather(ctx, p, req, dir); err != nil {
 		p.Close()
 		return nil, err
@@ -71,12 +81,15 @@ func (e Exporter) gather(ctx context.Context, p *Plan, req Request, dir string) 
 	items := inOrder(chosen)
 	e.noteEmptyFiles(items)
 	before := withoutLost(since.All(), items)
+	if !req.Trees {
+		before = slices.DeleteFunc(before, func(h bundle.Held) bool { return h.AsFiles })
+	}
 	p.buildOn(before)
 	p.spool, err = newSpool(dir)
 	if err != nil {
 		return err
 	}
-	described, err := e.carryAll(ctx, p, items, req.Originals)
+	described, err := e.carryAll(ctx, p, items, req)
 	if err != nil {
 		return err
 	}
@@ -95,6 +108,9 @@ func (e Exporter) gather(ctx context.Context, p *Plan, req Request, dir string) 
 		return err
 	}
 	p.addEarlier(before)
+	if !req.Trees && !req.Originals {
+		e.adviseTrees(p)
+	}
 	return nil
 }
 

@@ -1,6 +1,7 @@
 package export
 
 import (
+	"bytes"
 	"fmt"
 	"io"
 	"maps"
@@ -54,13 +55,16 @@ func (p *Plan) Open(o bundle.Object) (io.ReadCloser, error) {
 	if path, ok := p.programs[o.Path]; ok {
 		return os.Open(path)
 	}
+	if o.Encoding == bundle.Same {
+		return io.NopCloser(bytes.NewReader(nil)), nil
+	}
 	return p.spool.take(o.Digest)
 }
 
 // buildOn notes what the other side has. None of it is required yet.
 func (p *Plan) buildOn(before []bundle.Held) {
 	for _, h := range before {
-		p.earlier[h.Name] = &bundle.Held{Record: h.Record, Bundle: h.Bundle}
+		p.earlier[h.Name] = &bundle.Held{Record: h.Record, Bundle: h.Bundle, AsFiles: h.AsFiles}
 	}
 	for _, h := range bundle.Newest(before) {
 		p.bases = append(p.bases, h.Record)
@@ -87,6 +91,11 @@ func (p *Plan) carries(blob artifact.Blob) bool {
 	return slices.ContainsFunc(p.Inventory.Objects, func(o bundle.Object) bool { return o.Blob == blob })
 }
 
+// carriesFile reports whether one of the objects gives this file, of any archive.
+func (p *Plan) carriesFile(file artifact.Blob) bool {
+	return slices.ContainsFunc(p.Inventory.Objects, func(o bundle.Object) bool { return o.IsFile() && o.Content == file })
+}
+
 // addObject spools an object's bytes, and lists it if check passes.
 func (p *Plan) addObject(o bundle.Object, body io.Reader, check func(artifact.Blob) error) error {
 	blob, err := p.spool.put(body, check)
@@ -95,8 +104,11 @@ func (p *Plan) addObject(o bundle.Object, body io.Reader, check func(artifact.Bl
 	}
 	o.Blob = blob
 	o.Path = "objects/" + blob.Digest.Hex() + "." + o.Encoding
+	if o.Encoding == bundle.Same { // all of those have the same bytes, which is none
+		o.Path = "objects/" + o.Content.Digest.Hex() + "." + o.Encoding
+	}
 	p.Inventory.Objects = append(p.Inventory.Objects, o)
-	p.have[o.Content] = true
+	p.have[o.Named()] = true
 	return nil
 }
 

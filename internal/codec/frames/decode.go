@@ -18,6 +18,12 @@ import (
 // Decode decompresses all of r into w, and fails unless the result is want.
 // The input is not trusted: memory is fixed, and output stops at want.Size.
 func Decode(w io.Writer, r io.Reader, want artifact.Blob) error {
+	_, err := verify.Sums{Blob: want}.Write(w, func(w io.Writer) error { return Expand(w, r, want.Size) })
+	return err
+}
+
+// Expand is Decode for a caller that checks the result itself.
+func Expand(w io.Writer, r io.Reader, size int64) error {
 	workers := min(runtime.GOMAXPROCS(0), maxWorkers)
 	decoder, err := zstd.NewReader(nil, zstd.WithDecoderConcurrency(workers), zstd.WithDecodeAllCapLimit(true),
 		zstd.WithDecoderMaxMemory(2*frameSize))
@@ -30,17 +36,16 @@ func Decode(w io.Writer, r io.Reader, want artifact.Blob) error {
 	defer p.stop()
 	go p.readFrames(r, decoder)
 
-	seen := verify.NewHasher()
-	left := want.Size
+	left := size
 	for f := range p.queued {
 		if err := <-f.decoded; err != nil {
 			return err
 		}
 		left -= int64(len(f.plain))
 		if left < 0 {
-			return fault.Corrupt("the zstd stream holds more than the expected %d bytes", want.Size)
+			return fault.Corrupt("the zstd stream holds more than the expected %d bytes", size)
 		}
-		if err := seen.WriteBeside(w, f.plain); err != nil {
+		if _, err := w.Write(f.plain); err != nil {
 			return err
 		}
 		p.free <- f
@@ -48,7 +53,7 @@ func Decode(w io.Writer, r io.Reader, want artifact.Blob) error {
 	if !errors.Is(p.readErr, errEnd) {
 		return p.readErr
 	}
-	return verify.Match(seen.Blob(), want)
+	return nil
 }
 
 // pipeline passes a fixed number of frames round, from a reader through the decoders to a writer.

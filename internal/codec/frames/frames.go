@@ -35,7 +35,16 @@ const (
 
 // Encode compresses all of r into w, on one core.
 func Encode(ctx context.Context, w io.Writer, r io.Reader) error {
-	encoder, err := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedBetterCompression),
+	return encode(ctx, w, r, zstd.SpeedBetterCompression)
+}
+
+// EncodeQuickly is Encode for when somebody waits.
+func EncodeQuickly(ctx context.Context, w io.Writer, r io.Reader) error {
+	return encode(ctx, w, r, zstd.SpeedDefault)
+}
+
+func encode(ctx context.Context, w io.Writer, r io.Reader, level zstd.EncoderLevel) error {
+	encoder, err := zstd.NewWriter(nil, zstd.WithEncoderLevel(level),
 		zstd.WithWindowSize(frameSize), zstd.WithEncoderConcurrency(1),
 		zstd.WithEncoderCRC(false)) // readers check SHA-256
 	if err != nil {

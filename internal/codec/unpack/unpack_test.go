@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
 	"github.com/planton-mirror/planton-mirror/internal/test/fakehub"
 	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
 )
@@ -65,7 +66,7 @@ func extract(t *testing.T, name string, packed []byte) (archive, dir string, err
 	outer := t.TempDir()
 	archive, dir = tk.WriteFile(t, filepath.Join(outer, name), packed), filepath.Join(outer, "in")
 	tk.OK(t, os.Mkdir(dir, 0o755))
-	err = Extract(archive, dir)
+	_, err = Extract(archive, verify.Bytes(packed).Digest, dir)
 	tk.Equal(t, "entries beside the folder", len(tk.Must(os.ReadDir(outer))), 2)
 	return archive, dir, err
 }
@@ -160,23 +161,5 @@ func TestACutOrEmptyArchiveIsCorrupt(t *testing.T) {
 		tk.Is(t, err, artifact.ErrCorrupt, "cut or damaged")
 		_, _, err = extract(t, name, pack(t))
 		tk.Is(t, err, artifact.ErrCorrupt, "empty")
-	}
-}
-
-func TestAListingTellsAChangedFolder(t *testing.T) {
-	for name, pack := range formats {
-		archive, dir, err := extract(t, name, pack(t, file("a/b", "one")))
-		tk.OK(t, err)
-		listing := tk.Must(List(archive))
-		tk.OK(t, listing.Check(dir, false))
-
-		tk.WriteFile(t, filepath.Join(dir, "more"), "x")
-		tk.OK(t, listing.Check(dir, true))
-		tk.Is(t, listing.Check(dir, false), artifact.ErrCorrupt, "more is not what the archive holds")
-
-		changed := tk.WriteFile(t, filepath.Join(dir, "a/b"), "two")
-		tk.Is(t, listing.Check(dir, true), artifact.ErrCorrupt, "is not what the archive holds")
-		tk.OK(t, os.Remove(changed))
-		tk.Is(t, listing.Check(dir, true), artifact.ErrCorrupt, "lacks files")
 	}
 }

@@ -4,99 +4,108 @@ import (
 	"archive/tar"
 	"archive/zip"
 	"bufio"
+	"context"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path"
-	"path/filepath"
-	"strings"
 
-	"github.com/planton-mirror/planton-mirror/internal/base/assetkind"
-	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
+
+	"github.com/planton-mirror/planton-mirror/internal/base/fault"
+	"github.com/planton-mirror/planton-mirror/internal/codec/tree"
 )
 
 const (
-	maxBytes   = 16 << 30
 	maxEntries = 200_000
 	// maxTrailer bounds what is read after a tar's last member.
 	maxTrailer = 1 << 20
+	zipMagic   = "PK"
 )
 
 // entry is a member of an archive, with a name that is known to be local.
 type entry struct {
 	name string
 	mode fs.FileMode
+	size int64  // as declared
 	link string // a symbolic link's target, or with a regular mode a hard link's
 	body io.Reader
 }
 
 func (e entry) isSymlink() bool { return e.mode&fs.ModeSymlink != 0 }
 
-// staysInside reports whether the entry's name, and its link if it has one, are local on every system.
-func (e entry) staysInside() bool {
-	if !filepath.IsLocal(e.name) || strings.Contains(e.name, `\`) {
-		return false
-	}
-	if e.link == "" {
-		return true
-	}
-	target := e.link
-	if e.isSymlink() && !path.IsAbs(target) {
-		target = path.Join(path.Dir(e.name), target)
-	}
-	return filepath.IsLocal(target) && !strings.Contains(e.link, `\`)
-}
+func (e entry) hasBytes() bool { return e.mode.IsRegular() && e.link == "" }
 
-// walk calls visit for each member of the .tar.gz or .zip at archive.
-func walk(archive string, visit func(entry) error) error {
-	if err := walkWithinLimits(archive, visit); err != nil {
-		return fmt.Errorf("unpack %s: %w", filepath.Base(archive), err)
+// check refuses an entry that cannot be made, or whose name or link is not local on every system.
+func (e entry) check() error {
+	inside := tree.StaysInside(e.name, e.link)
+	if e.link != "" && !e.isSymlink() {
+		inside = tree.StaysInside(e.name, "") && tree.StaysInside(e.link, "")
+	}
+	if !inside {
+		return fault.Corrupt("its entry %q leads outside the folder", e.name)
+	}
+	if !e.mode.IsRegular() && !e.mode.IsDir() && !e.isSymlink() {
+		return fault.Corrupt("its entry %q is not a file, a folder or a link", e.name)
 	}
 	return nil
 }
 
-func walkWithinLimits(archive string, visit func(entry) error) error {
+// walk calls visit for each member of a .tar.gz or a .zip.
+func walk(archive *os.File, visit func(entry) error) error {
+	info, err := archive.Stat()
+	if err != nil {
+		return err
+	}
+	whole := io.NewSectionReader(archive, 0, info.Size())
 	walkFormat := walkTar
-	if assetkind.OfFile(archive) == assetkind.Zip {
+	if isZip(whole) {
 		walkFormat = walkZip
 	}
+
 	count := 0
-	bodies := &io.LimitedReader{N: maxBytes} // each is read through this, so that they share the limit
-	err := walkFormat(archive, func(e entry) error {
+	left := int64(tree.MaxBytes)
+	err = walkFormat(whole, func(e entry) error {
 		e.name = path.Clean(e.name)
-		if !e.staysInside() {
-			return fault.Corrupt("its entry %q leads outside the folder", e.name)
+		if err := e.check(); err != nil {
+			return err
 		}
 		count++
-		if count > maxEntries || bodies.N == 0 {
-			return fault.Refused("it is over the limit of %d entries or %d GiB", maxEntries, maxBytes>>30)
+		// Both readers fail on a body that is longer than it is declared to be.
+		if count > maxEntries || e.size < 0 || e.size > left {
+			return fault.Refused("it is over the limit of %d entries or %d GiB", maxEntries, tree.MaxBytes>>30)
 		}
-		bodies.R = e.body
-		e.body = bodies
+		left -= e.size
 		return visit(e)
 	})
-	if _, ofLocalDisk := errors.AsType[*fs.PathError](err); ofLocalDisk || fault.Known(err) {
-		return err
-	}
 	if err != nil {
-		return fault.Corrupt("it is cut or damaged: %w", err)
+		return explain(err)
 	}
-	if count == 0 || bodies.N == 0 {
-		return fault.Corrupt("it is empty, or over the limit of %d GiB", maxBytes>>30)
+	if count == 0 {
+		return fault.Corrupt("it is empty")
 	}
 	return nil
 }
 
-func walkTar(archive string, visit func(entry) error) error {
-	f, err := os.Open(archive)
-	if err != nil {
+// explain takes an error for damage, unless it is known to be something else.
+func explain(err error) error {
+	_, ofLocalDisk := errors.AsType[*fs.PathError](err)
+	givenUp := errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded)
+	if ofLocalDisk || givenUp || fault.Known(err) {
 		return err
 	}
-	defer f.Close()
-	z := verify.Gunzip(bufio.NewReaderSize(f, 256<<10))
+	return fault.Corrupt("it is cut or damaged: %w", err)
+}
+
+func isZip(archive io.ReaderAt) bool {
+	head := make([]byte, len(zipMagic))
+	_, _ = archive.ReadAt(head, 0) // reading it as a tar gives any error
+	return string(head) == zipMagic
+}
+
+func walkTar(archive *io.SectionReader, visit func(entry) error) error {
+	z := verify.Gunzip(bufio.NewReaderSize(archive, 256<<10))
 	r := tar.NewReader(z)
 	for {
 		h, err := r.Next()
@@ -110,24 +119,24 @@ func walkTar(archive string, visit func(entry) error) error {
 		if h.Typeflag == tar.TypeXGlobalHeader {
 			continue
 		}
-		if err := visit(entry{name: h.Name, mode: h.FileInfo().Mode(), link: h.Linkname, body: r}); err != nil {
+		e := entry{name: h.Name, mode: h.FileInfo().Mode(), size: h.Size, link: h.Linkname, body: r}
+		if err := visit(e); err != nil {
 			return err
 		}
 	}
 }
 
-func walkZip(archive string, visit func(entry) error) error {
-	z, err := zip.OpenReader(archive)
+func walkZip(archive *io.SectionReader, visit func(entry) error) error {
+	z, err := zip.NewReader(archive, archive.Size())
 	if err != nil {
 		return err
 	}
-	defer z.Close()
 	for _, f := range z.File {
 		body, err := f.Open()
 		if err != nil {
 			return err
 		}
-		err = visit(entry{name: f.Name, mode: f.Mode() &^ fs.ModeSymlink, body: body})
+		err = visit(entry{name: f.Name, mode: f.Mode() &^ fs.ModeSymlink, size: int64(f.UncompressedSize64), body: body})
 		if err := errors.Join(err, body.Close()); err != nil {
 			return err
 		}

@@ -35,45 +35,53 @@ func (l Limits) CheckSize(size int64) error {
 // says, and describes it. For a compressed asset it writes the content to
 // unpacked; for any other it writes nothing. Errors of r and unpacked come back
 // as they are.
-func Asset(
-	name artifact.Name, r io.Reader, unpacked io.Writer, limits Limits,
-) (original, content artifact.Blob, err error) {
+func Asset(name artifact.Name, r io.Reader, unpacked io.Writer, limits Limits) (artifact.Record, error) {
 	source := &assetReader{r: r, seen: NewHasher(), limits: limits}
-	inside := NewHasher()
-	err = drain(name, bufio.NewReaderSize(source, bufferSize), unpacked, inside, limits)
+	inside := newSummer()
+	gzipped := assetkind.Of(name).Gzipped()
+	in := io.Reader(source)
+	if !gzipped {
+		in = io.TeeReader(source, inside.blake3)
+	}
+	err := drain(name, bufio.NewReaderSize(in, bufferSize), io.MultiWriter(unpacked, inside), limits)
 	if source.err != nil {
 		err = source.err // it is the cause of whatever else went wrong
 	}
-	original = source.seen.Blob()
-	if assetkind.Of(name).Gzipped() {
-		return original, inside.Blob(), err
+
+	content := inside.sums()
+	if !gzipped {
+		content.Blob = source.seen.Blob()
 	}
-	return original, original, err
+	return artifact.Record{Name: name, Original: source.seen.Blob(), Content: content.Blob, Blake3: content.Blake3}, err
 }
 
-// drain reads an asset as its kind requires. What a compressed one holds goes to unpacked and to inside.
-func drain(name artifact.Name, in *bufio.Reader, unpacked io.Writer, inside *Hasher, limits Limits) error {
+// drain reads an asset as its kind requires. What a compressed one holds goes to unpacked.
+func drain(name artifact.Name, in *bufio.Reader, unpacked io.Writer, limits Limits) error {
 	head, _ := in.Peek(sniffSize) // the assetReader keeps a read error
 	if err := checkHead(name.Asset(), head); err != nil {
 		return err
 	}
 	switch kind := assetkind.Of(name); {
 	case kind.Gzipped():
-		if err := gunzip(io.MultiWriter(unpacked, inside), in, limits.Content); err != nil {
-			return err
+		size, err := gunzipWithin(unpacked, in, limits.Content)
+		if err == nil && size == 0 && strings.HasPrefix(name.Asset(), "pulumi-") {
+			return errNothingInside
 		}
-		if inside.size == 0 && strings.HasPrefix(name.Asset(), "pulumi-") {
-			return fault.Corrupt("it decompresses to nothing")
-		}
-		return nil
+		return err
 	case kind == assetkind.Tarball:
-		return drainTar(in, limits.Content)
+		size, err := gunzipWithin(io.Discard, in, limits.Content)
+		if err == nil && size == 0 { // even a tar with no files is not empty
+			return errNothingInside
+		}
+		return err
 	case kind == assetkind.Zip:
 		return drainZip(in)
 	}
 	_, err := io.Copy(io.Discard, in)
 	return err
 }
+
+var errNothingInside = fault.Corrupt("it decompresses to nothing")
 
 // checkHead refuses a start that an asset of this name cannot have.
 func checkHead(asset string, head []byte) error {
@@ -108,25 +116,6 @@ func (a *assetReader) Read(p []byte) (int, error) {
 		a.err = err
 	}
 	return n, err
-}
-
-// drainTar checks a gzipped archive. Even one with no files is not empty.
-func drainTar(r *bufio.Reader, limit int64) error {
-	var seen counter
-	if err := gunzip(&seen, r, limit); err != nil {
-		return err
-	}
-	if seen == 0 {
-		return fault.Corrupt("it decompresses to nothing")
-	}
-	return nil
-}
-
-type counter int64
-
-func (c *counter) Write(p []byte) (int, error) {
-	*c += counter(len(p))
-	return len(p), nil
 }
 
 // drainZip looks for the end-of-directory record, which a cut zip lacks.

@@ -13,8 +13,8 @@ import (
 
 func read(asset string, data []byte) (unpacked string, original artifact.Blob, err error) {
 	var out bytes.Buffer
-	original, _, err = verify.Asset(tk.Name("a/b/v1/"+asset), bytes.NewReader(data), &out, verify.DefaultLimits)
-	return out.String(), original, err
+	r, err := verify.Asset(tk.Name("a/b/v1/"+asset), bytes.NewReader(data), &out, verify.DefaultLimits)
+	return out.String(), r.Original, err
 }
 
 var (

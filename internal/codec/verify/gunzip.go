@@ -7,7 +7,6 @@ import (
 
 	"github.com/dustin/go-humanize"
 	"github.com/klauspost/compress/gzip"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
@@ -16,63 +15,41 @@ import (
 // GunzipContent decompresses all of r into w, and fails unless the result is want.
 func GunzipContent(w io.Writer, r io.Reader, want artifact.Blob) error {
 	seen := NewHasher()
-	err := gunzip(io.MultiWriter(w, seen), bufio.NewReaderSize(r, bufferSize), want.Size)
-	if errors.Is(err, artifact.ErrRefused) {
-		return fault.Corrupt("it decompresses to more than the expected %d bytes", want.Size)
-	}
-	if err != nil {
+	if err := Inflate(io.MultiWriter(w, seen), r, want.Size); err != nil {
 		return err
 	}
 	return Match(seen.Blob(), want)
 }
 
-// gunzip decompresses all of r into w. It refuses more than limit bytes, and
-// reports a cut or damaged stream as corrupt.
-func gunzip(w io.Writer, r io.Reader, limit int64) error {
-	z := Gunzip(r)
-	// Inflating takes a whole core, so one buffer is written while the other is filled.
-	buf, spare := make([]byte, 2*bufferSize), make([]byte, 2*bufferSize)
-	var writing errgroup.Group
-	var readErr error
-	var total int64
-	for readErr == nil {
-		var full []byte
-		full, readErr = fill(buf, z)
-		if err := writing.Wait(); err != nil {
-			return err
-		}
-		total += int64(len(full))
-		if total > limit {
-			return fault.Refused("it decompresses to more than the limit of %s", humanize.IBytes(uint64(limit)))
-		}
-		writing.Go(func() error {
-			_, err := w.Write(full)
-			return err
-		})
-		buf, spare = spare, buf
-	}
-	if err := writing.Wait(); err != nil {
-		return err
-	}
-	if fault.Known(readErr) {
-		return readErr
-	}
-	if !errors.Is(readErr, io.EOF) {
-		return fault.Corrupt("it is not a whole gzip file: %w", readErr)
-	}
-	return nil
+// Inflate is GunzipContent for a caller that hashes the result itself.
+func Inflate(w io.Writer, r io.Reader, size int64) error {
+	tooLong := fault.Corrupt("it decompresses to more than the expected %d bytes", size)
+	return gunzip(&bounded{w: w, limit: size, over: tooLong}, bufio.NewReaderSize(r, bufferSize))
 }
 
-// fill reads until buf is full. Unlike [io.ReadFull] it keeps a clean end apart from a cut stream.
-func fill(buf []byte, r io.Reader) ([]byte, error) {
-	for filled := 0; filled < len(buf); {
-		n, err := r.Read(buf[filled:])
-		filled += n
-		if err != nil {
-			return buf[:filled], err
-		}
+// gunzipWithin is gunzip that refuses more than limit bytes. It returns how many there were.
+func gunzipWithin(w io.Writer, r io.Reader, limit int64) (int64, error) {
+	tooLong := fault.Refused("it decompresses to more than the limit of %s", humanize.IBytes(uint64(limit)))
+	out := &bounded{w: w, limit: limit, over: tooLong}
+	err := gunzip(out, r)
+	return out.written, err
+}
+
+// gunzip decompresses all of r into w, and reports a cut or damaged stream as corrupt.
+func gunzip(w io.Writer, r io.Reader) error { return pump(w, damageReader{Gunzip(r)}) }
+
+// damageReader takes any error of no kind for damage to a gzip file.
+type damageReader struct{ r io.Reader }
+
+func (d damageReader) Read(p []byte) (int, error) {
+	n, err := d.r.Read(p)
+	switch {
+	case err == nil, fault.Known(err):
+		return n, err
+	case errors.Is(err, io.EOF):
+		return n, io.EOF
 	}
-	return buf, nil
+	return n, fault.Corrupt("it is not a whole gzip file: %w", err)
 }
 
 // Gunzip returns a reader of all that a gzip file holds. Like gzip(1) it lets

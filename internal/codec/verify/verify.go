@@ -7,7 +7,6 @@ import (
 	"hash"
 	"io"
 	"os"
-	"sync"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
@@ -32,10 +31,7 @@ func (h *Hasher) Write(p []byte) (int, error) {
 
 // WriteBeside hashes p on another core while it writes p to w. Each takes about as long as the other.
 func (h *Hasher) WriteBeside(w io.Writer, p []byte) error {
-	var hashing sync.WaitGroup
-	defer hashing.Wait()
-	hashing.Go(func() { _, _ = h.Write(p) }) // a hash cannot fail
-	_, err := w.Write(p)
+	_, err := beside{w, h}.Write(p)
 	return err
 }
 

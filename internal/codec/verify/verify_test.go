@@ -36,9 +36,9 @@ func TestContentOfSeveralBuffersArrivesInOrder(t *testing.T) {
 	content := tk.Data(1, 1<<20+7)
 	var out bytes.Buffer
 	r := bytes.NewReader(fakehub.Gzip(content))
-	_, got, err := verify.Asset(tk.Name("a/b/v1/a.gz"), r, &out, verify.DefaultLimits)
+	got, err := verify.Asset(tk.Name("a/b/v1/a.gz"), r, &out, verify.DefaultLimits)
 	tk.OK(t, err)
-	tk.Equal(t, "what is described", got, verify.Bytes(content))
+	tk.Equal(t, "what is described", got.Content, verify.Bytes(content))
 	tk.Equal(t, "what is written", verify.Bytes(out.Bytes()), verify.Bytes(content))
 }
 
@@ -47,7 +47,7 @@ func TestAnAssetOverALimitIsRefused(t *testing.T) {
 		"for an asset":         {Asset: int64(len(packed)) - 1, Content: 4},
 		"decompresses to more": {Asset: int64(len(packed)), Content: 3},
 	} {
-		_, _, err := verify.Asset(tk.Name("a/b/v1/a.gz"), bytes.NewReader(packed), io.Discard, limits)
+		_, err := verify.Asset(tk.Name("a/b/v1/a.gz"), bytes.NewReader(packed), io.Discard, limits)
 		tk.Is(t, err, artifact.ErrRefused, want)
 	}
 }
@@ -56,7 +56,7 @@ func TestAnOutageIsNotTakenForDamage(t *testing.T) {
 	outage := errors.New("the connection was reset")
 	for _, asset := range []string{"a.gz", "a.tar.gz", "a.zip", "a.txt"} {
 		r := io.MultiReader(bytes.NewReader(packed[:12]), iotest.ErrReader(outage))
-		_, _, err := verify.Asset(tk.Name("a/b/v1/"+asset), r, io.Discard, verify.DefaultLimits)
+		_, err := verify.Asset(tk.Name("a/b/v1/"+asset), r, io.Discard, verify.DefaultLimits)
 		tk.Equal(t, asset, err, outage)
 	}
 }
@@ -64,7 +64,7 @@ func TestAnOutageIsNotTakenForDamage(t *testing.T) {
 func TestAWritersErrorComesBackAsItIs(t *testing.T) {
 	r, closed := io.Pipe()
 	tk.OK(t, r.Close())
-	_, _, err := verify.Asset(tk.Name("a/b/v1/a.gz"), bytes.NewReader(packed), closed, verify.DefaultLimits)
+	_, err := verify.Asset(tk.Name("a/b/v1/a.gz"), bytes.NewReader(packed), closed, verify.DefaultLimits)
 	tk.Equal(t, "the error", err, io.ErrClosedPipe)
 }
 

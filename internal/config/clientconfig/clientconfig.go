@@ -47,6 +47,7 @@ type Values struct {
 	LockFile       string `yaml:"lock-file" doc:"The lock file. The default is the nearest planton.lock at or above the manifest, then the current folder."`
 	Locked         bool   `yaml:"locked" doc:"Fail on anything that the lock file lacks."`
 	PulumiVersion  string `yaml:"pulumi-version" doc:"Install and use this Pulumi CLI, in place of the one on PATH."`
+	LanguageHosts  bool   `yaml:"language-hosts" doc:"Install the Pulumi CLI with its language hosts, which are otherwise fetched from a mirror only when a run may need them."`
 	BackendURL     string `yaml:"backend-url" doc:"Where Pulumi keeps state. As a flag it beats the manifest's annotation. The default is PULUMI_BACKEND_URL, then Pulumi's current login."`
 
 	Sources []source.Source `yaml:"sources" doc:"Sources of your own, for use without a mirror."`

@@ -107,7 +107,7 @@ func readPartHeader(r io.Reader) (h partHeader, ok bool) {
 
 // check fails unless the file that has this header is the part that is expected, and all of it.
 func (h partHeader) check(file *os.File, bundle string, number int) error {
-	if h.Format > formatVersion {
+	if h.Format > firstFormat {
 		return fault.Refused("%s has the newer format %d: upgrade this program", file.Name(), h.Format)
 	}
 	if h.Bundle != bundle || h.Number != number {

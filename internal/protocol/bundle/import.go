@@ -1,23 +1,18 @@
 package bundle
 
 import (
-	"io"
-	"os"
 	"slices"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/atomicfile"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/base/units"
-	"github.com/planton-mirror/planton-mirror/internal/codec/delta"
-	"github.com/planton-mirror/planton-mirror/internal/codec/frames"
-	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/ruling"
 )
 
 // BuildsOn reports whether content is the base of one of the bundle's deltas, or is given a name by it.
 func (inv *Inventory) BuildsOn(content artifact.Blob) bool {
-	return slices.ContainsFunc(inv.Objects, func(o Object) bool { return o.Base == content }) ||
+	return slices.ContainsFunc(inv.Objects, func(o Object) bool { return o.NamedBase() == content }) ||
 		slices.ContainsFunc(inv.Records, func(r artifact.Record) bool { return r.Content == content })
 }
 
@@ -43,28 +38,6 @@ func (inv *Inventory) CheckConflict(held, offered artifact.Record) error {
 	const format = "%s is already held with other bytes: %s here, %s in the bundle; " +
 		"if the bundle is right, approve them on the exporting mirror and export again"
 	return fault.New(fault.ErrConflict, format, held.Name, held.Content.Digest, offered.Content.Digest)
-}
-
-// Decode writes an object's content. base opens the content that a delta applies to.
-func (o Object) Decode(w io.Writer, body io.Reader, base func() (*os.File, error)) error {
-	switch {
-	case o.Blob == o.Content:
-		_, err := io.Copy(w, body)
-		return err
-	case o.Encoding == Original:
-		return verify.GunzipContent(w, body, o.Content)
-	case o.Encoding == Zstd:
-		return frames.Decode(w, body, o.Content)
-	}
-	data, _, err := delta.Read(body, o.Content)
-	if err != nil {
-		return err
-	}
-	from, err := base()
-	if err != nil {
-		return err
-	}
-	return delta.ApplyFile(w, from, data, o.Content)
 }
 
 // CheckSpace refuses an import that would not fit in dir.

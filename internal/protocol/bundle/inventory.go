@@ -16,7 +16,9 @@ import (
 )
 
 const (
-	formatVersion = 1
+	// firstFormat is written unless TreeFormat is asked for, which adds the files of archives and version 2 deltas.
+	firstFormat = 1
+	TreeFormat  = 2
 
 	inventoryName = "inventory.json"
 	signatureName = inventoryName + ".minisig"
@@ -48,6 +50,8 @@ type Held struct {
 	artifact.Record
 	// Bundle is the id of the bundle that brought it, if it is known.
 	Bundle string `json:"bundle,omitempty"`
+	// AsFiles says that the other side has an archive's files, and not the archive.
+	AsFiles bool `json:"asFiles,omitempty"`
 	// Required says that this bundle is incomplete without it.
 	Required bool `json:"required,omitempty"`
 }
@@ -58,27 +62,10 @@ type Lost struct {
 	Loss wire.Loss `json:"loss"`
 }
 
-// The encodings of an Object.
-const (
-	Original = "original"
-	Zstd     = "zstd"
-	Delta    = "delta"
-)
-
-// Object is a member of the tar.
-type Object struct {
-	Path string `json:"path"`
-	artifact.Blob
-	Encoding string        `json:"encoding"`
-	Content  artifact.Blob `json:"content"`
-	// Base is a delta's. It is an earlier object's content, or a required name's.
-	Base artifact.Blob `json:"base,omitzero"`
-}
-
 // NewInventory returns an empty inventory of this moment.
 func NewInventory() *Inventory {
 	return &Inventory{
-		Format:  formatVersion,
+		Format:  firstFormat,
 		Created: time.Now().UTC(),
 		Records: []artifact.Record{},
 		Objects: []Object{},
@@ -90,10 +77,27 @@ func idOf(inventory []byte) string { return verify.Bytes(inventory).Digest.Hex()
 // All returns every name that the other side has once the bundle is imported.
 func (inv *Inventory) All() []Held {
 	all := slices.Clone(inv.Earlier)
+	asFiles := inv.AsFiles()
 	for _, r := range inv.Records {
-		all = append(all, Held{Record: r, Bundle: inv.ID})
+		all = append(all, Held{Record: r, Bundle: inv.ID, AsFiles: asFiles[r.Content]})
 	}
 	return all
+}
+
+// AsFiles returns the archives that the bundle carries, or takes to be there, only as their files.
+func (inv *Inventory) AsFiles() map[artifact.Blob]bool {
+	archives := map[artifact.Blob]bool{}
+	for _, h := range inv.Earlier {
+		if h.Required && h.AsFiles {
+			archives[h.Content] = true
+		}
+	}
+	for _, o := range inv.Objects {
+		if o.Encoding == Tree {
+			archives[o.Content] = true
+		}
+	}
+	return archives
 }
 
 // Newest returns, of each source's asset, the version with the latest tag: what the next bundle takes as bases.

@@ -12,12 +12,12 @@ import (
 // parseInventory reads an inventory, and checks that it is consistent.
 func parseInventory(data []byte) (*Inventory, error) {
 	var version struct{ Format int }
-	if err := json.Unmarshal(data, &version); err == nil && version.Format > formatVersion {
+	if err := json.Unmarshal(data, &version); err == nil && version.Format > TreeFormat {
 		const format = "the bundle has the newer format %d and this program knows format %d: upgrade it"
-		return nil, fault.Refused(format, version.Format, formatVersion)
+		return nil, fault.Refused(format, version.Format, TreeFormat)
 	}
 	inv := &Inventory{ID: idOf(data)}
-	if err := json.Unmarshal(data, inv); err != nil || inv.Format != formatVersion {
+	if err := json.Unmarshal(data, inv); err != nil || inv.Format < firstFormat {
 		return nil, fault.Corrupt("this is not a bundle's inventory")
 	}
 	if err := inv.checkContent(); err != nil {
@@ -45,10 +45,10 @@ func (inv *Inventory) checkContent() error {
 	}
 	for _, o := range inv.Objects {
 		wellFormed := o.Size >= 0 && o.Content.Size >= 0 && fs.ValidPath(o.Path)
-		if !wellFormed || !o.decodableWith(have) || !named[o.Content] {
+		if !wellFormed || !o.decodableWith(have, inv.Format) || !named[o.Named()] {
 			return fault.Corrupt("the inventory's entry for %q makes no sense", o.Path)
 		}
-		have[o.Content] = true
+		have[o.Named()] = true
 	}
 	for _, r := range inv.Records {
 		originalFits := assetkind.Of(r.Name).Gzipped() || r.Original == r.Content
@@ -57,14 +57,4 @@ func (inv *Inventory) checkContent() error {
 		}
 	}
 	return nil
-}
-
-func (o Object) decodableWith(have map[artifact.Blob]bool) bool {
-	switch o.Encoding {
-	case Original, Zstd:
-		return true
-	case Delta:
-		return have[o.Base]
-	}
-	return false
 }

@@ -92,7 +92,7 @@ func (s *splitter) startPart() error {
 // commit gives each part its header and its name.
 func (s *splitter) commit(base, id string) (names []string, err error) {
 	for i, p := range s.parts {
-		header := partHeader{Format: formatVersion, Bundle: id, Number: i + 1, Of: len(s.parts), Blob: p.seen.Blob()}
+		header := partHeader{Format: firstFormat, Bundle: id, Number: i + 1, Of: len(s.parts), Blob: p.seen.Blob()}
 		text, _ := json.Marshal(header) // plain data always encodes
 		if _, err := p.file.WriteAt(fmt.Appendf(nil, "%-*s\n", tarBlock-1, text), 0); err != nil {
 			return nil, err

@@ -31,16 +31,32 @@ func Read(path string) (*Lock, error) {
 
 func decode(path string, doc *yamldoc.Node) (*Lock, error) {
 	format, _ := strconv.Atoi(doc.Get("format").Text) // check reports one that is no number
-	if format > formatVersion {
+	if format > NewestFormat {
 		const text = "%s has format %d and this program knows format %d: upgrade it"
-		return nil, fault.Invalid(text, path, format, formatVersion)
+		return nil, fault.Invalid(text, path, format, NewestFormat)
 	}
-	l := &Lock{}
-	if err := yamldoc.Decode(doc, l); err != nil {
+	l, err := decodeAs(format, path, doc)
+	if err != nil {
 		return nil, damaged(err)
 	}
 	if err := l.check(); err != nil {
 		return nil, damaged(fmt.Errorf("%s: %w", path, err))
+	}
+	return l, nil
+}
+
+func decodeAs(format int, path string, doc *yamldoc.Node) (*Lock, error) {
+	if format != NewestFormat {
+		l := &Lock{}
+		return l, yamldoc.Decode(doc, l)
+	}
+	var d document
+	if err := yamldoc.Decode(doc, &d); err != nil {
+		return nil, err
+	}
+	l, err := d.lock()
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return l, nil
 }
@@ -51,8 +67,8 @@ func damaged(cause error) error {
 
 // check finds edits that would leave something unpinned without a word.
 func (l *Lock) check() error {
-	if l.Format != formatVersion || len(l.Pulumi) > 1 {
-		return fmt.Errorf("a lock needs 'format: %d', and at most one Pulumi CLI", formatVersion)
+	if l.Format < FirstFormat || len(l.Pulumi) > 1 {
+		return fmt.Errorf("a lock needs 'format: %d' or %d, and at most one Pulumi CLI", FirstFormat, NewestFormat)
 	}
 	sections := []struct {
 		entries []Entry
@@ -94,9 +110,13 @@ func fitsCLI(e Entry, f File) bool {
 
 // Write saves the lock, sorted, so that the same content always gives the same file.
 func (l *Lock) Write(path string) error {
-	written := Lock{
-		Format: formatVersion, Components: sorted(l.Components), Plugins: sorted(l.Plugins), Pulumi: sorted(l.Pulumi),
+	if l.Format == FirstFormat {
+		return writeYAML(path, l.inFirstFormat())
 	}
+	return writeYAML(path, l.document())
+}
+
+func writeYAML[T Lock | document](path string, written T) error {
 	out := bytes.NewBufferString("# Written by 'planton lock'. Commit it, and change it by running that again.\n")
 	encoder := yaml.NewEncoder(out)
 	encoder.SetIndent(2)

@@ -15,10 +15,9 @@ import (
 // FileName is the lock's usual name.
 const FileName = "planton.lock"
 
-const formatVersion = 1
-
 // Lock pins everything that a set of deploys runs.
 type Lock struct {
+	// Format is the one to write it in. Zero is the newest.
 	Format     int     `yaml:"format"`
 	Components []Entry `yaml:"components,omitempty"`
 	Plugins    []Entry `yaml:"plugins,omitempty"`
@@ -28,6 +27,8 @@ type Lock struct {
 
 // Entry is one component, plugin or CLI, at one version.
 type Entry struct {
+	// Kind is set only in the file, where format 2 has it in place of sections.
+	Kind string `yaml:"kind,omitempty"`
 	// Name is the component, the plugin as Pulumi's cache names it, or "pulumi".
 	Name   string `yaml:"name"`
 	Source string `yaml:"source"`
@@ -42,26 +43,16 @@ type File struct {
 	// Platform is OS/ARCH, or "any" for the CLI's checksums file.
 	Platform string `yaml:"platform"`
 	Asset    string `yaml:"asset"`
-	// Digest is the content's: for a component, the executable's.
+	// The rest describes the content: for a component, the executable. Format 1 has only the digest.
+	Size   int64           `yaml:"size,omitempty"`
 	Digest artifact.Digest `yaml:"digest"`
+	Blake3 artifact.Blake3 `yaml:"blake3,omitempty"`
+	// Tree is the digest of the list of an archive's files.
+	Tree artifact.Digest `yaml:"tree,omitempty"`
 }
 
 // AnyPlatform marks a file that is the same everywhere.
 const AnyPlatform = "any"
-
-// Pin is a name and the only content that it may have.
-type Pin struct {
-	Name   artifact.Name   `json:"name"`
-	Digest artifact.Digest `json:"digest,omitzero"`
-}
-
-// Allows reports whether content satisfies the pin. One with no digest allows any.
-func (p Pin) Allows(content artifact.Digest) bool { return p.Digest.IsZero() || p.Digest == content }
-
-// Record returns as much of a record as the pin knows.
-func (p Pin) Record() artifact.Record {
-	return artifact.Record{Name: p.Name, Content: artifact.Blob{Digest: p.Digest}}
-}
 
 // Validate reports what is wrong with an entry.
 func (e Entry) Validate() error {
@@ -94,7 +85,7 @@ func isPlatform(text string) bool {
 func (e Entry) On(platform string) (Pin, bool) {
 	for _, f := range e.Files {
 		if name, err := artifact.NewName(e.Source, e.Tag, f.Asset); err == nil && f.Platform == platform {
-			return Pin{name, f.Digest}, true
+			return Pin{Name: name, Digest: f.Digest, Size: f.Size, Blake3: f.Blake3, Tree: f.Tree}, true
 		}
 	}
 	return Pin{}, false

@@ -2,6 +2,7 @@ package remote
 
 import (
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
@@ -128,7 +129,13 @@ func TestADeltaMustBeWholeAndFromABaseThatWasOffered(t *testing.T) {
 			w.Header().Set("ETag", strconv.Quote(verify.Bytes(data).Digest.String()))
 			_, _ = w.Write(sent)
 		})
-		_, from, err := m.Delta(t.Context(), target, []artifact.Record{offered}, false)
+		var from artifact.Record
+		request := DeltaRequest{Target: wire.Item{Record: target}, Bases: []wire.Item{{Record: offered}}, Newest: delta.V1}
+		err := m.Delta(t.Context(), request, func(base wire.Item, body io.Reader) error {
+			from = base.Record
+			_, err := io.Copy(io.Discard, body)
+			return err
+		})
 		return from, err
 	}
 	tk.Equal(t, "the base", tk.Must(ask(data, base)).Content, base.Content)

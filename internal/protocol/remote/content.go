@@ -6,17 +6,18 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"slices"
-	"strconv"
 	"strings"
 	"time"
+
+	"github.com/planton-mirror/planton-mirror/internal/codec/tree"
+	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/base/httpget"
-	"github.com/planton-mirror/planton-mirror/internal/codec/delta"
 	"github.com/planton-mirror/planton-mirror/internal/codec/frames"
-	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
+	"github.com/planton-mirror/planton-mirror/internal/codec/packed"
+	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
 )
 
 // fillPatience is how long a mirror may take to answer when it must first get the bytes.
@@ -27,7 +28,18 @@ func ContentPath(r artifact.Record, below string) string {
 	return "/v1/content/" + r.Content.Digest.String() + below + "?name=" + url.QueryEscape(r.Name.String())
 }
 
-// AskContent completes a request for [ContentPath]. An attempt above zero
+// ItemPath returns the route of an item, or of something below it.
+func ItemPath(item wire.Item, below string) string {
+	if item.IsFile() {
+		below = "/files/" + item.File.Digest.String() + below
+	}
+	return ContentPath(item.Record, below)
+}
+
+// AskPacked is added to an item's route by a caller that decodes with [DecodeContent].
+const AskPacked = "&packed=true"
+
+// AskContent completes a request for [ItemPath]. An attempt above zero
 // follows wrong bytes: the mirror is asked to check its copy, and then to send it plain.
 func AskContent(r httpget.Request, attempt int) httpget.Request {
 	r.Patience = fillPatience
@@ -36,62 +48,54 @@ func AskContent(r httpget.Request, attempt int) httpget.Request {
 		r.Header.Set("Cache-Control", "no-cache")
 	}
 	if attempt < 2 {
+		r.URL += AskPacked
 		r.Header.Set("Accept-Encoding", "zstd, gzip")
 	}
 	return r
 }
 
 // DecodeContent writes the content that a response carries, and fails unless it is want.
-func DecodeContent(w io.Writer, body io.Reader, header http.Header, want artifact.Blob) error {
-	switch header.Get("Content-Encoding") {
-	case "zstd":
-		return frames.Decode(w, body, want)
-	case "gzip":
-		return verify.GunzipContent(w, body, want)
-	}
-	_, err := io.CopyBuffer(w, verify.Reader(body, want), make([]byte, 256<<10))
-	return err
+func DecodeContent(w io.Writer, body io.Reader, header http.Header, want verify.Sums) (verify.Sums, error) {
+	return want.Write(w, func(w io.Writer) error {
+		switch header.Get("Content-Encoding") {
+		case wire.EncodingPacked:
+			return packed.Decode(w, body, want.Blob.Size)
+		case "zstd":
+			return frames.Expand(w, body, want.Blob.Size)
+		case "gzip":
+			return verify.Inflate(w, body, want.Blob.Size)
+		}
+		_, err := io.CopyBuffer(w, body, make([]byte, 256<<10))
+		return err
+	})
 }
 
-// Delta returns the smallest delta that the mirror has, or can make in time, to
-// a record's content from one of bases. It is nil if there is none. With
-// patient, which needs the admin scope, the mirror takes as long as it needs.
-func (m *Mirror) Delta(
-	ctx context.Context, r artifact.Record, bases []artifact.Record, patient bool,
-) (data []byte, base artifact.Record, err error) {
-	path := ContentPath(r, "/delta") + "&patient=" + strconv.FormatBool(patient)
-	for _, b := range bases {
-		path += "&base=" + b.Content.Digest.String()
-	}
-	err = m.Try(ctx, path, !patient, func(req httpget.Request) error {
-		if patient {
-			req.Patience = fillPatience
-		}
+// Tree returns the list of an archive's files. It is absent if the mirror has none to give.
+func (m *Mirror) Tree(ctx context.Context, r artifact.Record) (t tree.Tree, err error) {
+	err = m.Try(ctx, ContentPath(r, "/tree"), false, func(req httpget.Request) error {
+		req.Patience = fillPatience
+		req.Explain = explainOrAbsent
 		body, err := m.http.Open(ctx, req)
 		if err != nil {
 			return err
 		}
 		defer body.Close()
-		if body.Status == http.StatusNoContent {
-			return nil
+		t, err = tree.Read(body, r.Content.Digest)
+		if err == nil && !MatchesETag(body.Header, t.Blob()) {
+			return fault.Corrupt("the list of files was damaged on its way")
 		}
-		data, base, err = readDelta(body, r.Content, bases)
 		return err
 	})
-	return data, base, err
+	return t, err
 }
 
-// readDelta reads a delta to want, and says which of the bases it starts from.
-func readDelta(body *httpget.Body, want artifact.Blob, bases []artifact.Record) ([]byte, artifact.Record, error) {
-	data, h, err := delta.Read(body, want)
-	if err != nil {
-		return nil, artifact.Record{}, err
+// explainOrAbsent is for a route that a proxy in front of the mirror may not know.
+func explainOrAbsent(resp *http.Response) (final bool, err error) {
+	final, err = explain(resp)
+	if resp.StatusCode == http.StatusNotFound {
+		return true, fault.Absent("%s", err.Error())
 	}
-	i := slices.IndexFunc(bases, func(b artifact.Record) bool { return b.Content == h.Base })
-	if i < 0 || !MatchesETag(body.Header, verify.Bytes(data)) {
-		return nil, artifact.Record{}, fault.Corrupt("the mirror sent a damaged delta, or one from another base")
-	}
-	return data, bases[i], nil
+	return final, err
 }
 
 // MatchesETag reports whether a response's bytes are those that the mirror meant to send.

@@ -26,12 +26,27 @@ var ErrStreaming = errors.New("the mirror is still fetching the asset")
 // Resolve returns a name's record, waiting while the mirror fetches the asset.
 // With stream, it returns [ErrStreaming] as soon as the download route would deliver.
 func (m *Mirror) Resolve(ctx context.Context, name artifact.Name, stream bool) (artifact.Record, error) {
+	return m.resolve(ctx, name, fmt.Sprintf("stream=%t", stream))
+}
+
+// ResolveStreamed is Resolve after a download that [ErrStreaming] led to.
+// It tells the mirror that others like this caller will ask for the content packed.
+func (m *Mirror) ResolveStreamed(ctx context.Context, name artifact.Name) (artifact.Record, error) {
+	return m.resolve(ctx, name, "stream=false"+AskPacked)
+}
+
+// ResolveFiles is Resolve for a caller that can take an archive as its files. A child mirror may then fetch only those.
+func (m *Mirror) ResolveFiles(ctx context.Context, name artifact.Name, stream bool) (artifact.Record, error) {
+	return m.resolve(ctx, name, fmt.Sprintf("stream=%t&files=true", stream))
+}
+
+func (m *Mirror) resolve(ctx context.Context, name artifact.Name, query string) (artifact.Record, error) {
 	for {
 		// Short waits tell a mirror that is working from one that hangs.
 		answer, err := Get[struct {
 			artifact.Record
 			*wire.Pending
-		}](ctx, m, fmt.Sprintf("/v1/resolve/%s?wait=15s&stream=%t", NamePath(name), stream))
+		}](ctx, m, "/v1/resolve/"+NamePath(name)+"?wait=15s&"+query)
 		switch {
 		case err != nil:
 			return artifact.Record{}, err

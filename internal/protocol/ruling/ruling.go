@@ -81,6 +81,16 @@ func (s Set) Blocks(r artifact.Record) bool {
 	return blocked
 }
 
+// BlocksAnyDigest reports whether any block names bytes, which may then be those of a file in an archive.
+func (s Set) BlocksAnyDigest() bool {
+	for subject, e := range s[wire.Block] {
+		if !e.Lifted && strings.HasPrefix(subject, "sha256:") {
+			return true
+		}
+	}
+	return false
+}
+
 // Approves reports whether an operator has chosen a record's content for its name.
 func (s Set) Approves(r artifact.Record) bool {
 	e, ok := s.Get(wire.Approve, r.Name.String())

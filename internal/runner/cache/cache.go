@@ -92,7 +92,7 @@ const (
 func (c *Cache) Lock(ctx context.Context, name artifact.Name) (unlock func(), err error) {
 	unlock, err = filelock.Lock(ctx, c.lockPath(name, writing), nil)
 	if err != nil {
-		return nil, fmt.Errorf("lock the cache: %w", explainDisk(err))
+		return nil, fmt.Errorf("lock the cache: %w", ExplainDisk(err))
 	}
 	return unlock, nil
 }
@@ -143,12 +143,11 @@ func (c *Cache) Assets(source, tag string) (assets []string) {
 }
 
 // Check hashes the file, and fails unless it is what was downloaded.
-func (f File) Check() error {
-	got, err := verify.File(f.Path)
-	if err == nil {
-		err = verify.Match(got, f.Content)
-	}
-	if err != nil {
+func (f File) Check() error { return f.CheckAgainst(verify.SumsOf(f.Record)) }
+
+// CheckAgainst is Check for a caller that does not take the receipt's word.
+func (f File) CheckAgainst(want verify.Sums) error {
+	if err := want.CheckFile(f.Path); err != nil {
 		return fault.Corrupt("%s is damaged: %w", f.Path, err)
 	}
 	return nil
@@ -168,17 +167,23 @@ func (c *Cache) Touch(f File) {
 }
 
 // Install puts into the cache what fill writes. fill returns the record of it, verified.
-// The caller holds the name's lock.
+// The caller holds the name's lock. Nothing is synced, since every file is hashed before every use.
 func (c *Cache) Install(name artifact.Name, fill func(io.Writer) (artifact.Record, error)) (File, error) {
-	// The temporary file stands apart, so that a failed download leaves no folders in the cache.
-	temp, err := atomicfile.New(c.IncomingDir(name))
+	return c.install(name, atomicfile.NewUnsynced, fill)
+}
+
+func (c *Cache) install(
+	name artifact.Name, create func(dir string) (*atomicfile.File, error), fill func(io.Writer) (artifact.Record, error),
+) (File, error) {
+	// The temporary files stand apart, so that a failed download leaves no folders in the cache.
+	temp, err := create(c.IncomingDir(name))
 	if err != nil {
-		return File{}, explainDisk(err)
+		return File{}, ExplainDisk(err)
 	}
 	defer temp.Discard()
 	record, err := fill(temp)
 	if err != nil {
-		return File{}, explainDisk(err)
+		return File{}, ExplainDisk(err)
 	}
 	perm := fs.FileMode(0o644)
 	if assetkind.Of(name).Runs() {
@@ -186,12 +191,17 @@ func (c *Cache) Install(name artifact.Name, fill func(io.Writer) (artifact.Recor
 	}
 	f := File{Record: record, Path: c.Path(name)}
 	if err := temp.Commit(f.Path, perm); err != nil {
-		return File{}, explainDisk(err)
+		return File{}, ExplainDisk(err)
 	}
-	if err := atomicfile.WriteJSON(f.Path+receiptSuffix, 0o644, receipt{receiptFormat, record}); err != nil {
-		return File{}, explainDisk(err)
+	note, err := create(c.IncomingDir(name))
+	if err != nil {
+		return File{}, ExplainDisk(err)
 	}
-	return f, nil
+	defer note.Discard()
+	if err := json.NewEncoder(note).Encode(receipt{receiptFormat, record}); err != nil {
+		return File{}, ExplainDisk(err)
+	}
+	return f, ExplainDisk(note.Commit(f.Path+receiptSuffix, 0o644))
 }
 
 // Remove takes a file out of the cache, its receipt first.
@@ -205,7 +215,8 @@ func (c *Cache) Remove(f File) error {
 	return errors.Join(failures...)
 }
 
-func explainDisk(err error) error {
+// ExplainDisk adds the way out to an error of a disk that is full, or that cannot be written.
+func ExplainDisk(err error) error {
 	if errors.Is(err, syscall.ENOSPC) {
 		return fmt.Errorf("the disk is full; free some space, for instance with 'planton cache prune': %w", err)
 	}

@@ -9,7 +9,10 @@ import (
 	"slices"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/base/atomicfile"
+	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/base/filelock"
+	"github.com/planton-mirror/planton-mirror/internal/codec/delta"
 	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/bundle"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/ruling"
@@ -22,6 +25,10 @@ func (c *Cache) Import(ctx context.Context, r io.Reader, keys bundle.Keys) (adde
 	b, err := bundle.Open(r, keys)
 	if err != nil {
 		return nil, err
+	}
+	if len(b.AsFiles()) > 0 {
+		return nil, fault.Refused("the bundle carries archives as their files, which only a mirror can import: " +
+			"export it again without --trees")
 	}
 	unlock, err := filelock.Lock(ctx, c.join("locks", "import"+writing), nil)
 	if err != nil {
@@ -44,7 +51,7 @@ func (c *Cache) Import(ctx context.Context, r io.Reader, keys bundle.Keys) (adde
 	}
 	err = b.Each(func(o bundle.Object, body io.Reader) error {
 		if err := stage.add(o, body); err != nil {
-			return explainDisk(err)
+			return ExplainDisk(err)
 		}
 		return ctx.Err()
 	})
@@ -78,17 +85,30 @@ func (s *staging) add(o bundle.Object, body io.Reader) error {
 		return err
 	}
 	defer out.Close()
-	var base *os.File
-	defer func() { base.Close() }() // closing no file does no harm
-	err = o.Decode(out, body, func() (_ *os.File, err error) {
-		base, err = os.Open(s.paths[o.Base])
-		return base, err
-	})
+	rebuild := func(w io.Writer, body io.Reader) error { return s.rebuild(w, o, body) }
+	_, err = verify.Sums{Blob: o.Content}.Write(out, func(w io.Writer) error { return o.Decode(w, body, rebuild) })
 	if err != nil {
 		return err
 	}
 	s.paths[o.Content] = out.Name()
 	return out.Close()
+}
+
+func (s *staging) rebuild(w io.Writer, o bundle.Object, body io.Reader) error {
+	base, err := os.Open(s.paths[o.Base])
+	if err != nil {
+		return err
+	}
+	defer base.Close()
+	spool, err := os.Create(filepath.Join(s.dir, "delta"))
+	if err != nil {
+		return err
+	}
+	defer spool.Close()
+	if _, err := io.Copy(spool, body); err != nil {
+		return err
+	}
+	return delta.Rebuild(w, base, spool, o.Content.Size)
 }
 
 // findRequired notes the files that a bundle takes to be in the cache. If any is not, it names them all.
@@ -141,16 +161,10 @@ func (c *Cache) installCopy(ctx context.Context, r artifact.Record, path string)
 		return File{}, err
 	}
 	defer unlock()
-	return c.Install(r.Name, func(w io.Writer) (artifact.Record, error) { return r, Copy(w, path, r.Content) })
-}
-
-// Copy writes the file at path to w, and fails unless it is want.
-func Copy(w io.Writer, path string, want artifact.Blob) error {
-	from, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer from.Close()
-	_, err = io.Copy(w, verify.Reader(from, want))
-	return err
+	// This is synced: the bundle may be gone by the time that a power cut shows.
+	return c.install(r.Name, atomicfile.New, func(w io.Writer) (artifact.Record, error) {
+		got, err := verify.Sums{Blob: r.Content}.CopyFile(w, path)
+		r.Blake3 = got.Blake3
+		return r, err
+	})
 }

@@ -56,6 +56,11 @@ func (c *Cache) Prune(unusedFor time.Duration) (removed []File, err error) {
 	return removed, errors.Join(buildsErr, unfinishedErr)
 }
 
+// Drop removes a file that has served its purpose, unless another run is using it.
+func (c *Cache) Drop(f File) {
+	_, _ = c.removeUnlessInUse(f) // Prune gets what is left
+}
+
 func (c *Cache) removeUnlessInUse(f File) (gone bool, err error) {
 	for _, suffix := range []string{inUse, writing} {
 		unlock, err := filelock.Try(c.lockPath(f.Name, suffix))

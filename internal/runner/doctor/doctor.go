@@ -116,7 +116,7 @@ func checkNotBlocked(ctx context.Context, p *project.Project, pin lockfile.Pin) 
 	if errors.Is(err, artifact.ErrAbsent) {
 		return nil
 	}
-	return fetch.ExplainBlockedPin(pin.Name, err)
+	return fetch.ExplainBlockedPin(pin, err)
 }
 
 // underLock goes on without a lock that cannot be read, which the lock's own check reports.

@@ -8,6 +8,7 @@ import (
 	"io"
 	"slices"
 
+	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/mask"
 	"github.com/planton-mirror/planton-mirror/internal/base/platform"
 	"github.com/planton-mirror/planton-mirror/internal/runner/cache"
@@ -28,9 +29,9 @@ type Engine interface {
 	// Pin adds the components, and all that they need to run, to a lock that is being written.
 	// For this the engine is under no lock: the draft has the one before.
 	Pin(ctx context.Context, draft *pins.Draft, refs []releases.Ref) error
-	// Pinned returns what the lock has the engine install for a platform, in order.
+	// Pinned returns what the lock has the engine install for a platform, by the name of each archive.
 	// It is called before the lock's files are fetched.
-	Pinned(on platform.Platform) []Need
+	Pinned(on platform.Platform) map[artifact.Name]Install
 }
 
 // Execution is one task on its way. Fetch its needs, and then call its other methods in this order.
@@ -52,6 +53,13 @@ type Execution interface {
 // Need puts one thing in place, verified, that an engine needs before it runs, such as its CLI.
 // It does little if that is there.
 type Need func(context.Context) error
+
+// Install is an archive that an engine unpacks.
+type Install struct {
+	// Dir is where Need puts its files.
+	Dir  string
+	Need Need
+}
 
 // Program is a component, ready to run.
 type Program struct {

@@ -17,7 +17,7 @@ import (
 func (f *Fetcher) CheckNotBlocked(ctx context.Context, pin lockfile.Pin) error {
 	_, err := f.currentRecord(ctx, pin)
 	if errors.Is(err, fault.ErrBlocked) {
-		return ExplainBlockedPin(pin.Name, err)
+		return ExplainBlockedPin(pin, err)
 	}
 	return ctx.Err()
 }
@@ -42,12 +42,12 @@ func (f *Fetcher) checkImportedBlocks(r artifact.Record) error {
 }
 
 // ExplainBlockedPin adds the way out to a block on content that is pinned. It leaves any other error as it is.
-func ExplainBlockedPin(name artifact.Name, err error) error {
-	if !errors.Is(err, fault.ErrBlocked) {
+func ExplainBlockedPin(pin lockfile.Pin, err error) error {
+	if pin.Digest.IsZero() || !errors.Is(err, fault.ErrBlocked) {
 		return err
 	}
 	const format = "%w\nIf the lock pins it, move to %s; or ask the mirror's operator to allow it"
-	return fmt.Errorf(format, err, replacementFor(name))
+	return fmt.Errorf(format, err, replacementFor(pin.Name))
 }
 
 func replacementFor(name artifact.Name) string {

@@ -25,15 +25,22 @@ type Fetcher struct {
 	Report  report.Reporter
 }
 
+// Direct returns a Fetcher that goes round any mirror.
+func (f *Fetcher) Direct() *Fetcher {
+	direct := *f
+	direct.Uplink = f.Uplink.Fresh()
+	direct.Uplink.Mirror = nil
+	return &direct
+}
+
 // Fetch returns the content of the first of names that exists, hashed just now.
-// want, unless zero, is the only content that will do.
-func (f *Fetcher) Fetch(ctx context.Context, want artifact.Digest, names ...artifact.Name) (cache.File, error) {
+func (f *Fetcher) Fetch(ctx context.Context, names ...artifact.Name) (cache.File, error) {
 	for _, name := range names {
 		if _, ok := f.Cache.Lookup(name); ok {
-			return f.Pinned(ctx, lockfile.Pin{Name: name, Digest: want})
+			return f.Named(ctx, name)
 		}
 	}
-	file, firstErr := f.Pinned(ctx, lockfile.Pin{Name: names[0], Digest: want})
+	file, firstErr := f.Named(ctx, names[0])
 	if !errors.Is(firstErr, artifact.ErrAbsent) && !errors.Is(firstErr, fault.ErrOffline) {
 		return file, firstErr
 	}
@@ -42,7 +49,7 @@ func (f *Fetcher) Fetch(ctx context.Context, want artifact.Digest, names ...arti
 		if errors.Is(firstErr, fault.ErrOffline) && !f.mirrorHolds(ctx, name) {
 			continue
 		}
-		file, err := f.Pinned(ctx, lockfile.Pin{Name: name, Digest: want})
+		file, err := f.Named(ctx, name)
 		// A rule that allows only the usual names says nothing against the absent one.
 		if !errors.Is(err, artifact.ErrAbsent) && !errors.Is(err, fault.ErrDenied) {
 			return file, err
@@ -64,10 +71,7 @@ func (f *Fetcher) Named(ctx context.Context, name artifact.Name) (cache.File, er
 // Pinned is Fetch for one name. The pin's digest may be zero.
 func (f *Fetcher) Pinned(ctx context.Context, pin lockfile.Pin) (cache.File, error) {
 	file, err := f.reuseOrDownload(ctx, pin)
-	if pin.Digest.IsZero() {
-		return file, err
-	}
-	return file, ExplainBlockedPin(pin.Name, err)
+	return file, ExplainBlockedPin(pin, err)
 }
 
 func (f *Fetcher) reuseOrDownload(ctx context.Context, pin lockfile.Pin) (cache.File, error) {
@@ -88,11 +92,11 @@ func (f *Fetcher) reuseOrDownload(ctx context.Context, pin lockfile.Pin) (cache.
 	defer unlock()
 	now, isHeldNow := f.Cache.Lookup(pin.Name)
 	fetchedMeanwhile := isHeldNow && !now.Used.Equal(held.Used)
-	if fetchedMeanwhile && pin.Allows(now.Content.Digest) && now.Check() == nil {
+	if fetchedMeanwhile && pin.Allows(now.Content.Digest) && now.CheckAgainst(pin.Want(now.Record)) == nil {
 		return now, nil
 	}
 
-	t := &transfer{fetcher: f, pin: pin, partial: partial{dir: f.Cache.IncomingDir(pin.Name)}}
+	t := &transfer{fetcher: f, pin: pin, stream: f.newStream(pin.Name.Asset(), f.Cache.IncomingDir(pin.Name))}
 	file, err := t.run(ctx)
 	if err != nil {
 		return cache.File{}, err
@@ -101,14 +105,14 @@ func (f *Fetcher) reuseOrDownload(ctx context.Context, pin lockfile.Pin) (cache.
 		const format = "%s now has other bytes: %s in place of %s"
 		f.Report.Noticef(format, pin.Name, file.Content.Digest, held.Content.Digest)
 	}
-	f.Report.Noticef("Fetched %s %s: %s", pin.Name.Asset(), pin.Name.Tag(), t.summary(file.Record))
+	f.noteFetched(file.Record, t.stream.received, t.how)
 	return file, nil
 }
 
 // usable hashes a cached file and, meanwhile, asks the mirror whether it is still allowed and current.
 func (f *Fetcher) usable(ctx context.Context, held cache.File, pin lockfile.Pin) (bool, error) {
 	checked := make(chan error, 1)
-	go func() { checked <- held.Check() }()
+	go func() { checked <- held.CheckAgainst(pin.Want(held.Record)) }()
 	current, err := f.currentRecord(ctx, lockfile.Pin{Name: held.Name, Digest: held.Content.Digest})
 	damage := <-checked
 	switch {

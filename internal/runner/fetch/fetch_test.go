@@ -71,7 +71,7 @@ func TestTheFirstNameThatExistsIsTaken(t *testing.T) {
 	bothWays(t, func(t *testing.T, site *testproject.Site) {
 		missing := tk.Name(source.Default + "/v1.0.0/missing.gz")
 		present := site.Publish("v1.0.0", "a", []byte("program"))
-		f := tk.Must(site.Project().Fetcher.Fetch(t.Context(), artifact.Digest{}, missing, present))
+		f := tk.Must(site.Project().Fetcher.Fetch(t.Context(), missing, present))
 		tk.Equal(t, "the name", f.Name, present)
 	})
 }
@@ -79,7 +79,7 @@ func TestTheFirstNameThatExistsIsTaken(t *testing.T) {
 func TestIfNoNameExistsTheErrorIsTheFirsts(t *testing.T) {
 	bothWays(t, func(t *testing.T, site *testproject.Site) {
 		first, second := tk.Name(source.Default+"/v1/first.gz"), tk.Name(source.Default+"/v1/second.gz")
-		_, err := site.Project().Fetcher.Fetch(t.Context(), artifact.Digest{}, first, second)
+		_, err := site.Project().Fetcher.Fetch(t.Context(), first, second)
 		tk.Is(t, err, artifact.ErrAbsent, "first.gz")
 	})
 }

@@ -9,19 +9,20 @@ import (
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/httpget"
+	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
 	"github.com/planton-mirror/planton-mirror/internal/runner/cache"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/origin"
 )
 
 func (t *transfer) fromOrigin(ctx context.Context) (file cache.File, err error) {
 	for range attempts {
-		resumedAt, _ := t.partial.state()
+		resumedAt, _ := t.stream.partial.state()
 		file, err = t.install(func(w io.Writer) (artifact.Record, error) { return t.readOrigin(ctx, w) })
 		keptPartMayBeDamaged := resumedAt > 0 && errors.Is(err, artifact.ErrCorrupt)
 		if !keptPartMayBeDamaged && !errors.Is(err, httpget.ErrChanged) {
 			break
 		}
-		t.partial.forget()
+		t.stream.partial.forget()
 	}
 	return file, err
 }
@@ -32,7 +33,7 @@ func (t *transfer) readOrigin(ctx context.Context, w io.Writer) (artifact.Record
 	download, err := t.fetcher.Uplink.Origins.Open(ctx, origin.Want{
 		Source: t.fetcher.Sources.Get(t.pin.Name.Source()),
 		Name:   t.pin.Name,
-		Open:   t.resume,
+		Open:   t.stream.resume,
 		Holds: func(original artifact.Digest) (found bool) {
 			twin, found = t.findTwin(original)
 			return found
@@ -57,7 +58,7 @@ func (t *transfer) readOrigin(ctx context.Context, w io.Writer) (artifact.Record
 	r.FirstSeen = time.Now().UTC()
 	r.From = download.From
 	r.Private = download.Private
-	return r, t.accept(r)
+	return r, nil
 }
 
 // findTwin returns a sound copy of the asset, from another release, that was published with this digest.
@@ -75,5 +76,7 @@ func (t *transfer) findTwin(original artifact.Digest) (cache.File, bool) {
 func (t *transfer) readTwin(w io.Writer, twin cache.File) (artifact.Record, error) {
 	t.how = " as it is unchanged from " + twin.Name.Tag()
 	r := artifact.Record{Name: t.pin.Name, Content: twin.Content, Original: twin.Original}
-	return r, cache.Copy(w, twin.Path, twin.Content)
+	got, err := verify.Sums{Blob: r.Content}.CopyFile(w, twin.Path)
+	r.Blake3 = got.Blake3
+	return r, err
 }

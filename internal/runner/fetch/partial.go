@@ -41,8 +41,19 @@ func (p partial) clearTemporary() {
 	}
 }
 
+// temporary creates a file that clearTemporary would remove.
+func (p partial) temporary() (*os.File, error) {
+	if err := os.MkdirAll(p.dir, 0o755); err != nil {
+		return nil, err
+	}
+	return os.CreateTemp(p.dir, atomicfile.TempPrefix)
+}
+
 // join returns the kept bytes followed by rest, which reads body and is kept in turn.
 func (p partial) join(body *httpget.Body, rest io.Reader) (whole io.Reader, done func(), err error) {
+	if err := os.MkdirAll(p.dir, 0o755); err != nil {
+		return nil, nil, err
+	}
 	if body.Offset == 0 {
 		p.forget()
 		etag := body.Header.Get("ETag")

@@ -4,15 +4,12 @@
 package installed
 
 import (
-	"encoding/json"
 	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 
-	"github.com/planton-mirror/planton-mirror/index/artifact"
-	"github.com/planton-mirror/planton-mirror/internal/base/atomicfile"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 )
 
@@ -21,77 +18,6 @@ type Folder struct {
 	Dir string
 	// Program is the path in it of the executable, with slashes. A plugin that is source code lacks that file.
 	Program string
-}
-
-// receipt is what a folder held when it was known to be sound.
-type receipt struct {
-	Format  int             `json:"format"`
-	Archive artifact.Digest `json:"archive"`
-	// Entries has each folder before what is in it.
-	Entries []entry `json:"entries"`
-}
-
-const receiptFormat = 1
-
-// generated are the folders that a language's package manager fills, and may change.
-var generated = []string{"node_modules", "venv", ".venv", "__pycache__"}
-
-// receiptPath is beside the folder, so that one CI cache holds both. Inside, it would fail the check against a lock.
-func (f Folder) receiptPath() string {
-	return filepath.Join(filepath.Dir(f.Dir), ".planton-"+filepath.Base(f.Dir)+".json")
-}
-
-func (f Folder) path(name string) string { return filepath.Join(f.Dir, filepath.FromSlash(name)) }
-
-func (f Folder) readReceipt() (receipt, bool) {
-	data, err := os.ReadFile(f.receiptPath())
-	if err != nil {
-		return receipt{}, false
-	}
-	var r receipt
-	if json.Unmarshal(data, &r) != nil || r.Format != receiptFormat {
-		return receipt{}, false
-	}
-	leadsOut := func(e entry) bool { return !filepath.IsLocal(e.Name) }
-	return r, !slices.ContainsFunc(r.Entries, leadsOut)
-}
-
-func (f Folder) writeReceipt(r receipt) error {
-	data, err := json.Marshal(r)
-	if err != nil {
-		return err
-	}
-	return atomicfile.WriteBytes(f.receiptPath(), 0o644, data)
-}
-
-// Record notes what the folder holds, just after the archive with this digest was unpacked into it.
-func (f Folder) Record(archive artifact.Digest) error {
-	f.Forget()
-	r := receipt{Format: receiptFormat, Archive: archive}
-	err := fs.WalkDir(os.DirFS(f.Dir), ".", func(name string, d fs.DirEntry, err error) error {
-		if err != nil {
-			return err
-		}
-		if d.IsDir() && slices.Contains(generated, d.Name()) {
-			return fs.SkipDir
-		}
-		e, err := describe(f.path(name), name)
-		r.Entries = append(r.Entries, e)
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	return f.writeReceipt(r)
-}
-
-// Forget removes the record.
-func (f Folder) Forget() { os.Remove(f.receiptPath()) }
-
-// Archive returns the digest that was recorded, or zero.
-func (f Folder) Archive() artifact.Digest {
-	r, _ := f.readReceipt()
-	return r.Archive
 }
 
 // RestoreModes gives back the permissions that files have lost. [Folder.Check] reports any that it cannot.
@@ -137,7 +63,7 @@ func (f Folder) wantedModes() []entry {
 type Depth int
 
 const (
-	// Quick reads only the files whose time has changed.
+	// Quick reads only the files that it has not read before, or whose time has changed.
 	Quick Depth = iota
 	// Thorough reads them all.
 	Thorough
@@ -179,6 +105,9 @@ func (f Folder) wasReplaced(r receipt) bool {
 
 // checkUnrecorded finds what can be seen in a folder that something else unpacked.
 func (f Folder) checkUnrecorded() error {
+	if f.isUnfinished() {
+		return fault.Corrupt("the installation of %s was cut short", f.Dir)
+	}
 	entries, err := os.ReadDir(f.Dir)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return fault.Corrupt("%w", err)

@@ -11,6 +11,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
 	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/deltabase"
 )
 
 func unrecorded(t *testing.T, program []byte) (Folder, string) {
@@ -21,12 +22,13 @@ func unrecorded(t *testing.T, program []byte) (Folder, string) {
 func recorded(t *testing.T) (Folder, string) {
 	f, program := unrecorded(t, []byte("sound"))
 	tk.WriteFile(t, f.path("node_modules/package.js"), "generated")
-	tk.OK(t, f.Record(verify.Bytes(nil).Digest))
+	tk.OK(t, f.Record(deltabase.Archive{Record: artifact.Record{Content: verify.Bytes(nil)}}, false))
 	return f, program
 }
 
 func TestOnlyAThoroughCheckReadsAFileThatKeptItsTime(t *testing.T) {
 	f, program := recorded(t)
+	tk.OK(t, f.Check(Quick)) // the first reads every file
 	modified := tk.Must(os.Stat(program)).ModTime()
 	tk.WriteFile(t, program, "wrong")
 	tk.OK(t, os.Chtimes(program, modified, modified))

@@ -52,6 +52,10 @@ func Write(ctx context.Context, p *project.Project, locations []string, opts pin
 			return written, err
 		}
 		j.reportChanges(locks[i])
+		if opts.Format == 0 && locks[i].Format == lockfile.FirstFormat {
+			p.Report.Noticef("%s stays in format 1, which an older planton reads. "+
+				"With --format 2 it pins the files in archives too, and jobs download less", fromHere(j.path()))
+		}
 		written = append(written, Written{Path: j.path(), Lock: locks[i]})
 	}
 	return written, nil
@@ -156,8 +160,8 @@ func (j *job) nextLock(ctx context.Context, opts pins.Options) (*lockfile.Lock, 
 	wantsCLI := len(named) > 0 || len(before.Pulumi) > 0 || p.Config.IsFlag("pulumi-version")
 	opts.NoCLI = opts.NoCLI || !wantsCLI
 
-	// Format 1 has entries for one engine.
-	draft := pins.NewDraft(before, opts)
+	// A lock has entries for one engine.
+	draft := pins.NewDraft(before, opts, p.Fetcher.Describe)
 	tool := engines.Of(p.Under(pins.None(false)))[contract.Pulumi]
 	return draft.Next, tool.Pin(ctx, draft, slices.Concat(named, kept))
 }

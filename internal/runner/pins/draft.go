@@ -1,6 +1,7 @@
 package pins
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -22,6 +23,8 @@ type Options struct {
 	// Prune drops the components, plugins and platforms that are not asked for.
 	// A component stays if another manifest below the lock uses it.
 	Prune bool
+	// Format is the one to write. Zero keeps that of a lock that exists, and gives a new one the newest.
+	Format int
 	// NoCLI leaves an engine's own CLI out.
 	NoCLI bool
 	// Plugins are pinned beside those that the components link.
@@ -36,10 +39,15 @@ type Draft struct {
 	Next   *lockfile.Lock
 	// Platforms are those that every entry must cover. There is at least one.
 	Platforms []platform.Platform
+
+	describe Describer
 }
 
+// Describer returns all that a lock says of a record, from bytes that it has verified itself.
+type Describer func(context.Context, artifact.Record) (lockfile.Pin, error)
+
 // NewDraft starts an empty successor to a lock.
-func NewDraft(before *lockfile.Lock, opts Options) *Draft {
+func NewDraft(before *lockfile.Lock, opts Options, describe Describer) *Draft {
 	platforms := slices.Clone(opts.Platforms)
 	if !opts.Prune || len(platforms) == 0 {
 		for _, on := range before.Platforms() {
@@ -51,7 +59,8 @@ func NewDraft(before *lockfile.Lock, opts Options) *Draft {
 	if len(platforms) == 0 {
 		platforms = []platform.Platform{platform.Host()}
 	}
-	return &Draft{Options: opts, Before: before, Next: &lockfile.Lock{}, Platforms: platforms}
+	next := &lockfile.Lock{Format: cmp.Or(opts.Format, before.Format, lockfile.NewestFormat)}
+	return &Draft{Options: opts, Before: before, Next: next, Platforms: platforms, describe: describe}
 }
 
 // Resolver returns the record of one thing on a platform.
@@ -60,10 +69,10 @@ type Resolver func(context.Context, platform.Platform) (artifact.Record, error)
 // Entry resolves something on every platform at once.
 func (d *Draft) Entry(ctx context.Context, name string, resolve Resolver) (lockfile.Entry, error) {
 	records := make([]artifact.Record, len(d.Platforms))
-	group, ctx := errgroup.WithContext(ctx)
+	group, resolving := errgroup.WithContext(ctx)
 	for i, on := range d.Platforms {
 		group.Go(func() (err error) {
-			records[i], err = resolve(ctx, on)
+			records[i], err = resolve(resolving, on)
 			return err
 		})
 	}
@@ -80,9 +89,30 @@ func (d *Draft) Entry(ctx context.Context, name string, resolve Resolver) (lockf
 		if err := d.checkUnchanged(r); err != nil {
 			return e, err
 		}
-		e.Files = append(e.Files, lockfile.File{Platform: on.String(), Asset: r.Name.Asset(), Digest: r.Content.Digest})
 	}
-	return e, nil
+	e.Files = make([]lockfile.File, len(records))
+	var describing errgroup.Group
+	for i, r := range records {
+		describing.Go(func() (err error) {
+			e.Files[i], err = d.File(ctx, r, d.Platforms[i].String())
+			return err
+		})
+	}
+	return e, describing.Wait()
+}
+
+// File returns what the lock is to say of a record. What it has said of the same bytes before costs no download.
+func (d *Draft) File(ctx context.Context, r artifact.Record, on string) (lockfile.File, error) {
+	if d.Next.Format == lockfile.FirstFormat {
+		return lockfile.Pin{Name: r.Name, Digest: r.Content.Digest}.File(on), nil
+	}
+	for _, old := range d.Before.Pins(nil) {
+		if !d.Options.Update && old.Name == r.Name && old.Digest == r.Content.Digest && !old.Blake3.IsZero() {
+			return old.File(on), nil
+		}
+	}
+	pin, err := d.describe(ctx, r)
+	return pin.File(on), err
 }
 
 func (d *Draft) checkUnchanged(r artifact.Record) error {

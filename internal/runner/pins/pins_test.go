@@ -70,7 +70,7 @@ func publishing(text string) pins.Resolver {
 }
 
 func lockOnMac(t *testing.T) *lockfile.Lock {
-	draft := pins.NewDraft(&lockfile.Lock{}, pins.Options{Platforms: []platform.Platform{mac}})
+	draft := newDraft(&lockfile.Lock{}, pins.Options{Platforms: []platform.Platform{mac}})
 	return &lockfile.Lock{Components: []lockfile.Entry{tk.Must(draft.Entry(t.Context(), "a", publishing("first")))}}
 }
 
@@ -86,21 +86,28 @@ func TestADraftsPlatforms(t *testing.T) {
 		"pruned to another":  {lockOnMac(t), pins.Options{Platforms: onLinux, Prune: true}, onLinux},
 		"pruned, none named": {lockOnMac(t), pins.Options{Prune: true}, []platform.Platform{mac}},
 	} {
-		tk.Equal(t, name, fmt.Sprint(pins.NewDraft(c.before, c.opts).Platforms), fmt.Sprint(c.want))
+		tk.Equal(t, name, fmt.Sprint(newDraft(c.before, c.opts).Platforms), fmt.Sprint(c.want))
 	}
 }
 
 func TestOtherBytesUnderALockedNameNeedUpdate(t *testing.T) {
-	_, err := pins.NewDraft(lockOnMac(t), pins.Options{}).Entry(t.Context(), "a", publishing("second"))
+	_, err := newDraft(lockOnMac(t), pins.Options{}).Entry(t.Context(), "a", publishing("second"))
 	tk.Is(t, err, artifact.ErrCorrupt, "--update")
-	_, err = pins.NewDraft(lockOnMac(t), pins.Options{Update: true}).Entry(t.Context(), "a", publishing("second"))
+	_, err = newDraft(lockOnMac(t), pins.Options{Update: true}).Entry(t.Context(), "a", publishing("second"))
 	tk.OK(t, err)
 }
 
 func TestAnEntryHasOneSource(t *testing.T) {
-	draft := pins.NewDraft(&lockfile.Lock{}, pins.Options{Platforms: []platform.Platform{linux, mac}})
+	draft := newDraft(&lockfile.Lock{}, pins.Options{Platforms: []platform.Platform{linux, mac}})
 	_, err := draft.Entry(t.Context(), "a", func(_ context.Context, on platform.Platform) (artifact.Record, error) {
 		return artifact.Record{Name: tk.Name("acme/" + on.OS + "/v1/a.gz")}, nil
 	})
 	tk.Is(t, err, artifact.ErrRefused, "acme/linux", "acme/darwin")
+}
+
+// newDraft returns one that describes a record without reading any bytes.
+func newDraft(before *lockfile.Lock, opts pins.Options) *pins.Draft {
+	return pins.NewDraft(before, opts, func(_ context.Context, r artifact.Record) (lockfile.Pin, error) {
+		return lockfile.Pin{Name: r.Name, Digest: r.Content.Digest, Size: r.Content.Size, Blake3: artifact.Blake3{1}}, nil
+	})
 }

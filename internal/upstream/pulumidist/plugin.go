@@ -14,6 +14,9 @@ import (
 // PluginKinds are the kinds of plugin that Pulumi has.
 var PluginKinds = []string{"resource", "language", "analyzer", "converter", "tool"}
 
+// SourceMarker is the file that makes a plugin a source-based one, which only Pulumi can install.
+const SourceMarker = "PulumiPlugin.yaml"
+
 // Plugin identifies a Pulumi plugin, on any platform.
 type Plugin struct {
 	Kind string `json:"kind"`

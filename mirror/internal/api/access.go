@@ -5,11 +5,14 @@ import (
 	"fmt"
 	"net/http"
 
+	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/deltabase"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/auth"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/policy"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/trees"
 )
 
 // handle finds out who is calling, and runs the route if they may use it.
@@ -76,6 +79,25 @@ func (a *API) authorize(rt route, r *request) error {
 	}
 	_, err = a.Policy.CheckSource(r.caller, src.String())
 	return err
+}
+
+// checkRecord refuses a record that the caller may not read, and a plugin or CLI that holds a blocked file.
+func (a *API) checkRecord(r *request, record artifact.Record) error {
+	if err := a.Policy.Check(r.caller, record); err != nil || !deltabase.IsVersioned(record.Name) {
+		return err
+	}
+	d, err := a.Catalog.Decisions()
+	if err != nil || !d.BlocksAnyDigest() {
+		return err
+	}
+	files, err := a.Ingest.Tree(r.Context(), record)
+	if errors.Is(err, trees.ErrNoTree) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	return d.BlockedFile(record.Name, files)
 }
 
 // usableSource returns a source's definition, if the caller may use it.

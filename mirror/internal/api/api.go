@@ -11,7 +11,6 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/clock"
 	"github.com/planton-mirror/planton-mirror/internal/base/memo"
 	"github.com/planton-mirror/planton-mirror/internal/config/serverconfig"
@@ -27,6 +26,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/mirror/internal/ingest"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/metrics"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/policy"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/trees"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/upkeep"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/web"
 )
@@ -36,6 +36,7 @@ type API struct {
 	Config   *serverconfig.Config
 	Catalog  *catalog.Catalog
 	Blobs    *blobs.Blobs
+	Trees    *trees.Trees
 	Ingest   *ingest.Ingest
 	Derive   *derive.Deriver
 	Upkeep   *upkeep.Upkeep
@@ -55,7 +56,7 @@ type API struct {
 	limiter      *auth.Limiter
 	listings     *memo.Memo[listingKey, wire.Assets]
 	releaseLists *memo.Memo[releasesKey, []string]
-	presignable  *memo.Memo[artifact.Digest, []blobs.Object]
+	presignable  *memo.Memo[wire.Place, []blobs.Object]
 	instance     string
 	requests     atomic.Uint64
 }
@@ -102,6 +103,9 @@ func (a *API) routes() []route {
 		{get, "/v1/records/:owner/:repo/:tag/:asset", wire.Read, a.record},
 		{get, "/v1/content/:digest", wire.Read, a.content},
 		{get, "/v1/content/:digest/delta", wire.Read, a.delta},
+		{get, "/v1/content/:digest/tree", wire.Read, a.tree},
+		{get, "/v1/content/:digest/files/:file", wire.Read, a.file},
+		{get, "/v1/content/:digest/files/:file/delta", wire.Read, a.delta},
 		{get, "/v1/content/:digest/modules", wire.Read, a.modules},
 		{get, "/v1/content/:digest/sbom", wire.Read, a.sbom},
 		{get, "/v1/assets/:owner/:repo/:tag", wire.Read, a.assets},
@@ -128,7 +132,7 @@ func (a *API) Handler() http.Handler {
 	a.limiter = auth.NewLimiter(a.Config.RateLimit, a.Config.MaxInFlight)
 	a.listings = memo.New[listingKey, wire.Assets](64, a.Clock)
 	a.releaseLists = memo.New[releasesKey, []string](256, a.Clock)
-	a.presignable = memo.New[artifact.Digest, []blobs.Object](4096, a.Clock)
+	a.presignable = memo.New[wire.Place, []blobs.Object](4096, a.Clock)
 
 	e := echo.New()
 	e.HTTPErrorHandler = replyRouterError

@@ -31,6 +31,7 @@ func newServer(t *testing.T, config string) *server {
 	a := &API{
 		Config: r.Config, Catalog: r.Catalog, Blobs: r.Blobs, Ingest: r.Ingest, Derive: r.Derive, Policy: r.Policy,
 		Activity: r.Activity, Metrics: r.Metrics, Log: r.Log, Draining: &atomic.Bool{},
+		Trees:   r.Trees,
 		Clock:   r.Clock,
 		Decider: &decide.Decider{Catalog: r.Catalog, Policy: r.Policy, Ingest: r.Ingest, Activity: r.Activity},
 		Auth:    tk.Must(auth.New(r.Config, r.Catalog, nil, r.Clock)),

@@ -10,6 +10,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/mirror/internal/blobs"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/filecache"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/policy"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/work"
 )
 
 // byDigest finds the record behind a digest route.
@@ -19,8 +20,17 @@ func (a *API) byDigest(r *request) (artifact.Record, error) {
 		return artifact.Record{}, invalid(err)
 	}
 	if record, ok := a.namedInQuery(r); ok && record.Content.Digest == digest {
-		return record, a.Policy.Check(r.caller, record)
+		return record, a.checkRecord(r, record)
 	}
+	record, err := a.holder(r, digest)
+	if err != nil {
+		return record, err
+	}
+	return record, a.checkRecord(r, record)
+}
+
+// holder returns a record of some content that the caller may have.
+func (a *API) holder(r *request, digest artifact.Digest) (artifact.Record, error) {
 	record, err := a.Policy.ByDigest(r.caller, digest)
 	if !errors.Is(err, artifact.ErrAbsent) {
 		return record, err
@@ -42,29 +52,45 @@ func (a *API) namedInQuery(r *request) (artifact.Record, bool) {
 	return record, err == nil
 }
 
-// content serves content by digest: as zstd, as the original gzip or plain,
+// content serves content by digest: packed, as zstd, as the original gzip or plain,
 // whichever is the first that the client accepts and that is ready.
 func (a *API) content(r *request) error {
 	record, err := a.byDigest(r)
 	if err != nil {
 		return err
 	}
-	if r.accepts("zstd") && a.redirect(r, record, "zstd", func(o blobs.Object) bool { return o.Kind == blobs.Zstd }) {
+	item := wire.Item{Record: record}
+	if r.accepts("zstd") && a.redirect(r, item, "zstd", ofKind(blobs.Zstd)) {
 		return nil
 	}
-	if a.redirect(r, record, "", func(o blobs.Object) bool { return o.Blob == record.Content }) {
+	if a.redirect(r, item, "", func(o blobs.Object) bool { return o.Blob == record.Content }) {
 		return nil
 	}
+	return a.serveEncoded(r, item, func() (*filecache.File, string, error) { return a.openEncoded(r, record) })
+}
+
+func ofKind(kind blobs.Kind) func(blobs.Object) bool {
+	return func(o blobs.Object) bool { return o.Kind == kind }
+}
+
+// immutable is the Cache-Control of what a digest names.
+const immutable = "max-age=31536000, immutable"
+
+// serveEncoded sends an item in the encoding that open chooses.
+func (a *API) serveEncoded(r *request, item wire.Item, open func() (*filecache.File, string, error)) error {
 	header := r.w.Header()
-	header.Set("Cache-Control", a.visibility(record)+"max-age=31536000, immutable")
 	header.Set("Vary", "Accept-Encoding")
-	return a.serve(r, record, func() (*filecache.File, error) {
-		f, encoding, err := a.openEncoded(r, record)
-		if encoding == "" {
-			header.Del("Content-Encoding") // an earlier opening may have set it
-		} else {
+	return a.serve(r, item, func() (*filecache.File, error) {
+		f, encoding, err := open()
+		header.Del("Content-Encoding") // an earlier opening may have set it
+		if encoding != "" {
 			header.Set("Content-Encoding", encoding)
 		}
+		lifetime := immutable
+		if r.flag("packed") && encoding != wire.EncodingPacked {
+			lifetime = "no-cache" // a smaller answer may be on its way
+		}
+		header.Set("Cache-Control", a.visibility(item.Record)+lifetime)
 		return f, err
 	})
 }
@@ -79,6 +105,11 @@ const (
 
 func (a *API) openEncoded(r *request, record artifact.Record) (f *filecache.File, encoding string, err error) {
 	kind := assetkind.Of(record.Name)
+	if kind.Reencoded() {
+		if f, ok := a.openPacked(r, wire.Item{Record: record}); ok {
+			return f, wire.EncodingPacked, nil
+		}
+	}
 	wantsZstd := kind.Reencoded() && r.accepts("zstd")
 	if wantsZstd {
 		f, err := a.openZstd(r, record)
@@ -86,7 +117,7 @@ func (a *API) openEncoded(r *request, record artifact.Record) (f *filecache.File
 			return f, "zstd", nil
 		}
 		if blobs.Lost(err) {
-			a.Derive.Zstd(record.Content, false)
+			a.Derive.Zstd(record.Content, work.Ahead)
 		}
 	}
 	if kind.Gzipped() && r.accepts("gzip") {
@@ -114,7 +145,7 @@ func (a *API) openZstd(r *request, record artifact.Record) (*filecache.File, err
 // awaitZstd is openZstd after a short wait for it to be made.
 func (a *API) awaitZstd(r *request, record artifact.Record) (*filecache.File, error) {
 	select {
-	case <-a.Derive.Zstd(record.Content, true):
+	case <-a.Derive.Zstd(record.Content, work.Awaited):
 	case <-time.After(r.patience(zstdPatience)):
 	case <-r.Context().Done():
 	}

@@ -1,17 +1,26 @@
 package api
 
 import (
+	"cmp"
 	"net/http"
+	"strconv"
 	"time"
 
-	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
+
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
+	"github.com/planton-mirror/planton-mirror/internal/codec/delta"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/deltabase"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/derive"
 )
 
-// delta serves the smallest delta from the contents that the client holds, or 204 if there is none in time.
+// delta serves the smallest delta from what the client holds, or 204 if there is none in time.
 func (a *API) delta(r *request) error {
-	record, err := a.byDigest(r)
+	target, err := a.itemAt(r)
+	if err != nil {
+		return err
+	}
+	newest, err := r.deltaVersion()
 	if err != nil {
 		return err
 	}
@@ -20,37 +29,68 @@ func (a *API) delta(r *request) error {
 		return err
 	}
 	r.w.Header()["Cache-Control"] = noStore
-	f := a.Derive.Delta(r.Context(), record, bases, r.patience(a.deltaPatience(record)), r.patient())
+	f := a.Derive.Delta(r.Context(), derive.Request{
+		Target:  target,
+		Bases:   bases,
+		Newest:  newest,
+		Wait:    r.patience(a.deltaPatience(target, newest)),
+		Trusted: r.patient(),
+	})
 	if f == nil {
 		r.w.WriteHeader(http.StatusNoContent)
 		return nil
 	}
 	defer f.Close()
-	return a.sendFile(r, record, f)
+	return a.sendFile(r, target, f)
 }
 
-// bases returns the records of those bases in the query that the caller may read: a delta tells much about its base.
-func (a *API) bases(r *request) ([]artifact.Record, error) {
+// deltaVersion returns the last version that both the client and the mirror know.
+func (r *request) deltaVersion() (delta.Version, error) {
+	newest, err := strconv.Atoi(cmp.Or(r.query("version"), "1"))
+	if err != nil || newest < 1 {
+		return 0, fault.Invalid("version must be the last version of the delta format that you read: 1 or more")
+	}
+	return delta.Version(min(newest, int(delta.V2))), nil
+}
+
+// bases returns those in the query that the caller may read: a delta tells much about its base.
+func (a *API) bases(r *request) ([]wire.Item, error) {
 	named := r.echo.QueryParams()["base"]
 	if len(named) > deltabase.Max {
 		return nil, fault.Invalid("name at most %d bases", deltabase.Max)
 	}
-	var bases []artifact.Record
+	var bases []wire.Item
 	for _, text := range named {
-		digest, err := artifact.ParseDigest(text)
+		place, err := wire.ParsePlace(text)
 		if err != nil {
 			return nil, invalid(err)
 		}
-		if base, err := a.Policy.ByDigest(r.caller, digest); err == nil {
-			bases = append(bases, base)
+		record, err := a.Policy.ByDigest(r.caller, place.Content)
+		if err != nil {
+			continue
+		}
+		if place.File.IsZero() {
+			bases = append(bases, wire.Item{Record: record})
+			continue
+		}
+		held, _ := a.Trees.Of(r.Context(), record) // one that cannot be read has no files
+		if file, ok := held.File(place.File); ok {
+			bases = append(bases, wire.Item{Record: record, File: file})
 		}
 	}
 	return bases, nil
 }
 
-// deltaPatience is about as long as the whole asset would take to send.
-func (a *API) deltaPatience(record artifact.Record) time.Duration {
-	seconds := float64(record.Original.Size) / float64(a.Config.LinkSpeed)
-	whole := 500*time.Millisecond + time.Duration(seconds*float64(time.Second))
-	return min(whole, 20*time.Second)
+// fleetFactor is how much longer the first to want a delta may wait for it, since it then serves all who follow.
+// Clients that read only version 1 give up sooner.
+const fleetFactor = 3
+
+// deltaPatience goes by how long the whole item would take to send.
+func (a *API) deltaPatience(item wire.Item, newest delta.Version) time.Duration {
+	seconds := float64(item.WholeSize()) / float64(a.Config.LinkSpeed)
+	patience := 500*time.Millisecond + time.Duration(seconds*float64(time.Second))
+	if newest > delta.V1 {
+		patience *= fleetFactor
+	}
+	return min(patience, 20*time.Second)
 }

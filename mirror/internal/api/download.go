@@ -22,7 +22,7 @@ func (a *API) download(r *request) error {
 
 // serveName sends an asset as published. On a miss it holds the request open.
 func (a *API) serveName(r *request, name artifact.Name) error {
-	record, fill, err := a.find(r, name, true)
+	record, fill, err := a.find(r, name, ingest.Original)
 	if err != nil {
 		return err
 	}
@@ -42,11 +42,11 @@ func (a *API) serveName(r *request, name artifact.Name) error {
 	return a.serveOriginal(r, record)
 }
 
-func (a *API) find(r *request, name artifact.Name, original bool) (artifact.Record, *ingest.Fill, error) {
+func (a *API) find(r *request, name artifact.Name, form ingest.Form) (artifact.Record, *ingest.Fill, error) {
 	if err := a.Policy.CheckName(r.caller, name); err != nil {
 		return artifact.Record{}, nil, err
 	}
-	return a.Ingest.Find(r.Context(), name, original)
+	return a.Ingest.Find(r.Context(), name, form)
 }
 
 // canStream is false for ranges and conditions, which are about the bytes that get committed, and so must wait.
@@ -60,15 +60,16 @@ func (r *request) canStream() bool {
 }
 
 func (a *API) serveOriginal(r *request, record artifact.Record) error {
-	if err := a.Policy.Check(r.caller, record); err != nil {
+	if err := a.checkRecord(r, record); err != nil {
 		return err
 	}
-	if a.redirect(r, record, "", func(o blobs.Object) bool { return o.Blob == record.Original }) {
+	item := wire.Item{Record: record}
+	if a.redirect(r, item, "", func(o blobs.Object) bool { return o.Blob == record.Original }) {
 		return nil
 	}
 	header := r.w.Header()
 	header.Set("Cache-Control", a.visibility(record)+"no-cache")
-	return a.serve(r, record, func() (*filecache.File, error) {
+	return a.serve(r, item, func() (*filecache.File, error) {
 		f, recompressed, err := a.Ingest.OpenOriginal(r.Context(), record)
 		if recompressed {
 			header.Set(wire.HeaderRecompressed, "true")
@@ -86,7 +87,7 @@ func (a *API) stream(r *request, name artifact.Name, stream *ingest.Stream) erro
 	header.Set("Content-Length", strconv.FormatInt(stream.Size, 10))
 	header.Set("Cache-Control", "no-store") // there is no digest yet to revalidate by
 	err := stream.Send(r.Context(), r.w, http.NewResponseController(r.w).Flush, func(record artifact.Record) error {
-		if err := a.Policy.Check(r.caller, record); err != nil {
+		if err := a.checkRecord(r, record); err != nil {
 			return err
 		}
 		a.noteFetch(r, record)

@@ -72,6 +72,8 @@ paths:
       parameters:
         - {name: wait, in: query, description: How long to hold the request before answering 202, schema: {type: string, default: 1h}}
         - {name: stream, in: query, description: Answer 202 as soon as the download route would stream, schema: {type: boolean}}
+        - {name: files, in: query, description: "The caller can take an archive as its files, so a child mirror may fetch only those", schema: {type: boolean}}
+        - {name: packed, in: query, description: Have a component packed for the next caller, schema: {type: boolean}}
       responses:
         "200": &record {description: The record, content: {application/json: {schema: {$ref: "#/components/schemas/Record"}}}}
         "202": {description: Still being fetched, content: {application/json: {schema: {type: object, properties: {streaming: {type: boolean}}}}}}
@@ -118,18 +120,40 @@ paths:
       responses: {"200": *record, default: *error}
   /v1/content/{digest}:
     parameters: &content
-      - {name: digest, in: path, required: true, schema: {$ref: "#/components/schemas/Digest"}}
-      - {name: name, in: query, description: "A name that has this content, which works while the index is rebuilt", schema: {type: string}}
-      - {name: patient, in: query, description: "For an administrator, wait for the encoding however long it takes", schema: {type: boolean}}
+      - &digest {name: digest, in: path, required: true, schema: {$ref: "#/components/schemas/Digest"}}
+      - &named {name: name, in: query, description: "A name that has this content, which works while the index is rebuilt", schema: {type: string}}
+      - &patient {name: patient, in: query, description: "For an administrator, wait for the encoding however long it takes", schema: {type: boolean}}
     get:
       summary: Content by digest; Accept-Encoding may ask for zstd or gzip, and Range works
-      responses: {"200": {description: The content, content: *bytes}, "206": {description: A range, content: *bytes}, "302": {description: A presigned URL}, default: *error}
+      parameters: &packed [{name: packed, in: query, description: "Accept the Content-Encoding planton-packed, if it is ready", schema: {type: boolean}}]
+      responses: &sent {"200": {description: The content, content: *bytes}, "206": {description: A range, content: *bytes}, "302": {description: A presigned URL}, default: *error}
   /v1/content/{digest}/delta:
     parameters: *content
     get:
       summary: The smallest delta from content that the caller holds
-      parameters: [{name: base, in: query, schema: {type: array, maxItems: 8, items: {$ref: "#/components/schemas/Digest"}}}]
-      responses: {"200": {description: "A delta, whose header names its base", content: *bytes}, "204": {description: There is none in time; fetch the whole}, default: *error}
+      parameters:
+        - {name: base, in: query, schema: {type: array, maxItems: 8, items: {$ref: "#/components/schemas/Digest"}}}
+        - &version {name: version, in: query, description: The last version of the delta format that the caller reads, schema: {type: integer, minimum: 1, default: 1}}
+      responses: &delta {"200": {description: "A delta, whose header names its base", content: *bytes}, "204": {description: There is none in time; fetch the whole}, default: *error}
+  /v1/content/{digest}/tree:
+    parameters: [*digest, *named]
+    get:
+      summary: The list of an archive's files; 404 if it can only be had whole
+      responses: {"200": {description: "A header, then a line for each member; the ETag is the tree's digest", content: {application/jsonl: {schema: {type: string}}}}, default: *error}
+  /v1/content/{digest}/files/{file}:
+    parameters: &file [*digest, {name: file, in: path, required: true, schema: {$ref: "#/components/schemas/Digest"}}, *named, *patient]
+    get:
+      summary: One file of an archive, by its digest; Accept-Encoding may ask for zstd, and Range works
+      parameters: *packed
+      responses: *sent
+  /v1/content/{digest}/files/{file}/delta:
+    parameters: *file
+    get:
+      summary: The smallest delta from files that the caller holds
+      parameters:
+        - {name: base, in: query, description: "An archive's digest, a dot, and the digest of a file in it", schema: {type: array, maxItems: 8, items: {type: string}}}
+        - *version
+      responses: *delta
   /v1/content/{digest}/modules:
     parameters: *content
     get:
@@ -203,6 +227,7 @@ components:
       properties:
         name: {type: string, description: OWNER/REPO/TAG/ASSET}
         content: {$ref: "#/components/schemas/Blob"}
+        blake3: {type: string, description: "The content's BLAKE3 in 64 digits; older records have none"}
         original: {$ref: "#/components/schemas/Blob"}
         firstSeen: &time {type: string, format: date-time}
         from: {type: string}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/base/assetkind"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/ingest"
 )
@@ -16,14 +17,25 @@ func (a *API) resolve(r *request) error {
 	if err != nil {
 		return err
 	}
-	record, fill, err := a.find(r, name, false)
+	form := ingest.Content
+	if r.flag("files") {
+		form = ingest.Files
+	}
+	record, fill, err := a.find(r, name, form)
 	if err != nil {
 		return err
 	}
 	if fill != nil {
 		return a.resolveFill(r, fill)
 	}
-	return a.replyRecord(r, record)
+	if err := a.replyRecord(r, record); err != nil {
+		return err
+	}
+	// A client that has just taken a component while it was being fetched would rather have had it packed.
+	if r.flag("packed") && assetkind.Of(name).Reencoded() {
+		a.Derive.Pack(wire.Item{Record: record}, false)
+	}
+	return nil
 }
 
 // resolveFill waits for a fill. With wait or stream, it may answer 202 before that has ended.
@@ -81,7 +93,7 @@ func (a *API) record(r *request) error {
 }
 
 func (a *API) replyRecord(r *request, record artifact.Record) error {
-	if err := a.Policy.Check(r.caller, record); err != nil {
+	if err := a.checkRecord(r, record); err != nil {
 		return err
 	}
 	a.Activity.Use(record.Content.Digest)

@@ -17,7 +17,7 @@ import (
 const presignableFor = 10 * time.Second
 
 // redirect sends the client to the store for an object that matches, if that is configured and there is one.
-func (a *API) redirect(r *request, record artifact.Record, encoding string, match func(blobs.Object) bool) bool {
+func (a *API) redirect(r *request, item wire.Item, encoding string, match func(blobs.Object) bool) bool {
 	if a.Blobs.Presign == nil || r.Method != http.MethodGet {
 		return false
 	}
@@ -25,7 +25,7 @@ func (a *API) redirect(r *request, record artifact.Record, encoding string, matc
 	if r.Header.Get("Cache-Control") != "" || r.flag("patient") {
 		return false
 	}
-	objects := a.storedObjects(r.Context(), record.Content.Digest)
+	objects := a.storedObjects(r.Context(), item.Place())
 	i := slices.IndexFunc(objects, match)
 	if i < 0 || !a.Blobs.Sound(objects[i]) {
 		return false
@@ -34,7 +34,7 @@ func (a *API) redirect(r *request, record artifact.Record, encoding string, matc
 	if err != nil {
 		return false
 	}
-	a.noteFetch(r, record)
+	a.noteFetch(r, item.Record)
 	header := r.w.Header()
 	header["Location"] = []string{location}
 	header["Cache-Control"] = noStore
@@ -42,12 +42,18 @@ func (a *API) redirect(r *request, record artifact.Record, encoding string, matc
 	return true
 }
 
-func (a *API) storedObjects(ctx context.Context, content artifact.Digest) []blobs.Object {
-	if objects, ok := a.presignable.Get(content); ok {
+func (a *API) storedObjects(ctx context.Context, place wire.Place) []blobs.Object {
+	if objects, ok := a.presignable.Get(place); ok {
 		return objects
 	}
-	objects, _ := a.Blobs.ObjectsWithin(ctx, content, storePatience) // with the store away, the cache serves
-	a.presignable.Put(content, objects, presignableFor)
+	list, digest := a.Blobs.Objects, place.Content
+	if !place.File.IsZero() {
+		list, digest = a.Blobs.Members, place.File
+	}
+	ctx, cancel := context.WithTimeout(ctx, storePatience)
+	defer cancel()
+	objects, _ := list(ctx, digest) // with the store away, the cache serves
+	a.presignable.Put(place, objects, presignableFor)
 	return objects
 }
 
@@ -70,8 +76,8 @@ func (a *API) noteFetch(r *request, record artifact.Record) {
 	})
 }
 
-// serve opens a file of a record's, and sends it.
-func (a *API) serve(r *request, record artifact.Record, open func() (*filecache.File, error)) error {
+// serve opens some form of an item, and sends it.
+func (a *API) serve(r *request, item wire.Item, open func() (*filecache.File, error)) error {
 	f, err := open()
 	if err != nil {
 		return err
@@ -86,17 +92,17 @@ func (a *API) serve(r *request, record artifact.Record, open func() (*filecache.
 		}
 	}
 	defer f.Close()
-	return a.sendFile(r, record, f)
+	return a.sendFile(r, item, f)
 }
 
-// sendFile sends a file of a record's, with ranges and conditions.
-func (a *API) sendFile(r *request, record artifact.Record, f *filecache.File) error {
+// sendFile sends some form of an item, with ranges and conditions.
+func (a *API) sendFile(r *request, item wire.Item, f *filecache.File) error {
 	f.Sending()
 	header := r.w.Header()
 	header.Set("Content-Type", "application/octet-stream")
 	header.Set("X-Content-Type-Options", "nosniff")
 	header.Set("ETag", `"`+f.Blob.Digest.String()+`"`)
-	header.Set(wire.HeaderContentDigest, record.Content.Digest.String())
+	header.Set(wire.HeaderContentDigest, item.Blob().Digest.String())
 	if header.Get("Content-Encoding") != "" && r.Header.Get("Range") == "" {
 		header.Set("Content-Length", strconv.FormatInt(f.Blob.Size, 10)) // ServeContent leaves it out for encodings
 	}
@@ -104,10 +110,10 @@ func (a *API) sendFile(r *request, record artifact.Record, f *filecache.File) er
 	if r.w.sent == 0 || r.w.status >= http.StatusMultipleChoices {
 		return r.w.err
 	}
-	a.noteFetch(r, record)
+	a.noteFetch(r, item.Record)
 	a.Metrics.Served.Add(r.w.sent)
 	if r.w.sent == f.Blob.Size {
-		a.Metrics.Saved.Add(max(0, record.Original.Size-r.w.sent))
+		a.Metrics.Saved.Add(max(0, item.WholeSize()-r.w.sent))
 	}
 	return r.w.err
 }

@@ -49,7 +49,7 @@ func (b *Blobs) Place(ctx context.Context, o Object) (Object, error) {
 
 // copyOf returns a copy of o that the store has and that is not marked, or else a new one.
 func (b *Blobs) copyOf(ctx context.Context, o Object) (Object, error) {
-	objects, err := b.Objects(ctx, o.Content)
+	objects, err := b.beside(ctx, o)
 	if err != nil {
 		return o, err
 	}
@@ -111,7 +111,7 @@ func (b *Blobs) secure(ctx context.Context, o Object, data io.ReaderAt) error {
 	if safe {
 		return nil
 	}
-	objects, err := b.Objects(ctx, o.Content)
+	objects, err := b.beside(ctx, o)
 	if err != nil {
 		return err
 	}

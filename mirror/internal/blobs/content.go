@@ -10,6 +10,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/codec/delta"
 	"github.com/planton-mirror/planton-mirror/internal/codec/frames"
+	"github.com/planton-mirror/planton-mirror/internal/codec/packed"
 	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/filecache"
 )
@@ -57,9 +58,7 @@ func (b *Blobs) cacheContent(ctx context.Context, content artifact.Blob, depth i
 
 func (b *Blobs) cacheDecoded(ctx context.Context, o Object, content artifact.Blob, depth int) error {
 	return b.decode(ctx, o, content, depth, func(write func(io.Writer) error) error {
-		return b.Cache.Put(ctx, content.Digest.Hex(), content.Size, func(w io.Writer) (artifact.Blob, error) {
-			return content, write(w)
-		})
+		return b.CacheFile(ctx, content, write)
 	})
 }
 
@@ -96,10 +95,16 @@ func (b *Blobs) decodeWhole(ctx context.Context, w io.Writer, o Object, content 
 		return b.copyObject(ctx, w, o)
 	}
 	return b.read(ctx, o, func(r io.Reader) error {
-		if o.Kind == Zstd {
+		switch o.Kind {
+		case Zstd, Quick:
 			return frames.Decode(w, r, content)
+		case Packed:
+			decode := func(w io.Writer) error { return packed.Decode(w, r, content.Size) }
+			_, err := verify.Sums{Blob: content}.Write(w, decode)
+			return err
+		default:
+			return verify.GunzipContent(w, r, content)
 		}
-		return verify.GunzipContent(w, r, content)
 	})
 }
 

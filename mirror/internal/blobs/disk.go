@@ -23,9 +23,9 @@ type onDisk struct {
 func (s onDisk) Put(ctx context.Context, key string, data io.ReaderAt, size int64) error {
 	rank := filecache.Vital
 	switch {
-	case strings.HasPrefix(key, contentPrefix):
+	case strings.HasPrefix(key, contentPrefix), strings.HasPrefix(key, memberPrefix):
 		rank = filecache.Content
-	case strings.HasPrefix(key, tombstonePrefix):
+	case strings.HasPrefix(key, markPrefixes[contentPrefix]), strings.HasPrefix(key, markPrefixes[memberPrefix]):
 		rank = filecache.Mark
 	}
 	return s.disk.Store(ctx, rank, size, func() error { return s.inner.Put(ctx, key, data, size) })

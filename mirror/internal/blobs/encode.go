@@ -41,31 +41,18 @@ func (b *Blobs) StoreZstd(ctx context.Context, content artifact.Blob) (Object, e
 func (b *Blobs) EncodeZstd(
 	ctx context.Context, content artifact.Blob, plain io.ReaderAt,
 ) (Object, *filecache.Temp, error) {
-	t, err := b.NewSpool(ctx, content.Size/usualRatio)
+	encoded, err := b.Encode(ctx, content, Zstd, func(w io.Writer) error {
+		return frames.Encode(ctx, w, io.NewSectionReader(plain, 0, content.Size))
+	})
 	if err != nil {
 		return Object{}, nil, err
 	}
-	encoded, err := writeZstd(ctx, t, content, plain)
-	if err != nil {
-		t.Discard()
+	written := io.NewSectionReader(encoded.File, 0, encoded.Object.Blob.Size)
+	if err := frames.Decode(io.Discard, written, content); err != nil {
+		encoded.Discard()
 		return Object{}, nil, err
 	}
-	return Object{Content: content.Digest, Kind: Zstd, Blob: encoded}, t, nil
-}
-
-// writeZstd returns what it wrote, once it has read that back as content.
-func writeZstd(
-	ctx context.Context, t *filecache.Temp, content artifact.Blob, plain io.ReaderAt,
-) (artifact.Blob, error) {
-	seen := verify.NewHasher()
-	if err := frames.Encode(ctx, io.MultiWriter(t, seen), io.NewSectionReader(plain, 0, content.Size)); err != nil {
-		return artifact.Blob{}, err
-	}
-	encoded := seen.Blob()
-	if err := frames.Decode(io.Discard, io.NewSectionReader(t, 0, encoded.Size), content); err != nil {
-		return artifact.Blob{}, err
-	}
-	return encoded, nil
+	return encoded.Object, encoded.File, nil
 }
 
 // MakeZstd sees to it that OpenZstd succeeds. Content that was compacted gets
@@ -73,7 +60,7 @@ func writeZstd(
 // So does all content once the store's disk is getting full.
 func (b *Blobs) MakeZstd(ctx context.Context, content artifact.Blob) error {
 	return b.Group.Share(ctx, "zstd "+content.Digest.Hex(), func(ctx context.Context) error {
-		f, err := b.OpenZstd(ctx, content.Digest, fullPatience)
+		f, err := b.OpenZstd(ctx, content.Digest, FullPatience)
 		if err == nil {
 			f.Close()
 			return nil
@@ -103,8 +90,7 @@ func (b *Blobs) makeZstd(ctx context.Context, content artifact.Blob, mustStore b
 	}
 	collected := len(objects) == 0
 	compacted := slices.ContainsFunc(objects, func(o Object) bool { return o.Kind == Delta })
-	crowded := b.Disk != nil && !b.Disk.Roomy(o.Blob.Size)
-	if !mustStore && (collected || compacted || crowded) {
+	if !mustStore && (collected || compacted || b.Crowded(o)) {
 		return o, t.Keep(o.cacheKey(), o.Blob)
 	}
 	if err := b.Put(ctx, o, t); err != nil {
@@ -134,3 +120,34 @@ func (b *Blobs) Regzip(ctx context.Context, content artifact.Blob) (*filecache.F
 		})
 	})
 }
+
+// Encoded is an object in a temporary file. Defer Discard.
+type Encoded struct {
+	Object Object
+	File   *filecache.Temp
+}
+
+// Discard removes the file unless it was kept.
+func (e Encoded) Discard() { e.File.Discard() }
+
+// Encode returns the object that write writes, which is content in some kind.
+func (b *Blobs) Encode(
+	ctx context.Context, content artifact.Blob, kind Kind, write func(io.Writer) error,
+) (Encoded, error) {
+	t, err := b.NewSpool(ctx, content.Size/usualRatio)
+	if err != nil {
+		return Encoded{}, err
+	}
+	seen := verify.NewHasher()
+	if err := write(io.MultiWriter(t, seen)); err != nil {
+		t.Discard()
+		return Encoded{}, err
+	}
+	return Encoded{Object: Object{Content: content.Digest, Kind: kind, Blob: seen.Blob()}, File: t}, nil
+}
+
+// Cache keeps an object on local disk only.
+func (e Encoded) Cache() error { return e.File.Keep(e.Object.cacheKey(), e.Object.Blob) }
+
+// Crowded reports whether the store should be spared an object that can be made again.
+func (b *Blobs) Crowded(o Object) bool { return b.Disk != nil && !b.Disk.Roomy(o.Blob.Size) }

@@ -24,13 +24,31 @@ const (
 	Delta    Kind = "delta"
 )
 
-const contentPrefix = "content/"
+// The kinds of members.
+const (
+	// Tree lists the files of the archive that is its content.
+	Tree Kind = "tree"
+	// Packed is a file in its smallest form, and Quick as zstd that was made in haste.
+	Packed Kind = "packed"
+	Quick  Kind = "quick"
+)
+
+const (
+	contentPrefix = "content/"
+	memberPrefix  = "members/"
+)
+
+// prefixes says where objects of each kind lie.
+var prefixes = map[Kind]string{
+	Original: contentPrefix, Zstd: contentPrefix, Delta: contentPrefix,
+	Tree: memberPrefix, Packed: memberPrefix, Quick: memberPrefix,
+}
 
 // Object is one stored encoding of some content. Its key is
 //
 //	content/AB/CONTENT/KIND.DIGEST[.BASE][~COPY]
 //
-// so one listing finds every encoding, and each can be checked against its own key.
+// or the same below members/, so one listing finds every encoding, and each can be checked against its own key.
 type Object struct {
 	Content artifact.Digest
 	Kind    Kind
@@ -56,14 +74,17 @@ func (o Object) IsOriginalOf(r artifact.Record) bool {
 // sameBytes reports whether two objects of one content are copies of each other.
 func (o Object) sameBytes(other Object) bool { return o.Kind == other.Kind && o.Blob == other.Blob }
 
-func folder(content artifact.Digest) string {
+// IsMember reports whether the object is a tree, or a file in one.
+func (o Object) IsMember() bool { return prefixes[o.Kind] == memberPrefix }
+
+func folder(prefix string, content artifact.Digest) string {
 	digits := content.Hex()
-	return contentPrefix + digits[:2] + "/" + digits + "/"
+	return prefix + digits[:2] + "/" + digits + "/"
 }
 
 // Key returns the object's key in the store.
 func (o Object) Key() string {
-	key := folder(o.Content) + string(o.Kind) + "." + o.Blob.Digest.Hex()
+	key := folder(prefixes[o.Kind], o.Content) + string(o.Kind) + "." + o.Blob.Digest.Hex()
 	if o.Kind == Delta {
 		key += "." + o.Base.Hex()
 	}
@@ -85,22 +106,26 @@ func parseObject(stored store.Object) (Object, bool) {
 	o.Blob.Digest, _ = artifact.ParseDigest(own)
 	o.Base, _ = artifact.ParseDigest(base)
 	o.Blob.Size = stored.Size
-	knownKind := o.Kind == Original || o.Kind == Zstd || o.Kind == Delta
+	_, knownKind := prefixes[o.Kind]
 	return o, knownKind && o.Key() == stored.Key
 }
 
 // cacheKey names the object in the local cache. Content that is its own
 // original has one entry for both.
 func (o Object) cacheKey() string {
-	if o.Kind == Zstd {
+	switch o.Kind {
+	case Zstd:
 		return zstdKey(o.Content)
+	case Packed, Quick:
+		return o.Content.Hex() + "." + string(o.Kind)
+	default:
+		return o.Blob.Digest.Hex()
 	}
-	return o.Blob.Digest.Hex()
 }
 
 func zstdKey(content artifact.Digest) string { return content.Hex() + ".zst" }
 
-// All yields every object in the store. The encodings of one content come together.
+// All yields every object of named content. The encodings of one content come together.
 func (b *Blobs) All(ctx context.Context) iter.Seq2[Object, error] { return b.list(ctx, contentPrefix) }
 
 func (b *Blobs) list(ctx context.Context, prefix string) iter.Seq2[Object, error] {
@@ -119,8 +144,17 @@ func (b *Blobs) list(ctx context.Context, prefix string) iter.Seq2[Object, error
 }
 
 // Objects returns the stored encodings of content, the quickest to decode first.
-func (b *Blobs) Objects(ctx context.Context, content artifact.Digest) (objects []Object, err error) {
-	for o, err := range b.list(ctx, folder(content)) {
+func (b *Blobs) Objects(ctx context.Context, content artifact.Digest) ([]Object, error) {
+	return b.objectsIn(ctx, contentPrefix, content)
+}
+
+// beside returns the objects in the same folder as o.
+func (b *Blobs) beside(ctx context.Context, o Object) ([]Object, error) {
+	return b.objectsIn(ctx, prefixes[o.Kind], o.Content)
+}
+
+func (b *Blobs) objectsIn(ctx context.Context, prefix string, content artifact.Digest) (objects []Object, err error) {
+	for o, err := range b.list(ctx, folder(prefix, content)) {
 		if err != nil {
 			return nil, err
 		}

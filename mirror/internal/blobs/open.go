@@ -12,8 +12,8 @@ import (
 	"github.com/planton-mirror/planton-mirror/mirror/internal/filecache"
 )
 
-// fullPatience is for a caller that has no other way to answer.
-const fullPatience = time.Hour
+// FullPatience is for a caller that has no other way to answer.
+const FullPatience = time.Hour
 
 // shared returns the cache's entry for key, running the job once for all who find it missing.
 func (b *Blobs) shared(
@@ -67,6 +67,12 @@ func (b *Blobs) openAny(
 	if err != nil {
 		return nil, err
 	}
+	return b.openFirst(ctx, content, objects, match)
+}
+
+func (b *Blobs) openFirst(
+	ctx context.Context, content artifact.Digest, objects []Object, match func(Object) bool,
+) (*filecache.File, error) {
 	loss := fault.Absent("the store does not hold %s in that form", content)
 	for _, o := range objects {
 		if !match(o) {
@@ -86,7 +92,7 @@ func (b *Blobs) OpenOriginal(ctx context.Context, r artifact.Record) (*filecache
 	if f, err := b.Open(ctx, OriginalOf(r)); !Lost(err) {
 		return f, err
 	}
-	return b.openAny(ctx, r.Content.Digest, fullPatience, func(o Object) bool { return o.IsOriginalOf(r) })
+	return b.openAny(ctx, r.Content.Digest, FullPatience, func(o Object) bool { return o.IsOriginalOf(r) })
 }
 
 // OpenZstd returns content as zstd, if that has been made and the store says so within patience.

@@ -20,10 +20,12 @@ import (
 // The first release knows only marks. So a mark stays while any run claims its
 // object, and Confirm heeds marks too.
 
-const tombstonePrefix = "tombstones/"
+// markPrefixes says where the marks on objects lie. The first release removes those on objects that it does not know.
+var markPrefixes = map[string]string{contentPrefix: "tombstones/", memberPrefix: "tombstones2/"}
 
 func tombstoneKey(key string) string {
-	return tombstonePrefix + strings.TrimPrefix(key, contentPrefix)
+	area, rest, _ := strings.Cut(key, "/")
+	return markPrefixes[area+"/"] + rest
 }
 
 type tombstone struct {
@@ -56,11 +58,13 @@ func (b *Blobs) Withdraw(ctx context.Context, keys []string, job string) error {
 // Tombstones returns the time of each mark, by the key of its object.
 func (b *Blobs) Tombstones(ctx context.Context) (map[string]time.Time, error) {
 	marks := map[string]time.Time{}
-	for mark, err := range b.Store.List(ctx, tombstonePrefix, "") {
-		if err != nil {
-			return nil, err
+	for _, area := range []string{contentPrefix, memberPrefix} {
+		for mark, err := range b.Store.List(ctx, markPrefixes[area], "") {
+			if err != nil {
+				return nil, err
+			}
+			marks[area+strings.TrimPrefix(mark.Key, markPrefixes[area])] = mark.Modified
 		}
-		marks[contentPrefix+strings.TrimPrefix(mark.Key, tombstonePrefix)] = mark.Modified
 	}
 	return marks, nil
 }

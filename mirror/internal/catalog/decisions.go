@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -9,6 +10,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/clock"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
+	"github.com/planton-mirror/planton-mirror/internal/codec/tree"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/ruling"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
@@ -45,6 +47,19 @@ func (d *Decisions) InForce(kind wire.EventKind) []wire.Event {
 func (d *Decisions) Blocked(r artifact.Record) error {
 	if e, blocked := d.latest.Block(r); blocked {
 		return e.BlockError()
+	}
+	return nil
+}
+
+// BlocksAnyDigest reports whether BlockedFile can fail.
+func (d *Decisions) BlocksAnyDigest() bool { return d.latest.BlocksAnyDigest() }
+
+// BlockedFile returns the error of a block on any of an archive's files.
+func (d *Decisions) BlockedFile(name artifact.Name, files tree.Tree) error {
+	for _, file := range files.Files() {
+		if e, blocked := d.Get(wire.Block, file.Digest.String()); blocked {
+			return fmt.Errorf("%s holds %s: %w", name, file.Path, e.BlockError())
+		}
 	}
 	return nil
 }

@@ -61,7 +61,7 @@ func (d *Decider) warningFor(ctx context.Context, e wire.Event) string {
 	if e.Lifted || !isBlockOrPin {
 		return ""
 	}
-	matches, err := d.matchesAnything(ctx, e.Subject)
+	matches, err := d.matchesAnything(ctx, e)
 	if err != nil {
 		return fmt.Sprintf("it is not known whether %s matches anything: %v", e.Subject, err)
 	}
@@ -72,9 +72,14 @@ func (d *Decider) warningFor(ctx context.Context, e wire.Event) string {
 		"('un%[2]s' lifts it)%[3]s", e.Subject, e.Kind, d.Catalog.Hint(e.Subject))
 }
 
-func (d *Decider) matchesAnything(ctx context.Context, subject string) (bool, error) {
+func (d *Decider) matchesAnything(ctx context.Context, e wire.Event) (bool, error) {
 	if err := d.Policy.AwaitWholeIndex(ctx); err != nil {
 		return false, err
 	}
-	return d.Catalog.Matches(subject)
+	matches, err := d.Catalog.Matches(e.Subject)
+	file, notDigest := artifact.ParseDigest(e.Subject)
+	if matches || err != nil || notDigest != nil || e.Kind != wire.Block {
+		return matches, err
+	}
+	return d.Ingest.HoldsFile(ctx, file)
 }

@@ -11,11 +11,14 @@ import (
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/codec/delta"
+	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
 	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/derive"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/filecache"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/metrics"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/storetest"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/trees"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/work"
 )
 
 var (
@@ -49,13 +52,15 @@ func with(t *testing.T, held []storetest.Asset, test func(*testing.T, *fixture))
 
 func (f *fixture) start() {
 	f.deriver = derive.New(derive.Options{
-		Blobs:   f.Blobs,
-		Deltas:  tk.Must(filecache.Disks{}.Open(f.t.TempDir(), 1<<20, f.Blobs.Checker)),
-		Catalog: f.Catalog,
-		Group:   f.Group,
-		Metrics: metrics.New(),
-		Log:     slog.New(slog.NewTextHandler(f.log, nil)),
-		Clock:   f.Clock,
+		Blobs:        f.Blobs,
+		Trees:        trees.New(f.Blobs),
+		MaxDeltaSize: 1 << 30,
+		Deltas:       tk.Must(filecache.Disks{}.Open(f.t.TempDir(), 1<<20, f.Blobs.Checker)),
+		Catalog:      f.Catalog,
+		Group:        f.Group,
+		Metrics:      metrics.New(),
+		Log:          slog.New(slog.NewTextHandler(f.log, nil)),
+		Clock:        f.Clock,
 	})
 }
 
@@ -66,7 +71,10 @@ func (f *fixture) baseOf(target storetest.Asset, trust bool, bases ...storetest.
 	for _, base := range bases {
 		records = append(records, base.Record)
 	}
-	file := f.deriver.Delta(f.t.Context(), target.Record, records, time.Minute, trust)
+	file := f.deriver.Delta(f.t.Context(), derive.Request{
+		Target: wire.Item{Record: target.Record}, Bases: wire.ItemsOf(records),
+		Newest: delta.V1, Wait: time.Minute, Trusted: trust,
+	})
 	if file == nil {
 		return "none"
 	}
@@ -166,7 +174,7 @@ func TestACommitIsFollowedByZstdAndTheDeltasToEitherSide(t *testing.T) {
 	})
 }
 
-func TestNothingIsDerivedFromAnArchive(t *testing.T) {
+func TestNothingIsDerivedFromAnArchiveWithNoVersionInItsName(t *testing.T) {
 	t.Parallel()
 	archive := storetest.NewAsset("acme/tools/v1/a.tar.gz", first.Original)
 	with(t, []storetest.Asset{archive}, func(t *testing.T, f *fixture) {
@@ -183,7 +191,7 @@ func TestAJobThatFailsIsLogged(t *testing.T) {
 	t.Parallel()
 	with(t, []storetest.Asset{first}, func(t *testing.T, f *fixture) {
 		f.Fail("put", "content/")
-		<-f.deriver.Zstd(first.Record.Content, true)
+		<-f.deriver.Zstd(first.Record.Content, work.Awaited)
 		tk.Contains(t, f.log.String(), "a background job failed", "zstd "+first.Digest().Hex(), "the store is away")
 	})
 }

@@ -1,6 +1,7 @@
 package filecache
 
 import (
+	"bytes"
 	"context"
 	"io"
 	"os"
@@ -10,7 +11,6 @@ import (
 	"time"
 
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
-	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
 	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
 )
 
@@ -142,9 +142,9 @@ func TestAFollowerReadsAlongAndHoldsTheRoom(t *testing.T) {
 func TestAnOfferTakesNoRoomThatATransferHas(t *testing.T) {
 	c := newCache(t)
 	temp := newTemp(t, c, 80)
-	tk.Is(t, c.Offer("a", verify.Bytes(filler(30)), filler(30)), ErrDisk, "no room to spare")
+	tk.Is(t, c.Offer("a", bytes.NewReader(filler(30))), ErrDisk, "no room to spare")
 	temp.Discard()
-	tk.OK(t, c.Offer("a", verify.Bytes(filler(30)), filler(30)))
+	tk.OK(t, c.Offer("a", bytes.NewReader(filler(30))))
 	tk.Equal(t, "files", files(c), "a")
 }
 

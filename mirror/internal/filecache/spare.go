@@ -1,8 +1,10 @@
 package filecache
 
 import (
-	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"io"
+
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
+	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
 )
 
 var errNoSpareRoom = fault.New(ErrDisk, "the cache has no room to spare")
@@ -30,14 +32,15 @@ func (c *Cache) newSpare(most int64) (*Temp, error) {
 	return t, nil
 }
 
-// Offer caches data, which is blob, if there is room to spare.
-func (c *Cache) Offer(key string, blob artifact.Blob, data []byte) error {
+// Offer caches all of data, if there is room to spare.
+func (c *Cache) Offer(key string, data io.Reader) error {
 	t, err := c.newSpare(c.limit)
 	if err != nil {
 		return err
 	}
 	defer t.Discard()
-	if _, err := t.Write(data); err != nil {
+	blob, err := verify.Stream(io.TeeReader(data, t))
+	if err != nil {
 		return err
 	}
 	return t.Keep(key, blob)

@@ -14,13 +14,24 @@ import (
 	"github.com/planton-mirror/planton-mirror/mirror/internal/work"
 )
 
+// Form says what a caller needs of an asset. An origin always gives all of it, but a parent can send less.
+type Form int
+
+const (
+	// Content is enough for a caller that runs a component. An archive is its own content.
+	Content Form = iota
+	// Original is the bytes as published.
+	Original
+	// Files is Content for a caller that can also take an archive as its files.
+	Files
+)
+
 // order is what a fill is to fetch, as the first to ask for it said.
 type order struct {
 	name artifact.Name
 	// listed is the original's digest in the origin's list, or zero.
 	listed artifact.Digest
-	// original asks for the published bytes, and not only the content.
-	original bool
+	form   Form
 	// again asks for a download even if the name is held.
 	again bool
 }

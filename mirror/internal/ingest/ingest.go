@@ -25,6 +25,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/mirror/internal/metrics"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/policy"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/supply"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/trees"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/work"
 )
 
@@ -42,6 +43,7 @@ const (
 type Options struct {
 	Catalog  *catalog.Catalog
 	Blobs    *blobs.Blobs
+	Trees    *trees.Trees
 	Policy   *policy.Policy
 	Group    *work.Group
 	Metrics  *metrics.Metrics
@@ -67,6 +69,7 @@ type Options struct {
 type Ingest struct {
 	catalog    *catalog.Catalog
 	blobs      *blobs.Blobs
+	trees      *trees.Trees
 	policy     *policy.Policy
 	supply     *supply.Supply
 	group      *work.Group
@@ -94,6 +97,7 @@ func New(opts Options) *Ingest {
 	in := &Ingest{
 		catalog: opts.Catalog,
 		blobs:   opts.Blobs,
+		trees:   opts.Trees,
 		policy:  opts.Policy,
 		supply: supply.New(supply.Options{
 			Origins:        opts.Origins,
@@ -121,8 +125,7 @@ func New(opts Options) *Ingest {
 }
 
 // Find returns a name's record if the mirror holds it, and otherwise the fill that is fetching it.
-// original says that the caller needs the published bytes.
-func (in *Ingest) Find(ctx context.Context, name artifact.Name, original bool) (artifact.Record, *Fill, error) {
+func (in *Ingest) Find(ctx context.Context, name artifact.Name, form Form) (artifact.Record, *Fill, error) {
 	r, err := in.catalog.Lookup(ctx, name)
 	if err == nil {
 		in.metrics.Hits.Add(1)
@@ -132,13 +135,13 @@ func (in *Ingest) Find(ctx context.Context, name artifact.Name, original bool) (
 		return artifact.Record{}, nil, err
 	}
 	in.metrics.Misses.Add(1)
-	fill, err := in.start(order{name: name, original: original})
+	fill, err := in.start(order{name: name, form: form})
 	return artifact.Record{}, fill, err
 }
 
 // Resolve returns a name's record, fetching the asset if need be.
 func (in *Ingest) Resolve(ctx context.Context, name artifact.Name) (artifact.Record, error) {
-	r, fill, err := in.Find(ctx, name, false)
+	r, fill, err := in.Find(ctx, name, Content)
 	if fill != nil {
 		return fill.Wait(ctx)
 	}
@@ -146,9 +149,11 @@ func (in *Ingest) Resolve(ctx context.Context, name artifact.Name) (artifact.Rec
 }
 
 // Expect is Resolve for a name that has just been listed, with a digest unless that is zero.
-func (in *Ingest) Expect(ctx context.Context, name artifact.Name, listed artifact.Digest) (artifact.Record, error) {
+func (in *Ingest) Expect(
+	ctx context.Context, name artifact.Name, listed artifact.Digest, form Form,
+) (artifact.Record, error) {
 	in.failures.Forget(fillKey{name: name}) // a 404 from a moment ago may be out of date
-	fill, err := in.start(order{name: name, listed: listed})
+	fill, err := in.start(order{name: name, listed: listed, form: form})
 	if err != nil {
 		return artifact.Record{}, err
 	}
@@ -158,7 +163,7 @@ func (in *Ingest) Expect(ctx context.Context, name artifact.Name, listed artifac
 // Refetch downloads a name even if it is held, and returns a record of what
 // the origin has now. listed, unless zero, is the digest that the origin lists.
 func (in *Ingest) Refetch(ctx context.Context, name artifact.Name, listed artifact.Digest) (artifact.Record, error) {
-	fill, err := in.start(order{name: name, listed: listed, original: true, again: true})
+	fill, err := in.start(order{name: name, listed: listed, form: Original, again: true})
 	if err != nil {
 		return artifact.Record{}, err
 	}

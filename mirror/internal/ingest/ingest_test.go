@@ -16,6 +16,7 @@ import (
 	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/contract"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/ingest"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/testrig"
 )
 
@@ -55,7 +56,7 @@ func TestAListedNameIsAskedForDespiteARecentAbsence(t *testing.T) {
 	_, err := r.Ingest.Resolve(t.Context(), asset)
 	tk.Is(t, err, artifact.ErrAbsent)
 	r.Hub.Put(asset, []byte("late"))
-	record, err := r.Ingest.Expect(t.Context(), asset, digestOf("late"))
+	record, err := r.Ingest.Expect(t.Context(), asset, digestOf("late"), ingest.Content)
 	tk.OK(t, err)
 	tk.Equal(t, "verified", record.Verified, true)
 }
@@ -63,7 +64,7 @@ func TestAListedNameIsAskedForDespiteARecentAbsence(t *testing.T) {
 func TestOtherBytesThanAreListedAreNotKept(t *testing.T) {
 	r := testrig.New(t, "")
 	r.Hub.Put(asset, []byte("wrong"))
-	_, err := r.Ingest.Expect(t.Context(), asset, digestOf("right"))
+	_, err := r.Ingest.Expect(t.Context(), asset, digestOf("right"), ingest.Content)
 	tk.Is(t, err, artifact.ErrCorrupt, "the origin lists")
 	tk.Is(t, r.Ingest.Health().Err, artifact.ErrCorrupt)
 	_, err = r.Catalog.Lookup(t.Context(), asset)
@@ -73,7 +74,7 @@ func TestOtherBytesThanAreListedAreNotKept(t *testing.T) {
 func TestListedBytesThatAnotherReleaseHasAreNotDownloaded(t *testing.T) {
 	r := testrig.New(t, "")
 	r.Hold("acme/tools/v0.9.0/a", []byte("same"))
-	record, err := r.Ingest.Expect(t.Context(), asset, digestOf("same"))
+	record, err := r.Ingest.Expect(t.Context(), asset, digestOf("same"), ingest.Content)
 	tk.OK(t, err)
 	tk.Equal(t, "the content", record.Content.Digest, digestOf("same"))
 }
@@ -81,7 +82,7 @@ func TestListedBytesThatAnotherReleaseHasAreNotDownloaded(t *testing.T) {
 func TestAListCannotClaimAnotherSourcesBytes(t *testing.T) {
 	r := testrig.New(t, "")
 	r.Hold("acme/secret/v1.0.0/a", []byte("theirs"))
-	_, err := r.Ingest.Expect(t.Context(), asset, digestOf("theirs"))
+	_, err := r.Ingest.Expect(t.Context(), asset, digestOf("theirs"), ingest.Content)
 	tk.Is(t, err, artifact.ErrAbsent)
 }
 
@@ -127,7 +128,7 @@ func TestAStreamThatIsNotAcceptedLacksItsLastBytes(t *testing.T) {
 		_, _ = w.Write(data[100_000:])
 		return true
 	})
-	_, fill, err := r.Ingest.Find(t.Context(), asset, true)
+	_, fill, err := r.Ingest.Find(t.Context(), asset, ingest.Original)
 	tk.OK(t, err)
 	stream := fill.Stream(t.Context())
 	close(release)

@@ -10,15 +10,16 @@ import (
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/assetkind"
 	"github.com/planton-mirror/planton-mirror/internal/base/httpget"
-	"github.com/planton-mirror/planton-mirror/internal/codec/delta"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/remote"
+	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/deltabase"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/origin"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/metrics"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/supply"
 )
 
 // fromParent stages an asset from the parent mirror. Unless its published bytes
-// are what is wanted, a component comes as a delta or as zstd.
+// are what is wanted, a component comes as a delta or compressed, and an archive may come as its files.
 func (in *Ingest) fromParent(ctx context.Context, parent supply.Mirror, fill *Fill) (*Staged, error) {
 	r, err := parent.Record(ctx, fill.order.name)
 	if err != nil {
@@ -27,14 +28,16 @@ func (in *Ingest) fromParent(ctx context.Context, parent supply.Mirror, fill *Fi
 	if err := in.limits.CheckSize(r.Original.Size); err != nil {
 		return nil, err
 	}
-	if fill.order.original || !assetkind.Of(r.Name).Reencoded() {
+	if fill.order.form == Files && assetkind.Of(r.Name).HasFiles() {
+		if staged, ok := in.asFiles(ctx, parent, r); ok {
+			return staged, nil
+		}
+	}
+	if fill.order.form == Original || !assetkind.Of(r.Name).Reencoded() {
 		staged, err := in.asOriginal(ctx, parent, r, fill)
 		if !errors.Is(err, supply.ErrNoOriginal) {
 			return staged, err
 		}
-	}
-	if staged, ok := in.asDelta(ctx, parent, r); ok {
-		return staged, nil
 	}
 	return in.asContent(ctx, parent, r)
 }
@@ -54,26 +57,53 @@ func (in *Ingest) asOriginal(
 	return staged, nil
 }
 
-// asDelta reports false if the parent has no delta from anything held here. Any trouble only means a whole download.
-func (in *Ingest) asDelta(ctx context.Context, parent supply.Mirror, r artifact.Record) (*Staged, bool) {
-	bases := in.basesFor(ctx, r)
-	if len(bases) == 0 {
-		return nil, false
+// asContent stages content without its original. Any trouble with a delta only means a whole download.
+func (in *Ingest) asContent(ctx context.Context, parent supply.Mirror, r artifact.Record) (*Staged, error) {
+	var staged *Staged
+	stage := func(write func(io.Writer) error) (err error) {
+		staged, err = in.StageContent(ctx, r, write)
+		return err
 	}
-	data, base, err := parent.Delta(ctx, r, bases)
-	if err != nil || data == nil {
-		return nil, false
+	item := wire.Item{Record: r}
+	if in.deltaFromParent(ctx, parent, item, wire.ItemsOf(in.basesFor(ctx, r)), stage) == nil {
+		return staged, nil
 	}
-	in.metrics.OriginBytes.Add(int64(len(data)))
-	from, err := in.blobs.OpenContent(ctx, base.Content)
-	if err != nil {
-		return nil, false
-	}
-	defer from.Close()
-	staged, err := in.StageContent(ctx, r, func(w io.Writer) error {
-		return delta.ApplyFile(w, from.File, data, r.Content)
+	err := in.wholeFromParent(ctx, parent, item, stage)
+	return staged, err
+}
+
+// keeper verifies and keeps what write writes. It is called anew for each try.
+type keeper func(write func(io.Writer) error) error
+
+func (in *Ingest) deltaFromParent(
+	ctx context.Context, parent supply.Mirror, item wire.Item, bases []wire.Item, keep keeper,
+) error {
+	return parent.Delta(ctx, item, bases, func(base wire.Item, body io.Reader) error {
+		return keep(func(w io.Writer) error {
+			return in.Rebuild(ctx, w, item.Blob().Size, base, metered{body, in.metrics})
+		})
 	})
-	return staged, err == nil
+}
+
+func (in *Ingest) wholeFromParent(ctx context.Context, parent supply.Mirror, item wire.Item, keep keeper) error {
+	return parent.Content(ctx, item, func(body *httpget.Body) error {
+		return keep(func(w io.Writer) error {
+			_, err := remote.DecodeContent(w, metered{body, in.metrics}, body.Header, item.Sums().WithoutBlake3())
+			return err
+		})
+	})
+}
+
+// metered counts what is read as bytes from an origin.
+type metered struct {
+	r       io.Reader
+	metrics *metrics.Metrics
+}
+
+func (m metered) Read(p []byte) (int, error) {
+	n, err := m.r.Read(p)
+	m.metrics.OriginBytes.Add(int64(n))
+	return n, err
 }
 
 // basesFor returns what is held here that a delta to r could start from, the likeliest first.
@@ -86,18 +116,6 @@ func (in *Ingest) basesFor(ctx context.Context, r artifact.Record) []artifact.Re
 		held = append(held, in.catalog.Winner(records))
 	}
 	return deltabase.Rank(r.Name, r.Content.Size, held)
-}
-
-func (in *Ingest) asContent(ctx context.Context, parent supply.Mirror, r artifact.Record) (*Staged, error) {
-	var staged *Staged
-	err := parent.Content(ctx, r, func(body *httpget.Body) (err error) {
-		staged, err = in.StageContent(ctx, r, func(w io.Writer) error {
-			return remote.DecodeContent(w, body, body.Header, r.Content)
-		})
-		in.metrics.OriginBytes.Add(body.Offset)
-		return err
-	})
-	return staged, err
 }
 
 // FollowParent fetches the bytes that the parent's operator has approved, for names that are held here with others.

@@ -67,13 +67,12 @@ func (in *Ingest) stage(name artifact.Name, r io.Reader, spool *filecache.Temp, 
 	if assetkind.Of(name).Gzipped() {
 		copied = in.blobs.Cache.NewCopy(size)
 	}
-	original, content, err := verify.Asset(name, r, copied, in.limits)
+	record, err := verify.Asset(name, r, copied, in.limits)
 	plain := copied.Temp()
 	if err != nil {
 		plain.Discard()
 		return nil, err
 	}
-	record := artifact.Record{Name: name, Original: original, Content: content}
 	return &Staged{Record: record, object: blobs.OriginalOf(record), data: spool, plain: plain}, nil
 }
 
@@ -88,11 +87,12 @@ func (in *Ingest) StageContent(ctx context.Context, r artifact.Record, write fun
 		return nil, err
 	}
 	plain.Park() // a delta's base and the zstd need room too
-	if err := write(plain); err != nil {
+	got, err := verify.Sums{Blob: r.Content}.Write(plain, write)
+	if err != nil {
 		plain.Discard()
 		return nil, err
 	}
-	// Encoding ends by decoding against the digest, which also verifies what was written.
+	r.Blake3 = got.Blake3 // the sender's is not taken on trust
 	object, data, err := in.blobs.EncodeZstd(ctx, r.Content, plain)
 	s := &Staged{Record: r, object: object, data: data, plain: plain}
 	if err != nil {

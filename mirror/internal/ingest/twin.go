@@ -30,6 +30,7 @@ func (in *Ingest) stageTwin(ctx context.Context, name artifact.Name, original ar
 		return &Staged{stored: objects, Record: artifact.Record{
 			Name:     name,
 			Content:  twin.Content,
+			Blake3:   twin.Blake3,
 			Original: twin.Original,
 			From:     twin.From,
 			Private:  twin.Private,

@@ -4,10 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/httpget"
 	"github.com/planton-mirror/planton-mirror/internal/base/ident"
+	"github.com/planton-mirror/planton-mirror/internal/codec/delta"
+	"github.com/planton-mirror/planton-mirror/internal/codec/tree"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/remote"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/contract"
@@ -24,11 +27,12 @@ type Mirror interface {
 	// Original passes use the bytes as published. It returns [ErrNoOriginal] if the mirror has only the content.
 	Original(ctx context.Context, r artifact.Record, use func(*origin.Download) error) error
 
-	// Content passes use the content, in an encoding that [remote.DecodeContent] reads.
-	Content(ctx context.Context, r artifact.Record, use func(*httpget.Body) error) error
-
-	// Delta returns a delta to the content from one of bases, and that base. The delta is nil if there is none.
-	Delta(ctx context.Context, r artifact.Record, bases []artifact.Record) ([]byte, artifact.Record, error)
+	// Tree returns the list of an archive's files. It is absent if the mirror has none to give.
+	Tree(ctx context.Context, r artifact.Record) (tree.Tree, error)
+	// Content passes use an item, in an encoding that [remote.DecodeContent] reads.
+	Content(ctx context.Context, item wire.Item, use func(*httpget.Body) error) error
+	// Delta passes use a delta to an item from one of bases. It returns [remote.ErrNoDelta] if there is none.
+	Delta(ctx context.Context, item wire.Item, bases []wire.Item, use func(base wire.Item, body io.Reader) error) error
 }
 
 // ErrNoOriginal is the answer of a mirror that has dropped an asset's published bytes.
@@ -147,12 +151,16 @@ func (p parent) Original(ctx context.Context, r artifact.Record, use func(*origi
 	})
 }
 
-func (p parent) Content(ctx context.Context, r artifact.Record, use func(*httpget.Body) error) error {
-	return p.mirror.Stream(ctx, remote.ContentPath(r, ""), "zstd, gzip", use)
+func (p parent) Tree(ctx context.Context, r artifact.Record) (tree.Tree, error) {
+	return p.mirror.Tree(ctx, r)
+}
+
+func (p parent) Content(ctx context.Context, item wire.Item, use func(*httpget.Body) error) error {
+	return p.mirror.Stream(ctx, remote.ItemPath(item, "")+remote.AskPacked, "zstd, gzip", use)
 }
 
 func (p parent) Delta(
-	ctx context.Context, r artifact.Record, bases []artifact.Record,
-) ([]byte, artifact.Record, error) {
-	return p.mirror.Delta(ctx, r, bases, false)
+	ctx context.Context, item wire.Item, bases []wire.Item, use func(wire.Item, io.Reader) error,
+) error {
+	return p.mirror.Delta(ctx, remote.DeltaRequest{Target: item, Bases: bases, Newest: delta.V2}, use)
 }

@@ -33,6 +33,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/mirror/internal/metrics"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/policy"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/store"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/trees"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/work"
 )
 
@@ -50,6 +51,7 @@ type Rig struct {
 	Group    *work.Group
 	Metrics  *metrics.Metrics
 	Blobs    *blobs.Blobs
+	Trees    *trees.Trees
 	Activity *activity.Log
 	Catalog  *catalog.Catalog
 	Policy   *policy.Policy
@@ -116,13 +118,16 @@ func (r *Rig) openStorage() {
 		MaxStale: r.Config.PolicyMaxStale.Value(),
 	}))
 	tk.OK(r.T, r.Catalog.Rescan(r.T.Context()))
+	r.Trees = trees.New(r.Blobs)
 	r.Derive = derive.New(derive.Options{
-		Blobs:   r.Blobs,
-		Deltas:  tk.Must(disks.Open(filepath.Join(dir, "deltas"), 64<<20, checker)),
-		Catalog: r.Catalog,
-		Group:   r.Group,
-		Metrics: r.Metrics,
-		Log:     r.Log,
+		Blobs:        r.Blobs,
+		Trees:        r.Trees,
+		MaxDeltaSize: int64(r.Config.MaxDeltaSize),
+		Deltas:       tk.Must(disks.Open(filepath.Join(dir, "deltas"), 64<<20, checker)),
+		Catalog:      r.Catalog,
+		Group:        r.Group,
+		Metrics:      r.Metrics,
+		Log:          r.Log,
 	})
 }
 
@@ -138,6 +143,7 @@ func (r *Rig) openIngest() {
 	r.Ingest = ingest.New(ingest.Options{
 		Catalog:  r.Catalog,
 		Blobs:    r.Blobs,
+		Trees:    r.Trees,
 		Policy:   r.Policy,
 		Group:    r.Group,
 		Metrics:  r.Metrics,

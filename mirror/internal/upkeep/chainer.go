@@ -11,6 +11,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/base/assetkind"
 	"github.com/planton-mirror/planton-mirror/internal/codec/delta"
 	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
+	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/deltabase"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/blobs"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/derive"
@@ -252,7 +253,7 @@ func (c *chainer) encode(ctx context.Context, record artifact.Record, base artif
 	if err != nil {
 		return nil, err
 	}
-	if !derive.Worthwhile(len(data), record) {
+	if !derive.Worthwhile(int64(len(data)), wire.Item{Record: record}) {
 		return nil, nil
 	}
 	return &draftDelta{base: base.Digest, data: data}, nil

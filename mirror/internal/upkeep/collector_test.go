@@ -12,6 +12,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/mirror/internal/blobs"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/metrics"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/storetest"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/trees"
 )
 
 // Three versions of one executable.
@@ -45,6 +46,7 @@ func collectorOn(t *testing.T, r *storetest.Replica, config *serverconfig.Config
 		Config:   config,
 		Catalog:  r.Catalog,
 		Blobs:    r.Blobs,
+		Trees:    trees.New(r.Blobs),
 		Group:    r.Group,
 		Activity: r.Activity,
 		Clock:    r.Clock,

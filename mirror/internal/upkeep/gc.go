@@ -62,17 +62,24 @@ func (r *run) unwanted(ctx context.Context, s *survey) ([]blobs.Object, error) {
 	}
 	var doomed []blobs.Object
 	for content, objects := range s.objects {
-		if !needed[content] {
+		if !needed.named[content] {
 			doomed = append(doomed, objects...)
 		}
 	}
 	// Deltas go before their bases, latest first, so an interruption leaves none without one.
 	slices.SortFunc(doomed, func(a, b blobs.Object) int { return s.order(b.Content, a.Content) })
-	return doomed, nil
+	members, err := r.unwantedMembers(ctx, s, needed)
+	if err != nil {
+		return nil, err
+	}
+	return append(members, doomed...), nil
 }
 
 // noteCollected comes before each deletion, so that verify can tell that from a loss.
 func (r *run) noteCollected(ctx context.Context, _ *survey, o blobs.Object) error {
+	if o.IsMember() && o.Kind != blobs.Tree {
+		return nil // a file has no name that could miss it
+	}
 	return store.PutJSON(ctx, r.upkeep.Blobs.Store, blobs.CollectedPrefix+o.Content.Hex(), struct{}{})
 }
 
@@ -84,7 +91,7 @@ func (r *run) forgetCollected(ctx context.Context, s *survey) error {
 		}
 		content, _ := artifact.ParseDigest(path.Base(note.Key)) // a key that is no digest has no objects
 		writtenSince := func(o blobs.Object) bool { return o.Modified.After(note.Modified) }
-		if !slices.ContainsFunc(s.objects[content], writtenSince) {
+		if !slices.ContainsFunc(s.holding(content), writtenSince) {
 			continue
 		}
 		if err := r.upkeep.Blobs.Store.Delete(ctx, note.Key); err != nil {

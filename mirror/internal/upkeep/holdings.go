@@ -18,7 +18,7 @@ import (
 
 // holdings sorts the mirror's names by whether the store can yield them.
 type holdings struct {
-	usable []artifact.Record
+	usable []bundle.Held
 	// lost are those that a bundle should bring again. One that lacks only its original is in both lists.
 	lost []bundle.Lost
 	// asked is the want-list, most recent first.
@@ -66,8 +66,18 @@ func (u *Upkeep) holdings(ctx context.Context) (holdings, error) {
 				return holdings{}, err
 			}
 		}
-		if c.usable() {
-			h.usable = append(h.usable, r)
+		asFiles := false
+		if c.empty() && s.hasTree(r.Content.Digest) {
+			asFiles, err = u.holdsFiles(ctx, r.Content.Digest)
+		}
+		if err != nil {
+			return holdings{}, err
+		}
+		if c.usable() || asFiles {
+			h.usable = append(h.usable, bundle.Held{Record: r, AsFiles: asFiles})
+		}
+		if _, isWanted := wanted[r.Name]; asFiles && !isWanted {
+			continue // no client has needed the archive itself
 		}
 		loss := c.loss(r, isCollected)
 		if loss != "" && s.decisions.Blocked(r) == nil {

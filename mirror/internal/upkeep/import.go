@@ -75,7 +75,7 @@ func (u *Upkeep) importRecord(
 		report.Fail(err)
 		return nil
 	}
-	objects, err := u.Blobs.Objects(ctx, r.Content.Digest)
+	objects, err := u.objectsOf(ctx, r)
 	if err != nil {
 		return err
 	}

@@ -3,15 +3,14 @@ package upkeep
 import (
 	"context"
 	"io"
-	"os"
 	"slices"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/codec/tree"
 	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/bundle"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/blobs"
-	"github.com/planton-mirror/planton-mirror/mirror/internal/filecache"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/ingest"
 )
 
@@ -21,7 +20,11 @@ func (u *Upkeep) importObjects(ctx context.Context, b *bundle.Reader, report *wi
 	for _, r := range b.Records {
 		named[r.Content.Digest] = append(named[r.Content.Digest], r)
 	}
-	return b.Each(func(o bundle.Object, body io.Reader) error {
+	files := &fileImport{upkeep: u, report: report, trees: map[artifact.Blob]tree.Tree{}}
+	err := b.Each(func(o bundle.Object, body io.Reader) error {
+		if o.IsFile() || o.Encoding == bundle.Tree {
+			return files.add(ctx, o, body)
+		}
 		held, err := u.holdsImported(ctx, o)
 		if err != nil || held {
 			return err
@@ -37,6 +40,10 @@ func (u *Upkeep) importObjects(ctx context.Context, b *bundle.Reader, report *wi
 		report.Add("stored", o.Size)
 		return nil
 	})
+	if err != nil {
+		return err
+	}
+	return files.finish(ctx)
 }
 
 // holdsImported reports whether the store has a sound object that gives all that o does.
@@ -63,7 +70,8 @@ func (u *Upkeep) stageImported(
 ) (*ingest.Staged, error) {
 	i := slices.IndexFunc(records, func(r artifact.Record) bool { return r.Original == o.Blob })
 	if o.Encoding != bundle.Original || i < 0 {
-		return u.stageImportedContent(ctx, o, records[0], body)
+		decode := func(w io.Writer) error { return o.Decode(w, body, u.rebuilder(ctx, o)) }
+		return u.Ingest.StageContent(ctx, records[0], decode)
 	}
 	staged, err := u.Ingest.Stage(ctx, records[i].Name, body)
 	if err != nil {
@@ -74,23 +82,4 @@ func (u *Upkeep) stageImported(
 		return nil, err
 	}
 	return staged, nil
-}
-
-func (u *Upkeep) stageImportedContent(
-	ctx context.Context, o bundle.Object, r artifact.Record, body io.Reader,
-) (*ingest.Staged, error) {
-	var base *filecache.File
-	openBase := func() (*os.File, error) {
-		f, err := u.Blobs.OpenContent(ctx, o.Base)
-		if err != nil {
-			return nil, err
-		}
-		base = f
-		return f.File, nil
-	}
-	staged, err := u.Ingest.StageContent(ctx, r, func(w io.Writer) error { return o.Decode(w, body, openBase) })
-	if base != nil {
-		base.Close()
-	}
-	return staged, err
 }

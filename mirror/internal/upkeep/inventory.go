@@ -35,9 +35,7 @@ func (u *Upkeep) Inventory(ctx context.Context) (*bundle.Inventory, error) {
 	}
 	inv := bundle.NewInventory()
 	inv.Lost = h.lost
-	for _, r := range h.usable {
-		inv.Earlier = append(inv.Earlier, bundle.Held{Record: r})
-	}
+	inv.Earlier = h.usable
 	for _, e := range baselines(inv) {
 		if _, err := u.Catalog.Replay(ctx, e); err != nil {
 			return nil, err

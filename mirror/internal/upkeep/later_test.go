@@ -9,19 +9,16 @@ import (
 	"github.com/planton-mirror/planton-mirror/mirror/internal/storetest"
 )
 
-// Version 2 of the formats keeps what is new under prefixes that this version must leave alone.
+// A later version keeps what is new under prefixes, or in encodings, that this version must leave alone.
 func TestNoJobTouchesTheKeysOfALaterVersion(t *testing.T) {
 	t.Parallel()
 	c := newCollector(t, "drop-originals=true")
 	c.Commit(toolV1)
 	hex := toolV1.Digest().Hex()
 	later := map[string]string{
-		"facts/":       hex[:2] + "/" + hex + ".json",
-		"members/":     hex[:2] + "/" + hex + "/zstd." + hex,
-		"references/":  "0123456789abcdef/20260101T000000.json",
-		"jobs/":        "1.json",
-		"tombstones2/": "1",
-		"claims2/":     "1",
+		"members/":    hex[:2] + "/" + hex + "/zstd." + hex,
+		"references/": "0123456789abcdef/20260101T000000.json",
+		"jobs/":       "1.json",
 	}
 	for prefix, rest := range later {
 		tk.OK(t, store.PutJSON(t.Context(), c.Store, prefix+rest, "of a later version"))

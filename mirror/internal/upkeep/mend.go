@@ -30,9 +30,18 @@ func (u *Upkeep) checkRequired(ctx context.Context, inv *bundle.Inventory) (dama
 		if err != nil {
 			return nil, err
 		}
+		asFiles := false
+		if c.empty() {
+			asFiles, err = u.holdsFiles(ctx, h.Content.Digest)
+		}
+		if err != nil {
+			return nil, err
+		}
 		switch {
 		case len(records) == 0 && !recordDamaged:
 			gaps = append(gaps, h.Missing())
+		case asFiles:
+			continue
 		case c.empty():
 			u.Activity.Want(h.Name)
 			gaps = append(gaps, fault.Absent("%w; or %s", h.Missing(), wire.AskForRepair))

@@ -3,6 +3,7 @@ package upkeep
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -15,8 +16,16 @@ import (
 // orphanAge is how long content with no record is left alone. It may belong to a fill or an import in progress.
 const orphanAge = 24 * time.Hour
 
-// needed returns the content that gc keeps: all that is wanted for its own sake, and all that that is decoded from.
-func (r *run) needed(ctx context.Context, s *survey) (map[artifact.Digest]bool, error) {
+// needed returns what gc keeps: all that is wanted for its own sake, and all that that refers to.
+func (r *run) needed(ctx context.Context, s *survey) (reached, error) {
+	wanted, err := r.wanted(ctx, s)
+	if err != nil {
+		return reached{}, err
+	}
+	return r.upkeep.reach(ctx, s, wanted)
+}
+
+func (r *run) wanted(ctx context.Context, s *survey) (map[artifact.Digest]bool, error) {
 	if damage := r.upkeep.Catalog.Unreadable(); len(damage) > 0 {
 		return nil, fmt.Errorf("gc cannot know what an unreadable record keeps: %w", damage[0].Err)
 	}
@@ -35,12 +44,13 @@ func (r *run) needed(ctx context.Context, s *survey) (map[artifact.Digest]bool, 
 		return nil, err
 	}
 	rules := retention{survey: s, recent: recent, since: since, takeIrreplaceable: r.request.Irreplaceable}
-	for content := range s.objects {
+	stored := slices.Concat(slices.Collect(maps.Keys(s.objects)), slices.Collect(maps.Keys(s.archives())))
+	for _, content := range stored {
 		if r.isYoungOrphan(s, content) || slices.ContainsFunc(s.records[content], rules.keeps) {
 			wanted[content] = true
 		}
 	}
-	return s.withBases(wanted), nil
+	return wanted, nil
 }
 
 // usedSince returns the content that was served since a time, or none if use keeps nothing.
@@ -59,9 +69,10 @@ func (r *run) isYoungOrphan(s *survey, content artifact.Digest) bool {
 	if len(s.records[content]) > 0 {
 		return false
 	}
-	isYoung := func(o blobs.Object) bool { return r.upkeep.Clock.Since(o.Modified) < orphanAge }
-	return slices.ContainsFunc(s.objects[content], isYoung)
+	return slices.ContainsFunc(s.holding(content), r.isYoung)
 }
+
+func (r *run) isYoung(o blobs.Object) bool { return r.upkeep.Clock.Since(o.Modified) < orphanAge }
 
 // retention says which records keep their content.
 type retention struct {

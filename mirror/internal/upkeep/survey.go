@@ -3,7 +3,6 @@ package upkeep
 import (
 	"cmp"
 	"context"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -19,6 +18,8 @@ import (
 type survey struct {
 	records map[artifact.Digest][]artifact.Record // by content, earliest first
 	objects map[artifact.Digest][]blobs.Object
+	// members are the trees by their archives, and the files by their own digests.
+	members map[artifact.Digest][]blobs.Object
 	marks   map[string]time.Time
 	claimed blobs.Claims
 	// replaced is content that a name stands for, and that its origin no longer has.
@@ -40,6 +41,7 @@ func (u *Upkeep) survey(ctx context.Context) (*survey, error) {
 	s := &survey{
 		records:  map[artifact.Digest][]artifact.Record{},
 		objects:  map[artifact.Digest][]blobs.Object{},
+		members:  map[artifact.Digest][]blobs.Object{},
 		marks:    marks,
 		claimed:  claimed,
 		replaced: map[artifact.Digest]bool{},
@@ -49,6 +51,12 @@ func (u *Upkeep) survey(ctx context.Context) (*survey, error) {
 			return nil, err
 		}
 		s.addObject(o)
+	}
+	for o, err := range u.Blobs.AllMembers(ctx) {
+		if err != nil {
+			return nil, err
+		}
+		s.members[o.Content] = append(s.members[o.Content], o)
 	}
 	if err := u.Catalog.Rescan(ctx); err != nil {
 		return nil, err
@@ -141,19 +149,8 @@ func (s *survey) chain(content artifact.Digest) (chain []blobs.Object, whole boo
 	return nil, false
 }
 
-// withBases returns the given content, and all that any of its deltas leads to.
-func (s *survey) withBases(contents map[artifact.Digest]bool) map[artifact.Digest]bool {
-	reached := maps.Clone(contents)
-	queue := slices.Collect(maps.Keys(contents))
-	for len(queue) > 0 {
-		content := queue[0]
-		queue = queue[1:]
-		for _, o := range s.objects[content] {
-			if o.Kind == blobs.Delta && !reached[o.Base] {
-				reached[o.Base] = true
-				queue = append(queue, o.Base)
-			}
-		}
-	}
-	return reached
+// holding returns the objects that stand for named content: its encodings, and its tree.
+func (s *survey) holding(content artifact.Digest) []blobs.Object {
+	isFile := func(o blobs.Object) bool { return o.Kind != blobs.Tree }
+	return slices.Concat(s.objects[content], slices.DeleteFunc(slices.Clone(s.members[content]), isFile))
 }

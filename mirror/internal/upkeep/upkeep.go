@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"log/slog"
 	"sync"
 	"time"
@@ -23,6 +24,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/mirror/internal/metrics"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/policy"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/supply"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/trees"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/work"
 )
 
@@ -31,6 +33,7 @@ type Upkeep struct {
 	Config   *serverconfig.Config
 	Catalog  *catalog.Catalog
 	Blobs    *blobs.Blobs
+	Trees    *trees.Trees
 	Policy   *policy.Policy
 	Ingest   *ingest.Ingest
 	Derive   *derive.Deriver
@@ -169,11 +172,13 @@ func (u *Upkeep) warnOfParent(err error) {
 // measure counts the bytes of content in the store.
 func (u *Upkeep) measure(ctx context.Context) {
 	var total int64
-	for o, err := range u.Blobs.All(ctx) {
-		if err != nil {
-			return // the old figure stands
+	for _, objects := range []iter.Seq2[blobs.Object, error]{u.Blobs.All(ctx), u.Blobs.AllMembers(ctx)} {
+		for o, err := range objects {
+			if err != nil {
+				return // the old figure stands
+			}
+			total += o.Blob.Size
 		}
-		total += o.Blob.Size
 	}
 	u.Metrics.StoreBytes.Store(total)
 }

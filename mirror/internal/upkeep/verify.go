@@ -31,6 +31,9 @@ func (r *run) verify(ctx context.Context) error {
 	if err := r.forgetCollected(ctx, s); err != nil {
 		return err
 	}
+	if err := r.verifyMembers(ctx, s, fraction); err != nil {
+		return err
+	}
 	suspects, err := r.upkeep.Activity.Suspects(ctx)
 	if err != nil {
 		return err
@@ -119,11 +122,8 @@ func (r *run) diagnose(
 	ctx context.Context, s *survey, content artifact.Digest, c condition,
 ) (bad []blobs.Object, problem string, err error) {
 	if c.empty() {
-		_, err := r.upkeep.Blobs.Store.Stat(ctx, blobs.CollectedPrefix+content.Hex())
-		if errors.Is(err, artifact.ErrAbsent) {
-			return nil, "its content is missing from the store", nil
-		}
-		return nil, "", err
+		problem, err := r.diagnoseAbsence(ctx, content)
+		return nil, problem, err
 	}
 	for _, o := range c.stranded {
 		if s.marks[o.Key()].IsZero() { // otherwise gc is removing it, and its base
@@ -136,6 +136,19 @@ func (r *run) diagnose(
 		problem = fmt.Sprintf("the stored %s of %s is damaged", o.Kind, content)
 	}
 	return bad, problem, nil
+}
+
+// diagnoseAbsence returns the problem with content that has no object, unless it is collected or held as its files.
+func (r *run) diagnoseAbsence(ctx context.Context, content artifact.Digest) (problem string, err error) {
+	_, err = r.upkeep.Blobs.Store.Stat(ctx, blobs.CollectedPrefix+content.Hex())
+	if !errors.Is(err, artifact.ErrAbsent) {
+		return "", err
+	}
+	asFiles, err := r.upkeep.holdsFiles(ctx, content)
+	if asFiles || err != nil {
+		return "", err
+	}
+	return "its content is missing from the store", nil
 }
 
 // describe returns content's first name, or its digest if it has none.

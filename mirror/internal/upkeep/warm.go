@@ -12,6 +12,8 @@ import (
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/origin"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/blobs"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/ingest"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/policy"
 )
 
@@ -101,7 +103,24 @@ func (r *run) fetchMissing(ctx context.Context, t target) (artifact.Record, erro
 	if r.request.DryRun {
 		return artifact.Record{}, nil
 	}
-	return r.upkeep.Ingest.Expect(ctx, t.name, t.listed.Digest)
+	return r.upkeep.Ingest.Expect(ctx, t.name, t.listed.Digest, r.syncedForm())
+}
+
+// syncedForm says what sync keeps of an archive. Some clients can use only the
+// published bytes, so a child does without them only if it is set to drop originals.
+func (r *run) syncedForm() ingest.Form {
+	if r.config.DropOriginals {
+		return ingest.Files
+	}
+	return ingest.Content
+}
+
+// objectsToKeep returns what the store has of a record that is enough for sync.
+func (r *run) objectsToKeep(ctx context.Context, record artifact.Record) ([]blobs.Object, error) {
+	if r.syncedForm() == ingest.Files {
+		return r.upkeep.objectsOf(ctx, record)
+	}
+	return r.upkeep.Blobs.Objects(ctx, record.Content.Digest)
 }
 
 // fetchReplaced fetches a name none of whose records fits the origin's list.
@@ -120,7 +139,7 @@ func (r *run) fetchReplaced(ctx context.Context, t target, held []artifact.Recor
 // keepWarm sees to a name that is already recorded.
 func (r *run) keepWarm(ctx context.Context, t target, record artifact.Record) (artifact.Record, string, error) {
 	r.upkeep.Activity.Use(record.Content.Digest) // gc must not undo sync
-	objects, err := r.upkeep.Blobs.Objects(ctx, record.Content.Digest)
+	objects, err := r.objectsToKeep(ctx, record)
 	switch {
 	case err != nil:
 		return record, "", err

@@ -46,7 +46,7 @@ func TestSharedWorkOutlivesTheCallerThatBeganIt(t *testing.T) {
 	})
 }
 
-func TestUrgentJobsGoFirstAndEachRunsOnce(t *testing.T) {
+func TestWantedJobsGoFirstAndEachRunsOnce(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		g := NewGroup()
 		defer g.Close()
@@ -56,13 +56,13 @@ func TestUrgentJobsGoFirstAndEachRunsOnce(t *testing.T) {
 			time.Sleep(time.Minute)
 			return nil
 		}
-		q.Add("running", false, job)
+		q.Add("running", Ahead, job)
 		synctest.Wait()
-		last := q.Add("patient", false, job)
-		q.Add("promoted", false, job)
-		q.Add("urgent", true, job)
-		q.Add("promoted", true, job)
-		q.Add("patient", false, job)
+		last := q.Add("patient", Ahead, job)
+		q.Add("promoted", Ahead, job)
+		q.Add("urgent", Wanted, job)
+		q.Add("promoted", Wanted, job)
+		q.Add("patient", Ahead, job)
 		tk.Equal(t, "jobs", q.Len(), 4)
 
 		<-last
@@ -76,13 +76,30 @@ func TestAFullQueueLetsItsCallerGoOn(t *testing.T) {
 	g := NewGroup()
 	defer g.Close()
 	q := NewQueue(g, 0, nil)
-	for i := range cap(q.urgent) {
-		q.Add(strconv.Itoa(i), true, nil)
+	for i := range cap(q.lines[Awaited]) {
+		q.Add(strconv.Itoa(i), Awaited, nil)
 	}
 	select {
-	case <-q.Add("one more", true, nil):
+	case <-q.Add("one more", Awaited, nil):
 	default:
 		t.Error("the caller is kept waiting")
 	}
 	tk.Equal(t, "queued", q.Has("one more"), false)
+}
+
+func TestAnAwaitedJobDoesNotWaitBehindALongOne(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g := NewGroup()
+		defer g.Close()
+		q := NewQueue(g, 1, func(string, error) {})
+		endless := func(ctx context.Context) error {
+			<-ctx.Done()
+			return nil
+		}
+		q.Add("long", Ahead, endless)
+		synctest.Wait()
+		q.Add("also long", Wanted, endless)
+		<-q.Add("awaited", Awaited, func(context.Context) error { return nil })
+		tk.Equal(t, "jobs left", q.Len(), 2)
+	})
 }

@@ -4,10 +4,12 @@ package pulumi
 import (
 	"context"
 
+	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/platform"
 	"github.com/planton-mirror/planton-mirror/internal/config/clientconfig"
 	"github.com/planton-mirror/planton-mirror/internal/runner/engine"
 	"github.com/planton-mirror/planton-mirror/internal/runner/engine/pulumi/backend"
+	"github.com/planton-mirror/planton-mirror/internal/runner/engine/pulumi/plugincache"
 	"github.com/planton-mirror/planton-mirror/internal/runner/engine/pulumi/plugins"
 	"github.com/planton-mirror/planton-mirror/internal/runner/engine/pulumi/programs"
 	"github.com/planton-mirror/planton-mirror/internal/runner/engine/pulumi/pulumicli"
@@ -50,22 +52,40 @@ func (e *Engine) Program(ctx context.Context, ref releases.Ref, moduleDir string
 	if err := pulumicli.CheckOverrides(); err != nil {
 		return engine.Program{}, err // nothing that is downloaded could run
 	}
-	return e.programs.Get(ctx, ref, moduleDir)
+	stopCLI := e.cli.Begin(ctx)
+	program, err := e.programs.Get(ctx, ref, moduleDir)
+	if err != nil {
+		stopCLI()
+		return engine.Program{}, err
+	}
+	release := program.Close
+	program.Close = func() {
+		stopCLI()
+		release()
+	}
+	return program, nil
 }
 
 // Pinned implements [engine.Engine].
-func (e *Engine) Pinned(on platform.Platform) []engine.Need {
+func (e *Engine) Pinned(on platform.Platform) map[artifact.Name]engine.Install {
 	e.plugins.AddLockedServers(on)
 	if on != platform.Host() {
 		return nil
 	}
+	installs := map[artifact.Name]engine.Install{}
+	for _, plugin := range e.pins.Lock.PinnedPlugins() {
+		entry, _ := e.pins.Lock.Plugin(plugin)
+		pin, _ := entry.On(on.String())
+		need := func(ctx context.Context) error { return e.plugins.Ensure(ctx, plugin) }
+		installs[pin.Name] = engine.Install{Dir: plugincache.Default().Dir(plugin), Need: need}
+	}
 	installCLI := func(ctx context.Context) error {
-		_, err := e.cli.Get(ctx)
+		_, err := e.cli.Get(ctx, pulumicli.Core)
 		return err
 	}
-	installPlugins := func(ctx context.Context) error { return e.plugins.InstallAll(ctx, e.pins.Lock.PinnedPlugins()) }
-	if len(e.pins.Lock.Pulumi) == 0 {
-		return []engine.Need{installPlugins}
+	for _, entry := range e.pins.Lock.Pulumi {
+		pin, _ := entry.On(on.String())
+		installs[pin.Name] = engine.Install{Dir: e.cli.Dir(e.cli.Named(e.pins.Lock)), Need: installCLI}
 	}
-	return []engine.Need{installCLI, installPlugins}
+	return installs
 }

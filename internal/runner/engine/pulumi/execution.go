@@ -8,12 +8,14 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 
 	"golang.org/x/mod/semver"
 
 	"github.com/planton-mirror/planton-mirror/internal/runner/engine"
 	"github.com/planton-mirror/planton-mirror/internal/runner/engine/pulumi/langhost"
 	"github.com/planton-mirror/planton-mirror/internal/runner/engine/pulumi/plugincache"
+	"github.com/planton-mirror/planton-mirror/internal/runner/engine/pulumi/plugins"
 	"github.com/planton-mirror/planton-mirror/internal/runner/engine/pulumi/pulumicli"
 	"github.com/planton-mirror/planton-mirror/internal/runner/engine/pulumi/workspace"
 	"github.com/planton-mirror/planton-mirror/internal/runner/machine"
@@ -51,8 +53,32 @@ func (x *execution) checkPlugins(ctx context.Context) error {
 	return x.engine.plugins.Check(ctx, x.linked)
 }
 
+// parts asks for Pulumi's language hosts only if something may run that is not a Go binary:
+// the user's own program, a plugin, or a policy pack, which Pulumi Cloud can require of any stack.
+func (x *execution) parts() pulumicli.Parts {
+	if !x.task.Operation.UsesProgram() {
+		return pulumicli.Core
+	}
+	namesPolicy := slices.ContainsFunc(x.task.Args, func(arg string) bool {
+		return strings.HasPrefix(arg, "--policy-pack")
+	})
+	mayRunPolicy := namesPolicy || !x.to.backend.IsSelfManaged()
+	if x.task.Program.Binary.Path == "" || mayRunPolicy || plugincache.Default().HasSource() {
+		return pulumicli.Everything
+	}
+	return pulumicli.Core
+}
+
+// handover sends archives for a program whose language host is not planton, and may name checksums.
+func (x *execution) handover() plugins.Handover {
+	if x.task.Program.Binary.Path == "" {
+		return plugins.AsArchive
+	}
+	return plugins.InPlace
+}
+
 func (x *execution) fetchCLI(ctx context.Context) error {
-	cli, err := x.engine.cli.Get(ctx)
+	cli, err := x.engine.cli.Get(ctx, x.parts())
 	if err != nil {
 		return err
 	}
@@ -116,7 +142,7 @@ const lazyPlugins = "v3.248.0"
 
 // serveProgram starts what Pulumi will call on: the proxy for its plugins, and for a binary the language host.
 func (x *execution) serveProgram(ctx context.Context) error {
-	routes, stopRouting, err := x.engine.plugins.Route(ctx)
+	routes, stopRouting, err := x.engine.plugins.Route(ctx, x.handover())
 	if err != nil {
 		return err
 	}

@@ -155,7 +155,10 @@ func (e *Engine) pinCLI(ctx context.Context, draft *pins.Draft) error {
 	if err != nil {
 		return err
 	}
-	file := lockfile.File{Platform: lockfile.AnyPlatform, Asset: checksums.Asset(), Digest: r.Content.Digest}
+	file, err := draft.File(ctx, r, lockfile.AnyPlatform)
+	if err != nil {
+		return err
+	}
 	entry.Files = append(entry.Files, file)
 	draft.Next.Pulumi = []lockfile.Entry{entry}
 	return nil

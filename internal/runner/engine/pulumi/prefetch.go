@@ -3,12 +3,10 @@ package pulumi
 import (
 	"context"
 	"errors"
-
-	"golang.org/x/sync/errgroup"
+	"sync"
 
 	"github.com/planton-mirror/planton-mirror/internal/base/platform"
 	"github.com/planton-mirror/planton-mirror/internal/runner/cache"
-	"github.com/planton-mirror/planton-mirror/internal/runner/fetch"
 	"github.com/planton-mirror/planton-mirror/internal/runner/releases"
 )
 
@@ -19,27 +17,22 @@ func (e *Engine) Prefetch(
 ) ([]cache.File, error) {
 	files := make([]cache.File, len(refs))
 	failures := make([]error, len(refs))
-	var group errgroup.Group
-	group.SetLimit(fetch.AtOnce)
-	for i, ref := range refs {
-		group.Go(func() error {
-			files[i], failures[i] = e.prefetch(ctx, ref, on, withPlugins)
-			return nil
+	var installing sync.WaitGroup
+	e.fetcher.Siblings(len(refs), func(i int) {
+		binary, err := e.programs.Fetch(ctx, refs[i], on)
+		if err != nil || !withPlugins {
+			files[i] = binary
+			failures[i] = err
+			return
+		}
+		// Its siblings need not wait for that.
+		installing.Go(func() {
+			failures[i] = e.plugins.FetchLinked(ctx, refs[i], binary.Path, on)
+			if failures[i] == nil {
+				files[i] = binary
+			}
 		})
-	}
-	_ = group.Wait() // each has its own place in failures
+	})
+	installing.Wait()
 	return files, errors.Join(failures...)
-}
-
-func (e *Engine) prefetch(
-	ctx context.Context, ref releases.Ref, on platform.Platform, withPlugins bool,
-) (cache.File, error) {
-	binary, err := e.programs.Fetch(ctx, ref, on)
-	if err != nil || !withPlugins {
-		return binary, err
-	}
-	if err := e.plugins.FetchLinked(ctx, ref, binary.Path, on); err != nil {
-		return cache.File{}, err
-	}
-	return binary, nil
 }

@@ -36,7 +36,7 @@ func (f Finder) currentLogin(ctx context.Context) (Backend, error) {
 }
 
 func (f Finder) askLogin(ctx context.Context, credentialsDir string) (string, error) {
-	pulumi, err := f.CLI.Get(ctx)
+	pulumi, err := f.CLI.Get(ctx, pulumicli.Core)
 	if err != nil {
 		return "", err
 	}

@@ -15,7 +15,6 @@ import (
 
 	"github.com/planton-mirror/planton-mirror/internal/base/filelock"
 	"github.com/planton-mirror/planton-mirror/internal/base/platform"
-	"github.com/planton-mirror/planton-mirror/internal/codec/unpack"
 	"github.com/planton-mirror/planton-mirror/internal/runner/engine/pulumi/pulumicli"
 	"github.com/planton-mirror/planton-mirror/internal/runner/installed"
 	"github.com/planton-mirror/planton-mirror/internal/runner/machine"
@@ -65,30 +64,41 @@ func (c Cache) Installed() []pulumidist.Plugin {
 // ErrNeedsPulumi means that a plugin is source code, whose dependencies only Pulumi can install.
 var ErrNeedsPulumi = errors.New("the plugin is source code")
 
-// SourceMarker is the file that makes a plugin a source-based one.
-const SourceMarker = "PulumiPlugin.yaml"
+// HasSource reports whether any installed plugin is source code, which runs through a language host.
+func (c Cache) HasSource() bool {
+	return slices.ContainsFunc(c.Installed(), func(p pulumidist.Plugin) bool {
+		return machine.Exists(filepath.Join(c.Dir(p), pulumidist.SourceMarker))
+	})
+}
 
-// Install unpacks an archive as a plugin. If that fails, what was installed stays.
-func (c Cache) Install(ctx context.Context, p pulumidist.Plugin, archive string, replace bool) error {
+// Steps are the caller's part in Install. Both are taken under the plugin's lock.
+type Steps struct {
+	// Replace installs the plugin even if it is there.
+	Replace bool
+	// Fill makes a folder that holds the plugin's files.
+	Fill func(dir string) error
+	// Placed is called when that has become the plugin's folder, and before Pulumi takes it for installed.
+	Placed func()
+}
+
+// Install puts a plugin in place. If that fails, what was installed stays.
+func (c Cache) Install(ctx context.Context, p pulumidist.Plugin, steps Steps) error {
 	dir := c.Dir(p)
 	unlock, err := filelock.Lock(ctx, dir+".lock", nil)
 	if err != nil {
 		return err
 	}
 	defer unlock()
-	if c.Has(p) && !replace {
+	if c.Has(p) && !steps.Replace {
 		return nil
 	}
 	// Pulumi deletes folders named *.tmp<digits>, and ignores those with a leading dot.
 	stage := filepath.Join(string(c), ".planton-"+p.String()+"-stage")
 	defer os.RemoveAll(stage)
-	if err := machine.EmptyDir(stage, 0o755); err != nil {
+	if err := steps.Fill(stage); err != nil {
 		return err
 	}
-	if err := unpack.Extract(archive, stage); err != nil {
-		return err
-	}
-	if _, err := os.Stat(filepath.Join(stage, SourceMarker)); err == nil {
+	if _, err := os.Stat(filepath.Join(stage, pulumidist.SourceMarker)); err == nil {
 		return ErrNeedsPulumi
 	}
 	c.Folder(p).Forget()
@@ -101,6 +111,7 @@ func (c Cache) Install(ctx context.Context, p pulumidist.Plugin, archive string,
 	if err := os.Rename(stage, dir); err != nil {
 		return err
 	}
+	steps.Placed()
 	return os.Remove(dir + ".partial")
 }
 

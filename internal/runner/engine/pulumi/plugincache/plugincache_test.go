@@ -6,9 +6,12 @@ import (
 	"testing"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/codec/unpack"
 	"github.com/planton-mirror/planton-mirror/internal/runner/engine/pulumi/plugincache"
+	"github.com/planton-mirror/planton-mirror/internal/runner/machine"
 	"github.com/planton-mirror/planton-mirror/internal/test/fakehub"
 	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/pulumidist"
 )
 
 var files = fakehub.ExamplePlugin
@@ -17,12 +20,21 @@ func archiveOf(t *testing.T, data []byte) string {
 	return tk.WriteFile(t, filepath.Join(t.TempDir(), "plugin.tar.gz"), data)
 }
 
+func install(t *testing.T, c plugincache.Cache, plugin pulumidist.Plugin, archive string, replace bool) error {
+	extract := func(dir string) error {
+		tk.OK(t, machine.EmptyDir(dir, 0o755))
+		_, err := unpack.Extract(archive, artifact.Digest{}, dir)
+		return err
+	}
+	return c.Install(t.Context(), plugin, plugincache.Steps{Replace: replace, Fill: extract, Placed: func() {}})
+}
+
 func withFiles(t *testing.T, versions ...string) plugincache.Cache {
 	c := plugincache.Cache(t.TempDir())
 	for _, version := range versions {
 		plugin := files
 		plugin.Version = version
-		tk.OK(t, c.Install(t.Context(), plugin, archiveOf(t, fakehub.PluginArchive(plugin, []byte("x"))), false))
+		tk.OK(t, install(t, c, plugin, archiveOf(t, fakehub.PluginArchive(plugin, []byte("x"))), false))
 	}
 	return c
 }
@@ -37,14 +49,14 @@ func TestPluginsAreListedByVersion(t *testing.T) {
 func TestAFailedReplacementLeavesWhatWasInstalled(t *testing.T) {
 	c := withFiles(t, files.Version)
 	whole := fakehub.PluginArchive(files, tk.Data(1, 9000))
-	tk.Is(t, c.Install(t.Context(), files, archiveOf(t, whole[:len(whole)/2]), true), artifact.ErrCorrupt)
+	tk.Is(t, install(t, c, files, archiveOf(t, whole[:len(whole)/2]), true), artifact.ErrCorrupt)
 	tk.Equal(t, "installed", c.Has(files), true)
 }
 
 func TestSourceCodeIsLeftToPulumi(t *testing.T) {
 	c := withFiles(t)
-	archive := archiveOf(t, fakehub.TarGz(map[string][]byte{plugincache.SourceMarker: []byte("runtime: nodejs")}))
-	tk.Is(t, c.Install(t.Context(), files, archive, false), plugincache.ErrNeedsPulumi)
+	archive := archiveOf(t, fakehub.TarGz(map[string][]byte{pulumidist.SourceMarker: []byte("runtime: nodejs")}))
+	tk.Is(t, install(t, c, files, archive, false), plugincache.ErrNeedsPulumi)
 	tk.Equal(t, "folders", len(c.List()), 0)
 }
 

@@ -10,12 +10,16 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
+
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/base/platform"
-	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
+	"github.com/planton-mirror/planton-mirror/internal/codec/tree"
+	"github.com/planton-mirror/planton-mirror/internal/protocol/lockfile"
 	"github.com/planton-mirror/planton-mirror/internal/runner/cache"
 	"github.com/planton-mirror/planton-mirror/internal/runner/engine/pulumi/plugincache"
+	"github.com/planton-mirror/planton-mirror/internal/runner/engine/pulumi/pulumicli"
 	"github.com/planton-mirror/planton-mirror/internal/runner/fetch"
 	"github.com/planton-mirror/planton-mirror/internal/runner/installed"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/pulumidist"
@@ -34,12 +38,17 @@ func (p *Plugins) Install(ctx context.Context, plugin pulumidist.Plugin, opts In
 	return explainOwner(plugin, p.install(ctx, plugin, opts))
 }
 
+// Ensure is Install for a plugin that a lock or a component names.
+func (p *Plugins) Ensure(ctx context.Context, plugin pulumidist.Plugin) error {
+	return p.install(ctx, plugin, InstallOptions{})
+}
+
 // InstallAll installs several at once.
 func (p *Plugins) InstallAll(ctx context.Context, all []pulumidist.Plugin) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(fetch.AtOnce)
 	for _, plugin := range all {
-		group.Go(func() error { return p.install(ctx, plugin, InstallOptions{}) })
+		group.Go(func() error { return p.Ensure(ctx, plugin) })
 	}
 	return group.Wait()
 }
@@ -49,6 +58,7 @@ func (p *Plugins) install(ctx context.Context, plugin pulumidist.Plugin, opts In
 		return err
 	}
 	p.AddLockedServers(platform.Host())
+
 	// What is already there cannot be assumed to match a checksum or a file.
 	replace := opts != InstallOptions{}
 	if !replace && p.unpacked.Has(plugin) {
@@ -57,57 +67,91 @@ func (p *Plugins) install(ctx context.Context, plugin pulumidist.Plugin, opts In
 			return err
 		}
 	}
-	archive, err := p.archiveToInstall(ctx, plugin, opts)
+	if opts.File != "" {
+		return p.installFile(ctx, plugin, opts)
+	}
+	pin, err := p.pinWith(plugin, platform.Host(), opts.Checksum)
 	if err != nil {
 		return err
 	}
-	return p.unpack(ctx, plugin, archive, replace)
+	return p.put(ctx, plugin, replace, p.fetching(ctx, pin))
 }
 
-// archiveToInstall returns a verified archive. One that is the user's own file has no name.
-func (p *Plugins) archiveToInstall(
-	ctx context.Context, plugin pulumidist.Plugin, opts InstallOptions,
-) (cache.File, error) {
-	if opts.File == "" {
-		return p.Fetch(ctx, plugin, platform.Host(), opts.Checksum)
+// stager fills a folder with a plugin's files, verified.
+type stager func(dir string) (installed.Staged, error)
+
+// fetching returns the stager that downloads a plugin. Its other versions here are bases for deltas.
+func (p *Plugins) fetching(ctx context.Context, pin lockfile.Pin) stager {
+	return func(dir string) (installed.Staged, error) {
+		order := fetch.Order{Pin: pin, WholeIfHolds: pulumidist.SourceMarker}
+		for _, other := range p.unpacked.Installed() {
+			order.Held = append(order.Held, p.unpacked.Folder(other).Unpacked())
+		}
+		return p.inspector.Stage(ctx, order, dir)
 	}
+}
+
+// installFile installs the user's own archive.
+func (p *Plugins) installFile(ctx context.Context, plugin pulumidist.Plugin, opts InstallOptions) error {
 	blob, err := verify.File(opts.File)
 	if err != nil {
-		return cache.File{}, fault.Invalid("--file: %w", err)
+		return fault.Invalid("--file: %w", err)
 	}
 	pin, _ := p.locked(plugin, platform.Host())
 	for _, want := range []artifact.Digest{opts.Checksum, pin.Digest} {
 		if !want.IsZero() && want != blob.Digest {
-			const format = "%s is %s, but the lock or checksum requires %s"
-			return cache.File{}, fault.Corrupt(format, opts.File, blob.Digest, want)
+			return fault.Corrupt("%s is %s, but the lock or checksum requires %s", opts.File, blob.Digest, want)
 		}
 	}
-	return cache.File{Path: opts.File, Record: artifact.Record{Content: blob}}, nil
+	archive := cache.File{Path: opts.File, Record: artifact.Record{Content: blob}}
+	return p.put(ctx, plugin, true, func(dir string) (installed.Staged, error) {
+		return p.inspector.StageArchive(archive, pin, dir)
+	})
 }
 
-func (p *Plugins) unpack(ctx context.Context, plugin pulumidist.Plugin, archive cache.File, replace bool) error {
-	err := p.unpacked.Install(ctx, plugin, archive.Path, replace)
-	if errors.Is(err, plugincache.ErrNeedsPulumi) {
-		err = p.installWithPulumi(ctx, plugin, archive.Path)
-	}
-	if err != nil {
+// put installs what stage brings. If that is source code, Pulumi does.
+func (p *Plugins) put(ctx context.Context, plugin pulumidist.Plugin, replace bool, stage stager) error {
+	archive, err := p.putBinary(ctx, plugin, replace, stage)
+	if !errors.Is(err, plugincache.ErrNeedsPulumi) {
 		return err
 	}
-	p.record(plugin, archive.Content.Digest)
+	if err := p.installWithPulumi(ctx, plugin, archive.Path); err != nil {
+		return err
+	}
+	p.record(plugin, archive)
 	p.report.Noticef("Installed %s", plugin)
 	return nil
 }
 
-// record notes what a plugin's folder holds, if it has one, just after this archive was unpacked into it.
-func (p *Plugins) record(plugin pulumidist.Plugin, archive artifact.Digest) {
+// putBinary is put that returns [plugincache.ErrNeedsPulumi] for source code, with its archive.
+func (p *Plugins) putBinary(
+	ctx context.Context, plugin pulumidist.Plugin, replace bool, stage stager,
+) (cache.File, error) {
+	var staged installed.Staged
+	err := p.unpacked.Install(ctx, plugin, plugincache.Steps{
+		Replace: replace,
+		Fill: func(dir string) (err error) {
+			staged, err = stage(dir)
+			return err
+		},
+		Placed: func() {
+			p.inspector.Settle(p.installation(plugin), staged)
+			p.report.Noticef("Installed %s", plugin)
+		},
+	})
+	return staged.File, err
+}
+
+// record notes what a plugin's folder holds, if it has one, just after Pulumi has unpacked this archive into it.
+func (p *Plugins) record(plugin pulumidist.Plugin, archive cache.File) {
 	if p.unpacked.Has(plugin) {
-		p.inspector.Record(p.unpacked.Folder(plugin), archive)
+		p.inspector.Settle(p.installation(plugin), p.inspector.OfArchive(archive, tree.Tree{}))
 	}
 }
 
 // installWithPulumi hands a verified archive to the CLI, which runs its language's package manager.
 func (p *Plugins) installWithPulumi(ctx context.Context, plugin pulumidist.Plugin, archive string) error {
-	pulumi, err := p.cli.Get(ctx)
+	pulumi, err := p.cli.Get(ctx, pulumicli.Everything)
 	if err != nil {
 		return err
 	}

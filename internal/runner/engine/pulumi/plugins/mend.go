@@ -10,8 +10,6 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/base/platform"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/lockfile"
-	"github.com/planton-mirror/planton-mirror/internal/runner/cache"
-	"github.com/planton-mirror/planton-mirror/internal/runner/engine/pulumi/plugincache"
 	"github.com/planton-mirror/planton-mirror/internal/runner/installed"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/pulumidist"
 )
@@ -22,12 +20,12 @@ func (p *Plugins) installation(plugin pulumidist.Plugin) installed.Installation 
 		Folder:       p.unpacked.Folder(plugin),
 		Asset:        plugin.Archive(platform.Host()),
 		Pin:          pin,
-		SourceMarker: plugincache.SourceMarker,
+		SourceMarker: pulumidist.SourceMarker,
 	}
 }
 
 // Check mends Pulumi's cache and holds it to the lock, before a run that may need these plugins.
-// It looks at all the others too, since the stack's state or the program can ask for any.
+// It reads all of theirs, and looks at the others too, since the stack's state or the program can ask for any.
 func (p *Plugins) Check(ctx context.Context, needed []pulumidist.Plugin) error {
 	for _, plugin := range needed {
 		if err := p.allow(plugin, platform.Host()); err != nil {
@@ -38,13 +36,13 @@ func (p *Plugins) Check(ctx context.Context, needed []pulumidist.Plugin) error {
 	group, ctx := errgroup.WithContext(ctx)
 	for _, plugin := range p.unpacked.Installed() {
 		group.Go(func() error {
-			err := p.mend(ctx, plugin, installed.Quick)
-			_, locked := p.locked(plugin, platform.Host())
 			isThis := func(other pulumidist.Plugin) bool { return other.String() == plugin.String() }
-			if err == nil || locked || slices.ContainsFunc(needed, isThis) {
-				return err
+			if _, locked := p.locked(plugin, platform.Host()); locked || slices.ContainsFunc(needed, isThis) {
+				return p.mend(ctx, plugin, installed.Thorough)
 			}
-			p.report.Notice(err.Error()) // the run may not use it
+			if err := p.mend(ctx, plugin, installed.Quick); err != nil {
+				p.report.Notice(err.Error()) // the run may not use it
+			}
 			return nil
 		})
 	}
@@ -72,7 +70,7 @@ func (p *Plugins) mend(ctx context.Context, plugin pulumidist.Plugin, depth inst
 func (p *Plugins) replace(
 	ctx context.Context, plugin pulumidist.Plugin, in installed.Installation, inspect installed.Inspection,
 ) error {
-	archive, err := p.archiveOf(ctx, in)
+	pin, err := p.pinToMend(ctx, in)
 	if err != nil {
 		return err
 	}
@@ -83,25 +81,26 @@ func (p *Plugins) replace(
 		}
 		return damage != nil
 	})
-	if err != nil || archive.Path == "" {
+	if err != nil || pin.Name.IsZero() {
 		return err
 	}
-	return p.unpack(ctx, plugin, archive, false)
+	return p.put(ctx, plugin, false, p.fetching(ctx, pin))
 }
 
-// archiveOf returns the locked archive, or else the recorded one if it is cached and sound.
-// Otherwise its path is empty.
-func (p *Plugins) archiveOf(ctx context.Context, in installed.Installation) (cache.File, error) {
+// pinToMend returns the lock's pin, or else that of the recorded archive if it is cached and sound.
+// Otherwise its name is zero.
+func (p *Plugins) pinToMend(ctx context.Context, in installed.Installation) (lockfile.Pin, error) {
 	if in.IsPinned() {
-		return p.fetcher.Pinned(ctx, in.Pin)
+		return in.Pin, nil
 	}
 	recorded := in.Folder.Archive()
 	for _, f := range p.archives.List() {
 		if f.Content.Digest == recorded && f.Check() == nil {
-			return f, p.fetcher.CheckNotBlocked(ctx, lockfile.Pin{Name: f.Name, Digest: recorded})
+			pin := lockfile.Pin{Name: f.Name, Digest: recorded}
+			return pin, p.fetcher.CheckNotBlocked(ctx, pin)
 		}
 	}
-	return cache.File{}, nil
+	return lockfile.Pin{}, nil
 }
 
 // Diagnose reads every installed plugin, and mends nothing. It returns, for each, nil or an error that gives the fix.

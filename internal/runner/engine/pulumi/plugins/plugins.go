@@ -2,7 +2,6 @@
 package plugins
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -140,19 +139,27 @@ func (p *Plugins) pin(plugin pulumidist.Plugin, on platform.Platform) (lockfile.
 	return lockfile.Pin{Name: name}, err
 }
 
-// Fetch returns a plugin's archive. checksum, unless zero, must match it.
-func (p *Plugins) Fetch(
-	ctx context.Context, plugin pulumidist.Plugin, on platform.Platform, checksum artifact.Digest,
-) (cache.File, error) {
+// pinWith is pin for a user who may have given a checksum. Only the archive itself can be held to that.
+func (p *Plugins) pinWith(
+	plugin pulumidist.Plugin, on platform.Platform, checksum artifact.Digest,
+) (lockfile.Pin, error) {
 	p.AddLockedServers(on)
 	pin, err := p.pin(plugin, on)
+	if err != nil || checksum.IsZero() {
+		return pin, err
+	}
+	if !pin.Allows(checksum) {
+		return lockfile.Pin{}, fault.Refused("--checksum differs from the digest of %s in %s", plugin, p.pins.Path)
+	}
+	return lockfile.Pin{Name: pin.Name, Digest: checksum}, nil
+}
+
+// Fetch returns a plugin's archive.
+func (p *Plugins) Fetch(ctx context.Context, plugin pulumidist.Plugin, on platform.Platform) (cache.File, error) {
+	pin, err := p.pinWith(plugin, on, artifact.Digest{})
 	if err != nil {
 		return cache.File{}, err
 	}
-	if !checksum.IsZero() && !pin.Allows(checksum) {
-		return cache.File{}, fault.Refused("--checksum differs from the digest of %s in %s", plugin, p.pins.Path)
-	}
-	pin.Digest = cmp.Or(pin.Digest, checksum)
 	return p.fetcher.Pinned(ctx, pin)
 }
 
@@ -166,7 +173,7 @@ func (p *Plugins) FetchLinked(ctx context.Context, ref releases.Ref, binary stri
 		return p.InstallAll(ctx, linked)
 	}
 	for _, plugin := range linked {
-		if _, err := p.Fetch(ctx, plugin, on, artifact.Digest{}); err != nil {
+		if _, err := p.Fetch(ctx, plugin, on); err != nil {
 			return err
 		}
 	}

@@ -60,13 +60,15 @@ func TestAWrongChecksumInstallsNothing(t *testing.T) {
 	tk.Equal(t, "installed", plugincache.Default().Has(files), false)
 }
 
-func TestADamagedPluginIsNamedByDiagnoseAndMendedBeforeARun(t *testing.T) {
+func TestADamagedPluginIsNamedByDiagnoseAndDisownedBeforeARun(t *testing.T) {
 	site := newSite(t)
 	tk.OK(t, install(t, site.Project(), plugins.InstallOptions{}))
 	tk.OK(t, os.Truncate(programPath(), 3))
 	found := plugins.New(site.Project()).Diagnose(t.Context())
 	tk.Is(t, found[0], artifact.ErrCorrupt, "planton plugin install resource files 1.0.0")
 	tk.OK(t, plugins.New(site.Project()).Check(t.Context(), nil))
+	tk.Equal(t, "installed", plugincache.Default().Has(files), false)
+	tk.OK(t, plugins.New(site.Project()).Ensure(t.Context(), files))
 	tk.Equal(t, "the program", testproject.Read(programPath()), "the plugin")
 }
 
@@ -92,7 +94,7 @@ func TestServersThatAreOftenMistyped(t *testing.T) {
 
 // proxyURL starts routing, and returns where Pulumi would be sent.
 func proxyURL(t *testing.T, site *testproject.Site) string {
-	env, stop, err := plugins.New(site.Project()).Route(t.Context())
+	env, stop, err := plugins.New(site.Project()).Route(t.Context(), plugins.AsArchive)
 	tk.OK(t, err)
 	t.Cleanup(stop)
 	return regexp.MustCompile(`http://127\.0\.0\.1:\d+/\w+`).FindString(strings.Join(env, " "))

@@ -14,7 +14,7 @@ import (
 
 // Route makes Pulumi's plugin downloads take the way that components take, until stop is called.
 // It returns the pairs to add to Pulumi's environment.
-func (p *Plugins) Route(ctx context.Context) (env []string, stop func(), err error) {
+func (p *Plugins) Route(ctx context.Context, handover Handover) (env []string, stop func(), err error) {
 	var rules []string
 	if own := os.Getenv(child.OverridesVariable); own != "" {
 		rules = append(rules, own)
@@ -24,7 +24,7 @@ func (p *Plugins) Route(ctx context.Context) (env []string, stop func(), err err
 	if !everything && len(redirects) == 0 {
 		return overrides(rules...), func() {}, nil
 	}
-	proxy, err := startProxy(ctx, p)
+	proxy, err := startProxy(ctx, p, handover)
 	if err != nil {
 		return nil, nil, err
 	}

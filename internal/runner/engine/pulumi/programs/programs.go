@@ -9,6 +9,7 @@ import (
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/platform"
+	"github.com/planton-mirror/planton-mirror/internal/protocol/lockfile"
 	"github.com/planton-mirror/planton-mirror/internal/runner/cache"
 	"github.com/planton-mirror/planton-mirror/internal/runner/engine"
 	"github.com/planton-mirror/planton-mirror/internal/runner/engine/pulumi/gobuild"
@@ -107,12 +108,21 @@ func (p *Programs) get(
 }
 
 func (p *Programs) published(ctx context.Context, ref releases.Ref, on platform.Platform) (engine.Program, error) {
-	names, want, err := p.names(ref, on)
+	if pin, ok := p.locked(ref, on); ok {
+		release := p.cache.Hold(ctx, pin.Name)
+		binary, err := p.fetcher.Pinned(ctx, pin)
+		return programOf(binary, release, err)
+	}
+	names, err := p.unpinnedNames(ref, on)
 	if err != nil {
 		return engine.Program{}, err
 	}
 	release := p.cache.Hold(ctx, names...)
-	binary, err := p.fetcher.Fetch(ctx, want, names...)
+	binary, err := p.fetcher.Fetch(ctx, names...)
+	return programOf(binary, release, err)
+}
+
+func programOf(binary cache.File, release func(), err error) (engine.Program, error) {
 	if err != nil {
 		release()
 		return engine.Program{}, err
@@ -120,24 +130,26 @@ func (p *Programs) published(ctx context.Context, ref releases.Ref, on platform.
 	return engine.Program{Binary: binary, Close: release}, nil
 }
 
-// names returns what to ask for, and the digest that the lock requires.
-func (p *Programs) names(ref releases.Ref, on platform.Platform) ([]artifact.Name, artifact.Digest, error) {
-	if err := p.releases.RequireVersion(ref); err != nil {
-		return nil, artifact.Digest{}, err
+func (p *Programs) locked(ref releases.Ref, on platform.Platform) (lockfile.Pin, bool) {
+	e, ok := p.releases.Locked(ref)
+	if !ok || e.Tag != ref.Tag {
+		return lockfile.Pin{}, false
 	}
-	if e, ok := p.releases.Locked(ref); ok && e.Tag == ref.Tag {
-		if pin, ok := e.On(on.String()); ok {
-			return []artifact.Name{pin.Name}, pin.Digest, nil
-		}
+	return e.On(on.String())
+}
+
+// unpinnedNames returns what to ask for, if what the lock lacks may be used.
+func (p *Programs) unpinnedNames(ref releases.Ref, on platform.Platform) ([]artifact.Name, error) {
+	if err := p.releases.RequireVersion(ref); err != nil {
+		return nil, err
 	}
 	what := fmt.Sprintf("%s %s of %s for %s", ref.Component, ref.Tag, ref.Source.Name, on)
 	lockFlags := "-f MANIFEST --module-version " + ref.Tag + p.pins.PlatformFlag(on)
 	if err := p.pins.AllowUnpinned(what, lockFlags); err != nil {
-		return nil, artifact.Digest{}, err
+		return nil, err
 	}
 	if p.pins.HasFile() {
 		p.report.Noticef("%s is not pinned by %s", what, p.pins.Path)
 	}
-	names, err := componentname.Candidates(ref.Source.Name, ref.Tag, ref.Component, on)
-	return names, artifact.Digest{}, err
+	return componentname.Candidates(ref.Source.Name, ref.Tag, ref.Component, on)
 }

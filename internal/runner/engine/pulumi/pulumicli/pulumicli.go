@@ -10,6 +10,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
 
 	"golang.org/x/mod/semver"
 
@@ -62,13 +63,35 @@ func New(p *project.Project) *Finder {
 
 // Get returns the CLI to run: the version that the flag, the lock or the
 // settings name; else the one on PATH; else one that it installs.
-func (f *Finder) Get(ctx context.Context) (CLI, error) {
+func (f *Finder) Get(ctx context.Context, parts Parts) (CLI, error) {
 	onPath, own, err := f.choose(ctx)
 	if err != nil || own == "" {
 		return onPath, err
 	}
-	return f.install(ctx, own)
+	if f.config.LanguageHosts {
+		parts = Everything
+	}
+	return f.install(ctx, own, parts)
 }
+
+// Begin starts to install a CLI that is named and not yet here, beside whatever the caller does before Get.
+// stop ends that. Get meets any error again, and reports it.
+func (f *Finder) Begin(ctx context.Context) (stop func()) {
+	version := f.Named(f.pins.Lock)
+	if CheckVersion(version) != nil || machine.Exists(f.Dir(version)) {
+		return func() {}
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	var installing sync.WaitGroup
+	installing.Go(func() { _, _ = f.Get(ctx, Core) })
+	return func() {
+		cancel()
+		installing.Wait()
+	}
+}
+
+// Dir returns the folder in which planton keeps a version.
+func (f *Finder) Dir(version string) string { return f.config.Path("cli", version) }
 
 // Locate is Get that installs nothing: it names the version that would be.
 func (f *Finder) Locate(ctx context.Context) (found CLI, toInstall string, err error) {

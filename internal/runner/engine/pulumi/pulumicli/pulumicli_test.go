@@ -21,7 +21,7 @@ import (
 const version = "v3.250.0"
 
 func get(t *testing.T, site *testproject.Site, settings ...string) (pulumicli.CLI, error) {
-	return pulumicli.New(site.Project(settings...)).Get(t.Context())
+	return pulumicli.New(site.Project(settings...)).Get(t.Context(), pulumicli.Core)
 }
 
 func TestANamedVersionIsInstalledOnce(t *testing.T) {

@@ -1,0 +1,66 @@
+package lockfile
+
+import (
+	"fmt"
+
+	"github.com/planton-mirror/planton-mirror/internal/codec/tree"
+
+	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/base/fault"
+	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
+)
+
+// Pin is a name and the only content that it may have.
+type Pin struct {
+	Name   artifact.Name   `json:"name"`
+	Digest artifact.Digest `json:"digest,omitzero"`
+	// The rest is known only from a lock of format 2, and Tree only for an archive that has a valid one.
+	Size   int64           `json:"-"`
+	Blake3 artifact.Blake3 `json:"-"`
+	Tree   artifact.Digest `json:"-"`
+}
+
+// Allows reports whether content satisfies the pin. One with no digest allows any.
+func (p Pin) Allows(content artifact.Digest) bool { return p.Digest.IsZero() || p.Digest == content }
+
+// Record returns as much of a record as the pin knows.
+func (p Pin) Record() artifact.Record {
+	return artifact.Record{Name: p.Name, Content: artifact.Blob{Digest: p.Digest, Size: p.Size}, Blake3: p.Blake3}
+}
+
+// Want returns what the bytes of a record that the pin allows are checked against. A BLAKE3
+// counts only if it is from whoever gave the SHA-256: the pin, or with no digest there, the record.
+func (p Pin) Want(r artifact.Record) verify.Sums {
+	if p.Digest.IsZero() {
+		return verify.SumsOf(r)
+	}
+	return verify.Sums{Blob: r.Content, Blake3: p.Blake3}
+}
+
+// ErrInconsistent means that bytes have the digest of a pin, and not the rest that it says of them.
+var ErrInconsistent = fmt.Errorf("inconsistent: %w", artifact.ErrCorrupt)
+
+const adviseUpdate = "restore the lock from version control, or run 'planton lock --update'"
+
+// CheckSums fails if the pin says anything else of bytes that have its digest.
+func (p Pin) CheckSums(got verify.Sums) error {
+	if p.Blake3.IsZero() || got == verify.SumsOf(p.Record()) {
+		return nil
+	}
+	return fault.New(ErrInconsistent, "%s has %d bytes with blake3:%s, but the lock requires %d with blake3:%s: %s",
+		p.Name, got.Blob.Size, got.Blake3, p.Size, p.Blake3, adviseUpdate)
+}
+
+// CheckTree fails if the pin names another tree than the one that its archive has.
+func (p Pin) CheckTree(derived tree.Tree) error {
+	if p.Tree.IsZero() || derived.Blob().Digest == p.Tree {
+		return nil
+	}
+	return fault.New(ErrInconsistent, "the list of files in %s is %s, but the lock requires %s: %s",
+		p.Name, derived.Blob().Digest, p.Tree, adviseUpdate)
+}
+
+// File returns the pin as an entry's file.
+func (p Pin) File(platform string) File {
+	return File{Platform: platform, Asset: p.Name.Asset(), Size: p.Size, Digest: p.Digest, Blake3: p.Blake3, Tree: p.Tree}
+}

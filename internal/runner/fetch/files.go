@@ -1,0 +1,163 @@
+package fetch
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"github.com/planton-mirror/planton-mirror/internal/runner/uplink"
+
+	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/base/fault"
+	"github.com/planton-mirror/planton-mirror/internal/codec/tree"
+	"github.com/planton-mirror/planton-mirror/internal/codec/unpack"
+	"github.com/planton-mirror/planton-mirror/internal/protocol/lockfile"
+	"github.com/planton-mirror/planton-mirror/internal/protocol/remote"
+	"github.com/planton-mirror/planton-mirror/internal/runner/cache"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/deltabase"
+)
+
+// Order asks for some of an archive's files.
+type Order struct {
+	// Pin's digest is zero, or is the lock's or the user's. Its files are then taken only if it pins them too.
+	Pin lockfile.Pin
+	// Listed, unless zero, is the archive's digest in a list that came from the same mirror.
+	Listed artifact.Digest
+	Needed tree.Filter
+	// WholeIfHolds is the path of a file that makes the archive itself necessary.
+	WholeIfHolds string
+	// Held are the archives that are unpacked on this machine. Other versions among them are bases for deltas.
+	Held []Unpacked
+}
+
+// Unpacked is a folder that holds an archive's files, or some of them.
+type Unpacked struct {
+	Archive deltabase.Archive
+	Dir     string
+}
+
+// Whole returns what the archive itself must be.
+func (o Order) Whole() lockfile.Pin {
+	pin := o.Pin
+	pin.Digest = cmp.Or(pin.Digest, o.Listed)
+	return pin
+}
+
+// TakesFiles reports whether a pin may be met without its archive.
+func (f *Fetcher) TakesFiles(pin lockfile.Pin) bool {
+	return f.Uplink.Mirror != nil && (pin.Digest.IsZero() || !pin.Tree.IsZero())
+}
+
+// ErrTakeWhole says that an archive's files cannot be had, or that the archive is the better way to them.
+var ErrTakeWhole = errors.New("take the whole archive")
+
+// Files writes the needed files of an archive into dir, which is empty, and returns the archive's whole tree.
+// After an error the caller empties dir.
+func (f *Fetcher) Files(ctx context.Context, o Order, dir string) (deltabase.Archive, error) {
+	if held, ok := f.Cache.Lookup(o.Pin.Name); !f.TakesFiles(o.Pin) || ok && o.Whole().Allows(held.Content.Digest) {
+		return deltabase.Archive{}, ErrTakeWhole
+	}
+	bases := otherVersions(o)
+	// With no base, nothing is quicker than to read along while the mirror fetches the archive.
+	r, err := f.Uplink.Mirror.ResolveFiles(ctx, o.Pin.Name, len(bases) == 0)
+	if errors.Is(err, remote.ErrStreaming) {
+		return deltabase.Archive{}, ErrTakeWhole
+	}
+	if err != nil {
+		return deltabase.Archive{}, ExplainBlockedPin(o.Pin, err)
+	}
+	if err := f.accept(o.Whole(), r); err != nil {
+		return deltabase.Archive{}, err
+	}
+
+	files, err := f.mirrorsTree(ctx, o.Pin, r)
+	if err != nil {
+		return deltabase.Archive{}, f.orWhole(ctx, r.Name, err)
+	}
+	if _, holds := files.At(o.WholeIfHolds); holds {
+		return deltabase.Archive{}, ErrTakeWhole
+	}
+	a := &assembly{fetcher: f, record: r, bases: bases}
+	if err := a.run(ctx, files, o.Needed, dir); err != nil {
+		return deltabase.Archive{}, f.orWhole(ctx, r.Name, err)
+	}
+	return deltabase.Archive{Record: r, Tree: files}, nil
+}
+
+// otherVersions returns those that are held, the nearest first.
+func otherVersions(o Order) []Unpacked {
+	var records []artifact.Record
+	byName := map[artifact.Name]Unpacked{}
+	for _, held := range o.Held {
+		records = append(records, held.Archive.Record)
+		byName[held.Archive.Record.Name] = held
+	}
+	var versions []Unpacked
+	for _, r := range deltabase.OtherVersions(o.Pin.Name, records) {
+		versions = append(versions, byName[r.Name])
+	}
+	return versions
+}
+
+// orWhole turns a failure of the mirror's files into ErrTakeWhole, since the archive is checked by itself.
+func (f *Fetcher) orWhole(ctx context.Context, name artifact.Name, err error) error {
+	switch {
+	case ctx.Err() != nil, errors.Is(err, fault.ErrBlocked):
+		return err
+	case !fault.Known(err) && !isWrongBytes(err):
+		return cache.ExplainDisk(err)
+	case errors.Is(err, artifact.ErrAbsent): // the mirror is older, or the archive has no tree
+		return ErrTakeWhole
+	}
+	f.Report.Noticef("Fetching the whole of %s, because its files cannot be had: %v", name.Asset(), err)
+	return ErrTakeWhole
+}
+
+// mirrorsTree returns the tree that the pin names, or without one the mirror's.
+func (f *Fetcher) mirrorsTree(ctx context.Context, pin lockfile.Pin, r artifact.Record) (tree.Tree, error) {
+	if kept, ok := f.Cache.Tree(pin); ok {
+		return kept, nil
+	}
+	files, err := f.Uplink.Mirror.Tree(ctx, r)
+	if err != nil {
+		return tree.Tree{}, err
+	}
+	if got := files.Blob().Digest; !pin.Tree.IsZero() && got != pin.Tree {
+		return tree.Tree{}, fault.Corrupt("the mirror's list of files is %s, but the lock requires %s", got, pin.Tree)
+	}
+	return files, nil
+}
+
+// PinnedTree returns the tree that a pin names: from the cache, the mirror, or else the archive.
+func (f *Fetcher) PinnedTree(ctx context.Context, pin lockfile.Pin) (tree.Tree, error) {
+	if kept, ok := f.Cache.Tree(pin); ok {
+		return kept, nil
+	}
+	ask := func(ctx context.Context, _ *remote.Mirror) (tree.Tree, error) {
+		return f.mirrorsTree(ctx, pin, pin.Record())
+	}
+	files, err := uplink.Ask(ctx, f.Uplink, uplink.Quickly, ask)
+	if err != nil {
+		files, err = f.TreeOfArchive(ctx, pin)
+	}
+	if err != nil {
+		return tree.Tree{}, err
+	}
+	f.Cache.KeepTree(files)
+	return files, nil
+}
+
+// TreeOfArchive derives a tree from the archive itself, and holds it to the pin.
+func (f *Fetcher) TreeOfArchive(ctx context.Context, pin lockfile.Pin) (tree.Tree, error) {
+	release := f.Cache.Hold(ctx, pin.Name)
+	defer release()
+	archive, err := f.Pinned(ctx, pin)
+	if err != nil {
+		return tree.Tree{}, err
+	}
+	files, err := unpack.DescribeFile(archive.Path, archive.Content.Digest)
+	if err != nil {
+		return tree.Tree{}, err
+	}
+	return files, pin.CheckTree(files)
+}

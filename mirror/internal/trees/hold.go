@@ -1,0 +1,128 @@
+package trees
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
+
+	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/base/fault"
+	"github.com/planton-mirror/planton-mirror/internal/codec/frames"
+	"github.com/planton-mirror/planton-mirror/internal/codec/tree"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/blobs"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/filecache"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/store"
+)
+
+// alonePrefix is where an archive is noted whose files came without it. By that note verify tells it from a loss.
+const alonePrefix = "unpacked/"
+
+// StoreAlone stores the tree of an archive whose files are stored, and that will not be itself.
+func (t *Trees) StoreAlone(ctx context.Context, files tree.Tree) (blobs.Object, error) {
+	if err := store.PutJSON(ctx, t.blobs.Store, alonePrefix+files.Archive.Hex(), struct{}{}); err != nil {
+		return blobs.Object{}, err
+	}
+	return t.storeTree(ctx, files)
+}
+
+func (t *Trees) storeTree(ctx context.Context, files tree.Tree) (blobs.Object, error) {
+	text := files.Encode()
+	o, err := t.blobs.Place(ctx, blobs.Object{Content: files.Archive, Kind: blobs.Tree, Blob: verify.Bytes(text)})
+	if err != nil {
+		return o, err
+	}
+	return o, t.blobs.Put(ctx, o, bytes.NewReader(text))
+}
+
+// StoreFile stores what write writes, as the only copy of a file. Nothing is stored unless that has both of its digests.
+func (t *Trees) StoreFile(ctx context.Context, file tree.Member, write func(io.Writer) error) (blobs.Object, error) {
+	plain, err := t.blobs.Cache.NewTemp(ctx, filecache.Need{Size: file.Size})
+	if err != nil {
+		return blobs.Object{}, err
+	}
+	defer plain.Discard()
+	plain.Park() // a delta's base and the zstd need room too
+	got, err := file.Sums().WithoutBlake3().Write(plain, write)
+	if err != nil {
+		return blobs.Object{}, fmt.Errorf("%s: %w", file.Path, err)
+	}
+	if got != file.Sums() {
+		return blobs.Object{}, fault.Corrupt("the list of files gives %s the BLAKE3 of other bytes", file.Path)
+	}
+
+	encoded, err := t.encodeQuickly(ctx, file.Blob(), plain)
+	if err != nil {
+		return blobs.Object{}, err
+	}
+	defer encoded.Discard()
+	if err := prove(encoded, got); err != nil {
+		return blobs.Object{}, err
+	}
+	placed, err := t.blobs.Place(ctx, encoded.Object)
+	if err != nil {
+		return placed, err
+	}
+	if err := t.blobs.Put(ctx, placed, encoded.File); err != nil {
+		return placed, err
+	}
+	t.blobs.WarmContent(file.Blob(), plain)
+	t.blobs.Warm(placed, encoded.File)
+	return placed, nil
+}
+
+func prove(encoded blobs.Encoded, want verify.Sums) error {
+	_, err := want.Write(io.Discard, func(w io.Writer) error {
+		return frames.Expand(w, io.NewSectionReader(encoded.File, 0, encoded.Object.Blob.Size), want.Blob.Size)
+	})
+	return err
+}
+
+// Stored returns an object that the store has of a file, and that matches its key. It is absent if there is none.
+func (t *Trees) Stored(ctx context.Context, file tree.Member) (blobs.Object, error) {
+	objects, err := t.blobs.Members(ctx, file.Digest)
+	if err != nil {
+		return blobs.Object{}, err
+	}
+	for _, o := range objects {
+		if o.Kind == blobs.Tree {
+			continue
+		}
+		if err := t.blobs.Check(ctx, o); !blobs.Lost(err) {
+			return o, err
+		}
+	}
+	return blobs.Object{}, fault.Absent("the store does not hold %s", file.Path)
+}
+
+// Holding returns the objects of an archive that came as its files: its tree, and one for each file.
+// It is lost unless all are there, and not known to be damaged.
+func (t *Trees) Holding(ctx context.Context, archive artifact.Digest) ([]blobs.Object, error) {
+	if _, err := t.blobs.Store.Stat(ctx, alonePrefix+archive.Hex()); err != nil {
+		return nil, err
+	}
+	own, err := t.blobs.Members(ctx, archive)
+	if err != nil {
+		return nil, err
+	}
+	files, err := t.Read(ctx, own)
+	if err != nil {
+		return nil, err
+	}
+	holding := slices.DeleteFunc(own, func(o blobs.Object) bool { return o.Kind != blobs.Tree || !t.blobs.Sound(o) })
+	for _, file := range files.Files() {
+		objects, err := t.blobs.Members(ctx, file.Digest)
+		if err != nil {
+			return nil, err
+		}
+		i := slices.IndexFunc(objects, func(o blobs.Object) bool { return o.Kind != blobs.Tree && t.blobs.Sound(o) })
+		if i < 0 {
+			return nil, fault.Absent("the store has no sound copy of its file %s", file.Path)
+		}
+		holding = append(holding, objects[i])
+	}
+	return holding, nil
+}

@@ -1,0 +1,139 @@
+// Package trees knows the files inside archives. While an archive is stored they are
+// derived from it, and can be lost at no cost. A parent or a bundle may also bring
+// the files without the archive, and they are then the only copy.
+package trees
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/planton-mirror/planton-mirror/internal/base/memo"
+
+	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/base/assetkind"
+	"github.com/planton-mirror/planton-mirror/internal/base/fault"
+	"github.com/planton-mirror/planton-mirror/internal/codec/tree"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/deltabase"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/blobs"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/work"
+)
+
+// Trees is safe for concurrent use.
+type Trees struct {
+	blobs *blobs.Blobs
+	group *work.Group
+	// cores bounds the unpacking and encoding that requests can cause.
+	cores *semaphore.Weighted
+	known *memo.Memo[artifact.Digest, answer]
+}
+
+// answer is an archive's tree, or why it has none.
+type answer struct {
+	tree tree.Tree
+	err  error
+}
+
+// knownFor is how long an answer is kept. After that, a tree that gc has removed is stored again.
+const knownFor = 10 * time.Minute
+
+// New returns the trees of a store.
+func New(b *blobs.Blobs) *Trees {
+	return &Trees{
+		blobs: b,
+		group: b.Group,
+		cores: semaphore.NewWeighted(int64(runtime.GOMAXPROCS(0))),
+		known: memo.New[artifact.Digest, answer](256, b.Clock),
+	}
+}
+
+// ErrNoTree is the error for an asset that can only be had whole.
+var ErrNoTree = fmt.Errorf("no tree: %w", artifact.ErrAbsent)
+
+func noTree(r artifact.Record, why error) error {
+	return fault.New(ErrNoTree, "%s can only be had whole: %s", r.Name, why.Error())
+}
+
+// Of returns an archive's tree, and unpacks the archive if none is stored.
+func (t *Trees) Of(ctx context.Context, r artifact.Record) (tree.Tree, error) {
+	if !assetkind.Of(r.Name).HasFiles() {
+		return tree.Tree{}, noTree(r, errors.New("it is not an archive"))
+	}
+	archive := r.Content.Digest
+	for {
+		if a, ok := t.known.Get(archive); ok {
+			return a.tree, a.err
+		}
+		err := t.group.Share(ctx, "tree "+archive.Hex(), func(ctx context.Context) error {
+			found, err := t.storedOrDerived(ctx, r)
+			if err != nil && !errors.Is(err, ErrNoTree) {
+				return err
+			}
+			t.known.Put(archive, answer{found, err}, knownFor)
+			return nil
+		})
+		if err != nil {
+			return tree.Tree{}, err
+		}
+	}
+}
+
+// Archives returns those of the records whose trees can be had, as bases for deltas.
+func (t *Trees) Archives(ctx context.Context, records []artifact.Record) []deltabase.Archive {
+	var archives []deltabase.Archive
+	for _, r := range records {
+		if files, err := t.Of(ctx, r); err == nil {
+			archives = append(archives, deltabase.Archive{Record: r, Tree: files})
+		}
+	}
+	return archives
+}
+
+func (t *Trees) storedOrDerived(ctx context.Context, r artifact.Record) (tree.Tree, error) {
+	objects, err := t.blobs.Members(ctx, r.Content.Digest)
+	if err != nil {
+		return tree.Tree{}, err
+	}
+	found, err := t.Read(ctx, objects)
+	if !blobs.Lost(err) {
+		return found, err
+	}
+	found, err = t.derive(ctx, r)
+	if err != nil {
+		return tree.Tree{}, err
+	}
+	_, err = t.storeTree(ctx, found)
+	if errors.Is(err, fault.ErrFull) {
+		return found, nil // it can be derived again
+	}
+	return found, err
+}
+
+// Read returns the first sound tree among an archive's members.
+func (t *Trees) Read(ctx context.Context, objects []blobs.Object) (tree.Tree, error) {
+	loss := fault.Absent("the store has no list of the archive's files")
+	for _, o := range objects {
+		if o.Kind != blobs.Tree {
+			continue
+		}
+		found, err := t.read(ctx, o)
+		if !blobs.Lost(err) {
+			return found, err
+		}
+		loss = err
+	}
+	return tree.Tree{}, loss
+}
+
+func (t *Trees) read(ctx context.Context, o blobs.Object) (tree.Tree, error) {
+	f, err := t.blobs.Open(ctx, o)
+	if err != nil {
+		return tree.Tree{}, err
+	}
+	defer f.Close()
+	return tree.Read(f, o.Content)
+}
