@@ -17,6 +17,7 @@ import (
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
+	"github.com/planton-mirror/planton-mirror/internal/codec/delta/relink"
 )
 
 // Version is a delta's format.
@@ -32,7 +33,7 @@ const (
 	// MaxSize is the largest base or target of version 1.
 	MaxSize = 256 << 20
 	// MaxSize2 is the largest base or target of version 2.
-	MaxSize2 = 2<<30 - 1<<20
+	MaxSize2 = relink.MaxSize
 )
 
 const (

@@ -2,11 +2,8 @@ package delta
 
 import (
 	"bytes"
-	"debug/elf"
-	"debug/macho"
-	"debug/pe"
-	"io"
-	"slices"
+
+	"github.com/planton-mirror/planton-mirror/internal/codec/delta/exe"
 )
 
 // image is what the encoder learns from one executable.
@@ -18,117 +15,32 @@ type image struct {
 	tables   []int // addresses of the parts of Go's function table
 }
 
-// sectionHeader is a section as its file declares it. Nothing in it has been checked.
-type sectionHeader struct {
-	name                string
-	offset, size        uint64 // in the file
-	address, memorySize uint64
-	isCode              bool
-}
-
 // readImage returns nothing for a file that is not an executable.
-func readImage(data []byte) (im image) {
-	defer func() {
-		if recover() != nil { // the standard parsers are not hardened against every input
-			im = image{}
-		}
-	}()
-	im.fileSize = uint64(len(data))
-	r := bytes.NewReader(data)
-	if !im.readELF(r) && !im.readMachO(r) && !im.readPE(r) {
-		return image{}
+func readImage(data []byte) image {
+	file := exe.Read(data)
+	codeKind := map[exe.Processor]sectionKind{exe.AMD64: amd64Code, exe.ARM64: arm64Code}[file.Processor]
+	im := image{fileSize: uint64(len(data)), origin: file.Origin}
+	for _, s := range file.Sections {
+		im.add(s, codeKind)
 	}
 	im.findFunctionTable(data)
 	return im
 }
 
-var (
-	elfCode   = map[elf.Machine]sectionKind{elf.EM_X86_64: amd64Code, elf.EM_AARCH64: arm64Code}
-	machOCode = map[macho.Cpu]sectionKind{macho.CpuAmd64: amd64Code, macho.CpuArm64: arm64Code}
-	peCode    = map[uint16]sectionKind{pe.IMAGE_FILE_MACHINE_AMD64: amd64Code, pe.IMAGE_FILE_MACHINE_ARM64: arm64Code}
-)
-
-func (im *image) readELF(r io.ReaderAt) bool {
-	const pageMask = 4<<10 - 1
-	f, err := elf.NewFile(r)
-	if err != nil {
-		return false
-	}
-	if i := slices.IndexFunc(f.Progs, func(p *elf.Prog) bool { return p.Type == elf.PT_LOAD }); i >= 0 {
-		im.origin = f.Progs[i].Vaddr &^ pageMask
-	}
-	for _, s := range f.Sections {
-		if s.Flags&elf.SHF_ALLOC == 0 {
-			continue
-		}
-		h := sectionHeader{
-			name: s.Name, offset: min(s.Offset, im.fileSize), size: s.Size,
-			address: s.Addr, memorySize: s.Size, isCode: s.Flags&elf.SHF_EXECINSTR != 0,
-		}
-		if s.Type == elf.SHT_NOBITS {
-			h.size = 0
-		}
-		im.add(h, elfCode[f.Machine])
-	}
-	return true
-}
-
-func (im *image) readMachO(r io.ReaderAt) bool {
-	f, err := macho.NewFile(r)
-	if err != nil {
-		return false
-	}
-	text := f.Segment("__TEXT")
-	if text == nil {
-		return false
-	}
-	im.origin = text.Addr
-	for _, s := range f.Sections {
-		h := sectionHeader{
-			name: s.Seg + s.Name, offset: uint64(s.Offset), size: s.Size,
-			address: s.Addr, memorySize: s.Size, isCode: s.Name == "__text",
-		}
-		if s.Offset == 0 { // zeroed memory
-			h.size = 0
-		}
-		im.add(h, machOCode[f.Cpu])
-	}
-	return true
-}
-
-func (im *image) readPE(r io.ReaderAt) bool {
-	f, err := pe.NewFile(r)
-	if err != nil {
-		return false
-	}
-	if header, ok := f.OptionalHeader.(*pe.OptionalHeader64); ok {
-		im.origin = header.ImageBase
-	}
-	for _, s := range f.Sections {
-		h := sectionHeader{
-			name: s.Name, offset: uint64(s.Offset), size: uint64(min(s.Size, s.VirtualSize)),
-			address: im.origin + uint64(s.VirtualAddress), memorySize: uint64(s.VirtualSize),
-			isCode: s.Characteristics&pe.IMAGE_SCN_CNT_CODE != 0,
-		}
-		im.add(h, peCode[f.Machine])
-	}
-	return true
-}
-
 // add keeps a section if it is within the limits. codeKind is what the executable's code is.
-func (im *image) add(h sectionHeader, codeKind sectionKind) {
-	address := h.address - im.origin
-	inSpan := address < maxSpan && h.memorySize < maxSpan-address
-	inFile := h.offset <= im.fileSize && h.size <= im.fileSize-h.offset
-	if !inSpan || !inFile || h.size > h.memorySize || len(im.sections) >= maxSections {
+func (im *image) add(h exe.Section, codeKind sectionKind) {
+	address := h.Address - im.origin
+	inSpan := address < maxSpan && h.MemorySize < maxSpan-address
+	inFile := h.Offset <= im.fileSize && h.Size <= im.fileSize-h.Offset
+	if !inSpan || !inFile || h.Size > h.MemorySize || len(im.sections) >= maxSections {
 		return
 	}
-	s := section{name: h.name, offset: int(h.offset), size: int(h.size), address: int(address), kind: pointerData}
-	if h.isCode {
+	s := section{name: h.Name, offset: int(h.Offset), size: int(h.Size), address: int(address), kind: pointerData}
+	if h.IsCode {
 		s.kind = codeKind
 	}
 	im.sections = append(im.sections, s)
-	im.span = max(im.span, int(address+h.memorySize))
+	im.span = max(im.span, int(address+h.MemorySize))
 }
 
 // The header of Go's function table, the pclntab, since Go 1.20. It is the magic, the size of

@@ -5,6 +5,7 @@ import (
 	"os"
 
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
+	"github.com/planton-mirror/planton-mirror/internal/codec/delta/relink"
 )
 
 // Rebuild writes the target of a delta of either version to w, in order: exactly size bytes, or an error.
@@ -15,13 +16,16 @@ func Rebuild(w io.Writer, base, delta *os.File, size int64) error {
 		return err
 	}
 	return mappedPair(base, delta, func(from, data []byte) error {
-		h, _, err := parseHeader(data, V2)
+		h, version, err := parseHeader(data, V2)
 		if err != nil {
 			return err
 		}
 		if h.Target.Size != size || h.Base.Size != int64(len(from)) {
 			return fault.Corrupt("the delta is from %s to %s, which is not what is needed", h.Base.Digest, h.Target.Digest)
 		}
-		return rebuildV1(write, h, from, data[headerSize:])
+		if version == V1 {
+			return rebuildV1(write, h, from, data[headerSize:])
+		}
+		return relink.Decode(w, from, data[headerSize:], int(size))
 	})
 }

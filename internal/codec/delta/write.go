@@ -9,6 +9,7 @@ import (
 	"os"
 
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
+	"github.com/planton-mirror/planton-mirror/internal/codec/delta/relink"
 )
 
 // Write writes the version 2 delta from base to target into out, which is an empty file that is
@@ -21,13 +22,10 @@ func Write(ctx context.Context, out *os.File, h Header, base, target *os.File) e
 		if int64(len(from)) != h.Base.Size || int64(len(to)) != h.Target.Size {
 			return fault.Corrupt("the files are not the size of %s and %s", h.Base.Digest, h.Target.Digest)
 		}
-		data, err := Encode(ctx, h, from, to)
-		if err != nil {
+		if _, err := out.Write(h.appendTo(nil, V2)); err != nil {
 			return err
 		}
-		data[len(magic)] = byte(V2)
-		_, err = out.Write(data)
-		return err
+		return relink.Encode(ctx, out, from, to)
 	})
 	if err != nil {
 		return err
