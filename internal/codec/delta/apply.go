@@ -18,7 +18,7 @@ func Apply(w io.Writer, base, delta []byte, want artifact.Blob) error {
 		return err
 	}
 	if h.Target != want || h.Base.Size != int64(len(base)) {
-		return fault.Corrupt("the delta is from %s to %s, which is not what is needed", h.Base.Digest, h.Target.Digest)
+		return h.notNeeded()
 	}
 	seen := verify.NewHasher()
 	err = rebuildV1(func(block []byte) error { return seen.WriteBeside(w, block) }, h, base, delta[headerSize:])

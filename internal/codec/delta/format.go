@@ -1,7 +1,8 @@
-// Package delta describes one executable in terms of another.
+// Package delta describes one executable in terms of another. It holds the header
+// of both versions and the body of version 1. Package relink has that of version 2.
 //
 // A small change to a Go program moves most of it, and so changes addresses all
-// through it. The encoder finds long approximate matches. The decoder copies
+// through it. The encoder of version 1 finds long approximate matches. The decoder copies
 // them, and from where they all went works out what the addresses inside them
 // must have become. What that prediction gets wrong is sent as patches, so the
 // result is exact for any input. docs/formats.md has the layout.
@@ -66,6 +67,10 @@ func (h Header) appendTo(out []byte, version Version) []byte {
 	return out
 }
 
+func (h Header) notNeeded() error {
+	return fault.Corrupt("the delta is from %s to %s, which is not what is needed", h.Base.Digest, h.Target.Digest)
+}
+
 var errDamaged = fault.Corrupt("the delta is damaged")
 
 // ReadHeader reads the start of a delta of either version.
@@ -91,7 +96,8 @@ func parseHeader(data []byte, newest Version) (h Header, version Version, err er
 	}
 	version = Version(data[len(magic)])
 	if version < V1 || version > newest {
-		return h, 0, fault.Corrupt("the delta has format %d and this program knows format %d: upgrade it", version, newest)
+		return h, 0, fault.Corrupt("the delta has format %d and this program knows format %d: upgrade it",
+			version, newest)
 	}
 	data = data[len(magic)+1:]
 	for _, blob := range []*artifact.Blob{&h.Base, &h.Target} {

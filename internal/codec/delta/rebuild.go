@@ -4,7 +4,6 @@ import (
 	"io"
 	"os"
 
-	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/codec/delta/relink"
 )
 
@@ -21,7 +20,7 @@ func Rebuild(w io.Writer, base, delta *os.File, size int64) error {
 			return err
 		}
 		if h.Target.Size != size || h.Base.Size != int64(len(from)) {
-			return fault.Corrupt("the delta is from %s to %s, which is not what is needed", h.Base.Digest, h.Target.Digest)
+			return h.notNeeded()
 		}
 		if version == V1 {
 			return rebuildV1(write, h, from, data[headerSize:])

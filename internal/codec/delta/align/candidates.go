@@ -2,7 +2,7 @@ package align
 
 import (
 	"bytes"
-	"math/bits"
+	"math"
 )
 
 const (
@@ -91,7 +91,7 @@ func (m *Matcher) remove(i int) {
 
 // makeRoom removes the candidate that shows the least promise.
 func (m *Matcher) makeRoom(at int) {
-	worst, worstPromise := 0, literal
+	worst, worstPromise := 0, math.MaxInt
 	for i := range m.candidates {
 		c := &m.candidates[i]
 		promise := max(c.lastUseful, c.equalUntil)
@@ -102,23 +102,32 @@ func (m *Matcher) makeRoom(at int) {
 	m.remove(worst)
 }
 
-// follow adds a candidate at a place. It was probably found late, so it starts as far back as pays.
+// follow adds a candidate at a place.
 func (m *Matcher) follow(at, offset int, turn Cost) {
 	if at+offset < 0 || at+offset >= len(m.base) {
 		return
 	}
-	if known := m.candidate(offset); known != nil {
+	known := m.candidate(offset)
+	if known != nil {
 		known.turn = min(known.turn, turn)
 		return
 	}
-	data := m.target.Data
 	c := candidate{path: path{m.cheapest[at].cost + turn, int32(at), offset}, turn: turn, lastUseful: at}
-	c.equalUntil = at + CommonPrefix(data[at:], m.base[at+offset:])
+	c.equalUntil = at + CommonPrefix(m.target.Data[at:], m.base[at+offset:])
+	m.reachBack(&c, at)
+	if len(m.candidates) == maxCandidates {
+		m.makeRoom(at)
+	}
+	m.candidates = append(m.candidates, c)
+}
 
+// reachBack starts a new candidate as far back as pays, since it was probably found late.
+func (m *Matcher) reachBack(c *candidate, at int) {
+	const maxSetback = 3 * costPatch
 	var wrong Cost
 	differs := false
-	for start := at - 1; start >= max(m.floor, at-maxReach, -offset); start-- {
-		differs = differs || data[start] != m.base[start+offset]
+	for start := at - 1; start >= max(m.floor, at-maxReach, -c.offset); start-- {
+		differs = differs || m.target.Data[start] != m.base[start+c.offset]
 		if m.target.Widths[start] == 0 {
 			continue
 		}
@@ -126,84 +135,12 @@ func (m *Matcher) follow(at, offset int, turn Cost) {
 			wrong += costPatch
 			differs = false
 		}
-		cost := m.cheapest[start].cost + turn + wrong
-		if cost > c.cost+3*costPatch {
-			break
+		cost := m.cheapest[start].cost + c.turn + wrong
+		if cost > c.cost+maxSetback {
+			return
 		}
 		if cost <= c.cost {
 			c.cost, c.start = cost, int32(start)
 		}
 	}
-	if len(m.candidates) == maxCandidates {
-		m.makeRoom(at)
-	}
-	m.candidates = append(m.candidates, c)
-}
-
-// takeHints follows those that are due at a place. After a skip, only the last few can still hold.
-func (m *Matcher) takeHints(at int) {
-	const maxAtOnce = 3
-	hints := m.target.Hints
-	due := 0
-	for due < len(hints) && hints[due].At <= at {
-		due++
-	}
-	for _, hint := range hints[max(due-maxAtOnce, 0):due] {
-		m.follow(at, hint.Offset, costHintedTurn)
-	}
-	m.target.Hints = hints[due:]
-}
-
-// search looks for new candidates at a place, unless one is about to do well.
-func (m *Matcher) search(at int) {
-	// Where nothing has matched for long, only bursts of places are tried.
-	const barren, burst, period = 4 << 10, 128, 1 << 10
-	if at-m.lastCopied > barren && at%period >= burst {
-		return
-	}
-	equal := 0
-	for i := range m.candidates {
-		equal = max(equal, m.candidates[i].equalUntil-at)
-	}
-	if equal >= longSeed || at+longSeed+int(m.target.Widths[at]) > len(m.target.Data) {
-		return
-	}
-	for seed := at; seed < at+int(m.target.Widths[at]); seed++ {
-		long, short := m.seeds.lookUp(m.index, m.target.Data, seed)
-		m.try(at, seed, long)
-		if equal < shortSeed {
-			m.try(at, seed, short)
-		}
-	}
-	if equal < shortSeed && at >= m.nextNearby && at < m.lastHome+nearbyFor {
-		m.searchNearby(at)
-	}
-}
-
-// searchNearby looks around home, since after a small edit the index would as likely give a look-alike far away.
-func (m *Matcher) searchNearby(at int) {
-	const before, after, interval = 256, 1024, 4
-	m.nextNearby = at + interval
-	middle := min(max(at+m.home, 0), len(m.base))
-	seed := m.target.Data[at : at+shortSeed]
-	for _, low := range []int{middle, max(middle-before, 0)} {
-		high := middle + after
-		if low < middle {
-			high = middle + shortSeed
-		}
-		found := bytes.Index(m.base[low:min(high, len(m.base))], seed)
-		if found >= 0 {
-			m.try(at, at, low+found)
-		}
-	}
-}
-
-// try follows the alignment of a seed in the target with a place in the base, if they do agree.
-func (m *Matcher) try(at, seed, from int) {
-	if from < 0 || le.Uint64(m.base[from:]) != le.Uint64(m.target.Data[seed:]) {
-		return
-	}
-	offset := from - seed
-	distance := max(offset-m.home, m.home-offset)
-	m.follow(at, offset, costNewTurn+Cost(bits.Len(uint(distance)))*Bit)
 }

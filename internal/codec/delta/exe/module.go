@@ -62,6 +62,11 @@ const (
 
 // Module finds the runtime's description of the program. A stripped file has no symbol for it.
 func (f File) Module() (Module, bool) {
+	// Sections may overlap, so the search would take very long in a file that claimed thousands.
+	const maxSections = 128
+	if len(f.Sections) > maxSections {
+		return Module{}, false
+	}
 	for _, s := range slices.Backward(f.Sections) { // it is among the variables, which come last
 		if s.IsCode {
 			continue
@@ -111,7 +116,7 @@ type Function struct {
 // Functions yields a module's functions in order of address, and stops where the table is damaged.
 func (f File) Functions(m Module) iter.Seq[Function] {
 	const (
-		nameField = 4 // of a record
+		nameField, minRecordSize = 4, 44
 		// maxName keeps a table without terminators from costing time. Longer names are cut.
 		maxName = 1 << 10
 	)
@@ -124,7 +129,7 @@ func (f File) Functions(m Module) iter.Seq[Function] {
 			if at+2*IndexEntrySize == size { // the last entry only says where the code ends
 				recordEnd = m.Index.Size + m.Records.Size
 			}
-			if end < entry || recordEnd < record || record+nameField+4 > uint64(len(table)) {
+			if end < entry || recordEnd < record+minRecordSize || record+minRecordSize > uint64(len(table)) {
 				return
 			}
 			name := names[min(int(le.Uint32(table[record+nameField:])), len(names)):]

@@ -10,7 +10,8 @@ func (s *source) dataReferences(found []reference, low, high, toBlock int) []ref
 	for at := alignUp(low, wordSize); at+wordSize <= high; at += wordSize {
 		f := s.marks.at(at)
 		if f != formNone {
-			if word := le.Uint32(s.data[at:]); isOffset(word) {
+			word := le.Uint32(s.data[at:])
+			if isOffset(word) {
 				found = append(found, reference{int32(at + toBlock), im.anchors[f] + word, f})
 			}
 			continue
@@ -18,7 +19,8 @@ func (s *source) dataReferences(found []reference, low, high, toBlock int) []ref
 		if at%pointerSize != 0 || at+pointerSize > high || s.marks.pair(at) != 0 {
 			continue
 		}
-		if address := le.Uint64(s.data[at:]) - im.origin; address < uint64(im.span) {
+		address := le.Uint64(s.data[at:]) - im.origin
+		if address < uint64(im.span) {
 			found = append(found, reference{int32(at + toBlock), uint32(address), formPointer})
 		}
 		at += wordSize
@@ -50,6 +52,7 @@ func (p *predictor) moveLoneWord(out []byte, at int, f form) {
 	le.PutUint32(out[at:], address+p.addresses.shiftAt(address)-p.layout.target.anchors[f])
 }
 
+// movePairs spells out each look-up, since a function that held one would not be inlined.
 func (p *predictor) movePairs(out []byte, marks marks) {
 	from, to, addresses := &p.layout.base, &p.layout.target, p.addresses
 	for at := 0; at+pointerSize <= len(out); at += pointerSize {

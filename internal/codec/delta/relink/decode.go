@@ -115,16 +115,13 @@ func (r *recipeReader) next() (recipe, error) {
 type rebuilding struct {
 	block  block
 	recipe recipe
-	out    []byte
+	out    buffer
 }
 
 // rebuild fills a job's buffer. scratch is kept from one block to the next.
 func (p *predictor) rebuild(job *rebuilding, scratch *[]reference) error {
 	b, r := job.block, &job.recipe
-	if cap(job.out) < b.size+wordSize {
-		job.out = newBlockBuffer(b.size)
-	}
-	job.out = job.out[:b.size]
+	job.out.resize(b.size)
 	if err := p.assemble(job.out, b, r, scratch); err != nil {
 		return err
 	}

@@ -29,18 +29,6 @@ type workspace struct {
 	predicted, found  []reference
 }
 
-// buffer is memory for one block.
-type buffer []byte
-
-func (b *buffer) fill(content []byte) []byte {
-	if cap(*b) < len(content)+wordSize {
-		*b = newBlockBuffer(len(content))
-	}
-	*b = (*b)[:len(content)]
-	copy(*b, content)
-	return *b
-}
-
 // Encode writes the body of the delta from base to target, neither of which may be above MaxSize.
 // Beside them it needs memory for the base's largest region and an index of it, or about the target's size.
 func Encode(ctx context.Context, w io.Writer, base, target []byte) error {
@@ -92,11 +80,11 @@ func newEncoder(ctx context.Context, base, target *program) *encoder {
 	return e
 }
 
-// findMoves settles the address map, and the copies of every region that does not depend on its last form.
+// findMoves settles the address map, and all copies but those of the buckets, which are computed from it.
 func (e *encoder) findMoves(base, target *program) error {
 	hasFunctions := e.pairFunctions(base, target)
-	// Code that was paired by name has already had its say.
-	rough := func(k kind) bool { return k.hasReferences() && !(k.isCode() && hasFunctions) }
+	// The first round only gathers votes, and code that was paired by name has had its say.
+	rough := func(k kind) bool { return k.hasReferences() && (!k.isCode() || !hasFunctions) }
 	final := func(k kind) bool { return k != kindBuckets }
 	for _, isDue := range []func(kind) bool{rough, final} {
 		if err := e.elect(e.regionVotes()); err != nil {

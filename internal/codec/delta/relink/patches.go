@@ -1,14 +1,28 @@
 package relink
 
-import "github.com/planton-mirror/planton-mirror/internal/codec/delta/align"
+import (
+	"slices"
+
+	"github.com/planton-mirror/planton-mirror/internal/codec/delta/align"
+)
 
 // A patch adds a difference to the 32-bit word at any place in a block.
 
-// newBlockBuffer leaves room for a patch that starts at the block's last byte.
-func newBlockBuffer(size int) []byte { return make([]byte, size, size+wordSize) }
+// buffer is memory for one block after another. It has room for a patch that starts at the last byte.
+type buffer []byte
+
+func (b *buffer) resize(size int) []byte {
+	*b = slices.Grow((*b)[:0], size+wordSize)[:size]
+	return *b
+}
+
+func (b *buffer) fill(content []byte) []byte {
+	copy(b.resize(len(content)), content)
+	return *b
+}
 
 // wordAt returns the word at a place in a block's buffer.
-func wordAt(buffer []byte, at int) []byte { return buffer[at : at+wordSize] }
+func wordAt(data []byte, at int) []byte { return data[at : at+wordSize] }
 
 // writePatches adds the patches that turn one block's buffer into another.
 func writePatches(r *recipe, predicted, actual []byte) {
@@ -27,14 +41,14 @@ func writePatches(r *recipe, predicted, actual []byte) {
 }
 
 // patch applies a recipe's patches to the buffer of its block.
-func patch(buffer []byte, r *recipe) error {
+func patch(data []byte, r *recipe) error {
 	gaps := &r.streams[streamPatchGaps]
 	for at := 0; len(gaps.data) > 0; at += wordSize {
-		at += gaps.upTo(len(buffer) - 1 - at)
+		at += gaps.upTo(len(data) - 1 - at)
 		if gaps.bad {
 			return errDamaged
 		}
-		word := wordAt(buffer, at)
+		word := wordAt(data, at)
 		le.PutUint32(word, le.Uint32(word)+r.streams[streamPatches].difference())
 	}
 	return nil

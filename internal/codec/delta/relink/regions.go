@@ -99,7 +99,7 @@ func (p *program) cutTables() {
 
 // cutAfter ends a table's region with the table, unless something else starts about there.
 func (p *program) cutAfter(name string, t exe.Table) {
-	end := (t.Address + t.Size + pointerSize - 1) &^ (pointerSize - 1)
+	end := uint64(alignUp(int(t.Address+t.Size), pointerSize))
 	isNear := func(c cut) bool { return c.address-end+minRegion < 2*minRegion }
 	if !slices.ContainsFunc(p.cuts, isNear) {
 		p.cutAt(name, kindPointers, end)

@@ -2,6 +2,7 @@ package relink
 
 import (
 	"fmt"
+	"runtime"
 	"unsafe"
 
 	mmap "github.com/edsrzf/mmap-go"
@@ -12,7 +13,11 @@ import (
 func borrow[T byte | uint32 | vote](count int) (memory []T, release func(), err error) {
 	var element T
 	size := max(count, 1) * int(unsafe.Sizeof(element))
-	region, err := mmap.MapRegion(nil, size, mmap.COPY, mmap.ANON, 0)
+	access := mmap.COPY // private memory is the quicker to fault in
+	if runtime.GOOS == "windows" {
+		access = mmap.RDWR
+	}
+	region, err := mmap.MapRegion(nil, size, access, mmap.ANON, 0)
 	if err != nil {
 		return nil, nil, fmt.Errorf("cannot get %d MB of memory for a delta: %w", size/1e6, err)
 	}

@@ -16,6 +16,8 @@ const (
 	ownGroup = 16 << 10
 	// carefulBytes is how much is given to zstd's best level, which would take minutes over a large new file.
 	carefulBytes = 12 << 20
+	// smallTarget is the size below which that level is not worth the tens of megabytes that it clears.
+	smallTarget = 1 << 20
 )
 
 // groupWriter gathers recipes, and compresses them a group at a time.
@@ -64,7 +66,11 @@ type describing struct {
 
 // write sends the plan, and then the recipes.
 func (e *encoder) write(w io.Writer, p *predictor) error {
-	compressor, err := newCompressor(zstd.SpeedBestCompression)
+	level := zstd.SpeedBestCompression
+	if len(e.target) < smallTarget {
+		level = zstd.SpeedDefault
+	}
+	compressor, err := newCompressor(level)
 	if err != nil {
 		return err
 	}
