@@ -11,6 +11,7 @@ import (
 	"log"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"testing"
 	"time"
@@ -58,16 +59,99 @@ func BenchmarkCodec(b *testing.B) {
 		unzstd := median(9, func() time.Duration { took, _, _ := run(b, nil, "zstd", "-qt", out); return took })
 		fmt.Printf("; ours %d in %.2f s with %.1f times the target in memory; apply and hash %s, zstd -d %s\n",
 			len(data), took.Seconds(), float64(peak)*1e6/float64(want.Size), apply, unzstd)
+		measureVersion2(b, dir)
+		fmt.Println()
 	}
 }
 
-const encodeVariable = "BENCH_ENCODE_IN"
+// BenchmarkLargeDelta takes the pair in LARGE_FROM and LARGE_TO, such as two versions of terraform-provider-aws.
+func BenchmarkLargeDelta(b *testing.B) {
+	dir := pairIn(b, "LARGE_FROM", "LARGE_TO")
+	ours := measureVersion2(b, dir)
+	run(b, nil, "gzip", "-6", "--keep", "--force", dir+"/to")
+	gzip := size(dir + "/to.gz")
+	took, _, _ := run(b, nil, "zstd", "-qf", "-3", "--patch-from", dir+"/from", dir+"/to", "-o", dir+"/peer")
+	fmt.Printf("; gzip -6 %d, of which ours is %.4f; zstd -3 --patch-from %d in %.1f s\n",
+		gzip, float64(ours)/float64(gzip), size(dir+"/peer"), took.Seconds())
+}
+
+// BenchmarkStaticDelta takes the pair in STATIC_FROM and STATIC_TO, such as two versions of the Pulumi CLI.
+func BenchmarkStaticDelta(b *testing.B) {
+	dir := pairIn(b, "STATIC_FROM", "STATIC_TO")
+	ours := measureVersion2(b, dir)
+	took, _, _ := run(b, nil, "bsdiff", dir+"/from", dir+"/to", dir+"/peer")
+	fmt.Printf("; bsdiff %d in %.1f s, of which ours is %.3f\n",
+		size(dir+"/peer"), took.Seconds(), float64(ours)/float64(size(dir+"/peer")))
+}
+
+// pairIn returns a folder with copies, called from and to, of the executables that two variables name.
+func pairIn(b *testing.B, fromVariable, toVariable string) string {
+	from, to := os.Getenv(fromVariable), os.Getenv(toVariable)
+	if from == "" || to == "" {
+		b.Skipf("set %s and %s to the full paths of two versions of an executable", fromVariable, toVariable)
+	}
+	dir := b.TempDir()
+	run(b, nil, "cp", from, dir+"/from")
+	run(b, nil, "cp", to, dir+"/to")
+	return dir
+}
+
+// measureVersion2 starts a line with what the delta between a folder's pair costs, and returns its size.
+func measureVersion2(b *testing.B, dir string) int64 {
+	as := func(role string) (time.Duration, int64, string) {
+		return run(b, []string{encodeVariable + "=" + dir, roleVariable + "=" + role}, tk.Must(os.Executable()))
+	}
+	took, peak, _ := as("write")
+	fmt.Printf("version 2: %d in %.1f s, proof included, with %.2f times the target in memory",
+		size(dir+"/out"), took.Seconds(), float64(peak)*1e6/float64(size(dir+"/to")))
+
+	var report string
+	apply := median(5, func() (took time.Duration) {
+		took, _, report = as("rebuild")
+		return took
+	})
+	run(b, nil, "zstd", "-qf", "-3", dir+"/to", "-o", dir+"/whole")
+	unzstd := median(5, func() time.Duration {
+		took, _, _ := run(b, nil, "zstd", "-qt", dir+"/whole")
+		return took
+	})
+	fmt.Printf("; apply %s in %.0f MB beside mapped files, zstd -d %s", apply, number(`held=(\d+)`, report)/1e6, unzstd)
+	return size(dir + "/out")
+}
+
+const (
+	encodeVariable = "BENCH_ENCODE_IN"
+	roleVariable   = "BENCH_VERSION_2"
+)
+
+// actAsVersion2 writes the delta between a folder's pair, or rebuilds from it. Neither hashes, so there are no digests.
+func actAsVersion2(role, dir string) {
+	h := delta.Header{Base: artifact.Blob{Size: size(dir + "/from")}, Target: artifact.Blob{Size: size(dir + "/to")}}
+	base := tk.Must(os.Open(dir + "/from"))
+	var err error
+	if role == "write" {
+		err = delta.Write(context.Background(), tk.Must(os.Create(dir+"/out")), h, base, tk.Must(os.Open(dir+"/to")))
+	} else {
+		err = delta.Rebuild(io.Discard, base, tk.Must(os.Open(dir+"/out")), h.Target.Size)
+	}
+	if err != nil {
+		log.Fatal(err)
+	}
+	var memory runtime.MemStats
+	runtime.ReadMemStats(&memory)
+	fmt.Printf("held=%d\n", memory.Sys) // all that Go ever took from the system
+}
 
 // TestMain can act as an encoder, so that its time and memory are measured as the other tools' are.
 func TestMain(m *testing.M) {
 	dir := os.Getenv(encodeVariable)
 	if dir == "" {
 		os.Exit(m.Run())
+	}
+	role := os.Getenv(roleVariable)
+	if role != "" {
+		actAsVersion2(role, dir)
+		return
 	}
 	h := delta.Header{Base: tk.Must(verify.File(dir + "/from")), Target: tk.Must(verify.File(dir + "/to"))}
 	data := tk.Must(delta.EncodeFiles(context.Background(), h, tk.Must(os.Open(dir+"/from")),
