@@ -195,11 +195,15 @@ func get(url string) (first time.Duration, size int64) {
 
 // idle waits for a mirror's background encoding.
 func (s server) idle() {
-	for text := ""; !strings.Contains(text, "planton_mirror_jobs_pending 0\n"); time.Sleep(50 * time.Millisecond) {
-		resp := tk.Must(http.Get(s.url + "/metrics"))
-		text = string(tk.Must(io.ReadAll(resp.Body)))
-		resp.Body.Close()
+	for !strings.Contains(s.metrics(), "planton_mirror_jobs_pending 0\n") {
+		time.Sleep(50 * time.Millisecond)
 	}
+}
+
+func (s server) metrics() string {
+	resp := tk.Must(http.Get(s.url + "/metrics"))
+	defer resp.Body.Close()
+	return string(tk.Must(io.ReadAll(resp.Body)))
 }
 
 // run returns a command's wall time, peak resident memory and output.
