@@ -71,7 +71,7 @@ func (a app) cacheVerify(show showFiles) *cobra.Command {
 			if ctx.Err() != nil {
 				return ctx.Err()
 			}
-			if err := f.Check(); err != nil {
+			if err := f.Prove(); err != nil {
 				damage = append(damage, err)
 				continue
 			}

@@ -42,7 +42,8 @@ func (a app) lockCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&opts.NoCLI, "no-pulumi", false,
 		"Leave the Pulumi CLI out, so that the one on PATH is used.")
 	cmd.Flags().IntVar(&opts.Format, "format", 0,
-		"2 also pins the files in archives, and an older planton reads only 1. A lock keeps its own; a new one has 2.")
+		"2 also pins the files in archives, and derives those pins again; an older planton reads only 1. "+
+			"Without it a lock keeps its format, and a new one has 2.")
 	cmd.RunE = a.withoutLock(func(ctx context.Context, p *project.Project, args []string) error {
 		if cmd.Flags().Changed("format") && (opts.Format < lockfile.FirstFormat || opts.Format > lockfile.NewestFormat) {
 			return fault.Invalid("--format: write 1 or 2")

@@ -4,6 +4,7 @@ package main
 import (
 	"context"
 	"os"
+	"runtime"
 	"runtime/debug"
 
 	"github.com/spf13/cobra"
@@ -17,11 +18,15 @@ import (
 )
 
 func main() {
-	// The live heap is a few buffers, so at the default pace a download would spend a tenth of its time collecting.
+	// With a small heap, the default pace spends a tenth of a download collecting. With a large one, a slower pace
+	// lets garbage grow to several times its size. Ballast that is never touched takes no memory, and gives both.
+	ballast := make([]byte, 64<<20)
 	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(800)
+		debug.SetGCPercent(30)
 	}
-	os.Exit(cli.Main(newRoot()))
+	code := cli.Main(newRoot())
+	runtime.KeepAlive(ballast)
+	os.Exit(code)
 }
 
 const exampleTag = contract.ExampleTag

@@ -6,6 +6,7 @@ import (
 	"io"
 	"runtime"
 	"slices"
+	"sync"
 	"sync/atomic"
 
 	"github.com/klauspost/compress/zstd"
@@ -58,6 +59,7 @@ func Expand(w io.Writer, r io.Reader, size int64) error {
 
 // pipeline passes a fixed number of frames round, from a reader through the decoders to a writer.
 type pipeline struct {
+	all     []*frame
 	free    chan *frame
 	queued  chan *frame // in the order of the stream, and perhaps still being decoded
 	stopped atomic.Bool
@@ -67,7 +69,9 @@ type pipeline struct {
 func newPipeline(frames int) *pipeline {
 	p := &pipeline{free: make(chan *frame, frames), queued: make(chan *frame, frames)}
 	for range frames {
-		p.free <- &frame{decoded: make(chan error, 1)}
+		f := idleFrames.Get().(*frame)
+		p.all = append(p.all, f)
+		p.free <- f
 	}
 	return p
 }
@@ -94,12 +98,18 @@ func (p *pipeline) stop() {
 	for f := range p.queued {
 		<-f.decoded //nolint:errcheck // the frame is no longer wanted
 	}
+	for _, f := range p.all {
+		idleFrames.Put(f)
+	}
 }
 
 type frame struct {
 	packed, plain []byte
 	decoded       chan error
 }
+
+// idleFrames lets one download after another use the same buffers.
+var idleFrames = sync.Pool{New: func() any { return &frame{decoded: make(chan error, 1)} }}
 
 var errEnd = errors.New("no more frames")
 

@@ -78,6 +78,9 @@ func (l *Lock) check() error {
 	for _, section := range sections {
 		for _, e := range section.entries {
 			for _, f := range e.Files {
+				if l.Format == FirstFormat && (e.Kind != "" || f != f.inFirstFormat()) {
+					return fmt.Errorf("%s has keys that format %d lacks", e.Name, FirstFormat)
+				}
 				if !section.fits(e, f) {
 					return fmt.Errorf("%s is not the asset of %s on %s", f.Asset, e.Name, f.Platform)
 				}

@@ -59,9 +59,13 @@ func (l *Lock) inFirstFormat() Lock {
 		*s.entries = sorted(*l.sections()[i].entries)
 		for _, e := range *s.entries {
 			for j, f := range e.Files {
-				e.Files[j] = File{Platform: f.Platform, Asset: f.Asset, Digest: f.Digest}
+				e.Files[j] = f.inFirstFormat()
 			}
 		}
 	}
 	return plain
+}
+
+func (f File) inFirstFormat() File {
+	return File{Platform: f.Platform, Asset: f.Asset, Digest: f.Digest}
 }

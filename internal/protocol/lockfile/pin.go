@@ -3,10 +3,10 @@ package lockfile
 import (
 	"fmt"
 
-	"github.com/planton-mirror/planton-mirror/internal/codec/tree"
-
 	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/base/assetkind"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
+	"github.com/planton-mirror/planton-mirror/internal/codec/tree"
 	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
 )
 
@@ -30,8 +30,12 @@ func (p Pin) Record() artifact.Record {
 
 // Want returns what the bytes of a record that the pin allows are checked against. A BLAKE3
 // counts only if it is from whoever gave the SHA-256: the pin, or with no digest there, the record.
+// An archive is always held to its SHA-256, since what is learned from it is kept under that.
 func (p Pin) Want(r artifact.Record) verify.Sums {
-	if p.Digest.IsZero() {
+	switch {
+	case !assetkind.Of(p.Name).Runs():
+		return verify.Sums{Blob: r.Content}
+	case p.Digest.IsZero():
 		return verify.SumsOf(r)
 	}
 	return verify.Sums{Blob: r.Content, Blake3: p.Blake3}
@@ -40,7 +44,7 @@ func (p Pin) Want(r artifact.Record) verify.Sums {
 // ErrInconsistent means that bytes have the digest of a pin, and not the rest that it says of them.
 var ErrInconsistent = fmt.Errorf("inconsistent: %w", artifact.ErrCorrupt)
 
-const adviseUpdate = "restore the lock from version control, or run 'planton lock --update'"
+const adviseUpdate = "restore the lock from version control, or run 'planton lock --format 2' to derive that again"
 
 // CheckSums fails if the pin says anything else of bytes that have its digest.
 func (p Pin) CheckSums(got verify.Sums) error {

@@ -9,14 +9,13 @@ import (
 	"strings"
 	"time"
 
-	"github.com/planton-mirror/planton-mirror/internal/codec/tree"
-	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
-
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/base/httpget"
 	"github.com/planton-mirror/planton-mirror/internal/codec/frames"
 	"github.com/planton-mirror/planton-mirror/internal/codec/packed"
+	"github.com/planton-mirror/planton-mirror/internal/codec/tree"
+	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
 )
 

@@ -11,12 +11,11 @@ import (
 	"slices"
 	"time"
 
-	"github.com/planton-mirror/planton-mirror/internal/codec/delta"
-	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
-
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/base/httpget"
+	"github.com/planton-mirror/planton-mirror/internal/codec/delta"
+	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
 )
 

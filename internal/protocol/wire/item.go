@@ -3,10 +3,9 @@ package wire
 import (
 	"strings"
 
-	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
-
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/codec/tree"
+	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
 )
 
 // EncodingPacked is the Content-Encoding of package packed. It is sent only when the query asks

@@ -22,6 +22,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/base/filelock"
 	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
+	"github.com/planton-mirror/planton-mirror/internal/protocol/lockfile"
 	"github.com/planton-mirror/planton-mirror/internal/runner/report"
 )
 
@@ -142,11 +143,19 @@ func (c *Cache) Assets(source, tag string) (assets []string) {
 	return assets
 }
 
-// Check hashes the file, and fails unless it is what was downloaded.
-func (f File) Check() error { return f.CheckAgainst(verify.SumsOf(f.Record)) }
+// Check hashes the file by the quicker of its sums, and fails unless it is what was downloaded.
+func (f File) Check() error { return f.checkAgainst(verify.SumsOf(f.Record)) }
 
-// CheckAgainst is Check for a caller that does not take the receipt's word.
-func (f File) CheckAgainst(want verify.Sums) error {
+// Prove is Check by SHA-256, for a caller that goes by that digest. The receipt's BLAKE3 may be only a mirror's word.
+func (f File) Prove() error { return f.checkAgainst(verify.Sums{Blob: f.Content}) }
+
+// Under returns the file with no BLAKE3 but one that a pin accepts, so that every later Check holds it to the pin.
+func (f File) Under(pin lockfile.Pin) File {
+	f.Blake3 = pin.Want(f.Record).Blake3
+	return f
+}
+
+func (f File) checkAgainst(want verify.Sums) error {
 	if err := want.CheckFile(f.Path); err != nil {
 		return fault.Corrupt("%s is damaged: %w", f.Path, err)
 	}

@@ -122,7 +122,7 @@ func (c *Cache) findRequired(inv *bundle.Inventory, stage *staging) error {
 		switch {
 		case !ok || f.Content != h.Content:
 			gaps = append(gaps, h.Missing())
-		case f.Check() != nil:
+		case f.Prove() != nil:
 			gaps = append(gaps, h.Damaged())
 		default:
 			stage.paths[h.Content] = f.Path
@@ -140,7 +140,7 @@ func (c *Cache) findFresh(inv *bundle.Inventory, decisions ruling.Set, stage *st
 			continue
 		}
 		f, held := c.Lookup(r.Name)
-		if held && f.Content == r.Content && f.Check() == nil {
+		if held && f.Content == r.Content && f.Prove() == nil {
 			stage.paths[r.Content] = f.Path
 			continue
 		}

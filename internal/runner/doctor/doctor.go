@@ -151,7 +151,7 @@ func checkCache(_ context.Context, p *project.Project) (string, error) {
 	files := p.Cache.List()
 	var size int64
 	for _, f := range files {
-		if err := f.Check(); err != nil {
+		if err := f.Prove(); err != nil {
 			return "", fmt.Errorf("%w\nFix: run 'planton cache prune --all', or let the next use fetch it again", err)
 		}
 		size += f.Content.Size

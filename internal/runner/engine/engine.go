@@ -56,7 +56,7 @@ type Need func(context.Context) error
 
 // Install is an archive that an engine unpacks.
 type Install struct {
-	// Dir is where Need puts its files.
+	// Dir is where Need puts its files. It is empty if Need installs something else in their stead.
 	Dir  string
 	Need Need
 }

@@ -11,11 +11,10 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/planton-mirror/planton-mirror/internal/codec/unpack"
-
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/codec/tree"
+	"github.com/planton-mirror/planton-mirror/internal/codec/unpack"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/deltabase"
 )

@@ -3,10 +3,9 @@ package fetch
 import (
 	"context"
 
-	"github.com/planton-mirror/planton-mirror/internal/codec/unpack"
-
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/assetkind"
+	"github.com/planton-mirror/planton-mirror/internal/codec/unpack"
 	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/lockfile"
 	"github.com/planton-mirror/planton-mirror/internal/runner/cache"

@@ -76,6 +76,7 @@ func (f *Fetcher) Pinned(ctx context.Context, pin lockfile.Pin) (cache.File, err
 
 func (f *Fetcher) reuseOrDownload(ctx context.Context, pin lockfile.Pin) (cache.File, error) {
 	held, isHeld := f.Cache.Lookup(pin.Name)
+	held = held.Under(pin)
 	if isHeld && pin.Allows(held.Content.Digest) {
 		usable, err := f.usable(ctx, held, pin)
 		if usable || err != nil {
@@ -91,8 +92,9 @@ func (f *Fetcher) reuseOrDownload(ctx context.Context, pin lockfile.Pin) (cache.
 	}
 	defer unlock()
 	now, isHeldNow := f.Cache.Lookup(pin.Name)
+	now = now.Under(pin)
 	fetchedMeanwhile := isHeldNow && !now.Used.Equal(held.Used)
-	if fetchedMeanwhile && pin.Allows(now.Content.Digest) && now.CheckAgainst(pin.Want(now.Record)) == nil {
+	if fetchedMeanwhile && pin.Allows(now.Content.Digest) && now.Check() == nil {
 		return now, nil
 	}
 
@@ -106,13 +108,13 @@ func (f *Fetcher) reuseOrDownload(ctx context.Context, pin lockfile.Pin) (cache.
 		f.Report.Noticef(format, pin.Name, file.Content.Digest, held.Content.Digest)
 	}
 	f.noteFetched(file.Record, t.stream.received, t.how)
-	return file, nil
+	return file.Under(pin), nil
 }
 
 // usable hashes a cached file and, meanwhile, asks the mirror whether it is still allowed and current.
 func (f *Fetcher) usable(ctx context.Context, held cache.File, pin lockfile.Pin) (bool, error) {
 	checked := make(chan error, 1)
-	go func() { checked <- held.CheckAgainst(pin.Want(held.Record)) }()
+	go func() { checked <- held.Check() }()
 	current, err := f.currentRecord(ctx, lockfile.Pin{Name: held.Name, Digest: held.Content.Digest})
 	damage := <-checked
 	switch {

@@ -5,12 +5,9 @@ import (
 	"context"
 	"errors"
 
-	"github.com/planton-mirror/planton-mirror/internal/runner/uplink"
-
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/codec/tree"
-	"github.com/planton-mirror/planton-mirror/internal/codec/unpack"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/lockfile"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/remote"
 	"github.com/planton-mirror/planton-mirror/internal/runner/cache"
@@ -54,7 +51,7 @@ var ErrTakeWhole = errors.New("take the whole archive")
 // Files writes the needed files of an archive into dir, which is empty, and returns the archive's whole tree.
 // After an error the caller empties dir.
 func (f *Fetcher) Files(ctx context.Context, o Order, dir string) (deltabase.Archive, error) {
-	if held, ok := f.Cache.Lookup(o.Pin.Name); !f.TakesFiles(o.Pin) || ok && o.Whole().Allows(held.Content.Digest) {
+	if !f.TakesFiles(o.Pin) || f.holds(o.Whole()) {
 		return deltabase.Archive{}, ErrTakeWhole
 	}
 	bases := otherVersions(o)
@@ -111,53 +108,4 @@ func (f *Fetcher) orWhole(ctx context.Context, name artifact.Name, err error) er
 	}
 	f.Report.Noticef("Fetching the whole of %s, because its files cannot be had: %v", name.Asset(), err)
 	return ErrTakeWhole
-}
-
-// mirrorsTree returns the tree that the pin names, or without one the mirror's.
-func (f *Fetcher) mirrorsTree(ctx context.Context, pin lockfile.Pin, r artifact.Record) (tree.Tree, error) {
-	if kept, ok := f.Cache.Tree(pin); ok {
-		return kept, nil
-	}
-	files, err := f.Uplink.Mirror.Tree(ctx, r)
-	if err != nil {
-		return tree.Tree{}, err
-	}
-	if got := files.Blob().Digest; !pin.Tree.IsZero() && got != pin.Tree {
-		return tree.Tree{}, fault.Corrupt("the mirror's list of files is %s, but the lock requires %s", got, pin.Tree)
-	}
-	return files, nil
-}
-
-// PinnedTree returns the tree that a pin names: from the cache, the mirror, or else the archive.
-func (f *Fetcher) PinnedTree(ctx context.Context, pin lockfile.Pin) (tree.Tree, error) {
-	if kept, ok := f.Cache.Tree(pin); ok {
-		return kept, nil
-	}
-	ask := func(ctx context.Context, _ *remote.Mirror) (tree.Tree, error) {
-		return f.mirrorsTree(ctx, pin, pin.Record())
-	}
-	files, err := uplink.Ask(ctx, f.Uplink, uplink.Quickly, ask)
-	if err != nil {
-		files, err = f.TreeOfArchive(ctx, pin)
-	}
-	if err != nil {
-		return tree.Tree{}, err
-	}
-	f.Cache.KeepTree(files)
-	return files, nil
-}
-
-// TreeOfArchive derives a tree from the archive itself, and holds it to the pin.
-func (f *Fetcher) TreeOfArchive(ctx context.Context, pin lockfile.Pin) (tree.Tree, error) {
-	release := f.Cache.Hold(ctx, pin.Name)
-	defer release()
-	archive, err := f.Pinned(ctx, pin)
-	if err != nil {
-		return tree.Tree{}, err
-	}
-	files, err := unpack.DescribeFile(archive.Path, archive.Content.Digest)
-	if err != nil {
-		return tree.Tree{}, err
-	}
-	return files, pin.CheckTree(files)
 }

@@ -5,8 +5,6 @@ import (
 	"errors"
 	"io"
 
-	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
-
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/httpget"
 	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
@@ -14,6 +12,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
 	"github.com/planton-mirror/planton-mirror/internal/runner/cache"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/deltabase"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
 )
 
 func (t *transfer) fromMirror(ctx context.Context) (cache.File, error) {

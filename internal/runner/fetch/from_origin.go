@@ -66,7 +66,7 @@ func (t *transfer) findTwin(original artifact.Digest) (cache.File, bool) {
 	name := t.pin.Name
 	for _, f := range t.fetcher.Cache.List() {
 		same := f.Original.Digest == original && f.Name.Asset() == name.Asset()
-		if same && f.Name != name && f.Check() == nil {
+		if same && f.Name != name && f.Prove() == nil {
 			return f, true
 		}
 	}

@@ -7,9 +7,8 @@ import (
 	"io"
 	"os"
 
-	"github.com/planton-mirror/planton-mirror/internal/base/httpget"
-
 	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/base/httpget"
 	"github.com/planton-mirror/planton-mirror/internal/codec/delta"
 	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/lockfile"
@@ -66,12 +65,12 @@ func (p *pull) fromBase(ctx context.Context) error {
 	request := remote.DeltaRequest{Target: p.item, Bases: p.bases, Newest: delta.V2}
 	return p.fetcher.Uplink.Mirror.Delta(ctx, request, func(base wire.Item, body io.Reader) error {
 		p.base = base
-		return p.applyDelta(body)
+		return p.applyDelta(ctx, body)
 	})
 }
 
 // applyDelta keeps the delta in a file, since one between large programs does not belong in memory.
-func (p *pull) applyDelta(body io.Reader) error {
+func (p *pull) applyDelta(ctx context.Context, body io.Reader) error {
 	from, err := os.Open(p.pathOf(p.base))
 	if err != nil {
 		return err
@@ -89,6 +88,11 @@ func (p *pull) applyDelta(body io.Reader) error {
 	if err != nil {
 		return err
 	}
+	leave, err := p.fetcher.Uplink.Lanes.Enter(ctx, p.want.Blob.Size)
+	if err != nil {
+		return err
+	}
+	defer leave()
 	return p.keep(func(w io.Writer) (verify.Sums, error) {
 		got, err := p.want.Write(w, func(w io.Writer) error { return delta.Rebuild(w, from, spool, p.want.Blob.Size) })
 		if errors.Is(err, artifact.ErrCorrupt) {
@@ -99,6 +103,11 @@ func (p *pull) applyDelta(body io.Reader) error {
 }
 
 func (p *pull) whole(ctx context.Context, attempt int) error {
+	leave, err := p.fetcher.Uplink.Lanes.Enter(ctx, p.want.Blob.Size)
+	if err != nil {
+		return err
+	}
+	defer leave()
 	return p.fetcher.Uplink.Mirror.Try(ctx, remote.ItemPath(p.item, ""), false, func(req httpget.Request) error {
 		body, err := p.stream.resume(ctx, remote.AskContent(req, attempt))
 		if err != nil {

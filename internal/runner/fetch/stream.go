@@ -7,12 +7,11 @@ import (
 	"io"
 	"math"
 
-	"github.com/planton-mirror/planton-mirror/internal/runner/report"
-
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/base/httpget"
 	"github.com/planton-mirror/planton-mirror/internal/base/units"
+	"github.com/planton-mirror/planton-mirror/internal/runner/report"
 )
 
 // stream is one download as it crosses the wire: resumed where an earlier process left off, counted, and shown.

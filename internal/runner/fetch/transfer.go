@@ -5,8 +5,6 @@ import (
 	"io"
 	"os"
 
-	"github.com/planton-mirror/planton-mirror/internal/runner/uplink"
-
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/assetkind"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
@@ -14,6 +12,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/lockfile"
 	"github.com/planton-mirror/planton-mirror/internal/runner/cache"
+	"github.com/planton-mirror/planton-mirror/internal/runner/uplink"
 )
 
 // attempts is how often a download starts over after wrong or changed bytes.

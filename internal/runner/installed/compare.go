@@ -8,9 +8,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/planton-mirror/planton-mirror/internal/codec/tree"
-
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
+	"github.com/planton-mirror/planton-mirror/internal/codec/tree"
 	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
 )
 

@@ -6,10 +6,9 @@ import (
 	"runtime"
 	"time"
 
-	"github.com/planton-mirror/planton-mirror/internal/codec/tree"
-
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
+	"github.com/planton-mirror/planton-mirror/internal/codec/tree"
 	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
 )
 
@@ -77,7 +76,7 @@ func (e entry) check(path string, depth Depth) (time.Time, error) {
 	if sum != e.Blake3 {
 		return time.Time{}, fault.Corrupt("%s has changed since it was installed", path)
 	}
-	if depth == Thorough || !flush(path) {
+	if depth != Quick || !flush(path) {
 		return e.Modified, nil
 	}
 	return info.ModTime(), nil

@@ -65,7 +65,9 @@ type Depth int
 const (
 	// Quick reads only the files that it has not read before, or whose time has changed.
 	Quick Depth = iota
-	// Thorough reads them all.
+	// Full reads all that are recorded.
+	Full
+	// Thorough also holds a folder that something else unpacked to its archive, if that is cached.
 	Thorough
 )
 

@@ -9,10 +9,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/planton-mirror/planton-mirror/internal/codec/tree"
-
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/atomicfile"
+	"github.com/planton-mirror/planton-mirror/internal/codec/tree"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/lockfile"
 )
 
@@ -22,12 +21,12 @@ type listing map[string]string
 
 const linkMark = "-> "
 
-func (i Inspector) listingPath(archive artifact.Digest) string {
+func (i Installer) listingPath(archive artifact.Digest) string {
 	return filepath.Join(i.Cache.Dir, "listings", archive.Hex()+".json")
 }
 
 // listed returns what a pinned archive holds. It is kept by digest, so that the archive itself can be pruned.
-func (i Inspector) listed(ctx context.Context, pin lockfile.Pin) (tree.Tree, error) {
+func (i Installer) listed(ctx context.Context, pin lockfile.Pin) (tree.Tree, error) {
 	var kept listing
 	data, err := os.ReadFile(i.listingPath(pin.Digest))
 	if err == nil && json.Unmarshal(data, &kept) == nil && len(kept) > 0 {
@@ -41,7 +40,7 @@ func (i Inspector) listed(ctx context.Context, pin lockfile.Pin) (tree.Tree, err
 	return files, nil
 }
 
-func (i Inspector) keepListing(files tree.Tree) {
+func (i Installer) keepListing(files tree.Tree) {
 	l := listing{}
 	for _, m := range files.Members {
 		if m.IsFile() {

@@ -9,11 +9,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/planton-mirror/planton-mirror/internal/runner/fetch"
-
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/atomicfile"
 	"github.com/planton-mirror/planton-mirror/internal/codec/tree"
+	"github.com/planton-mirror/planton-mirror/internal/runner/fetch"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/deltabase"
 )
 
@@ -77,11 +76,12 @@ func (f Folder) Record(archive deltabase.Archive, partial bool) error {
 	r := receipt{
 		Format: receiptFormat, Name: archive.Record.Name, Archive: archive.Record.Content.Digest, Partial: partial,
 	}
+	byPulumi := len(archive.Tree.Members) == 0
 	err := fs.WalkDir(os.DirFS(f.Dir), ".", func(name string, d fs.DirEntry, err error) error {
 		if err != nil {
 			return err
 		}
-		if d.IsDir() && slices.Contains(generated, d.Name()) {
+		if d.IsDir() && byPulumi && slices.Contains(generated, d.Name()) {
 			return fs.SkipDir
 		}
 		e, err := describe(f.path(name), name, archive.Tree)
@@ -91,8 +91,8 @@ func (f Folder) Record(archive deltabase.Archive, partial bool) error {
 	if err == nil {
 		err = f.writeReceipt(r)
 	}
-	if err != nil {
-		f.Forget()
+	if err != nil && !byPulumi {
+		f.Expect()
 	}
 	return err
 }

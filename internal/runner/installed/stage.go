@@ -3,10 +3,6 @@ package installed
 import (
 	"context"
 	"errors"
-	"os"
-	"path/filepath"
-
-	"github.com/planton-mirror/planton-mirror/internal/runner/uplink"
 
 	"github.com/planton-mirror/planton-mirror/internal/codec/tree"
 	"github.com/planton-mirror/planton-mirror/internal/codec/unpack"
@@ -14,6 +10,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/runner/cache"
 	"github.com/planton-mirror/planton-mirror/internal/runner/fetch"
 	"github.com/planton-mirror/planton-mirror/internal/runner/machine"
+	"github.com/planton-mirror/planton-mirror/internal/runner/uplink"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/deltabase"
 )
 
@@ -30,8 +27,8 @@ type Staged struct {
 }
 
 // Stage fills dir with the files that an order asks for, verified. It takes them
-// one by one from the mirror where it can, and otherwise from the whole archive.
-func (i Inspector) Stage(ctx context.Context, o fetch.Order, dir string) (Staged, error) {
+// one by one from the mirror where it can, and otherwise takes all from the whole archive.
+func (i Installer) Stage(ctx context.Context, o fetch.Order, dir string) (Staged, error) {
 	if !i.Fetcher.TakesFiles(o.Pin) {
 		return i.fromArchive(ctx, i.Fetcher, o, dir)
 	}
@@ -46,39 +43,37 @@ func (i Inspector) Stage(ctx context.Context, o fetch.Order, dir string) (Staged
 	return uplink.Route(i.Fetcher.Uplink, viaMirror, viaOrigin)
 }
 
-func (i Inspector) fromFiles(ctx context.Context, o fetch.Order, dir string) (Staged, error) {
+func (i Installer) fromFiles(ctx context.Context, o fetch.Order, dir string) (Staged, error) {
 	if err := machine.EmptyDir(dir, 0o755); err != nil {
 		return Staged{}, err
 	}
 	archive, err := i.Fetcher.Files(ctx, o, dir)
-	return Staged{Archive: archive, Partial: leavesOut(o.Needed, archive.Tree)}, err
+	if err != nil {
+		return Staged{}, err
+	}
+	i.keepPinnedTree(o.Pin, archive.Tree)
+	partial := len(archive.Tree.Only(o.Needed).Members) < len(archive.Tree.Members)
+	return Staged{Archive: archive, Partial: partial}, nil
 }
 
-func leavesOut(needed tree.Filter, files tree.Tree) bool {
-	return len(files.Only(needed).Members) < len(files.Members)
+func (i Installer) keepPinnedTree(pin lockfile.Pin, files tree.Tree) {
+	if !pin.Tree.IsZero() {
+		i.Cache.KeepTree(files)
+	}
 }
 
-func (i Inspector) fromArchive(ctx context.Context, from *fetch.Fetcher, o fetch.Order, dir string) (Staged, error) {
+func (i Installer) fromArchive(ctx context.Context, from *fetch.Fetcher, o fetch.Order, dir string) (Staged, error) {
 	release := i.Cache.Hold(ctx, o.Pin.Name)
 	defer release()
 	file, err := from.Pinned(ctx, o.Whole())
 	if err != nil {
 		return Staged{}, err
 	}
-	staged, err := i.StageArchive(file, o.Pin, dir)
-	if err != nil {
-		return Staged{}, err
-	}
-	// What is left out now must be cheap to get later.
-	if !i.Fetcher.TakesFiles(o.Pin) || staged.Archive.Tree.Valid() != nil {
-		return staged, nil
-	}
-	staged.Partial = leavesOut(o.Needed, staged.Archive.Tree)
-	return staged, removeUnneeded(dir, staged.Archive.Tree, o.Needed)
+	return i.StageArchive(file, o.Pin, dir)
 }
 
 // StageArchive fills dir with all that a verified archive holds. pin is the lock's, if it has one.
-func (i Inspector) StageArchive(file cache.File, pin lockfile.Pin, dir string) (Staged, error) {
+func (i Installer) StageArchive(file cache.File, pin lockfile.Pin, dir string) (Staged, error) {
 	if err := machine.EmptyDir(dir, 0o755); err != nil {
 		return Staged{}, err
 	}
@@ -90,39 +85,27 @@ func (i Inspector) StageArchive(file cache.File, pin lockfile.Pin, dir string) (
 		return Staged{}, err
 	}
 	i.keepListing(files)
+	i.keepPinnedTree(pin, files)
 	return i.OfArchive(file, files), nil
 }
 
 // OfArchive describes a folder into which an archive was unpacked. files may be empty if Pulumi did that.
-func (i Inspector) OfArchive(file cache.File, files tree.Tree) Staged {
+func (i Installer) OfArchive(file cache.File, files tree.Tree) Staged {
 	// The user's own file is not the cache's to remove. Where bundles fill the cache, it could not be had again.
 	keep := file.Name.IsZero() || len(i.Cache.Decisions()) > 0
 	return Staged{Archive: deltabase.Archive{Record: file.Record, Tree: files}, File: file, keep: keep}
 }
 
-func removeUnneeded(dir string, files tree.Tree, needed tree.Filter) error {
-	for _, m := range files.Members {
-		if m.Type == tree.Folder || needed.Picks(m.Path) {
-			continue
-		}
-		if err := os.Remove(filepath.Join(dir, filepath.FromSlash(m.Path))); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// Settle records an installation whose folder now holds what was staged. The folder is then the
-// only copy, except under a lock that pins no tree, for which 'planton fetch' prints the archive's path.
-func (i Inspector) Settle(in Installation, staged Staged) {
+// Settle records an installation whose folder now holds what was staged. The folder
+// is then the only copy, unless a lock pins the archive and no kept tree stands for it.
+func (i Installer) Settle(in Installation, staged Staged) {
 	if err := in.Folder.Record(staged.Archive, staged.Partial); err != nil {
 		i.Report.Noticef("Damage to %s may go unnoticed, since its files cannot be recorded: %v", in.Folder.Dir, err)
 	}
-	if !in.Pin.Tree.IsZero() && staged.Archive.Tree.Blob().Digest == in.Pin.Tree {
-		i.Cache.KeepTree(staged.Archive.Tree)
+	if staged.File.Path == "" || staged.keep {
+		return
 	}
-	pinnedWhole := in.IsPinned() && in.Pin.Tree.IsZero()
-	if staged.File.Path != "" && !staged.keep && !pinnedWhole {
+	if _, hasTree := i.Cache.Tree(in.Pin); hasTree || !in.IsPinned() {
 		i.Cache.Drop(staged.File)
 	}
 }

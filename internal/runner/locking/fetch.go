@@ -6,14 +6,13 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/planton-mirror/planton-mirror/internal/runner/engines"
-
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/base/platform"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/lockfile"
 	"github.com/planton-mirror/planton-mirror/internal/runner/cache"
 	"github.com/planton-mirror/planton-mirror/internal/runner/engine"
+	"github.com/planton-mirror/planton-mirror/internal/runner/engines"
 	"github.com/planton-mirror/planton-mirror/internal/runner/fetch"
 	"github.com/planton-mirror/planton-mirror/internal/runner/pins"
 	"github.com/planton-mirror/planton-mirror/internal/runner/project"
@@ -69,7 +68,7 @@ func fetchPin(
 	ctx context.Context, p *project.Project, pin lockfile.Pin, installs map[artifact.Name]engine.Install,
 ) (cache.File, error) {
 	install, isInstalled := installs[pin.Name]
-	if isInstalled && !pin.Tree.IsZero() {
+	if install.Dir != "" && !pin.Tree.IsZero() {
 		return cache.File{Record: pin.Record(), Path: install.Dir}, install.Need(ctx)
 	}
 	file, err := p.Fetcher.Pinned(ctx, pin)

@@ -24,6 +24,7 @@ type Options struct {
 	// A component stays if another manifest below the lock uses it.
 	Prune bool
 	// Format is the one to write. Zero keeps that of a lock that exists, and gives a new one the newest.
+	// To name it also derives all that the lock says of each digest again.
 	Format int
 	// NoCLI leaves an engine's own CLI out.
 	NoCLI bool
@@ -106,8 +107,9 @@ func (d *Draft) File(ctx context.Context, r artifact.Record, on string) (lockfil
 	if d.Next.Format == lockfile.FirstFormat {
 		return lockfile.Pin{Name: r.Name, Digest: r.Content.Digest}.File(on), nil
 	}
+	afresh := d.Options.Update || d.Options.Format != 0
 	for _, old := range d.Before.Pins(nil) {
-		if !d.Options.Update && old.Name == r.Name && old.Digest == r.Content.Digest && !old.Blake3.IsZero() {
+		if !afresh && old.Name == r.Name && old.Digest == r.Content.Digest && !old.Blake3.IsZero() {
 			return old.File(on), nil
 		}
 	}

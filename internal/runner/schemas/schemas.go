@@ -65,6 +65,11 @@ func (f *Finder) Find(ctx context.Context, q Query) (*schema.Schema, error) {
 	return f.scan(binary, q.Ref.Kind)
 }
 
+// scan keeps a schema under the sum by which its binary was checked, since the other may be only a mirror's word.
 func (f *Finder) scan(binary cache.File, kind string) (*schema.Schema, error) {
-	return schema.Load(binary.Path, filepath.Join(f.Dir, binary.Content.Digest.Hex()), kind)
+	key := binary.Content.Digest.Hex()
+	if !binary.Blake3.IsZero() {
+		key = "blake3-" + binary.Blake3.String()
+	}
+	return schema.Load(binary.Path, filepath.Join(f.Dir, key), kind)
 }

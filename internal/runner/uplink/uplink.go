@@ -31,6 +31,7 @@ type Uplink struct {
 	Mirror *remote.Mirror
 	// Origins goes round any mirror.
 	Origins *origin.Origins
+	Lanes   Lanes
 	Clock   *clock.Clock
 
 	directFallback bool
@@ -60,14 +61,15 @@ func New(cfg *clientconfig.Config, reporter report.Reporter) (*Uplink, error) {
 		RedirectHosts: []string{httpget.AnyHost},
 	})
 	return &Uplink{
-		HTTP: client, Mirror: mirror, Origins: origins, directFallback: cfg.DirectFallback, report: reporter,
+		HTTP: client, Mirror: mirror, Origins: origins, Lanes: newLanes(),
+		directFallback: cfg.DirectFallback, report: reporter,
 	}, nil
 }
 
 // Fresh returns an Uplink with the same connections, and none of this one's beliefs about the mirror.
 func (u *Uplink) Fresh() *Uplink {
 	return &Uplink{
-		HTTP: u.HTTP, Mirror: u.Mirror, Origins: u.Origins, Clock: u.Clock,
+		HTTP: u.HTTP, Mirror: u.Mirror, Origins: u.Origins, Lanes: u.Lanes, Clock: u.Clock,
 		directFallback: u.directFallback, report: u.report,
 	}
 }

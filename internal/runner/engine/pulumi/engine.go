@@ -85,7 +85,12 @@ func (e *Engine) Pinned(on platform.Platform) map[artifact.Name]engine.Install {
 	}
 	for _, entry := range e.pins.Lock.Pulumi {
 		pin, _ := entry.On(on.String())
-		installs[pin.Name] = engine.Install{Dir: e.cli.Dir(e.cli.Named(e.pins.Lock)), Need: installCLI}
+		version := e.cli.Named(e.pins.Lock)
+		// A flag may name another version, and the lock's is then only downloaded.
+		installs[pin.Name] = engine.Install{Need: installCLI}
+		if version == entry.Tag {
+			installs[pin.Name] = engine.Install{Dir: e.cli.Dir(version), Need: installCLI}
+		}
 	}
 	return installs
 }

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -53,20 +54,33 @@ func (x *execution) checkPlugins(ctx context.Context) error {
 	return x.engine.plugins.Check(ctx, x.linked)
 }
 
-// parts asks for Pulumi's language hosts only if something may run that is not a Go binary:
-// the user's own program, a plugin, or a policy pack, which Pulumi Cloud can require of any stack.
-func (x *execution) parts() pulumicli.Parts {
-	if !x.task.Operation.UsesProgram() {
-		return pulumicli.Core
+// getCLI asks for Pulumi's language hosts only if something may run that is not a Go binary.
+func (x *execution) getCLI(ctx context.Context) (pulumicli.CLI, error) {
+	finder := x.engine.cli
+	switch {
+	case !x.task.Operation.UsesProgram():
+		return finder.Get(ctx, pulumicli.Core)
+	case x.needsLanguageHosts():
+		return finder.Get(ctx, pulumicli.Everything)
+	case x.to.backend.IsSelfManaged():
+		return finder.Get(ctx, pulumicli.Core)
 	}
-	namesPolicy := slices.ContainsFunc(x.task.Args, func(arg string) bool {
-		return strings.HasPrefix(arg, "--policy-pack")
-	})
-	mayRunPolicy := namesPolicy || !x.to.backend.IsSelfManaged()
-	if x.task.Program.Binary.Path == "" || mayRunPolicy || plugincache.Default().HasSource() {
-		return pulumicli.Everything
+	// Pulumi Cloud can require a policy pack of any stack. Most have none, and Pulumi stops if one cannot run.
+	cli, err := finder.Get(ctx, pulumicli.Everything)
+	if !errors.Is(err, pulumicli.ErrNoLanguageHosts) || ctx.Err() != nil {
+		return cli, err
 	}
-	return pulumicli.Core
+	x.engine.report.Noticef("Going on, although a policy pack could not run: %v", err)
+	return cli, nil
+}
+
+// needsLanguageHosts reports whether the program is the user's own, a policy pack is named, or a plugin is source code.
+func (x *execution) needsLanguageHosts() bool {
+	isPolicy := func(arg string) bool { return strings.HasPrefix(arg, "--policy-pack") }
+	if x.task.Program.Binary.Path == "" || slices.ContainsFunc(x.task.Args, isPolicy) {
+		return true
+	}
+	return plugincache.Default().HasSource()
 }
 
 // handover sends archives for a program whose language host is not planton, and may name checksums.
@@ -78,7 +92,7 @@ func (x *execution) handover() plugins.Handover {
 }
 
 func (x *execution) fetchCLI(ctx context.Context) error {
-	cli, err := x.engine.cli.Get(ctx, x.parts())
+	cli, err := x.getCLI(ctx)
 	if err != nil {
 		return err
 	}

@@ -44,6 +44,10 @@ func (e *Engine) pinComponent(ctx context.Context, draft *pins.Draft, ref releas
 	// Every platform is downloaded, so that the lock holds digests that were checked here.
 	download := func(ctx context.Context, on platform.Platform) (artifact.Record, error) {
 		f, err := e.programs.Fetch(ctx, ref, on)
+		if err != nil {
+			return artifact.Record{}, err
+		}
+		f, err = e.fetcher.Pinned(ctx, lockfile.Pin{Name: f.Name, Digest: f.Content.Digest}) // by SHA-256
 		if on == draft.Platforms[0] {
 			binary = f.Path
 		}

@@ -92,8 +92,7 @@ func (c Cache) Install(ctx context.Context, p pulumidist.Plugin, steps Steps) er
 	if c.Has(p) && !steps.Replace {
 		return nil
 	}
-	// Pulumi deletes folders named *.tmp<digits>, and ignores those with a leading dot.
-	stage := filepath.Join(string(c), ".planton-"+p.String()+"-stage")
+	stage := machine.Stage(dir)
 	defer os.RemoveAll(stage)
 	if err := steps.Fill(stage); err != nil {
 		return err

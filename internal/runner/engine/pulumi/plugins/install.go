@@ -10,18 +10,18 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
-
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/base/platform"
 	"github.com/planton-mirror/planton-mirror/internal/codec/tree"
+	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/lockfile"
 	"github.com/planton-mirror/planton-mirror/internal/runner/cache"
 	"github.com/planton-mirror/planton-mirror/internal/runner/engine/pulumi/plugincache"
 	"github.com/planton-mirror/planton-mirror/internal/runner/engine/pulumi/pulumicli"
 	"github.com/planton-mirror/planton-mirror/internal/runner/fetch"
 	"github.com/planton-mirror/planton-mirror/internal/runner/installed"
+	"github.com/planton-mirror/planton-mirror/internal/runner/machine"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/pulumidist"
 )
 
@@ -87,7 +87,7 @@ func (p *Plugins) fetching(ctx context.Context, pin lockfile.Pin) stager {
 		for _, other := range p.unpacked.Installed() {
 			order.Held = append(order.Held, p.unpacked.Folder(other).Unpacked())
 		}
-		return p.inspector.Stage(ctx, order, dir)
+		return p.installer.Stage(ctx, order, dir)
 	}
 }
 
@@ -105,7 +105,7 @@ func (p *Plugins) installFile(ctx context.Context, plugin pulumidist.Plugin, opt
 	}
 	archive := cache.File{Path: opts.File, Record: artifact.Record{Content: blob}}
 	return p.put(ctx, plugin, true, func(dir string) (installed.Staged, error) {
-		return p.inspector.StageArchive(archive, pin, dir)
+		return p.installer.StageArchive(archive, pin, dir)
 	})
 }
 
@@ -115,12 +115,28 @@ func (p *Plugins) put(ctx context.Context, plugin pulumidist.Plugin, replace boo
 	if !errors.Is(err, plugincache.ErrNeedsPulumi) {
 		return err
 	}
-	if err := p.installWithPulumi(ctx, plugin, archive.Path); err != nil {
+	err = p.withArchive(ctx, archive, func(path string) error { return p.installWithPulumi(ctx, plugin, path) })
+	if err != nil {
 		return err
 	}
 	p.record(plugin, archive)
 	p.report.Noticef("Installed %s", plugin)
 	return nil
+}
+
+// withArchive keeps other runs from dropping an archive while use reads it, and fetches it again if one just has.
+func (p *Plugins) withArchive(ctx context.Context, archive cache.File, use func(path string) error) error {
+	if archive.Name.IsZero() {
+		return use(archive.Path) // it is the user's own
+	}
+	release := p.archives.Hold(ctx, archive.Name)
+	defer release()
+	if !machine.Exists(archive.Path) {
+		if _, err := p.fetcher.Pinned(ctx, lockfile.Pin{Name: archive.Name, Digest: archive.Content.Digest}); err != nil {
+			return err
+		}
+	}
+	return use(archive.Path)
 }
 
 // putBinary is put that returns [plugincache.ErrNeedsPulumi] for source code, with its archive.
@@ -135,7 +151,7 @@ func (p *Plugins) putBinary(
 			return err
 		},
 		Placed: func() {
-			p.inspector.Settle(p.installation(plugin), staged)
+			p.installer.Settle(p.installation(plugin), staged)
 			p.report.Noticef("Installed %s", plugin)
 		},
 	})
@@ -145,7 +161,7 @@ func (p *Plugins) putBinary(
 // record notes what a plugin's folder holds, if it has one, just after Pulumi has unpacked this archive into it.
 func (p *Plugins) record(plugin pulumidist.Plugin, archive cache.File) {
 	if p.unpacked.Has(plugin) {
-		p.inspector.Settle(p.installation(plugin), p.inspector.OfArchive(archive, tree.Tree{}))
+		p.installer.Settle(p.installation(plugin), p.installer.OfArchive(archive, tree.Tree{}))
 	}
 }
 

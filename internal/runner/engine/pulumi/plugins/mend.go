@@ -38,7 +38,7 @@ func (p *Plugins) Check(ctx context.Context, needed []pulumidist.Plugin) error {
 		group.Go(func() error {
 			isThis := func(other pulumidist.Plugin) bool { return other.String() == plugin.String() }
 			if _, locked := p.locked(plugin, platform.Host()); locked || slices.ContainsFunc(needed, isThis) {
-				return p.mend(ctx, plugin, installed.Thorough)
+				return p.mend(ctx, plugin, installed.Full)
 			}
 			if err := p.mend(ctx, plugin, installed.Quick); err != nil {
 				p.report.Notice(err.Error()) // the run may not use it
@@ -54,7 +54,7 @@ func (p *Plugins) Check(ctx context.Context, needed []pulumidist.Plugin) error {
 func (p *Plugins) mend(ctx context.Context, plugin pulumidist.Plugin, depth installed.Depth) error {
 	in := p.installation(plugin)
 	in.Folder.RestoreModes()
-	inspect, err := p.inspector.Prepare(ctx, in, depth)
+	inspect, err := p.installer.Prepare(ctx, in, depth)
 	if err != nil {
 		return err
 	}
@@ -64,7 +64,7 @@ func (p *Plugins) mend(ctx context.Context, plugin pulumidist.Plugin, depth inst
 			return fault.Corrupt(format, plugin, damage, err)
 		}
 	}
-	return p.inspector.CheckNotBlocked(ctx, in)
+	return p.installer.CheckNotBlocked(ctx, in)
 }
 
 func (p *Plugins) replace(
@@ -95,7 +95,7 @@ func (p *Plugins) pinToMend(ctx context.Context, in installed.Installation) (loc
 	}
 	recorded := in.Folder.Archive()
 	for _, f := range p.archives.List() {
-		if f.Content.Digest == recorded && f.Check() == nil {
+		if f.Content.Digest == recorded && f.Prove() == nil {
 			pin := lockfile.Pin{Name: f.Name, Digest: recorded}
 			return pin, p.fetcher.CheckNotBlocked(ctx, pin)
 		}
@@ -108,7 +108,7 @@ func (p *Plugins) Diagnose(ctx context.Context) (results []error) {
 	p.AddLockedServers(platform.Host())
 	for _, plugin := range p.unpacked.Installed() {
 		fix := fmt.Sprintf("run 'planton plugin install %s %s %s'", plugin.Kind, plugin.Name, plugin.Version)
-		results = append(results, p.inspector.Diagnose(ctx, p.installation(plugin), fix))
+		results = append(results, p.installer.Diagnose(ctx, p.installation(plugin), fix))
 	}
 	return results
 }

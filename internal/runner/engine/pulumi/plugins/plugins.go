@@ -35,7 +35,7 @@ type Plugins struct {
 	sources   *sources.Sources
 	archives  *cache.Cache
 	fetcher   *fetch.Fetcher
-	inspector installed.Inspector
+	installer installed.Installer
 	cli       *pulumicli.Finder
 	unpacked  plugincache.Cache
 	report    report.Reporter
@@ -50,7 +50,7 @@ func New(p *project.Project) *Plugins {
 		sources:   p.Sources,
 		archives:  p.Cache,
 		fetcher:   p.Fetcher,
-		inspector: installed.Inspector{Fetcher: p.Fetcher, Cache: p.Cache, Report: p.Report},
+		installer: installed.Installer{Fetcher: p.Fetcher, Cache: p.Cache, Report: p.Report},
 		cli:       pulumicli.New(p),
 		unpacked:  plugincache.Default(),
 		report:    p.Report,

@@ -96,7 +96,13 @@ func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	p.mu.Lock()
 	p.served[plugin] = archive
 	p.mu.Unlock()
-	http.ServeFile(w, r, archive.Path)
+	err = p.plugins.withArchive(r.Context(), archive, func(path string) error {
+		http.ServeFile(w, r, path)
+		return nil
+	})
+	if err != nil {
+		p.refuse(w, plugin, err)
+	}
 }
 
 // fetch returns the archive that Pulumi is to unpack. Its path is empty if the plugin is in place.

@@ -4,18 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path"
 	"path/filepath"
 	"strings"
 
-	"github.com/planton-mirror/planton-mirror/internal/base/filelock"
-
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
+	"github.com/planton-mirror/planton-mirror/internal/base/filelock"
 	"github.com/planton-mirror/planton-mirror/internal/base/platform"
 	"github.com/planton-mirror/planton-mirror/internal/codec/tree"
-	"github.com/planton-mirror/planton-mirror/internal/protocol/lockfile"
-	"github.com/planton-mirror/planton-mirror/internal/runner/fetch"
 	"github.com/planton-mirror/planton-mirror/internal/runner/installed"
 	"github.com/planton-mirror/planton-mirror/internal/runner/machine"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/pulumidist"
@@ -66,104 +62,34 @@ func (f *Finder) install(ctx context.Context, version string, parts Parts) (CLI,
 	if damage == nil || err != nil {
 		return f.own(version), err
 	}
+	err = f.mend(ctx, version, in, damage)
+	if err != nil && errors.Is(damage, errOnlyCore) && !errors.Is(err, fault.ErrBlocked) {
+		const format = "%w: %w\nTo have them beforehand, run 'planton fetch --lock --language-hosts'"
+		err = fmt.Errorf(format, ErrNoLanguageHosts, err)
+	}
+	return f.own(version), err
+}
 
+// ErrNoLanguageHosts comes with a CLI that is sound, and lacks only those.
+var ErrNoLanguageHosts = errors.New("the language hosts of Pulumi cannot be added")
+
+func (f *Finder) mend(ctx context.Context, version string, in installed.Installation, damage error) error {
 	unlock, err := filelock.Lock(ctx, in.Folder.Dir+".lock", nil)
 	if err != nil {
-		return CLI{}, fmt.Errorf("install Pulumi %s, because %v: %w", version, damage.Error(), err)
+		return fmt.Errorf("install Pulumi %s, because %v: %w", version, damage.Error(), err)
 	}
 	defer unlock()
 	damage, err = f.damageOf(ctx, in) // another process may have been installing it
 	if damage == nil || err != nil {
-		return f.own(version), err
+		return err
 	}
 	if errors.Is(damage, errOnlyCore) {
-		return f.own(version), f.complete(ctx, version, in)
+		return f.complete(ctx, version, in)
 	}
 	if machine.Exists(in.Folder.Dir) {
 		f.report.Noticef("Pulumi %s must be installed again, because %v", version, damage)
 	}
-	return f.own(version), f.replace(ctx, version, in)
-}
-
-// stage passes use a folder with the needed files of the official archive. No script is run.
-func (f *Finder) stage(
-	ctx context.Context, version string, needed tree.Filter, use func(installed.Staged, string) error,
-) error {
-	order, err := f.order(ctx, version)
-	if err != nil {
-		return err
-	}
-	order.Needed = needed
-	dir := f.config.Path("cli", ".stage-"+version)
-	defer os.RemoveAll(dir)
-	staged, err := f.inspector.Stage(ctx, order, dir)
-	if err != nil {
-		return err
-	}
-	if _, ok := staged.Archive.Tree.At(pathInArchive()); !ok {
-		return fault.Corrupt("%s does not hold %s", order.Pin.Name.Asset(), pathInArchive())
-	}
-	return use(staged, dir)
-}
-
-func (f *Finder) order(ctx context.Context, version string) (fetch.Order, error) {
-	pin, err := f.Archive(ctx, version, platform.Host())
-	if err != nil {
-		return fetch.Order{}, err
-	}
-	order := fetch.Order{Pin: pin}
-	if _, locked := f.locked(version, platform.Host()); !locked {
-		order = fetch.Order{Pin: lockfile.Pin{Name: pin.Name}, Listed: pin.Digest}
-	}
-	for _, other := range f.ownVersions() {
-		order.Held = append(order.Held, f.installation(other, Core).Folder.Unpacked())
-	}
-	return order, nil
-}
-
-func (f *Finder) replace(ctx context.Context, version string, in installed.Installation) error {
-	return f.stage(ctx, version, in.Needed, func(staged installed.Staged, dir string) error {
-		if err := os.RemoveAll(in.Folder.Dir); err != nil {
-			return err
-		}
-		in.Folder.Expect()
-		if err := os.Rename(dir, in.Folder.Dir); err != nil {
-			return err
-		}
-		f.inspector.Settle(in, staged)
-		f.report.Noticef("Installed Pulumi %s in %s", version, in.Folder.Dir)
-		return nil
-	})
-}
-
-// complete adds the language hosts to a folder from which Pulumi may be running.
-func (f *Finder) complete(ctx context.Context, version string, in installed.Installation) error {
-	isRest := func(name string) bool { return !isCore(name) }
-	return f.stage(ctx, version, isRest, func(staged installed.Staged, dir string) error {
-		if held := in.Folder.Archive(); staged.Archive.Tree.Archive != held {
-			return fault.Corrupt("Pulumi %s now has other bytes than %s was installed from: delete that folder",
-				version, in.Folder.Dir)
-		}
-		for _, m := range staged.Archive.Tree.Only(isRest).Members {
-			if m.Type == tree.Folder {
-				continue
-			}
-			if err := move(filepath.Join(dir, m.Path), filepath.Join(in.Folder.Dir, m.Path)); err != nil {
-				return err
-			}
-		}
-		staged.Partial = false
-		f.inspector.Settle(in, staged)
-		f.report.Noticef("Added the language hosts to Pulumi %s", version)
-		return nil
-	})
-}
-
-func move(from, to string) error {
-	if err := os.MkdirAll(filepath.Dir(to), 0o755); err != nil {
-		return err
-	}
-	return os.Rename(from, to)
+	return f.replace(ctx, version, in)
 }
 
 // errOnlyCore is the damage of a sound CLI that lacks its language hosts, when they are needed.
@@ -180,7 +106,7 @@ func (f *Finder) damageOf(ctx context.Context, in installed.Installation) (damag
 	if lacksHosts {
 		in.Needed = isCore
 	}
-	inspect, err := f.inspector.Prepare(ctx, in, installed.Thorough)
+	inspect, err := f.installer.Prepare(ctx, in, installed.Full)
 	if err != nil {
 		return nil, err
 	}
@@ -188,7 +114,7 @@ func (f *Finder) damageOf(ctx context.Context, in installed.Installation) (damag
 	if damage == nil && lacksHosts {
 		damage = errOnlyCore
 	}
-	return damage, f.inspector.CheckNotBlocked(ctx, in)
+	return damage, f.installer.CheckNotBlocked(ctx, in)
 }
 
 // Diagnose reads every CLI that planton has installed. It returns, for each, nil or an error that gives the fix.
@@ -196,7 +122,7 @@ func (f *Finder) Diagnose(ctx context.Context) (results []error) {
 	for _, version := range f.ownVersions() {
 		in := f.installation(version, Core)
 		fix := "delete " + in.Folder.Dir + ", and the next run installs it again"
-		results = append(results, f.inspector.Diagnose(ctx, in, fix))
+		results = append(results, f.installer.Diagnose(ctx, in, fix))
 	}
 	return results
 }

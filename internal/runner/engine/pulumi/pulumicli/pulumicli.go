@@ -46,7 +46,7 @@ type Finder struct {
 	config    *clientconfig.Config
 	pins      *pins.Pins
 	fetcher   *fetch.Fetcher
-	inspector installed.Inspector
+	installer installed.Installer
 	report    report.Reporter
 }
 
@@ -56,7 +56,7 @@ func New(p *project.Project) *Finder {
 		config:    p.Config,
 		pins:      p.Pins,
 		fetcher:   p.Fetcher,
-		inspector: installed.Inspector{Fetcher: p.Fetcher, Cache: p.Cache, Report: p.Report},
+		installer: installed.Installer{Fetcher: p.Fetcher, Cache: p.Cache, Report: p.Report},
 		report:    p.Report,
 	}
 }

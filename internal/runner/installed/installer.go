@@ -28,8 +28,8 @@ type Installation struct {
 // IsPinned reports whether a lock says what the folder must hold.
 func (in Installation) IsPinned() bool { return !in.Pin.Digest.IsZero() }
 
-// Inspector fills an installation, and holds it to its pinned archive or else to its record.
-type Inspector struct {
+// Installer fills an installation, and holds it to its pinned archive or else to its record.
+type Installer struct {
 	Fetcher *fetch.Fetcher
 	Cache   *cache.Cache
 	Report  report.Reporter
@@ -39,7 +39,7 @@ type Inspector struct {
 type Inspection func() (damage error)
 
 // Prepare does what may take a download, and leaves only the reading of local files.
-func (i Inspector) Prepare(ctx context.Context, in Installation, depth Depth) (Inspection, error) {
+func (i Installer) Prepare(ctx context.Context, in Installation, depth Depth) (Inspection, error) {
 	if in.IsPinned() {
 		files, err := i.pinnedTree(ctx, in.Pin)
 		if err != nil {
@@ -59,7 +59,7 @@ func (i Inspector) Prepare(ctx context.Context, in Installation, depth Depth) (I
 	return func() error { return in.Folder.Check(depth) }, nil
 }
 
-func (i Inspector) pinnedTree(ctx context.Context, pin lockfile.Pin) (tree.Tree, error) {
+func (i Installer) pinnedTree(ctx context.Context, pin lockfile.Pin) (tree.Tree, error) {
 	if pin.Tree.IsZero() {
 		return i.listed(ctx, pin)
 	}
@@ -76,7 +76,7 @@ func (in Installation) against(files tree.Tree, mayHaveMore bool) Inspection {
 }
 
 // CheckNotBlocked fails if the installation is pinned to an archive that is blocked.
-func (i Inspector) CheckNotBlocked(ctx context.Context, in Installation) error {
+func (i Installer) CheckNotBlocked(ctx context.Context, in Installation) error {
 	if !in.IsPinned() {
 		return nil
 	}
@@ -84,7 +84,7 @@ func (i Inspector) CheckNotBlocked(ctx context.Context, in Installation) error {
 }
 
 // Diagnose reads every file, and mends nothing. The error for any damage ends with fix.
-func (i Inspector) Diagnose(ctx context.Context, in Installation, fix string) error {
+func (i Installer) Diagnose(ctx context.Context, in Installation, fix string) error {
 	inspect, err := i.Prepare(ctx, in, Thorough)
 	if err != nil {
 		return fmt.Errorf("check %s: %w", in.Folder.Dir, err)
