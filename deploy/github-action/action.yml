@@ -1,5 +1,5 @@
 name: Set up planton
-description: Install planton, point it at a mirror, and keep its cache between runs. For Linux and macOS runners.
+description: Install planton, and point it at a mirror. For Linux and macOS runners.
 inputs:
   mirror:
     description: The mirror's URL.
@@ -10,6 +10,11 @@ inputs:
   sha256:
     description: That archive's SHA-256.
     required: true
+  cache:
+    description: >-
+      Set to true to keep what planton downloads between runs. That pays only if the mirror is
+      much further away than GitHub's cache, which moves more bytes than the mirror does.
+    default: "false"
 runs:
   using: composite
   steps:
@@ -25,11 +30,14 @@ runs:
         tar -xzf "$dir/planton.tar.gz" -C "$dir" planton
         echo "$dir" >> "$GITHUB_PATH"
         echo "PLANTON_MIRROR=${MIRROR//$'\n'/}" >> "$GITHUB_ENV"
-    # An older cache is worth restoring: its binaries are the bases for deltas.
-    - uses: actions/cache@v4
+    # An older cache is worth restoring: its files are the bases for deltas.
+    - if: inputs.cache == 'true'
+      uses: actions/cache@v4
       with:
         path: |
           ~/.project-planton/pulumi/binaries
-          ~/.project-planton/pulumi/archives
+          ~/.project-planton/pulumi/cli
+          ~/.project-planton/pulumi/trees
+          ~/.pulumi/plugins
         key: planton-${{ runner.os }}-${{ runner.arch }}-${{ hashFiles('**/planton.lock') }}
         restore-keys: planton-${{ runner.os }}-${{ runner.arch }}-
