@@ -13,10 +13,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/planton-mirror/planton-mirror/internal/upstream/componentname"
-
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/componentname"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/pulumidist"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
 )

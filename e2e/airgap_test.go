@@ -118,7 +118,7 @@ func TestEachFaultInABundleHasItsOwnError(t *testing.T) {
 	out.write("q.002", out.read("p.002"))
 	tk.OK(t, os.Remove(out.path("p.003")))
 	newer := bundle.NewInventory()
-	newer.Format++
+	newer.Format = bundle.TreeFormat + 1
 	tk.Must(bundle.Create(out.path("newer"), 0, func(w io.Writer) (string, error) {
 		return "", bundle.Write(w, newer, nil, tk.Must(bundle.LoadPrivateKey(out.path("site.key"))), nil)
 	}))

@@ -150,7 +150,9 @@ func (u *user) writeSite() {
 func (u *user) releasePulumi() {
 	pulumi := tk.Need(u, "pulumi")
 	archive := once("pulumi", func() []byte {
-		return fakehub.TarGz(map[string][]byte{"pulumi/pulumi": tk.Must(os.ReadFile(pulumi))})
+		return fakehub.TarGz(map[string][]byte{
+			"pulumi/pulumi": tk.Must(os.ReadFile(pulumi)), "pulumi/pulumi-language-other": []byte("a language host"),
+		})
 	})
 	name, checksums, _ := pulumidist.CLINames("v3.277.0", platform.Host())
 	u.hub.Put(name, archive)

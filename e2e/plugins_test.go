@@ -57,7 +57,7 @@ func TestALockedDeployFromNothing(t *testing.T) {
 	}{
 		strings.Replace(lock, digest, "sha256:"+strings.Repeat("a", 64), 1): {65, "requires"},
 		strings.Replace(lock, digest, "", 1):                                {2, "exactly one digest"},
-		strings.Replace(lock, "format: 1", "format: 2", 1):                  {2, "upgrade"},
+		strings.Replace(lock, "format: 2", "format: 3", 1):                  {2, "upgrade"},
 		strings.Replace(lock, "name: localsite", "name: other", 1):          {2, "is not the asset"},
 	} {
 		edited.write("planton.lock", text)
@@ -66,12 +66,11 @@ func TestALockedDeployFromNothing(t *testing.T) {
 	edited.write("planton.lock", lock)
 	edited.ok("planton fetch --lock", "Installed Pulumi", "Installed resource-files")
 
+	flipByte(t, runner.glob(".pulumi/plugins/*/pulumi-resource-files")[0], 5000)
+	runner.ok("planton apply --locked -f site.yaml", "must be installed again", "3 unchanged")
 	tk.OK(t, server.Process.Kill())
 	runner.ok("planton apply --locked -f site.yaml", "3 unchanged")
 	flipByte(t, runner.glob(".pulumi/plugins/*/pulumi-resource-files")[0], 5000)
-	runner.ok("planton apply --locked -f site.yaml", "must be installed again", "3 unchanged")
-	flipByte(t, runner.glob(".pulumi/plugins/*/pulumi-resource-files")[0], 5000)
-	flipByte(t, runner.glob(".project-planton/pulumi/archives/*/*/pulumi-resource-files*.tar.gz")[0], 5000)
 	runner.exits(65, "planton apply --locked -f site.yaml", "is damaged", "cannot be replaced")
 }
 

@@ -52,3 +52,11 @@ func TestAFailedCommitLeavesNothingBehind(t *testing.T) {
 	holds(t, inside, "kept")
 	tk.Equal(t, "files in the folder", len(tk.Must(os.ReadDir(dir))), 1)
 }
+
+func TestAnUnsyncedFileAppearsWholeWithItsFolders(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "a", "b", "file")
+	tk.OK(t, atomicfile.WriteUnsynced(path, 0o644, []byte("first")))
+	tk.OK(t, atomicfile.WriteUnsynced(path, 0o644, []byte("second")))
+	tk.Equal(t, "its text", string(tk.Must(os.ReadFile(path))), "second")
+	tk.Equal(t, "files in its folder", len(tk.Must(os.ReadDir(filepath.Dir(path)))), 1)
+}

@@ -9,7 +9,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
-
 	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
 )
 

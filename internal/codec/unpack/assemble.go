@@ -12,7 +12,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
-
 	"github.com/planton-mirror/planton-mirror/internal/codec/tree"
 )
 

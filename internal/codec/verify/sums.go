@@ -6,7 +6,6 @@ import (
 	"os"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
-
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 )
 

@@ -72,3 +72,19 @@ func TestACutExecutableIsSeenWithoutARecord(t *testing.T) {
 		tk.Is(t, f.Check(Quick), artifact.ErrCorrupt, "cut short")
 	}
 }
+
+func TestAFilesTimeVouchesForNothingUntilItHasBeenRead(t *testing.T) {
+	f, program := recorded(t)
+	modified := tk.Must(os.Stat(program)).ModTime()
+	tk.WriteFile(t, program, make([]byte, len("sound"))) // as a power cut can leave it
+	tk.OK(t, os.Chtimes(program, modified, modified))
+	tk.Is(t, f.Check(Quick), artifact.ErrCorrupt, "has changed")
+}
+
+func TestARecordThatNeverReachedTheDiskIsDamage(t *testing.T) {
+	for _, left := range []string{"", "\x00\x00"} {
+		f, _ := recorded(t)
+		tk.WriteFile(t, f.receiptPath(), left)
+		tk.Is(t, f.Check(Quick), artifact.ErrCorrupt, "was cut short")
+	}
+}

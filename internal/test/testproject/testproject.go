@@ -2,6 +2,7 @@
 package testproject
 
 import (
+	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -79,12 +80,7 @@ func (s *Site) Publish(tag, component string, program []byte) artifact.Name {
 
 // PublishPulumi publishes a CLI that installs but cannot run, and returns the name of its archive.
 func (s *Site) PublishPulumi(version string) artifact.Name {
-	name, checksums, err := pulumidist.CLINames(version, platform.Host())
-	tk.OK(s.t, err)
-	archive := fakehub.TarGz(map[string][]byte{"pulumi/pulumi": []byte("the CLI " + version)})
-	s.Hub.Put(name, archive)
-	s.Hub.Put(checksums, []byte(verify.Bytes(archive).Digest.Hex()+"  "+name.Asset()+"\n"))
-	return name
+	return s.PublishPulumiWith(version, map[string][]byte{"pulumi/pulumi": []byte("the CLI " + version)})
 }
 
 // Configure writes planton.yaml in the home folder.
@@ -94,3 +90,31 @@ func (s *Site) Configure(text string) {
 
 // Read returns the text of a file.
 func Read(path string) string { return string(tk.Must(os.ReadFile(path))) }
+
+// NewMachine moves the site's later projects to empty homes. The current folder, with any lock, stays.
+func (s *Site) NewMachine() {
+	s.Settings["home"] = s.t.TempDir()
+	s.t.Setenv("PULUMI_HOME", s.t.TempDir())
+}
+
+// PublishPulumiWith publishes a CLI's archive of these files, and returns its name.
+func (s *Site) PublishPulumiWith(version string, files map[string][]byte) artifact.Name {
+	name, checksums, err := pulumidist.CLINames(version, platform.Host())
+	tk.OK(s.t, err)
+	archive := fakehub.TarGz(files)
+	s.Hub.Put(name, archive)
+	s.Hub.Put(checksums, []byte(verify.Bytes(archive).Digest.Hex()+"  "+name.Asset()+"\n"))
+	return name
+}
+
+// FilesIn returns the paths of the files below a folder, sorted and joined by spaces.
+func FilesIn(dir string) string {
+	var files []string
+	_ = fs.WalkDir(os.DirFS(dir), ".", func(path string, d fs.DirEntry, err error) error { // a missing one has none
+		if err == nil && !d.IsDir() {
+			files = append(files, path)
+		}
+		return nil
+	})
+	return strings.Join(files, " ")
+}
