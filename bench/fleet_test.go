@@ -42,12 +42,14 @@ func BenchmarkSiblings(b *testing.B) {
 			deltas := 0
 			sent := s.sentDuring(func() {
 				for _, some := range ways[way] {
-					one, _, out := s.planton(b, home, nil, append([]string{"fetch", "--module-version", c.usual.Tag()}, some...)...)
+					args := append([]string{"fetch", "--module-version", c.usual.Tag()}, some...)
+					one, _, out := s.planton(b, home, nil, args...)
 					took += one
 					deltas += strings.Count(out, "as a delta")
 				}
 			})
-			fmt.Printf("%s, the %s runner: %d bytes with %d deltas, in %.2f s\n", way, runner, sent, deltas, took.Seconds())
+			fmt.Printf("%s, the %s runner: %d bytes with %d deltas, in %.2f s\n",
+				way, runner, sent, deltas, took.Seconds())
 			tk.OK(b, os.RemoveAll(home))
 		}
 		s.stop(b)
@@ -78,7 +80,8 @@ func BenchmarkNextPlugin(b *testing.B) {
 			var took time.Duration
 			var peak int64
 			sent := s.sentDuring(func() {
-				took, peak = runUnmapped(b, append(s.homeEnv(home), godebug), "plugin", "install", "resource", "large", version)
+				took, peak = runUnmapped(b, append(s.homeEnv(home), godebug),
+					"plugin", "install", "resource", "large", version)
 			})
 			fmt.Printf("%s %s: %d bytes in %.2f s, with %d MB beside mapped files\n",
 				godebug, version, sent, took.Seconds(), peak)

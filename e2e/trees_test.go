@@ -46,8 +46,7 @@ func TestALockedSourcePluginIsCheckedWithoutTheMirror(t *testing.T) {
 	u := newUser(t)
 	u.install("pulumi")
 	u.otherRuntime("other")
-	u.small("v1.0.0", "localsite", []byte("a component"))
-	u.writeSite()
+	u.release("v1.0.0")
 	u.hub.PutPlugin(pulumidist.Plugin{Kind: "resource", Name: "src", Version: "1.0.0"},
 		fakehub.TarGz(map[string][]byte{"PulumiPlugin.yaml": []byte("runtime: example")}))
 	server := u.serve()
@@ -65,7 +64,8 @@ func TestKillsAtRandomMomentsLeaveNoHalfInstalledPlugin(t *testing.T) {
 	for round := range rounds {
 		program = tk.Edited(program, uint64(round))
 		plugin := pulumidist.Plugin{Kind: "resource", Name: "a", Version: fmt.Sprintf("1.0.%d", round)}
-		u.hub.PutPlugin(plugin, fakehub.TarGz(map[string][]byte{"pulumi-resource-a": program, "LICENSE": []byte("terms")}))
+		files := map[string][]byte{"pulumi-resource-a": program, "LICENSE": []byte("terms")}
+		u.hub.PutPlugin(plugin, fakehub.TarGz(files))
 		line := "planton plugin install resource a " + plugin.Version
 		install := u.command(line)
 		tk.OK(t, install.Start())

@@ -45,7 +45,8 @@ func (a app) lockCommand() *cobra.Command {
 		"2 also pins the files in archives, and derives those pins again; an older planton reads only 1. "+
 			"Without it a lock keeps its format, and a new one has 2.")
 	cmd.RunE = a.withoutLock(func(ctx context.Context, p *project.Project, args []string) error {
-		if cmd.Flags().Changed("format") && (opts.Format < lockfile.FirstFormat || opts.Format > lockfile.NewestFormat) {
+		isFormat := opts.Format >= lockfile.FirstFormat && opts.Format <= lockfile.NewestFormat
+		if cmd.Flags().Changed("format") && !isFormat {
 			return fault.Invalid("--format: write 1 or 2")
 		}
 		for _, text := range slices.Compact(slices.Sorted(slices.Values(*platforms))) {

@@ -23,7 +23,8 @@ import (
 
 func treeOf(t *testing.T, packed []byte) tree.Tree {
 	t.Helper()
-	return tk.Must(DescribeFile(tk.WriteFile(t, filepath.Join(t.TempDir(), "archive"), packed), verify.Bytes(packed).Digest))
+	archive := tk.WriteFile(t, filepath.Join(t.TempDir(), "archive"), packed)
+	return tk.Must(DescribeFile(archive, verify.Bytes(packed).Digest))
 }
 
 func outline(files tree.Tree) string {

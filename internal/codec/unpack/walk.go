@@ -135,7 +135,8 @@ func walkZip(archive *io.SectionReader, visit func(entry) error) error {
 		if err != nil {
 			return err
 		}
-		err = visit(entry{name: f.Name, mode: f.Mode() &^ fs.ModeSymlink, size: int64(f.UncompressedSize64), body: body})
+		e := entry{name: f.Name, mode: f.Mode() &^ fs.ModeSymlink, size: int64(f.UncompressedSize64), body: body}
+		err = visit(e)
 		if err := errors.Join(err, body.Close()); err != nil {
 			return err
 		}

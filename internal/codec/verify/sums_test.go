@@ -34,7 +34,8 @@ func TestAFileIsHashedInPiecesAsItWouldBeWhole(t *testing.T) {
 	data := tk.Data(1, 5*piece+1)
 	path := filepath.Join(t.TempDir(), "file")
 	for _, size := range []int{
-		0, 1, 1024, piece, piece + 1, piece + 1024, piece + 1025, piece + 16<<10 + 1, 2 * piece, 3 * piece, 4*piece + 1, len(data),
+		0, 1, 1024, piece, piece + 1, piece + 1024, piece + 1025, piece + 16<<10 + 1,
+		2 * piece, 3 * piece, 4*piece + 1, len(data),
 	} {
 		got, sum, err := verify.Blake3File(tk.WriteFile(t, path, data[:size]))
 		tk.OK(t, err)
@@ -89,7 +90,8 @@ func TestAnAssetsBlake3IsThatOfItsContent(t *testing.T) {
 	for asset, c := range map[string]struct{ published, content []byte }{
 		"a.gz": {fakehub.Gzip(text), text}, "a.txt": {text, text}, "a.tar.gz": {archive, archive},
 	} {
-		r := tk.Must(verify.Asset(tk.Name("a/b/v1/"+asset), bytes.NewReader(c.published), io.Discard, verify.DefaultLimits))
+		name := tk.Name("a/b/v1/" + asset)
+		r := tk.Must(verify.Asset(name, bytes.NewReader(c.published), io.Discard, verify.DefaultLimits))
 		tk.Equal(t, asset, verify.SumsOf(r), sumsOf(c.content))
 	}
 }

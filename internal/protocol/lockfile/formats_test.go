@@ -62,13 +62,14 @@ func TestAnEditedLockIsRefused(t *testing.T) {
 func TestABlake3CountsOnlyFromWhoeverGaveTheDigest(t *testing.T) {
 	component, archive := tk.Name("a/b/v1/a.gz"), tk.Name("a/b/v1/a.tar.gz")
 	r := artifact.Record{Content: verify.Bytes(nil), Blake3: artifact.Blake3{1}}
+	locked := artifact.Blake3{2}
 	for name, c := range map[string]struct {
 		pin  Pin
 		want artifact.Blake3
 	}{
 		"no digest":      {Pin{Name: component}, r.Blake3},
 		"a digest alone": {Pin{Name: component, Digest: r.Content.Digest}, artifact.Blake3{}},
-		"both":           {Pin{Name: component, Digest: r.Content.Digest, Blake3: artifact.Blake3{2}}, artifact.Blake3{2}},
+		"both":           {Pin{Name: component, Digest: r.Content.Digest, Blake3: locked}, locked},
 		"an archive":     {Pin{Name: archive}, artifact.Blake3{}},
 	} {
 		tk.Equal(t, name, c.pin.Want(r), verify.Sums{Blob: r.Content, Blake3: c.want})

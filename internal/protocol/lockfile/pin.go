@@ -66,5 +66,7 @@ func (p Pin) CheckTree(derived tree.Tree) error {
 
 // File returns the pin as an entry's file.
 func (p Pin) File(platform string) File {
-	return File{Platform: platform, Asset: p.Name.Asset(), Size: p.Size, Digest: p.Digest, Blake3: p.Blake3, Tree: p.Tree}
+	return File{
+		Platform: platform, Asset: p.Name.Asset(), Size: p.Size, Digest: p.Digest, Blake3: p.Blake3, Tree: p.Tree,
+	}
 }

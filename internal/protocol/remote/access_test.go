@@ -130,7 +130,9 @@ func TestADeltaMustBeWholeAndFromABaseThatWasOffered(t *testing.T) {
 			_, _ = w.Write(sent)
 		})
 		var from artifact.Record
-		request := DeltaRequest{Target: wire.Item{Record: target}, Bases: []wire.Item{{Record: offered}}, Newest: delta.V1}
+		request := DeltaRequest{
+			Target: wire.Item{Record: target}, Bases: []wire.Item{{Record: offered}}, Newest: delta.V1,
+		}
 		err := m.Delta(t.Context(), request, func(base wire.Item, body io.Reader) error {
 			from = base.Record
 			_, err := io.Copy(io.Discard, body)

@@ -108,8 +108,8 @@ func newDeltaReader(body *httpget.Body, target artifact.Blob) *deltaReader {
 
 func (d *deltaReader) Read(p []byte) (int, error) {
 	n, err := d.body.Read(p)
-	_, _ = d.seen.Write(p[:n])                                  // a hash cannot fail
-	if err == io.EOF && !MatchesETag(d.header, d.seen.Blob()) { //nolint:errorlint // a transport's failure may wrap it
+	_, _ = d.seen.Write(p[:n]) // a hash cannot fail
+	if err == io.EOF && !MatchesETag(d.header, d.seen.Blob()) {
 		return n, errBadDelta
 	}
 	return n, err

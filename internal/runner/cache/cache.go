@@ -182,7 +182,8 @@ func (c *Cache) Install(name artifact.Name, fill func(io.Writer) (artifact.Recor
 }
 
 func (c *Cache) install(
-	name artifact.Name, create func(dir string) (*atomicfile.File, error), fill func(io.Writer) (artifact.Record, error),
+	name artifact.Name, create func(dir string) (*atomicfile.File, error),
+	fill func(io.Writer) (artifact.Record, error),
 ) (File, error) {
 	// The temporary files stand apart, so that a failed download leaves no folders in the cache.
 	temp, err := create(c.IncomingDir(name))

@@ -82,7 +82,8 @@ func (e entry) check(path string, depth Depth) (time.Time, error) {
 	return info.ModTime(), nil
 }
 
-// flush reports whether a file is now on the disk. After a power cut, one that is not can keep its time and lose its bytes.
+// flush reports whether a file is now on the disk.
+// After a power cut, one that is not can keep its time and lose its bytes.
 func flush(path string) bool {
 	access := os.O_RDONLY
 	if runtime.GOOS == "windows" {

@@ -242,7 +242,8 @@ func TestALockOfTheFirstFormatTakesAndKeepsWholeArchives(t *testing.T) {
 func TestAChecksumTakesTheWholeArchive(t *testing.T) {
 	f := newFleet(t, pins.Options{})
 	checksum := tk.Must(lockfile.Read(lockfile.FileName)).Plugins[0].Files[0].Digest
-	tk.OK(t, plugins.New(f.Project()).Install(t.Context(), pluginAt("1.0.0"), plugins.InstallOptions{Checksum: checksum}))
+	opts := plugins.InstallOptions{Checksum: checksum}
+	tk.OK(t, plugins.New(f.Project()).Install(t.Context(), pluginAt("1.0.0"), opts))
 	tk.Equal(t, "downloads", f.mirror.Routes(), "content")
 	f.hasProvider("1.0.0", provider)
 }

@@ -183,7 +183,8 @@ func TestNoFaultOnAnyRouteInstallsAWrongOrPartialPlugin(t *testing.T) {
 
 func TestAnArchiveThatLeavesItsFolderIsNeitherInstalledNorLocked(t *testing.T) {
 	f := newFleet(t, pins.Options{})
-	f.mirror.Hold(f.Hub.PutPlugin(pluginAt("2.0.0"), fakehub.TarGz(map[string][]byte{"a": provider, "z/../../out": nil})))
+	archive := fakehub.TarGz(map[string][]byte{"a": provider, "z/../../out": nil})
+	f.mirror.Hold(f.Hub.PutPlugin(pluginAt("2.0.0"), archive))
 	tk.Is(t, f.installUnlocked("2.0.0", plugins.InstallOptions{}), artifact.ErrCorrupt, "leads outside the folder")
 	f.hasNoPlugin()
 	_, err := write(t, f.Site, "v1.0.0", pins.Options{Plugins: []pulumidist.Plugin{pluginAt("2.0.0")}}, "a.yaml")

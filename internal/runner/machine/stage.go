@@ -15,7 +15,8 @@ const (
 	stageSuffix = "-stage"
 )
 
-// Stage returns the stage of a folder whose lock the caller holds. It removes those beside it that a killed run has left.
+// Stage returns the stage of a folder whose lock the caller holds.
+// It removes those beside it that a killed run has left.
 func Stage(destination string) string {
 	parent := filepath.Dir(destination)
 	entries, _ := os.ReadDir(parent) // using the stage reports a folder that cannot be read

@@ -108,6 +108,6 @@ func TestAnEntryHasOneSource(t *testing.T) {
 // newDraft returns one that describes a record without reading any bytes.
 func newDraft(before *lockfile.Lock, opts pins.Options) *pins.Draft {
 	return pins.NewDraft(before, opts, func(_ context.Context, r artifact.Record) (lockfile.Pin, error) {
-		return lockfile.Pin{Name: r.Name, Digest: r.Content.Digest, Size: r.Content.Size, Blake3: artifact.Blake3{1}}, nil
+		return lockfile.Pin{Name: r.Name, Digest: r.Content.Digest, Blake3: artifact.Blake3{1}}, nil
 	})
 }

@@ -64,7 +64,9 @@ func routeOf(path string) string {
 func (f *Front) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	recorded := httptest.NewRecorder()
 	f.mirror.Config.Handler.ServeHTTP(recorded, r)
-	a := &Answer{Route: routeOf(r.URL.Path), Status: recorded.Code, Header: recorded.Header(), Body: recorded.Body.Bytes()}
+	a := &Answer{
+		Route: routeOf(r.URL.Path), Status: recorded.Code, Header: recorded.Header(), Body: recorded.Body.Bytes(),
+	}
 	f.note(a)
 	maps.Copy(w.Header(), a.Header)
 	w.Header().Set("Content-Length", strconv.Itoa(len(a.Body)))
@@ -120,7 +122,8 @@ func (f *Front) Hold(names ...artifact.Name) {
 func (f *Front) get(path string) string {
 	f.t.Helper()
 	recorded := httptest.NewRecorder()
-	f.mirror.Config.Handler.ServeHTTP(recorded, httptest.NewRequestWithContext(f.t.Context(), http.MethodGet, path, nil))
+	request := httptest.NewRequestWithContext(f.t.Context(), http.MethodGet, path, nil)
+	f.mirror.Config.Handler.ServeHTTP(recorded, request)
 	tk.Equal(f.t, "the status of "+path, recorded.Code, http.StatusOK)
 	return recorded.Body.String()
 }

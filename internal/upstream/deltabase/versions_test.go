@@ -30,7 +30,8 @@ func TestOtherVersionsAreOfOneSourceAndPlatformAndTheNearestFirst(t *testing.T) 
 	var held []artifact.Record
 	for _, name := range []artifact.Name{
 		provider("3.0.0"), provider("1.0.0"), provider("2.0.0"), provider("1.10.0"), {},
-		tk.Name("other/p/v1.11.0/provider_1.11.0_linux_amd64.zip"), tk.Name("acme/p/v1.11.0/provider_1.11.0_linux_arm64.zip"),
+		tk.Name("other/p/v1.11.0/provider_1.11.0_linux_amd64.zip"),
+		tk.Name("acme/p/v1.11.0/provider_1.11.0_linux_arm64.zip"),
 	} {
 		held = append(held, artifact.Record{Name: name})
 	}
@@ -43,14 +44,18 @@ func TestOtherVersionsAreOfOneSourceAndPlatformAndTheNearestFirst(t *testing.T) 
 
 func TestACounterpartHasTheSameBytesOrTheSamePlace(t *testing.T) {
 	file := func(path, text string) tree.Member {
-		return tree.Member{Path: path, Type: tree.File, Size: int64(len(text)), Digest: verify.Bytes([]byte(text)).Digest}
+		blob := verify.Bytes([]byte(text))
+		return tree.Member{Path: path, Type: tree.File, Size: blob.Size, Digest: blob.Digest}
 	}
 	older := deltabase.Archive{
 		Record: artifact.Record{Name: provider("1.0.0")},
-		Tree:   tree.Tree{Members: []tree.Member{file("COPYING", "terms"), file("LICENSE", "x"), file("p_v1.0.0", "old")}},
+		Tree: tree.Tree{Members: []tree.Member{
+			file("COPYING", "terms"), file("LICENSE", "x"), file("p_v1.0.0", "old"),
+		}},
 	}
 	for wanted, want := range map[tree.Member]string{
-		file("LICENSE", "terms"): "COPYING", file("LICENSE", "y"): "LICENSE", file("p_v2.0.0", "new"): "p_v1.0.0", file("more", "z"): "",
+		file("LICENSE", "terms"): "COPYING", file("LICENSE", "y"): "LICENSE",
+		file("p_v2.0.0", "new"): "p_v1.0.0", file("more", "z"): "",
 	} {
 		got, _ := deltabase.Counterpart(provider("2.0.0"), wanted, older)
 		tk.Equal(t, "the counterpart of "+wanted.Path, got.Path, want)

@@ -132,7 +132,8 @@ func (p *Plugins) withArchive(ctx context.Context, archive cache.File, use func(
 	release := p.archives.Hold(ctx, archive.Name)
 	defer release()
 	if !machine.Exists(archive.Path) {
-		if _, err := p.fetcher.Pinned(ctx, lockfile.Pin{Name: archive.Name, Digest: archive.Content.Digest}); err != nil {
+		pin := lockfile.Pin{Name: archive.Name, Digest: archive.Content.Digest}
+		if _, err := p.fetcher.Pinned(ctx, pin); err != nil {
 			return err
 		}
 	}
