@@ -86,6 +86,7 @@ func (f *Fetcher) reuseOrDownload(ctx context.Context, pin lockfile.Pin) (cache.
 	if err := f.checkImportedBlocks(pin.Record()); err != nil {
 		return cache.File{}, err
 	}
+	f.awaitTurn(ctx, pin.Name)
 	unlock, err := f.Cache.Lock(ctx, pin.Name)
 	if err != nil {
 		return cache.File{}, err

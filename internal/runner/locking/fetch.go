@@ -37,7 +37,7 @@ func Fetch(ctx context.Context, p *project.Project, on platform.Platform) ([]cac
 	files := make([]cache.File, len(pinned))
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
-	get := func(i int) {
+	get := func(ctx context.Context, i int) {
 		file, err := fetchPin(ctx, p, pinned[i], installs)
 		if err != nil {
 			fail(err)
@@ -51,12 +51,12 @@ func Fetch(ctx context.Context, p *project.Project, on platform.Platform) ([]cac
 	var group errgroup.Group
 	group.SetLimit(1 + fetch.AtOnce)
 	group.Go(func() error {
-		p.Fetcher.Siblings(components, get)
+		fetch.Siblings(ctx, components, get)
 		return nil
 	})
 	for i := components; i < len(pinned); i++ {
 		group.Go(func() error {
-			get(i)
+			get(ctx, i)
 			return nil
 		})
 	}

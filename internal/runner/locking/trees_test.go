@@ -2,11 +2,13 @@ package locking_test
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
@@ -18,6 +20,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/runner/engine/pulumi/plugincache"
 	"github.com/planton-mirror/planton-mirror/internal/runner/engine/pulumi/plugins"
 	"github.com/planton-mirror/planton-mirror/internal/runner/engine/pulumi/pulumicli"
+	"github.com/planton-mirror/planton-mirror/internal/runner/fetch"
 	"github.com/planton-mirror/planton-mirror/internal/runner/locking"
 	"github.com/planton-mirror/planton-mirror/internal/runner/pins"
 	"github.com/planton-mirror/planton-mirror/internal/test/fakehub"
@@ -269,4 +272,41 @@ func TestALockKeepsItsFormatUntilItIsTold(t *testing.T) {
 	f.mirror.Routes()
 	tk.Must(write(t, f.Site, "v1.0.0", pins.Options{}, "a.yaml"))
 	tk.Equal(t, "downloads for a lock that does not change", f.mirror.Routes(), "")
+}
+
+func TestTheComponentsOfALockComeAsOneWholeAndDeltas(t *testing.T) {
+	site := testproject.New(t)
+	mirror := testmirror.StartBehindFront(t, site)
+	var manifests []string
+	for i, kind := range []string{"a", "b", "c"} {
+		site.Publish("v1.0.0", kind, tk.Edited(provider, uint64(i)))
+		manifests = append(manifests, manifestOf(t, kind+".yaml", kind))
+	}
+	tk.Must(write(t, site, "v1.0.0", pins.Options{NoCLI: true}, manifests...))
+	site.NewMachine()
+	mirror.Routes()
+	tk.Must(locking.Fetch(t.Context(), site.Project(), platform.Host()))
+	tk.Equal(t, "downloads", mirror.Routes(), "content delta delta")
+}
+
+func TestJobsThatTakeTheirTurnsInOppositeOrdersBothFinish(t *testing.T) {
+	site := testproject.New(t)
+	testmirror.Start(t, site)
+	var names []artifact.Name
+	for i, kind := range []string{"a", "b", "c"} {
+		names = append(names, site.Publish("v1.0.0", kind, tk.Edited(provider, uint64(i))))
+	}
+	var jobs sync.WaitGroup
+	for _, order := range [][]int{{0, 1, 2}, {2, 1, 0}} {
+		fetcher := site.Unlocked().Fetcher
+		jobs.Go(func() {
+			fetch.Siblings(t.Context(), len(order), func(ctx context.Context, i int) {
+				if _, err := fetcher.Named(ctx, names[order[i]]); err != nil {
+					t.Error(err)
+				}
+			})
+		})
+	}
+	jobs.Wait()
+	tk.Equal(t, "files in the cache", len(site.Unlocked().Cache.List()), len(names))
 }

@@ -13,18 +13,15 @@ import (
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
-	"github.com/planton-mirror/planton-mirror/internal/base/platform"
 	"github.com/planton-mirror/planton-mirror/internal/codec/tree"
 	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/lockfile"
 	"github.com/planton-mirror/planton-mirror/internal/runner/engine/pulumi/plugincache"
 	"github.com/planton-mirror/planton-mirror/internal/runner/engine/pulumi/plugins"
-	"github.com/planton-mirror/planton-mirror/internal/runner/locking"
 	"github.com/planton-mirror/planton-mirror/internal/runner/pins"
 	"github.com/planton-mirror/planton-mirror/internal/test/fakehub"
 	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
 	"github.com/planton-mirror/planton-mirror/internal/test/testmirror"
-	"github.com/planton-mirror/planton-mirror/internal/test/testproject"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/pulumidist"
 )
 
@@ -203,19 +200,4 @@ func TestAnArchiveOfTooManyFilesIsLockedAndTakenWhole(t *testing.T) {
 	f.NewMachine()
 	tk.OK(t, f.fetchLock())
 	f.hasProvider("2.0.0", provider)
-}
-
-func TestTheComponentsOfALockComeAsOneWholeAndDeltas(t *testing.T) {
-	site := testproject.New(t)
-	mirror := testmirror.StartBehindFront(t, site)
-	var manifests []string
-	for i, kind := range []string{"a", "b", "c"} {
-		site.Publish("v1.0.0", kind, tk.Edited(provider, uint64(i)))
-		manifests = append(manifests, manifestOf(t, kind+".yaml", kind))
-	}
-	tk.Must(write(t, site, "v1.0.0", pins.Options{NoCLI: true}, manifests...))
-	site.NewMachine()
-	mirror.Routes()
-	tk.Must(locking.Fetch(t.Context(), site.Project(), platform.Host()))
-	tk.Equal(t, "downloads", mirror.Routes(), "content delta delta")
 }

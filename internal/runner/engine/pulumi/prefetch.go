@@ -7,6 +7,7 @@ import (
 
 	"github.com/planton-mirror/planton-mirror/internal/base/platform"
 	"github.com/planton-mirror/planton-mirror/internal/runner/cache"
+	"github.com/planton-mirror/planton-mirror/internal/runner/fetch"
 	"github.com/planton-mirror/planton-mirror/internal/runner/releases"
 )
 
@@ -18,8 +19,8 @@ func (e *Engine) Prefetch(
 	files := make([]cache.File, len(refs))
 	failures := make([]error, len(refs))
 	var installing sync.WaitGroup
-	e.fetcher.Siblings(len(refs), func(i int) {
-		binary, err := e.programs.Fetch(ctx, refs[i], on)
+	fetch.Siblings(ctx, len(refs), func(inTurn context.Context, i int) {
+		binary, err := e.programs.Fetch(inTurn, refs[i], on)
 		if err != nil || !withPlugins {
 			files[i] = binary
 			failures[i] = err
