@@ -133,16 +133,18 @@ func TestNamesCannotLeaveTheFolder(t *testing.T) {
 }
 
 func TestLinksCannotLeaveTheFolder(t *testing.T) {
-	const outside = "leads outside the folder"
+	const outside, both = "leads outside the folder", "both a folder and a file or link"
 	for name, c := range map[string]struct {
 		members []member
 		want    string
 	}{
-		"link":              {[]member{symlink("l", ".."), file("l/out", "")}, outside},
-		"hard link":         {[]member{{name: "l", link: "../a.tar.gz"}}, outside},
-		"device":            {[]member{{name: "d", mode: fs.ModeDevice}}, "not a file, a folder or a link"},
-		"chain of links":    {[]member{symlink("d/up", ".."), symlink("l", "d/up/.."), file("l/out", "")}, "escapes"},
-		"chain left behind": {[]member{symlink("d/up", ".."), symlink("l", "d/up/..")}, outside},
+		"link":                 {[]member{symlink("l", ".."), file("l/out", "")}, outside},
+		"hard link":            {[]member{{name: "l", link: "../a.tar.gz"}}, outside},
+		"device":               {[]member{{name: "d", mode: fs.ModeDevice}}, "not a file, a folder or a link"},
+		"chain of links":       {[]member{symlink("d/up", ".."), symlink("l", "d/up/.."), file("l/out", "")}, both},
+		"below a link":         {[]member{file("d/a", ""), symlink("l", "d"), file("l/b", "")}, both},
+		"a file over a folder": {[]member{file("d/a", ""), file("d", "")}, both},
+		"chain left behind":    {[]member{symlink("d/up", ".."), symlink("l", "d/up/..")}, outside},
 	} {
 		t.Run(name, func(t *testing.T) {
 			_, _, err := extract(t, "a.tar.gz", packTar(t, c.members...))

@@ -51,6 +51,22 @@ func (e entry) check() error {
 	return nil
 }
 
+// places says of each path so far whether it is a folder.
+type places map[string]bool
+
+// add refuses an entry that would be written through a link, or that makes a folder of a file or a file of a folder.
+func (taken places) add(e entry) error {
+	isFolder := e.mode.IsDir()
+	for name := e.name; name != "."; name = path.Dir(name) {
+		if wasFolder, seen := taken[name]; seen && wasFolder != isFolder {
+			return fault.Corrupt("its entry %q makes %q both a folder and a file or link", e.name, name)
+		}
+		taken[name] = isFolder
+		isFolder = true
+	}
+	return nil
+}
+
 // walk calls visit for each member of a .tar.gz or a .zip.
 func walk(archive *os.File, visit func(entry) error) error {
 	info, err := archive.Stat()
@@ -64,10 +80,14 @@ func walk(archive *os.File, visit func(entry) error) error {
 	}
 
 	count := 0
+	taken := places{}
 	left := int64(tree.MaxBytes)
 	err = walkFormat(whole, func(e entry) error {
 		e.name = path.Clean(e.name)
 		if err := e.check(); err != nil {
+			return err
+		}
+		if err := taken.add(e); err != nil {
 			return err
 		}
 		count++
