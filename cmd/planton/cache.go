@@ -18,6 +18,8 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/cli"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/bundle"
 	"github.com/planton-mirror/planton-mirror/internal/runner/cache"
+	"github.com/planton-mirror/planton-mirror/internal/runner/engine/pulumi/plugins"
+	"github.com/planton-mirror/planton-mirror/internal/runner/engine/pulumi/pulumicli"
 	"github.com/planton-mirror/planton-mirror/internal/runner/project"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/tagorder"
 )
@@ -61,7 +63,7 @@ func (a app) cacheList(show showFiles) *cobra.Command {
 
 func (a app) cacheVerify(show showFiles) *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "verify", Short: "Hash every cached file", Args: cobra.NoArgs,
+		Use: "verify", Short: "Hash every cached file, and the installed plugins and CLIs", Args: cobra.NoArgs,
 		Example: "planton cache verify",
 	}
 	cmd.RunE = a.withoutLock(func(ctx context.Context, p *project.Project, _ []string) error {
@@ -77,6 +79,8 @@ func (a app) cacheVerify(show showFiles) *cobra.Command {
 			}
 			sound = append(sound, f)
 		}
+		installed := slices.Concat(plugins.New(p).Diagnose(ctx), pulumicli.New(p).Diagnose(ctx))
+		damage = append(damage, slices.DeleteFunc(installed, func(err error) bool { return err == nil })...)
 		if err := show(sound); err != nil {
 			return err
 		}

@@ -30,7 +30,7 @@ type assembly struct {
 
 	mu       sync.Mutex
 	received int64
-	// from is the version that any file was made from.
+	// from is the version that any delta started from.
 	from string
 }
 
@@ -87,7 +87,9 @@ func (a *assembly) fill(ctx context.Context, file tree.Member, out *os.File) err
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.received += p.stream.received
-	a.from = cmp.Or(a.from, p.base.Record.Name.Tag())
+	if p.base.Blob() != item.Blob() {
+		a.from = cmp.Or(a.from, p.base.Record.Name.Tag())
+	}
 	return nil
 }
 

@@ -23,14 +23,15 @@ type Order struct {
 	Needed tree.Filter
 	// WholeIfHolds is the path of a file that makes the archive itself necessary.
 	WholeIfHolds string
-	// Held are the archives that are unpacked on this machine. Other versions among them are bases for deltas.
+	// Held are the other versions on this machine, which are bases for deltas.
 	Held []Unpacked
 }
 
-// Unpacked is a folder that holds an archive's files, or some of them.
+// Unpacked is a folder that holds the files of a version, or some of them.
 type Unpacked struct {
+	Dir, Tag string
+	// Archive is zero if the folder has no record, as when an older planton or Pulumi has filled it.
 	Archive deltabase.Archive
-	Dir     string
 }
 
 // Whole returns what the archive itself must be.
@@ -74,26 +75,11 @@ func (f *Fetcher) Files(ctx context.Context, o Order, dir string) (deltabase.Arc
 	if _, holds := files.At(o.WholeIfHolds); holds {
 		return deltabase.Archive{}, ErrTakeWhole
 	}
-	a := &assembly{fetcher: f, record: r, bases: bases}
+	a := &assembly{fetcher: f, record: r, bases: f.withTrees(ctx, bases)}
 	if err := a.run(ctx, files, o.Needed, dir); err != nil {
 		return deltabase.Archive{}, f.orWhole(ctx, r.Name, err)
 	}
 	return deltabase.Archive{Record: r, Tree: files}, nil
-}
-
-// otherVersions returns those that are held, the nearest first.
-func otherVersions(o Order) []Unpacked {
-	var records []artifact.Record
-	byName := map[artifact.Name]Unpacked{}
-	for _, held := range o.Held {
-		records = append(records, held.Archive.Record)
-		byName[held.Archive.Record.Name] = held
-	}
-	var versions []Unpacked
-	for _, r := range deltabase.OtherVersions(o.Pin.Name, records) {
-		versions = append(versions, byName[r.Name])
-	}
-	return versions
 }
 
 // orWhole turns a failure of the mirror's files into ErrTakeWhole, since the archive is checked by itself.

@@ -75,12 +75,16 @@ func (in Installation) against(files tree.Tree, mayHaveMore bool) Inspection {
 	}
 }
 
-// CheckNotBlocked fails if the installation is pinned to an archive that is blocked.
+// CheckNotBlocked fails if the archive that the installation is pinned to, or else was made from, is blocked.
 func (i Installer) CheckNotBlocked(ctx context.Context, in Installation) error {
-	if !in.IsPinned() {
+	if in.IsPinned() {
+		return i.Fetcher.CheckNotBlocked(ctx, in.Pin)
+	}
+	r, _ := in.Folder.readReceipt()
+	if r.Name.IsZero() {
 		return nil
 	}
-	return i.Fetcher.CheckNotBlocked(ctx, in.Pin)
+	return i.Fetcher.CheckNotBlocked(ctx, lockfile.Pin{Name: r.Name, Digest: r.Archive})
 }
 
 // Diagnose reads every file, and mends nothing. The error for any damage ends with fix.

@@ -112,11 +112,11 @@ func (f Folder) IsPartial() bool {
 	return r.Partial
 }
 
-// Unpacked returns the files that can be bases for deltas, unchecked. With no record there are none.
-func (f Folder) Unpacked() fetch.Unpacked {
+// Unpacked returns the folder of a version as a base for deltas, unchecked.
+func (f Folder) Unpacked(tag string) fetch.Unpacked {
 	r, recorded := f.readReceipt()
 	if !recorded {
-		return fetch.Unpacked{}
+		return fetch.Unpacked{Dir: f.Dir, Tag: tag}
 	}
 	files := tree.Tree{Archive: r.Archive}
 	for _, e := range r.Entries {
@@ -127,5 +127,5 @@ func (f Folder) Unpacked() fetch.Unpacked {
 	}
 	slices.SortFunc(files.Members, func(a, b tree.Member) int { return strings.Compare(a.Path, b.Path) })
 	record := artifact.Record{Name: r.Name, Content: artifact.Blob{Digest: r.Archive}}
-	return fetch.Unpacked{Archive: deltabase.Archive{Record: record, Tree: files}, Dir: f.Dir}
+	return fetch.Unpacked{Dir: f.Dir, Tag: tag, Archive: deltabase.Archive{Record: record, Tree: files}}
 }

@@ -310,3 +310,13 @@ func TestJobsThatTakeTheirTurnsInOppositeOrdersBothFinish(t *testing.T) {
 	jobs.Wait()
 	tk.Equal(t, "files in the cache", len(site.Unlocked().Cache.List()), len(names))
 }
+
+func TestAFolderWithNoRecordIsABaseToo(t *testing.T) {
+	f := newFleet(t, pins.Options{})
+	tk.WriteFile(t, filepath.Join(pluginDir("1.0.0"), providerFile), provider)
+	next := tk.Edited(provider, 1)
+	f.publishPlugin("1.1.0", next)
+	tk.OK(t, f.installUnlocked("1.1.0", plugins.InstallOptions{}))
+	tk.Equal(t, "downloads", f.mirror.Routes(), "delta file tree tree")
+	f.hasProvider("1.1.0", next)
+}

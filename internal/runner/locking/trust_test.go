@@ -18,10 +18,12 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/protocol/lockfile"
 	"github.com/planton-mirror/planton-mirror/internal/runner/engine/pulumi/plugincache"
 	"github.com/planton-mirror/planton-mirror/internal/runner/engine/pulumi/plugins"
+	"github.com/planton-mirror/planton-mirror/internal/runner/engine/pulumi/pulumicli"
 	"github.com/planton-mirror/planton-mirror/internal/runner/pins"
 	"github.com/planton-mirror/planton-mirror/internal/test/fakehub"
 	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
 	"github.com/planton-mirror/planton-mirror/internal/test/testmirror"
+	"github.com/planton-mirror/planton-mirror/internal/test/testproject"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/pulumidist"
 )
 
@@ -200,4 +202,20 @@ func TestAnArchiveOfTooManyFilesIsLockedAndTakenWhole(t *testing.T) {
 	f.NewMachine()
 	tk.OK(t, f.fetchLock())
 	f.hasProvider("2.0.0", provider)
+}
+func TestWhatIsBlockedIsRemovedWithOrWithoutALock(t *testing.T) {
+	for _, locked := range []bool{true, false} {
+		f := newFleet(t, pins.Options{})
+		tk.OK(t, f.fetchLock())
+		f.mirror.Change(func(a *testmirror.Answer) { a.Fail(fault.New(fault.ErrBlocked, "it bites")) })
+		p := f.Unlocked("pulumi-version", pulumiVersion)
+		if locked {
+			p = f.Project()
+		}
+		_, err := pulumicli.New(p).Get(t.Context(), pulumicli.Core)
+		tk.Is(t, err, fault.ErrBlocked, "it bites")
+		tk.Equal(t, "the CLI", testproject.FilesIn(f.cliDir()), "")
+		tk.Is(t, plugins.New(p).Ensure(t.Context(), pluginAt("1.0.0")), fault.ErrBlocked, "it bites")
+		f.hasNoPlugin()
+	}
 }

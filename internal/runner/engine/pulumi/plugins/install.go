@@ -74,18 +74,20 @@ func (p *Plugins) install(ctx context.Context, plugin pulumidist.Plugin, opts In
 	if err != nil {
 		return err
 	}
-	return p.put(ctx, plugin, replace, p.fetching(ctx, pin))
+	return p.put(ctx, plugin, replace, p.fetching(ctx, plugin, pin))
 }
 
 // stager fills a folder with a plugin's files, verified.
 type stager func(dir string) (installed.Staged, error)
 
 // fetching returns the stager that downloads a plugin. Its other versions here are bases for deltas.
-func (p *Plugins) fetching(ctx context.Context, pin lockfile.Pin) stager {
+func (p *Plugins) fetching(ctx context.Context, plugin pulumidist.Plugin, pin lockfile.Pin) stager {
 	return func(dir string) (installed.Staged, error) {
 		order := fetch.Order{Pin: pin, WholeIfHolds: pulumidist.SourceMarker}
 		for _, other := range p.unpacked.Installed() {
-			order.Held = append(order.Held, p.unpacked.Folder(other).Unpacked())
+			if other.Kind == plugin.Kind && other.Name == plugin.Name {
+				order.Held = append(order.Held, p.unpacked.Folder(other).Unpacked("v"+other.Version))
+			}
 		}
 		return p.installer.Stage(ctx, order, dir)
 	}

@@ -2,6 +2,7 @@ package plugins
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -64,7 +65,21 @@ func (p *Plugins) mend(ctx context.Context, plugin pulumidist.Plugin, depth inst
 			return fault.Corrupt(format, plugin, damage, err)
 		}
 	}
-	return p.installer.CheckNotBlocked(ctx, in)
+	return p.removeIfBlocked(ctx, plugin, in)
+}
+
+// removeIfBlocked keeps a plugin refused when the mirror is out of reach.
+// With no lock that is no error yet, since a run need not use it.
+func (p *Plugins) removeIfBlocked(ctx context.Context, plugin pulumidist.Plugin, in installed.Installation) error {
+	err := p.installer.CheckNotBlocked(ctx, in)
+	if !errors.Is(err, fault.ErrBlocked) {
+		return err
+	}
+	if p.unpacked.Remove(ctx, plugin) != nil || in.IsPinned() {
+		return err
+	}
+	p.report.Noticef("Removed the plugin %s, which is blocked", plugin)
+	return nil
 }
 
 func (p *Plugins) replace(
@@ -84,7 +99,7 @@ func (p *Plugins) replace(
 	if err != nil || pin.Name.IsZero() {
 		return err
 	}
-	return p.put(ctx, plugin, false, p.fetching(ctx, pin))
+	return p.put(ctx, plugin, false, p.fetching(ctx, plugin, pin))
 }
 
 // pinToMend returns the lock's pin, or else that of the recorded archive if it is cached and sound.

@@ -114,7 +114,7 @@ func (p *proxy) fetch(ctx context.Context, plugin pulumidist.Plugin, on platform
 	if err != nil {
 		return cache.File{}, err
 	}
-	archive, err := p.plugins.putBinary(ctx, plugin, false, p.plugins.fetching(ctx, pin))
+	archive, err := p.plugins.putBinary(ctx, plugin, false, p.plugins.fetching(ctx, plugin, pin))
 	if !errors.Is(err, plugincache.ErrNeedsPulumi) {
 		return cache.File{}, err
 	}

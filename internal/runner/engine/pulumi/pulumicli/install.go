@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"path"
 	"path/filepath"
 	"strings"
@@ -114,7 +115,11 @@ func (f *Finder) damageOf(ctx context.Context, in installed.Installation) (damag
 	if damage == nil && lacksHosts {
 		damage = errOnlyCore
 	}
-	return damage, f.installer.CheckNotBlocked(ctx, in)
+	err = f.installer.CheckNotBlocked(ctx, in)
+	if errors.Is(err, fault.ErrBlocked) {
+		os.RemoveAll(in.Folder.Dir) // so that it stays refused when the mirror is out of reach
+	}
+	return damage, err
 }
 
 // Diagnose reads every CLI that planton has installed. It returns, for each, nil or an error that gives the fix.

@@ -45,7 +45,7 @@ func (f *Finder) order(ctx context.Context, version string) (fetch.Order, error)
 		order = fetch.Order{Pin: lockfile.Pin{Name: pin.Name}, Listed: pin.Digest}
 	}
 	for _, other := range f.ownVersions() {
-		order.Held = append(order.Held, f.installation(other, Core).Folder.Unpacked())
+		order.Held = append(order.Held, f.installation(other, Core).Folder.Unpacked(other))
 	}
 	return order, nil
 }
