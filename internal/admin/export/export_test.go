@@ -40,9 +40,14 @@ type standIn struct {
 	events  []wire.Event
 	blocked artifact.Name
 	notices []string
+	// archives are those of the records that have trees. Their files are said to be in fileEncoding.
+	archives     []fakehub.Archive
+	fileEncoding string
 }
 
-func newStandIn(t *testing.T) *standIn { return &standIn{t: t, bytes: map[artifact.Blob][]byte{}} }
+func newStandIn(t *testing.T) *standIn {
+	return &standIn{t: t, bytes: map[artifact.Blob][]byte{}, fileEncoding: wire.EncodingPacked}
+}
 
 func (m *standIn) hold(name string, content []byte) artifact.Record {
 	original := content
@@ -102,7 +107,7 @@ func (m *standIn) answer(header http.Header, path string, query url.Values) (any
 			return packed.Bytes(), err
 		}
 	}
-	return nil, fault.Absent("there is no %s", path)
+	return m.answerOfFiles(header, path)
 }
 
 func (m *standIn) plan(req export.Request, dir string) (*export.Plan, error) {
