@@ -141,5 +141,10 @@ func (b *Blobs) read(ctx context.Context, o Object, decoder func(io.Reader) erro
 
 // Prove decodes one object, and fails unless it yields content.
 func (b *Blobs) Prove(ctx context.Context, o Object, content artifact.Blob) error {
-	return b.decode(ctx, o, content, 0, func(write func(io.Writer) error) error { return write(io.Discard) })
+	return b.Decode(ctx, io.Discard, o, content)
+}
+
+// Decode is Prove that writes the content.
+func (b *Blobs) Decode(ctx context.Context, w io.Writer, o Object, content artifact.Blob) error {
+	return b.decode(ctx, o, content, 0, func(write func(io.Writer) error) error { return write(w) })
 }

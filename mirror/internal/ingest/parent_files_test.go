@@ -13,6 +13,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/test/fakehub"
 	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/ingest"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/storetest"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/testrig"
 )
 
@@ -134,4 +135,13 @@ func TestAParentThatLiesAboutTheArchiveTooLeavesNothingNamed(t *testing.T) {
 	_, err = r.Catalog.Lookup(t.Context(), archive2.Name)
 	tk.Is(t, err, artifact.ErrAbsent)
 	tk.Equal(t, "trees", len(tk.Must(r.Blobs.Members(t.Context(), archive2.Blob().Digest))), 0)
+}
+
+func TestAParentMayNotLieAboutAFileThatIsStoredAlready(t *testing.T) {
+	p := parentOf(archive2)
+	lies["a twin's wrong BLAKE3"](p)
+	r := p.child(t)
+	tk.OK(t, r.Trees.Pack(t.Context(), storetest.FileOf(archive1, "LICENSE")))
+	tk.Must(takeFiles(r, archive2))
+	givesTree(r, archive2)
 }

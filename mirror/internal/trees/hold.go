@@ -7,12 +7,11 @@ import (
 	"io"
 	"slices"
 
-	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
-
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/codec/frames"
 	"github.com/planton-mirror/planton-mirror/internal/codec/tree"
+	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/blobs"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/filecache"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/store"
@@ -46,12 +45,8 @@ func (t *Trees) StoreFile(ctx context.Context, file tree.Member, write func(io.W
 	}
 	defer plain.Discard()
 	plain.Park() // a delta's base and the zstd need room too
-	got, err := file.Sums().WithoutBlake3().Write(plain, write)
-	if err != nil {
-		return blobs.Object{}, fmt.Errorf("%s: %w", file.Path, err)
-	}
-	if got != file.Sums() {
-		return blobs.Object{}, fault.Corrupt("the list of files gives %s the BLAKE3 of other bytes", file.Path)
+	if err := writeListed(plain, file, write); err != nil {
+		return blobs.Object{}, err
 	}
 
 	encoded, err := t.encodeQuickly(ctx, file.Blob(), plain)
@@ -59,7 +54,7 @@ func (t *Trees) StoreFile(ctx context.Context, file tree.Member, write func(io.W
 		return blobs.Object{}, err
 	}
 	defer encoded.Discard()
-	if err := prove(encoded, got); err != nil {
+	if err := prove(encoded, file.Sums()); err != nil {
 		return blobs.Object{}, err
 	}
 	placed, err := t.blobs.Place(ctx, encoded.Object)
@@ -74,6 +69,18 @@ func (t *Trees) StoreFile(ctx context.Context, file tree.Member, write func(io.W
 	return placed, nil
 }
 
+// writeListed passes to w what write writes, and fails unless that has both of the digests that a list gives it.
+func writeListed(w io.Writer, file tree.Member, write func(io.Writer) error) error {
+	got, err := file.Sums().WithoutBlake3().Write(w, write)
+	if err != nil {
+		return fmt.Errorf("%s: %w", file.Path, err)
+	}
+	if got != file.Sums() {
+		return fault.Corrupt("the list of files gives %s the BLAKE3 of other bytes", file.Path)
+	}
+	return nil
+}
+
 func prove(encoded blobs.Encoded, want verify.Sums) error {
 	_, err := want.Write(io.Discard, func(w io.Writer) error {
 		return frames.Expand(w, io.NewSectionReader(encoded.File, 0, encoded.Object.Blob.Size), want.Blob.Size)
@@ -81,7 +88,8 @@ func prove(encoded blobs.Encoded, want verify.Sums) error {
 	return err
 }
 
-// Stored returns an object that the store has of a file, and that matches its key. It is absent if there is none.
+// Stored returns an object that the store has of a file, and that yields both of its digests.
+// It is absent if there is none.
 func (t *Trees) Stored(ctx context.Context, file tree.Member) (blobs.Object, error) {
 	objects, err := t.blobs.Members(ctx, file.Digest)
 	if err != nil {
@@ -91,11 +99,18 @@ func (t *Trees) Stored(ctx context.Context, file tree.Member) (blobs.Object, err
 		if o.Kind == blobs.Tree {
 			continue
 		}
-		if err := t.blobs.Check(ctx, o); !blobs.Lost(err) {
+		if err := t.proveStored(ctx, o, file); !blobs.Lost(err) {
 			return o, err
 		}
 	}
 	return blobs.Object{}, fault.Absent("the store does not hold %s", file.Path)
+}
+
+func (t *Trees) proveStored(ctx context.Context, o blobs.Object, file tree.Member) error {
+	if err := t.blobs.Check(ctx, o); err != nil { // Decode may read the cache's copy
+		return err
+	}
+	return writeListed(io.Discard, file, func(w io.Writer) error { return t.blobs.Decode(ctx, w, o, file.Blob()) })
 }
 
 // Holding returns the objects of an archive that came as its files: its tree, and one for each file.

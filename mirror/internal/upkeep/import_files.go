@@ -4,11 +4,11 @@ import (
 	"context"
 	"io"
 
-	"github.com/planton-mirror/planton-mirror/internal/base/assetkind"
-
 	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/base/assetkind"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/codec/tree"
+	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/bundle"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/blobs"
@@ -20,6 +20,12 @@ type fileImport struct {
 	report *wire.Report
 	// trees are those read so far, by their archives.
 	trees map[artifact.Blob]tree.Tree
+	// stored are the files that the bundle has carried, and the store has with these very sums.
+	stored map[verify.Sums]bool
+}
+
+func newFileImport(u *Upkeep, report *wire.Report) *fileImport {
+	return &fileImport{upkeep: u, report: report, trees: map[artifact.Blob]tree.Tree{}, stored: map[verify.Sums]bool{}}
 }
 
 // add takes a tree, or one of the files that follow it.
@@ -36,19 +42,19 @@ func (f *fileImport) add(ctx context.Context, o bundle.Object, body io.Reader) (
 		f.report.Add("stored", o.Size)
 		return o.Decode(w, body, f.upkeep.rebuilder(ctx, o))
 	})
-	return err
+	if err != nil {
+		return err
+	}
+	f.stored[file.Sums()] = true
+	return nil
 }
 
-// finish stores each tree, once all its files are there.
+// finish stores each tree, if the bundle has carried all its files.
 func (f *fileImport) finish(ctx context.Context) error {
 	for archive, files := range f.trees {
 		for _, file := range files.Files() {
-			_, err := f.upkeep.Trees.Stored(ctx, file)
-			if blobs.Lost(err) {
+			if !f.stored[file.Sums()] {
 				return fault.Corrupt("the bundle lists %s in %s, and does not carry it", file.Path, archive.Digest)
-			}
-			if err != nil {
-				return err
 			}
 		}
 		whole, err := newExaminer(f.upkeep.Blobs).examine(ctx, archive.Digest)

@@ -124,3 +124,18 @@ func TestAnImportRefusesAFileOverMaxContentSize(t *testing.T) {
 	_, err := asFiles(tools1).importInto(testrig.New(t, "max-content-size: 30KB"))
 	tk.Is(t, err, artifact.ErrRefused, "tool", "max-content-size")
 }
+
+func TestABundleMayNotLieAboutAFileThatIsHereAlready(t *testing.T) {
+	for name, lie := range map[string]func(*treeBundle){
+		"a wrong BLAKE3":    func(b *treeBundle) { b.entry("LICENSE").Blake3 = tools1.File("tool").Blake3 },
+		"it is not carried": func(b *treeBundle) { delete(b.carried, "LICENSE") },
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := testrig.New(t, "")
+			tk.Must(asFiles(tools1).importInto(r))
+			b := asFiles(tools2)
+			lie(b)
+			b.isRefusedBy(r, "LICENSE")
+		})
+	}
+}

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
-	"github.com/planton-mirror/planton-mirror/internal/codec/tree"
 	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/bundle"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
@@ -20,7 +19,7 @@ func (u *Upkeep) importObjects(ctx context.Context, b *bundle.Reader, report *wi
 	for _, r := range b.Records {
 		named[r.Content.Digest] = append(named[r.Content.Digest], r)
 	}
-	files := &fileImport{upkeep: u, report: report, trees: map[artifact.Blob]tree.Tree{}}
+	files := newFileImport(u, report)
 	err := b.Each(func(o bundle.Object, body io.Reader) error {
 		if o.IsFile() || o.Encoding == bundle.Tree {
 			return files.add(ctx, o, body)
