@@ -22,11 +22,29 @@ const alonePrefix = "unpacked/"
 
 // StoreAlone stores the tree of an archive whose files are stored, and that will not be itself.
 func (t *Trees) StoreAlone(ctx context.Context, files tree.Tree) (blobs.Object, error) {
+	if err := checkEmptyFiles(files); err != nil {
+		return blobs.Object{}, err
+	}
 	if err := store.PutJSON(ctx, t.blobs.Store, alonePrefix+files.Archive.Hex(), struct{}{}); err != nil {
 		return blobs.Object{}, err
 	}
 	return t.storeTree(ctx, files)
 }
+
+// checkEmptyFiles checks the lines of a list for which no bytes are sent.
+func checkEmptyFiles(files tree.Tree) error {
+	for _, m := range files.Members {
+		if !m.IsFile() || m.Size > 0 {
+			continue
+		}
+		if err := writeListed(io.Discard, m, writeNothing); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func writeNothing(io.Writer) error { return nil }
 
 func (t *Trees) storeTree(ctx context.Context, files tree.Tree) (blobs.Object, error) {
 	text := files.Encode()

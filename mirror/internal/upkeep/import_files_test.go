@@ -139,3 +139,9 @@ func TestABundleMayNotLieAboutAFileThatIsHereAlready(t *testing.T) {
 		})
 	}
 }
+
+func TestABundleMayNotListOtherBytesAsAnEmptyFile(t *testing.T) {
+	b := asFiles(tools1)
+	b.entry("empty").Digest = tools2.File("tool").Digest
+	b.isRefusedBy(testrig.New(t, ""), "empty")
+}
