@@ -8,12 +8,11 @@ import (
 	"slices"
 	"time"
 
-	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
-
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/codec/frames"
 	"github.com/planton-mirror/planton-mirror/internal/codec/packed"
+	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/blobs"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/filecache"
@@ -33,6 +32,9 @@ var errExtracted = fault.Absent("the rest of the archive is not needed")
 // extract caches one file from its archive.
 func (t *Trees) extract(ctx context.Context, item wire.Item) error {
 	want := item.Blob()
+	if want.Size == 0 {
+		return t.blobs.CacheFile(ctx, want, writeNothing) // the store has none of those, and may lack the archive
+	}
 	_, err := t.unpack(ctx, item.Record, func(_ string, size int64, body io.Reader) (verify.Sums, error) {
 		// The path may be a hard link, or occur twice, so the bytes decide.
 		if size != want.Size {

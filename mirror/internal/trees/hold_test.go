@@ -74,3 +74,9 @@ func TestAnArchiveMayAlsoBeAFileOfAnother(t *testing.T) {
 	f.YieldsFiles(v1)
 	f.YieldsFiles(outer)
 }
+
+func TestAnEmptyFileNeedsNoArchive(t *testing.T) {
+	f := holding(t)
+	f.CommitFiles(v1)
+	f.gives(storetest.FileOf(v1, "empty"))
+}
