@@ -25,10 +25,29 @@ func (t *Trees) StoreAlone(ctx context.Context, files tree.Tree) (blobs.Object, 
 	if err := checkEmptyFiles(files); err != nil {
 		return blobs.Object{}, err
 	}
+	if err := t.checkAgainstStored(ctx, files); err != nil {
+		return blobs.Object{}, err
+	}
 	if err := store.PutJSON(ctx, t.blobs.Store, alonePrefix+files.Archive.Hex(), struct{}{}); err != nil {
 		return blobs.Object{}, err
 	}
 	return t.storeTree(ctx, files)
+}
+
+// checkAgainstStored refuses a second list for one archive. Only the archive can say which is right.
+func (t *Trees) checkAgainstStored(ctx context.Context, files tree.Tree) error {
+	first, err := t.stored(ctx, files.Archive)
+	if blobs.Lost(err) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	if !slices.Equal(first.Members, files.Members) {
+		const format = "the mirror holds another list of the files in %s: bring the archive itself"
+		return fault.New(fault.ErrConflict, format, files.Archive)
+	}
+	return nil
 }
 
 // checkEmptyFiles checks the lines of a list for which no bytes are sent.

@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/codec/tree"
 	"github.com/planton-mirror/planton-mirror/internal/test/fakehub"
 	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
@@ -79,4 +80,14 @@ func TestAnEmptyFileNeedsNoArchive(t *testing.T) {
 	f := holding(t)
 	f.CommitFiles(v1)
 	f.gives(storetest.FileOf(v1, "empty"))
+}
+
+func TestAnArchiveKeepsItsFirstList(t *testing.T) {
+	f := holding(t)
+	f.CommitFiles(v1)
+	short := v1.Tree()
+	short.Members = short.Members[1:]
+	_, err := f.trees.StoreAlone(t.Context(), short)
+	tk.Is(t, err, fault.ErrConflict, "another list")
+	f.YieldsFiles(v1)
 }

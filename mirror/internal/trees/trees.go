@@ -12,11 +12,10 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
-	"github.com/planton-mirror/planton-mirror/internal/base/memo"
-
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/assetkind"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
+	"github.com/planton-mirror/planton-mirror/internal/base/memo"
 	"github.com/planton-mirror/planton-mirror/internal/codec/tree"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/deltabase"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/blobs"
@@ -94,11 +93,7 @@ func (t *Trees) Archives(ctx context.Context, records []artifact.Record) []delta
 }
 
 func (t *Trees) storedOrDerived(ctx context.Context, r artifact.Record) (tree.Tree, error) {
-	objects, err := t.blobs.Members(ctx, r.Content.Digest)
-	if err != nil {
-		return tree.Tree{}, err
-	}
-	found, err := t.Read(ctx, objects)
+	found, err := t.stored(ctx, r.Content.Digest)
 	if !blobs.Lost(err) {
 		return found, err
 	}
@@ -111,6 +106,14 @@ func (t *Trees) storedOrDerived(ctx context.Context, r artifact.Record) (tree.Tr
 		return found, nil // it can be derived again
 	}
 	return found, err
+}
+
+func (t *Trees) stored(ctx context.Context, archive artifact.Digest) (tree.Tree, error) {
+	objects, err := t.blobs.Members(ctx, archive)
+	if err != nil {
+		return tree.Tree{}, err
+	}
+	return t.Read(ctx, objects)
 }
 
 // Read returns the first sound tree among an archive's members.
