@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/base/assetkind"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/blobs"
 )
@@ -24,6 +25,11 @@ func (in *Ingest) store(ctx context.Context, s *Staged) (blobs.Object, error) {
 	}
 	if err := in.blobs.Put(ctx, placed, s.data); err != nil {
 		return blobs.Object{}, err
+	}
+	if assetkind.Of(s.Record.Name).HasFiles() && placed.Kind == blobs.Original {
+		if err := in.trees.Supersede(ctx, placed.Content); err != nil {
+			return blobs.Object{}, err
+		}
 	}
 	if s.plain != nil {
 		in.blobs.WarmContent(s.Record.Content, s.plain)

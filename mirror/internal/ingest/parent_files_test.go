@@ -145,3 +145,22 @@ func TestAParentMayNotLieAboutAFileThatIsStoredAlready(t *testing.T) {
 	tk.Must(takeFiles(r, archive2))
 	givesTree(r, archive2)
 }
+
+func TestTheArchiveCorrectsAListThatCameBeforeIt(t *testing.T) {
+	p := parentOf(archive2)
+	p.listed.Members = p.listed.Members[1:]
+	r := p.child(t)
+	held := tk.Must(takeFiles(r, archive2))
+	tk.Must(r.Ingest.Tree(t.Context(), held))
+	tk.OK(t, r.Ingest.Restore(t.Context(), held))
+	givesTree(r, archive2)
+}
+
+func TestFilesNoLongerStandInForAnArchiveThatHasCome(t *testing.T) {
+	r := parentOf(archive2).child(t)
+	held := tk.Must(takeFiles(r, archive2))
+	tk.OK(t, r.Ingest.Restore(t.Context(), held))
+	givesTree(r, archive2)
+	_, err := r.Trees.Holding(t.Context(), held.Content.Digest)
+	tk.Is(t, err, artifact.ErrAbsent)
+}

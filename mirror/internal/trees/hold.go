@@ -3,6 +3,7 @@ package trees
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -32,6 +33,32 @@ func (t *Trees) StoreAlone(ctx context.Context, files tree.Tree) (blobs.Object, 
 		return blobs.Object{}, err
 	}
 	return t.storeTree(ctx, files)
+}
+
+// Supersede is called once an archive itself is stored. If its files came before it, they are a cache from now on,
+// and their list, which was taken on trust, gives way to the one that will be derived.
+func (t *Trees) Supersede(ctx context.Context, archive artifact.Digest) error {
+	_, err := t.blobs.Store.Stat(ctx, alonePrefix+archive.Hex())
+	if errors.Is(err, artifact.ErrAbsent) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	defer t.known.Forget(archive)
+	objects, err := t.blobs.Members(ctx, archive)
+	if err != nil {
+		return err
+	}
+	for _, o := range objects {
+		if o.Kind != blobs.Tree {
+			continue // the archive is also a file of another
+		}
+		if err := t.blobs.Delete(ctx, o); err != nil {
+			return err
+		}
+	}
+	return t.blobs.Store.Delete(ctx, alonePrefix+archive.Hex())
 }
 
 // checkAgainstStored refuses a second list for one archive. Only the archive can say which is right.
