@@ -6,9 +6,8 @@ import (
 	"io"
 	"slices"
 
-	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
-
 	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/deltabase"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/blobs"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/supply"
@@ -26,6 +25,7 @@ func (in *Ingest) asFiles(ctx context.Context, parent supply.Mirror, r artifact.
 	if err != nil && !errors.Is(err, artifact.ErrAbsent) {
 		in.log.Warn("cannot take an archive from the parent as files", "name", r.Name, "error", err)
 	}
+	r.Blake3 = artifact.Blake3{} // only the archive could prove the parent's
 	return &Staged{Record: r, stored: objects}, err == nil
 }
 

@@ -164,3 +164,8 @@ func TestFilesNoLongerStandInForAnArchiveThatHasCome(t *testing.T) {
 	_, err := r.Trees.Holding(t.Context(), held.Content.Digest)
 	tk.Is(t, err, artifact.ErrAbsent)
 }
+
+func TestAChildDoesNotVouchForTheBlake3OfAnArchiveThatItHasNotSeen(t *testing.T) {
+	r := parentOf(archive2).child(t)
+	tk.Equal(t, "the BLAKE3", tk.Must(takeFiles(r, archive2)).Blake3, artifact.Blake3{})
+}

@@ -29,7 +29,8 @@ func (u *Upkeep) Import(ctx context.Context, body io.Reader, keys bundle.Keys, a
 	if err != nil {
 		return report, err
 	}
-	if err := u.importObjects(ctx, b, &report); err != nil {
+	computed, err := u.importObjects(ctx, b, &report)
+	if err != nil {
 		return report, err
 	}
 	if err := u.dropReplaced(ctx, b.Inventory); err != nil {
@@ -40,6 +41,7 @@ func (u *Upkeep) Import(ctx context.Context, body io.Reader, keys bundle.Keys, a
 		return report, err
 	}
 	for _, r := range b.Records {
+		r.Blake3 = computed[r.Content] // the sender's is not taken on trust, and clients can do without
 		if err := u.importRecord(ctx, plan, r, actor, &report); err != nil {
 			return report, err
 		}

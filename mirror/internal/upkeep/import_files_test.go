@@ -145,3 +145,9 @@ func TestABundleMayNotListOtherBytesAsAnEmptyFile(t *testing.T) {
 	b.entry("empty").Digest = tools2.File("tool").Digest
 	b.isRefusedBy(testrig.New(t, ""), "empty")
 }
+
+func TestAnImportDoesNotVouchForTheBlake3OfAnArchiveThatItHasNotSeen(t *testing.T) {
+	r := testrig.New(t, "")
+	tk.Must(asFiles(tools1).importInto(r))
+	tk.Equal(t, "the BLAKE3", tk.Must(r.Catalog.Lookup(t.Context(), tools1.Name)).Blake3, artifact.Blake3{})
+}

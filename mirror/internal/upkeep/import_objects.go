@@ -14,7 +14,11 @@ import (
 )
 
 // importObjects stores the content of each of a bundle's objects, unless the store has it sound already.
-func (u *Upkeep) importObjects(ctx context.Context, b *bundle.Reader, report *wire.Report) error {
+// It returns the BLAKE3 of each content that it has read.
+func (u *Upkeep) importObjects(
+	ctx context.Context, b *bundle.Reader, report *wire.Report,
+) (map[artifact.Blob]artifact.Blake3, error) {
+	computed := map[artifact.Blob]artifact.Blake3{}
 	named := map[artifact.Digest][]artifact.Record{}
 	for _, r := range b.Records {
 		named[r.Content.Digest] = append(named[r.Content.Digest], r)
@@ -36,13 +40,14 @@ func (u *Upkeep) importObjects(ctx context.Context, b *bundle.Reader, report *wi
 		if err := u.Ingest.Store(ctx, staged); err != nil {
 			return err
 		}
+		computed[o.Content] = staged.Record.Blake3
 		report.Add("stored", o.Size)
 		return nil
 	})
 	if err != nil {
-		return err
+		return nil, err
 	}
-	return files.finish(ctx)
+	return computed, files.finish(ctx)
 }
 
 // holdsImported reports whether the store has a sound object that gives all that o does.

@@ -73,3 +73,10 @@ func TestAnImportPinsWhatTheMirrorHadFetchedItself(t *testing.T) {
 	pin, _ := tk.Must(r.Catalog.Decisions()).Get(wire.Pin, held.Content.Digest.String())
 	tk.Equal(t, "who pinned it", pin.Actor, "import")
 }
+
+func TestAnImportRecordsTheBlake3OfWhatItRead(t *testing.T) {
+	r := testrig.New(t, "")
+	tk.Must(importBundle(r, "the first", "the first"))
+	want := tk.Must(verify.Copy(io.Discard, strings.NewReader("the first"))).Blake3
+	tk.Equal(t, "the BLAKE3", tk.Must(r.Catalog.Lookup(t.Context(), tk.Name(importName))).Blake3, want)
+}
