@@ -84,3 +84,10 @@ func TestTheKeysOfFormat2StayOutOfFormat1(t *testing.T) {
 	inv.Earlier = []bundle.Held{{Record: record}}
 	tk.Lacks(t, string(tk.Must(json.Marshal(inv))), `"in"`, `"baseIn"`, `"asFiles"`)
 }
+
+func TestOnlyAnArchiveMayComeAsATree(t *testing.T) {
+	inv := withTree()
+	inv.Records[0].Name = tk.Name("acme/tools/v2.0.0/tool.gz")
+	_, err := reread(t, inv)
+	tk.Is(t, err, artifact.ErrCorrupt, "without its content")
+}

@@ -50,9 +50,11 @@ func (inv *Inventory) checkContent() error {
 		}
 		have[o.Named()] = true
 	}
+	asFiles := inv.AsFiles()
 	for _, r := range inv.Records {
+		formFits := assetkind.Of(r.Name).HasFiles() || !asFiles[r.Content]
 		originalFits := assetkind.Of(r.Name).Gzipped() || r.Original == r.Content
-		if r.Name.IsZero() || !have[r.Content] || !originalFits {
+		if r.Name.IsZero() || !have[r.Content] || !formFits || !originalFits {
 			return fault.Corrupt("the inventory names %q without its content", r.Name)
 		}
 	}
