@@ -6,10 +6,9 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
-
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/codec/delta"
+	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/deltabase"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/derive"
 )
@@ -65,20 +64,27 @@ func (a *API) bases(r *request) ([]wire.Item, error) {
 		if err != nil {
 			return nil, invalid(err)
 		}
-		record, err := a.Policy.ByDigest(r.caller, place.Content)
-		if err != nil {
-			continue
-		}
-		if place.File.IsZero() {
-			bases = append(bases, wire.Item{Record: record})
-			continue
-		}
-		held, _ := a.Trees.Of(r.Context(), record) // one that cannot be read has no files
-		if file, ok := held.File(place.File); ok {
-			bases = append(bases, wire.Item{Record: record, File: file})
+		if base, err := a.baseAt(r, place); err == nil {
+			bases = append(bases, base)
 		}
 	}
 	return bases, nil
+}
+
+// baseAt fetches nothing: a base that the store has lost is not worth a download.
+func (a *API) baseAt(r *request, place wire.Place) (wire.Item, error) {
+	record, err := a.Policy.ByDigest(r.caller, place.Content)
+	if err != nil {
+		return wire.Item{}, err
+	}
+	if place.File.IsZero() {
+		return wire.Item{Record: record}, nil
+	}
+	files, err := a.Trees.Of(r.Context(), record)
+	if err != nil {
+		return wire.Item{}, err
+	}
+	return a.fileIn(r, record, files, place.File)
 }
 
 // fleetFactor is how much longer the first to want a delta may wait for it, since it then serves all who follow.

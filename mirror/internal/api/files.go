@@ -5,11 +5,11 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
-
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
+	"github.com/planton-mirror/planton-mirror/internal/codec/tree"
 	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
+	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/blobs"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/filecache"
 )
@@ -49,13 +49,18 @@ func (a *API) itemAt(r *request) (wire.Item, error) {
 	if err != nil {
 		return wire.Item{}, err
 	}
+	return a.fileIn(r, record, files, digest)
+}
+
+// fileIn returns a file of an archive that the caller may read, unless the file itself is blocked.
+func (a *API) fileIn(r *request, record artifact.Record, files tree.Tree, digest artifact.Digest) (wire.Item, error) {
 	file, ok := files.File(digest)
 	if !ok {
 		return wire.Item{}, fault.Absent("%s holds no file with %s", record.Name, digest)
 	}
 	asContent := record
 	asContent.Content = file.Blob()
-	return wire.Item{Record: record, File: file}, a.Policy.Check(r.caller, asContent) // it may be blocked itself
+	return wire.Item{Record: record, File: file}, a.Policy.Check(r.caller, asContent)
 }
 
 // file serves one of an archive's files: packed, as zstd or plain, whichever is the first that the client accepts.

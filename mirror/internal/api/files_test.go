@@ -193,3 +193,9 @@ func TestALostArchiveIsFetchedAgainForItsTreeOrAFile(t *testing.T) {
 	carries(t, s.ask("", getFile(archive1, "tool")), archive1.File("tool"), "")
 	tk.Equal(t, "downloads", s.Hub.Downloads(archive1.Name), 1)
 }
+
+func TestABlockedFileIsNoBase(t *testing.T) {
+	s := withArchives(t, archive1, archive2)
+	s.blockFile(archive1, "tool")
+	s.expect(admin, getToolDelta(archive2, archive1)+"&patient=true", 204)
+}
