@@ -6,7 +6,6 @@ import (
 	"io"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
-
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/codec/tree"
 	"github.com/planton-mirror/planton-mirror/internal/codec/unpack"
@@ -23,14 +22,11 @@ func (t *Trees) derive(ctx context.Context, r artifact.Record) (tree.Tree, error
 		}
 		return t.cacheInPassing(size, body)
 	})
-	if _, isUnreadable := errors.AsType[*unreadable](err); isUnreadable {
-		return tree.Tree{}, noTree(r, err)
-	}
 	if err != nil {
 		return tree.Tree{}, err
 	}
 	if err := found.Valid(); err != nil {
-		return tree.Tree{}, noTree(r, err)
+		return tree.Tree{}, &unusable{err}
 	}
 	return found, nil
 }
@@ -46,10 +42,10 @@ func (t *Trees) cacheInPassing(size int64, body io.Reader) (verify.Sums, error) 
 	return sums, err
 }
 
-// unreadable is the fault of an archive that is stored as it was published, and that nobody could unpack.
-type unreadable struct{ error }
+// unusable is the fault of an archive that is stored as it was published, and of which nobody could make a tree.
+type unusable struct{ error }
 
-func (u *unreadable) Unwrap() error { return u.error }
+func (u *unusable) Unwrap() error { return u.error }
 
 // unpack passes each of an archive's files to read.
 func (t *Trees) unpack(ctx context.Context, r artifact.Record, read unpack.Reader) (tree.Tree, error) {
@@ -68,7 +64,7 @@ func (t *Trees) unpack(ctx context.Context, r artifact.Record, read unpack.Reade
 			return read(name, size, stoppable{ctx, body})
 		})
 	if errors.Is(err, artifact.ErrCorrupt) || errors.Is(err, artifact.ErrRefused) {
-		return found, &unreadable{err}
+		return found, &unusable{err}
 	}
 	return found, err
 }

@@ -33,8 +33,16 @@ type Trees struct {
 
 // answer is an archive's tree, or why it has none.
 type answer struct {
-	tree tree.Tree
-	err  error
+	tree   tree.Tree
+	whyNot *unusable
+}
+
+// about returns the answer for one of the archive's names.
+func (a answer) about(r artifact.Record) (tree.Tree, error) {
+	if a.whyNot != nil {
+		return tree.Tree{}, noTree(r, a.whyNot)
+	}
+	return a.tree, nil
 }
 
 // knownFor is how long an answer is kept. After that, a tree that gc has removed is stored again.
@@ -65,14 +73,15 @@ func (t *Trees) Of(ctx context.Context, r artifact.Record) (tree.Tree, error) {
 	archive := r.Content.Digest
 	for {
 		if a, ok := t.known.Get(archive); ok {
-			return a.tree, a.err
+			return a.about(r)
 		}
 		err := t.group.Share(ctx, "tree "+archive.Hex(), func(ctx context.Context) error {
 			found, err := t.storedOrDerived(ctx, r)
-			if err != nil && !errors.Is(err, ErrNoTree) {
+			whyNot, isUnusable := errors.AsType[*unusable](err)
+			if err != nil && !isUnusable {
 				return err
 			}
-			t.known.Put(archive, answer{found, err}, knownFor)
+			t.known.Put(archive, answer{tree: found, whyNot: whyNot}, knownFor)
 			return nil
 		})
 		if err != nil {

@@ -139,3 +139,14 @@ func TestOnlyArchivesWithTreesAreBases(t *testing.T) {
 	tk.Equal(t, "bases", len(bases), 1)
 	tk.Equal(t, "the base", bases[0].Record.Name, v1.Name)
 }
+
+func TestAnErrorDoesNotGiveAwayAnotherNameOfTheSameBytes(t *testing.T) {
+	secret := cut(v1)
+	public := secret
+	public.Name = tk.Name("acme/public/v1/a.tar.gz")
+	f := holding(t, secret, public)
+	_, err := f.trees.Of(t.Context(), secret.Record())
+	tk.Is(t, err, trees.ErrNoTree)
+	_, err = f.trees.Of(t.Context(), public.Record())
+	tk.Lacks(t, err.Error(), secret.Name.Source())
+}
