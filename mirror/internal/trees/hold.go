@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"time"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
@@ -35,10 +36,16 @@ func (t *Trees) StoreAlone(ctx context.Context, files tree.Tree) (blobs.Object, 
 	return t.storeTree(ctx, files)
 }
 
+// CameAlone returns when an archive's files last came without it. It is absent unless they did.
+func (t *Trees) CameAlone(ctx context.Context, archive artifact.Digest) (time.Time, error) {
+	note, err := t.blobs.Store.Stat(ctx, alonePrefix+archive.Hex())
+	return note.Modified, err
+}
+
 // Supersede is called once an archive itself is stored. If its files came before it, they are a cache from now on,
 // and their list, which was taken on trust, gives way to the one that will be derived.
 func (t *Trees) Supersede(ctx context.Context, archive artifact.Digest) error {
-	_, err := t.blobs.Store.Stat(ctx, alonePrefix+archive.Hex())
+	_, err := t.CameAlone(ctx, archive)
 	if errors.Is(err, artifact.ErrAbsent) {
 		return nil
 	}
@@ -180,7 +187,7 @@ func (t *Trees) proveStored(ctx context.Context, o blobs.Object, file tree.Membe
 // Holding returns the objects of an archive that came as its files: its tree, and one for each file.
 // It is lost unless all are there, and not known to be damaged.
 func (t *Trees) Holding(ctx context.Context, archive artifact.Digest) ([]blobs.Object, error) {
-	if _, err := t.blobs.Store.Stat(ctx, alonePrefix+archive.Hex()); err != nil {
+	if _, err := t.CameAlone(ctx, archive); err != nil {
 		return nil, err
 	}
 	own, err := t.blobs.Members(ctx, archive)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"path"
 	"slices"
+	"time"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
@@ -90,8 +91,11 @@ func (r *run) forgetCollected(ctx context.Context, s *survey) error {
 			return err
 		}
 		content, _ := artifact.ParseDigest(path.Base(note.Key)) // a key that is no digest has no objects
-		writtenSince := func(o blobs.Object) bool { return o.Modified.After(note.Modified) }
-		if !slices.ContainsFunc(s.holding(content), writtenSince) {
+		isBack, err := r.cameBack(ctx, s, content, note.Modified)
+		if err != nil {
+			return err
+		}
+		if !isBack {
 			continue
 		}
 		if err := r.upkeep.Blobs.Store.Delete(ctx, note.Key); err != nil {
@@ -99,6 +103,23 @@ func (r *run) forgetCollected(ctx context.Context, s *survey) error {
 		}
 	}
 	return nil
+}
+
+// cameBack reports whether content has been stored since a time, itself or as its files.
+func (r *run) cameBack(ctx context.Context, s *survey, content artifact.Digest, since time.Time) (bool, error) {
+	writtenSince := func(o blobs.Object) bool { return o.Modified.After(since) }
+	if slices.ContainsFunc(s.objects[content], writtenSince) {
+		return true, nil
+	}
+	if !slices.ContainsFunc(s.holding(content), writtenSince) {
+		return false, nil
+	}
+	// A tree proves nothing: it may have been derived from an archive that was open, or cached.
+	came, err := r.upkeep.Trees.CameAlone(ctx, content)
+	if errors.Is(err, artifact.ErrAbsent) {
+		return false, nil
+	}
+	return came.After(since), err
 }
 
 // trimJournal removes the notes that are older than any index that is trusted.

@@ -3,6 +3,7 @@ package upkeep
 import (
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
@@ -163,4 +164,29 @@ func TestALostOnlyCopyIsReportedAndWanted(t *testing.T) {
 	c.fails("verify", artifact.ErrCorrupt, archive1.Name.String())
 	tk.Equal(t, "wants", c.wants(), "v1.0.0 missing")
 	tk.Equal(t, "held as files", c.asFiles(), "[]")
+}
+
+func TestATreeThatIsDerivedAfterGCDoesNotMakeItsArchiveMissing(t *testing.T) {
+	t.Parallel()
+	c := newCollector(t)
+	c.Commit(storetest.Whole(archive1))
+	collector := c.withNoIndex()
+	c.Before("put", "members/", func() {
+		collector.run("gc")
+		c.Clock.Advance(time.Minute)
+	})
+	tk.Must(c.upkeep.Trees.Of(t.Context(), archive1.Record()))
+	c.run("verify")
+}
+
+func TestTheLossOfFilesThatCameAfterGCIsNoticed(t *testing.T) {
+	t.Parallel()
+	c := newCollector(t)
+	c.CommitFiles(archive1)
+	c.run("gc")
+	c.Clock.Advance(time.Minute)
+	c.CommitFiles(archive1)
+	c.run("verify")
+	c.Remove(c.toolOf(archive1).Key())
+	c.fails("verify", artifact.ErrCorrupt, "missing")
 }
