@@ -56,8 +56,15 @@ func (u *Upkeep) holdings(ctx context.Context) (holdings, error) {
 		if err != nil {
 			return holdings{}, err
 		}
+		asFiles := false
+		if c.empty() && s.hasTree(r.Content.Digest) {
+			asFiles, err = u.holdsFiles(ctx, r.Content.Digest)
+		}
+		if err != nil {
+			return holdings{}, err
+		}
 		collectedAt, isCollected := collected[r.Content.Digest]
-		if c.empty() && isCollected && wanted[r.Name].Last.Before(collectedAt) {
+		if c.empty() && !asFiles && isCollected && wanted[r.Name].Last.Before(collectedAt) {
 			continue // nobody has missed it
 		}
 		if !c.usable() {
@@ -65,13 +72,6 @@ func (u *Upkeep) holdings(ctx context.Context) (holdings, error) {
 			if err != nil {
 				return holdings{}, err
 			}
-		}
-		asFiles := false
-		if c.empty() && s.hasTree(r.Content.Digest) {
-			asFiles, err = u.holdsFiles(ctx, r.Content.Digest)
-		}
-		if err != nil {
-			return holdings{}, err
 		}
 		if c.usable() || asFiles {
 			h.usable = append(h.usable, bundle.Held{Record: r, AsFiles: asFiles})

@@ -190,3 +190,12 @@ func TestTheLossOfFilesThatCameAfterGCIsNoticed(t *testing.T) {
 	c.Remove(c.toolOf(archive1).Key())
 	c.fails("verify", artifact.ErrCorrupt, "missing")
 }
+
+func TestFilesThatCameAfterGCAreInTheInventory(t *testing.T) {
+	t.Parallel()
+	c := newCollector(t)
+	c.CommitFiles(archive1)
+	c.run("gc")
+	c.CommitFiles(archive1)
+	tk.Equal(t, "held as files", c.asFiles(), "[v1.0.0]")
+}
