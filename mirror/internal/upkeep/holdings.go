@@ -76,8 +76,8 @@ func (u *Upkeep) holdings(ctx context.Context) (holdings, error) {
 		if c.usable() || asFiles {
 			h.usable = append(h.usable, bundle.Held{Record: r, AsFiles: asFiles})
 		}
-		if _, isWanted := wanted[r.Name]; asFiles && !isWanted {
-			continue // no client has needed the archive itself
+		if asFiles && !wanted[r.Name].Last.After(r.FirstSeen) {
+			continue // no client has needed the archive itself since its files came
 		}
 		loss := c.loss(r, isCollected)
 		if loss != "" && s.decisions.Blocked(r) == nil {

@@ -199,3 +199,12 @@ func TestFilesThatCameAfterGCAreInTheInventory(t *testing.T) {
 	c.CommitFiles(archive1)
 	tk.Equal(t, "held as files", c.asFiles(), "[v1.0.0]")
 }
+
+func TestFilesMeetAWantThatCameBeforeThem(t *testing.T) {
+	t.Parallel()
+	c := newCollector(t)
+	c.Activity.Want(archive1.Name)
+	c.Clock.Advance(time.Minute)
+	c.CommitFiles(archive1)
+	tk.Equal(t, "wants", c.wants(), "")
+}
