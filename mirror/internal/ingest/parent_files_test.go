@@ -12,6 +12,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/codec/tree"
 	"github.com/planton-mirror/planton-mirror/internal/test/fakehub"
 	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/blobs"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/ingest"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/storetest"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/testrig"
@@ -161,7 +162,7 @@ func TestFilesNoLongerStandInForAnArchiveThatHasCome(t *testing.T) {
 	held := tk.Must(takeFiles(r, archive2))
 	tk.OK(t, r.Ingest.Restore(t.Context(), held))
 	givesTree(r, archive2)
-	_, err := r.Trees.Holding(t.Context(), held.Content.Digest)
+	_, err := r.Trees.Holding(t.Context(), held.Content.Digest, func(blobs.Object) bool { return false })
 	tk.Is(t, err, artifact.ErrAbsent)
 }
 

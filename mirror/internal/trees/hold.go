@@ -185,8 +185,10 @@ func (t *Trees) proveStored(ctx context.Context, o blobs.Object, file tree.Membe
 }
 
 // Holding returns the objects of an archive that came as its files: its tree, and one for each file.
-// It is lost unless all are there, and not known to be damaged.
-func (t *Trees) Holding(ctx context.Context, archive artifact.Digest) ([]blobs.Object, error) {
+// It is lost unless all are there, and not known to be damaged. It first reads those that rehash picks.
+func (t *Trees) Holding(
+	ctx context.Context, archive artifact.Digest, rehash func(blobs.Object) bool,
+) ([]blobs.Object, error) {
 	if _, err := t.CameAlone(ctx, archive); err != nil {
 		return nil, err
 	}
@@ -200,15 +202,31 @@ func (t *Trees) Holding(ctx context.Context, archive artifact.Digest) ([]blobs.O
 	}
 	holding := slices.DeleteFunc(own, func(o blobs.Object) bool { return o.Kind != blobs.Tree || !t.blobs.Sound(o) })
 	for _, file := range files.Files() {
-		objects, err := t.blobs.Members(ctx, file.Digest)
+		o, err := t.soundCopy(ctx, file, rehash)
 		if err != nil {
 			return nil, err
 		}
-		i := slices.IndexFunc(objects, func(o blobs.Object) bool { return o.Kind != blobs.Tree && t.blobs.Sound(o) })
-		if i < 0 {
-			return nil, fault.Absent("the store has no sound copy of its file %s", file.Path)
-		}
-		holding = append(holding, objects[i])
+		holding = append(holding, o)
 	}
 	return holding, nil
+}
+
+func (t *Trees) soundCopy(ctx context.Context, file tree.Member, rehash func(blobs.Object) bool) (blobs.Object, error) {
+	objects, err := t.blobs.Members(ctx, file.Digest)
+	if err != nil {
+		return blobs.Object{}, err
+	}
+	for _, o := range objects {
+		if o.Kind == blobs.Tree {
+			continue
+		}
+		if rehash(o) {
+			if err := t.blobs.Check(ctx, o); !blobs.Lost(err) {
+				return o, err
+			}
+		} else if t.blobs.Sound(o) {
+			return o, nil
+		}
+	}
+	return blobs.Object{}, fault.Absent("the store has no sound copy of its file %s", file.Path)
 }

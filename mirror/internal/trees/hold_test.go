@@ -8,14 +8,17 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/codec/tree"
 	"github.com/planton-mirror/planton-mirror/internal/test/fakehub"
 	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/blobs"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/storetest"
 )
+
+func rehashAll(blobs.Object) bool { return true }
 
 func TestFilesStandInForTheirArchive(t *testing.T) {
 	f := holding(t)
 	f.CommitFiles(v1)
 	f.YieldsFiles(v1)
-	tk.Equal(t, "the tree and the files", len(tk.Must(f.trees.Holding(t.Context(), v1.Blob().Digest))), 4)
+	tk.Equal(t, "the tree and the files", len(tk.Must(f.trees.Holding(t.Context(), v1.Blob().Digest, rehashAll))), 4)
 }
 
 func TestOnlyAFileWithBothDigestsIsStored(t *testing.T) {
@@ -53,7 +56,7 @@ func TestAnArchiveIsNotHeldWithoutOneOfItsFiles(t *testing.T) {
 	f := holding(t)
 	f.CommitFiles(v1)
 	f.Remove(f.Member(tool.File.Digest).Key())
-	_, err := f.trees.Holding(t.Context(), v1.Blob().Digest)
+	_, err := f.trees.Holding(t.Context(), v1.Blob().Digest, rehashAll)
 	tk.Is(t, err, artifact.ErrAbsent, "tool")
 }
 
@@ -63,7 +66,7 @@ func TestDerivedFilesDoNotHoldTheirArchive(t *testing.T) {
 	for _, file := range v1.Tree().Files() {
 		tk.OK(t, f.trees.Pack(t.Context(), storetest.FileOf(v1, file.Path)))
 	}
-	_, err := f.trees.Holding(t.Context(), v1.Blob().Digest)
+	_, err := f.trees.Holding(t.Context(), v1.Blob().Digest, rehashAll)
 	tk.Is(t, err, artifact.ErrAbsent)
 }
 

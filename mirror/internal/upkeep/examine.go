@@ -42,6 +42,8 @@ type examiner struct {
 	found  map[artifact.Digest]condition
 }
 
+func rehashNone(blobs.Object) bool { return false }
+
 // newExaminer returns one that lists the store as it is now, and reads every object that it meets.
 func newExaminer(b *blobs.Blobs) *examiner {
 	return &examiner{

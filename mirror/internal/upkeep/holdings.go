@@ -58,7 +58,7 @@ func (u *Upkeep) holdings(ctx context.Context) (holdings, error) {
 		}
 		asFiles := false
 		if c.empty() && s.hasTree(r.Content.Digest) {
-			asFiles, err = u.holdsFiles(ctx, r.Content.Digest)
+			asFiles, err = u.holdsFiles(ctx, r.Content.Digest, e.rehash)
 		}
 		if err != nil {
 			return holdings{}, err

@@ -87,7 +87,7 @@ func (u *Upkeep) objectsOf(ctx context.Context, r artifact.Record) ([]blobs.Obje
 	if err != nil || len(objects) > 0 || !assetkind.Of(r.Name).HasFiles() {
 		return objects, err
 	}
-	objects, err = u.Trees.Holding(ctx, r.Content.Digest)
+	objects, err = u.Trees.Holding(ctx, r.Content.Digest, rehashNone)
 	if blobs.Lost(err) {
 		return nil, nil
 	}

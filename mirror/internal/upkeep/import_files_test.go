@@ -31,6 +31,7 @@ type treeBundle struct {
 	archive fakehub.Archive
 	record  artifact.Record
 	listed  tree.Tree
+	earlier []bundle.Held
 	// carried is the bytes that go for each of the archive's files, by path.
 	carried map[string][]byte
 }
@@ -52,6 +53,7 @@ func (b *treeBundle) importInto(r *testrig.Rig) (wire.Report, error) {
 	inv := bundle.NewInventory()
 	inv.Format = bundle.TreeFormat
 	inv.Records = []artifact.Record{b.record}
+	inv.Earlier = b.earlier
 	bodies := map[string][]byte{}
 	add := func(o bundle.Object, body []byte) {
 		o.Blob = verify.Bytes(body)
@@ -150,4 +152,15 @@ func TestAnImportDoesNotVouchForTheBlake3OfAnArchiveThatItHasNotSeen(t *testing.
 	r := testrig.New(t, "")
 	tk.Must(asFiles(tools1).importInto(r))
 	tk.Equal(t, "the BLAKE3", tk.Must(r.Catalog.Lookup(t.Context(), tools1.Name)).Blake3, artifact.Blake3{})
+}
+
+func TestAnImportSaysThatTheFilesWhichItBuildsOnAreDamaged(t *testing.T) {
+	r := testrig.New(t, "")
+	tk.Must(asFiles(tools1).importInto(r))
+	stored := tk.Must(r.Blobs.Members(t.Context(), tools1.File("tool").Digest))[0]
+	tk.WriteFile(t, r.Blobs.Path(stored.Key()), "damage")
+	b := asFiles(tools2)
+	b.earlier = []bundle.Held{{Record: tools1.Record(), AsFiles: true, Required: true}}
+	_, err := b.importInto(r)
+	tk.Is(t, err, artifact.ErrAbsent, tools1.Name.String(), wire.AskForRepair)
 }

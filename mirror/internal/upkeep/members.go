@@ -5,9 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
-
 	"github.com/planton-mirror/planton-mirror/mirror/internal/blobs"
 )
 
@@ -40,22 +40,39 @@ func (r *run) unwantedMembers(ctx context.Context, s *survey, needed reached) ([
 
 // verifyMembers rehashes a share of the trees and files. A damaged one is of no use, so a repair removes it.
 // It is then made again from its archive, or if it was the only copy, the archive shows as missing.
-func (r *run) verifyMembers(ctx context.Context, s *survey, fraction float64) error {
+func (r *run) verifyMembers(ctx context.Context, s *survey, suspects map[artifact.Digest]bool, fraction float64) error {
 	listed, err := r.upkeep.reach(ctx, s, s.archives())
 	if err != nil {
 		return err
 	}
-	for _, objects := range s.members {
+	inDoubt := r.upkeep.inDoubt(suspects)
+	for content, objects := range s.members {
 		for _, o := range objects {
-			if r.upkeep.Blobs.Sound(o) && rand.Float64() >= fraction {
+			if !inDoubt(o) && rand.Float64() >= fraction {
 				continue
 			}
 			if err := r.verifyMember(ctx, s, o, listed.archivesOf(o)); err != nil {
 				return err
 			}
 		}
+		if err := r.updateSuspicion(ctx, s, content, suspects[content]); err != nil {
+			return err
+		}
 	}
 	return nil
+}
+
+// updateSuspicion tells the other replicas whether a content's members are damaged.
+func (r *run) updateSuspicion(ctx context.Context, s *survey, content artifact.Digest, wasSuspect bool) error {
+	isDamaged := func(o blobs.Object) bool { return !r.upkeep.Blobs.Sound(o) }
+	if slices.ContainsFunc(s.members[content], isDamaged) {
+		r.upkeep.Activity.Suspect(content)
+		return nil
+	}
+	if !wasSuspect || len(s.records[content]) > 0 { // named content has other objects, which are read later
+		return nil
+	}
+	return r.upkeep.Activity.Clear(ctx, content)
 }
 
 func (r *run) verifyMember(ctx context.Context, s *survey, o blobs.Object, archives []artifact.Digest) error {
@@ -78,8 +95,9 @@ func (r *run) verifyMember(ctx context.Context, s *survey, o blobs.Object, archi
 }
 
 // holdsFiles reports whether an archive came as its files, and the store still has them all.
-func (u *Upkeep) holdsFiles(ctx context.Context, archive artifact.Digest) (bool, error) {
-	_, err := u.Trees.Holding(ctx, archive)
+// rehash picks the objects to read. The others are taken for sound.
+func (u *Upkeep) holdsFiles(ctx context.Context, archive artifact.Digest, rehash func(blobs.Object) bool) (bool, error) {
+	_, err := u.Trees.Holding(ctx, archive, rehash)
 	if blobs.Lost(err) {
 		return false, nil
 	}

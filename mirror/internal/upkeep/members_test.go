@@ -208,3 +208,23 @@ func TestFilesMeetAWantThatCameBeforeThem(t *testing.T) {
 	c.CommitFiles(archive1)
 	tk.Equal(t, "wants", c.wants(), "")
 }
+
+func TestEveryReplicaWantsWhatVerifyFoundDamagedInAnOnlyCopy(t *testing.T) {
+	t.Parallel()
+	for _, member := range []func(*collector, fakehub.Archive) blobs.Object{(*collector).treeOf, (*collector).toolOf} {
+		c := newCollector(t)
+		c.CommitFiles(archive1)
+		c.Damage(member(c, archive1).Key())
+		c.fails("verify", artifact.ErrCorrupt, archive1.Name.String(), "damaged")
+		tk.Equal(t, "wants", c.withNoIndex().wants(), "v1.0.0 missing")
+	}
+}
+
+func TestVerifyAlwaysReadsASuspectFileAndClearsIt(t *testing.T) {
+	t.Parallel()
+	c := newCollector(t)
+	c.CommitFiles(archive1)
+	c.Activity.Suspect(archive1.File("tool").Digest)
+	tk.Equal(t, "checked", c.runWith("verify", wire.Job{Fraction: 1e-9}).Totals["checked"].Count, 1)
+	tk.Equal(t, "suspects", len(tk.Must(c.Activity.Suspects(t.Context()))), 0)
+}

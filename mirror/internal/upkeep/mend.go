@@ -32,7 +32,7 @@ func (u *Upkeep) checkRequired(ctx context.Context, inv *bundle.Inventory) (dama
 		}
 		asFiles := false
 		if c.empty() {
-			asFiles, err = u.holdsFiles(ctx, h.Content.Digest)
+			asFiles, err = u.holdsFiles(ctx, h.Content.Digest, e.rehash)
 		}
 		if err != nil {
 			return nil, err

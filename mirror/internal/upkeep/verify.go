@@ -31,11 +31,11 @@ func (r *run) verify(ctx context.Context) error {
 	if err := r.forgetCollected(ctx, s); err != nil {
 		return err
 	}
-	if err := r.verifyMembers(ctx, s, fraction); err != nil {
-		return err
-	}
 	suspects, err := r.upkeep.Activity.Suspects(ctx)
 	if err != nil {
+		return err
+	}
+	if err := r.verifyMembers(ctx, s, suspects, fraction); err != nil {
 		return err
 	}
 	e := s.examiner(r.upkeep.Blobs, func(o blobs.Object) bool {
@@ -144,7 +144,7 @@ func (r *run) diagnoseAbsence(ctx context.Context, content artifact.Digest) (pro
 	if !errors.Is(err, artifact.ErrAbsent) {
 		return "", err
 	}
-	asFiles, err := r.upkeep.holdsFiles(ctx, content)
+	asFiles, err := r.upkeep.holdsFiles(ctx, content, rehashNone) // verifyMembers has read them
 	if asFiles || err != nil {
 		return "", err
 	}
