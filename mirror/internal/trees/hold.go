@@ -14,6 +14,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/codec/frames"
 	"github.com/planton-mirror/planton-mirror/internal/codec/tree"
 	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
+	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/blobs"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/filecache"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/store"
@@ -138,6 +139,31 @@ func (t *Trees) StoreFile(ctx context.Context, file tree.Member, write func(io.W
 	t.blobs.WarmContent(file.Blob(), plain)
 	t.blobs.Warm(placed, encoded.File)
 	return placed, nil
+}
+
+// StoreFrom stores one of an archive's files so that no collection under way takes it, if its bytes can be had here.
+func (t *Trees) StoreFrom(ctx context.Context, archive artifact.Record, digest artifact.Digest) error {
+	files, err := t.Of(ctx, archive)
+	if err != nil {
+		return err
+	}
+	file, ok := files.File(digest)
+	if !ok {
+		return fault.Absent("%s holds no file with %s", archive.Name, digest)
+	}
+	plain, err := t.Open(ctx, wire.Item{Record: archive, File: file})
+	if err != nil {
+		return err
+	}
+	defer plain.Close()
+	stored, err := t.StoreFile(ctx, file, func(w io.Writer) error {
+		_, err := io.Copy(w, plain)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return t.blobs.Confirm(ctx, stored, nil)
 }
 
 // writeListed passes to w what write writes, and fails unless that has both of the digests that a list gives it.

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/blobs"
 )
 
@@ -38,8 +39,7 @@ func (r *run) unwantedMembers(ctx context.Context, s *survey, needed reached) ([
 	return append(trees, files...), nil
 }
 
-// verifyMembers rehashes a share of the trees and files. A damaged one is of no use, so a repair removes it.
-// It is then made again from its archive, or if it was the only copy, the archive shows as missing.
+// verifyMembers rehashes a share of the trees and files, and all that are in doubt.
 func (r *run) verifyMembers(ctx context.Context, s *survey, suspects map[artifact.Digest]bool, fraction float64) error {
 	listed, err := r.upkeep.reach(ctx, s, s.archives())
 	if err != nil {
@@ -85,13 +85,45 @@ func (r *run) verifyMember(ctx context.Context, s *survey, o blobs.Object, archi
 		return err
 	}
 	if r.repairs() {
-		r.report.Add("repaired", o.Blob.Size)
-		return r.upkeep.Blobs.Delete(ctx, o)
+		return r.repairMember(ctx, s, o, archives)
 	}
 	for _, archive := range archives {
 		r.failEach(s.records[archive], fmt.Sprintf("%s in the store is damaged; 'verify --repair' mends it", o.Key()))
 	}
 	return nil
+}
+
+// repairMember removes a damaged member. One that is derived is made again when it is needed. An only
+// copy is stored again if its bytes can still be had, and otherwise its archive shows as missing.
+func (r *run) repairMember(ctx context.Context, s *survey, bad blobs.Object, archives []artifact.Digest) error {
+	if err := r.upkeep.Blobs.Delete(ctx, bad); err != nil {
+		return err
+	}
+	isOnlyFiles := func(archive artifact.Digest) bool { return len(s.objects[archive]) == 0 }
+	if slices.ContainsFunc(archives, isOnlyFiles) {
+		err := r.storeAgain(ctx, s, bad, archives)
+		if blobs.Lost(err) {
+			return nil // verifyContent sees to the archive
+		}
+		if err != nil {
+			return err
+		}
+	}
+	r.report.Add("repaired", bad.Blob.Size)
+	return nil
+}
+
+// storeAgain stores a file from the cache, or from any of the archives that hold it. A tree has no other source.
+func (r *run) storeAgain(ctx context.Context, s *survey, lost blobs.Object, archives []artifact.Digest) error {
+	for _, archive := range archives {
+		if lost.Kind == blobs.Tree || len(s.records[archive]) == 0 {
+			continue
+		}
+		if err := r.upkeep.Trees.StoreFrom(ctx, s.records[archive][0], lost.Content); !blobs.Lost(err) {
+			return err
+		}
+	}
+	return fault.Absent("nothing here can replace %s", lost.Key())
 }
 
 // holdsFiles reports whether an archive came as its files, and the store still has them all.

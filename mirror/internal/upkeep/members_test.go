@@ -10,6 +10,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/test/fakehub"
 	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/blobs"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/ingest"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/storetest"
 )
 
@@ -227,4 +228,43 @@ func TestVerifyAlwaysReadsASuspectFileAndClearsIt(t *testing.T) {
 	c.Activity.Suspect(archive1.File("tool").Digest)
 	tk.Equal(t, "checked", c.runWith("verify", wire.Job{Fraction: 1e-9}).Totals["checked"].Count, 1)
 	tk.Equal(t, "suspects", len(tk.Must(c.Activity.Suspects(t.Context()))), 0)
+}
+
+// offline returns a collector on a mirror that can fetch nothing again.
+func (c *collector) offline() *collector {
+	c.upkeep.Ingest = ingest.New(ingest.Options{Offline: true, Activity: c.Activity, Clock: c.Clock})
+	return c
+}
+
+func TestRepairTakesAnOnlyCopyFromAnotherVersionsArchive(t *testing.T) {
+	t.Parallel()
+	c := newCollector(t)
+	c.CommitFiles(archive2)
+	c.commitUnpacked(archive1)
+	c.Damage(c.Member(archive2.File("LICENSE").Digest).Key())
+	report := c.withNoIndex().offline().runWith("verify", wire.Job{Repair: true})
+	tk.Equal(t, "repaired", report.Totals["repaired"].Count, 1)
+	c.YieldsFiles(archive2)
+}
+
+func TestRepairTakesAnOnlyCopyFromTheCache(t *testing.T) {
+	t.Parallel()
+	c := newCollector(t).offline()
+	c.CommitFiles(archive1)
+	c.Damage(c.toolOf(archive1).Key())
+	c.runWith("verify", wire.Job{Repair: true})
+	c.YieldsFiles(archive1)
+}
+
+func TestALostOnlyCopyDoesNotCountAsRepaired(t *testing.T) {
+	t.Parallel()
+	for _, member := range []func(*collector, fakehub.Archive) blobs.Object{(*collector).treeOf, (*collector).toolOf} {
+		c := newCollector(t)
+		c.CommitFiles(archive1)
+		c.Damage(member(c, archive1).Key())
+		report, err := c.withNoIndex().offline().try("verify", wire.Job{Repair: true})
+		tk.Is(t, err, artifact.ErrCorrupt, archive1.Name.String(), wire.AskForRepair)
+		tk.Equal(t, "repaired", report.Totals["repaired"].Count, 0)
+		tk.Equal(t, "wants", c.wants(), "v1.0.0 missing")
+	}
 }
