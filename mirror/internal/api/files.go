@@ -91,6 +91,9 @@ func (a *API) openPacked(r *request, item wire.Item) (*filecache.File, bool) {
 		return nil, false
 	}
 	f, err := a.Trees.OpenPacked(r.Context(), item, r.patience(storePatience))
+	if err == nil && !r.patient() {
+		a.Derive.TakenWhole(item)
+	}
 	if !blobs.Lost(err) {
 		return f, err == nil
 	}

@@ -15,6 +15,7 @@ import (
 	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/blobs"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/store"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/storetest"
 )
 
@@ -198,4 +199,14 @@ func TestABlockedFileIsNoBase(t *testing.T) {
 	s := withArchives(t, archive1, archive2)
 	s.blockFile(archive1, "tool")
 	s.expect(admin, getToolDelta(archive2, archive1)+"&patient=true", 204)
+}
+
+func TestTakingAPackedComponentCountsAsAHabit(t *testing.T) {
+	s := newServer(t, "")
+	component := s.Hold("acme/tools/v1.0.0/tool.gz", fakehub.Gzip(tk.Data(1, 1000)))
+	tk.OK(t, s.Trees.Pack(t.Context(), wire.Item{Record: component}))
+	w := s.ask("", "GET "+remote.ContentPath(component, "")+remote.AskPacked)
+	tk.Equal(t, "the encoding", w.Header().Get("Content-Encoding"), wire.EncodingPacked)
+	tk.Eventually(t, "the mirror is idle", func() bool { return s.Derive.Pending() == 0 })
+	tk.Equal(t, "habits", len(tk.Must(store.Keys(t.Context(), s.Blobs.Store, "habits/", ""))), 1)
 }

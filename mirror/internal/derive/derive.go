@@ -14,8 +14,6 @@ import (
 	"golang.org/x/sync/semaphore"
 	"golang.org/x/time/rate"
 
-	"github.com/planton-mirror/planton-mirror/mirror/internal/catalog"
-
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/assetkind"
 	"github.com/planton-mirror/planton-mirror/internal/base/clock"
@@ -23,6 +21,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/deltabase"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/blobs"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/catalog"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/filecache"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/habits"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/metrics"
@@ -125,7 +124,7 @@ func (d *Deriver) Pack(item wire.Item, trusted bool) <-chan struct{} {
 	if !d.mayDemand(packJob(item), d.packsOnDemand) {
 		return nil
 	}
-	d.noteHabit(item, wire.Item{})
+	d.TakenWhole(item)
 	return d.queuePack(item, work.Wanted)
 }
 

@@ -3,16 +3,18 @@ package derive
 import (
 	"context"
 
-	"github.com/planton-mirror/planton-mirror/mirror/internal/work"
-
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/codec/delta"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/habits"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/work"
 )
 
 // A release has thousands of components, and a fleet uses a few. What it asked for
 // in one release it will ask for in the next, so that much is made ready as it arrives.
+
+// TakenWhole remembers that a client has asked for an item with no base.
+func (d *Deriver) TakenWhole(item wire.Item) { d.noteHabit(item, wire.Item{}) }
 
 // noteHabit remembers that a client has asked for a component: from a sibling, or with a zero base whole.
 func (d *Deriver) noteHabit(target, base wire.Item) {
