@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/planton-mirror/planton-mirror/internal/base/clock"
-
 	"github.com/planton-mirror/planton-mirror/internal/base/memo"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/store"
 )
@@ -64,7 +63,11 @@ func (b *Book) IsNews(h Habit) bool {
 // Note writes a habit down.
 func (b *Book) Note(ctx context.Context, h Habit) error {
 	defer b.listed.Forget(h.Source)
-	return store.PutJSON(ctx, b.store, h.key(), struct{}{})
+	err := store.PutJSON(ctx, b.store, h.key(), struct{}{})
+	if err != nil {
+		b.noted.Forget(h)
+	}
+	return err
 }
 
 // Of returns a source's habits, and removes those that have lapsed.

@@ -84,3 +84,12 @@ func TestNoAssetIsNamedLikeTheAbsenceOfABase(t *testing.T) {
 		t.Error("got a name that starts with a dash, want an error")
 	}
 }
+
+func TestAHabitThatCouldNotBeNotedIsStillNews(t *testing.T) {
+	r := storetest.New(t)
+	b := open(r)
+	b.IsNews(whole)
+	r.Fail("put", "habits/")
+	tk.Is(t, b.Note(t.Context(), whole), artifact.ErrUnavailable)
+	tk.Equal(t, "news", b.IsNews(whole), true)
+}
