@@ -81,6 +81,7 @@ func (c *chainer) chainAll(ctx context.Context) error {
 func (c *chainer) compactable() []artifact.Record {
 	s := c.survey
 	isSafe := func(o blobs.Object) bool { return !s.threatened(o) }
+	limit := min(int64(c.run.config.MaxDeltaSize), delta.MaxSize)
 	var firsts []artifact.Record
 	for content, objects := range s.objects {
 		if len(s.records[content]) == 0 {
@@ -90,7 +91,7 @@ func (c *chainer) compactable() []artifact.Record {
 			continue // gc is removing it
 		}
 		first := s.records[content][0]
-		if assetkind.Of(first.Name).Compactable() && first.Content.Size <= delta.MaxSize {
+		if assetkind.Of(first.Name).Compactable() && first.Content.Size <= limit {
 			firsts = append(firsts, first)
 		}
 	}

@@ -187,3 +187,11 @@ func TestDamagedContentStopsTheCompactionOfNoOther(t *testing.T) {
 	c.fails("compact", artifact.ErrCorrupt, toolV2.Record.Name.String())
 	tk.Equal(t, "bases", c.bases(toolV1, toolV2, toolV3), "- - 0")
 }
+
+func TestCompactMakesNoDeltaOverMaxDeltaSize(t *testing.T) {
+	t.Parallel()
+	c := newCollector(t, "max-delta-size=1KiB")
+	c.Commit(toolV1, toolV2)
+	c.run("compact")
+	tk.Lacks(t, c.Encodings(toolV2), "delta")
+}
