@@ -1,6 +1,7 @@
 package upkeep
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"slices"
@@ -41,7 +42,7 @@ func (u *Upkeep) Import(ctx context.Context, body io.Reader, keys bundle.Keys, a
 		return report, err
 	}
 	for _, r := range b.Records {
-		r.Blake3 = computed[r.Content] // the sender's is not taken on trust, and clients can do without
+		r.Blake3 = cmp.Or(computed[r.Content], u.knownBlake3(r.Content)) // the sender's is not taken on trust
 		if err := u.importRecord(ctx, plan, r, actor, &report); err != nil {
 			return report, err
 		}
@@ -54,6 +55,17 @@ func (u *Upkeep) Import(ctx context.Context, body io.Reader, keys bundle.Keys, a
 		u.Activity.Add(wire.Entry{Actor: actor, Action: "import", Subject: b.ID})
 	}
 	return report, nil
+}
+
+// knownBlake3 returns what other names here say of content. It may be zero: clients can do without.
+func (u *Upkeep) knownBlake3(content artifact.Blob) artifact.Blake3 {
+	records, _ := u.Catalog.Holding(content.Digest)
+	for _, r := range records {
+		if !r.Blake3.IsZero() {
+			return r.Blake3
+		}
+	}
+	return artifact.Blake3{}
 }
 
 func (u *Upkeep) importDecisions(ctx context.Context, inv *bundle.Inventory, report *wire.Report) error {

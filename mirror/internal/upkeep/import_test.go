@@ -80,3 +80,10 @@ func TestAnImportRecordsTheBlake3OfWhatItRead(t *testing.T) {
 	want := tk.Must(verify.Copy(io.Discard, strings.NewReader("the first"))).Blake3
 	tk.Equal(t, "the BLAKE3", tk.Must(r.Catalog.Lookup(t.Context(), tk.Name(importName))).Blake3, want)
 }
+
+func TestANewNameForHeldContentGetsItsBlake3(t *testing.T) {
+	r := testrig.New(t, "")
+	held := r.Hold("acme/tools/v0.9.0/a", []byte("the first"))
+	tk.Must(importBundle(r, "the first", "the first"))
+	tk.Equal(t, "the BLAKE3", tk.Must(r.Catalog.Lookup(t.Context(), tk.Name(importName))).Blake3, held.Blake3)
+}
