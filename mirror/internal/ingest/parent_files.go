@@ -16,6 +16,10 @@ import (
 // asFiles stores an archive's files from the parent, without the archive, if another version of it is held here.
 // It reports false if not, or after any trouble: that only means a whole download.
 func (in *Ingest) asFiles(ctx context.Context, parent supply.Mirror, r artifact.Record) (*Staged, bool) {
+	whole, err := in.blobs.Objects(ctx, r.Content.Digest)
+	if err != nil || len(whole) > 0 { // then its tree is derived, and taken from nobody
+		return nil, false
+	}
 	before, after := in.neighbours(ctx, r.Name)
 	others := in.trees.Archives(ctx, slices.Concat(before, after))
 	if len(others) == 0 {

@@ -170,3 +170,12 @@ func TestAChildDoesNotVouchForTheBlake3OfAnArchiveThatItHasNotSeen(t *testing.T)
 	r := parentOf(archive2).child(t)
 	tk.Equal(t, "the BLAKE3", tk.Must(takeFiles(r, archive2)).Blake3, artifact.Blake3{})
 }
+
+func TestAParentsListDoesNotReplaceThatOfAnArchiveThatIsHere(t *testing.T) {
+	p := parentOf(archive2)
+	p.listed.Members = p.listed.Members[1:]
+	r := p.child(t)
+	r.Hold("acme/own/v1/copy.tar.gz", archive2.Data)
+	tk.Must(takeFiles(r, archive2))
+	givesTree(r, archive2)
+}
