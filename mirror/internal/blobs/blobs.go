@@ -94,6 +94,14 @@ func (b *Blobs) copyObject(ctx context.Context, w io.Writer, o Object) error {
 	return b.noteDamage(o, err)
 }
 
+// UnlessDamaged returns the result of a second way to some bytes, or if that found nothing, the damage met by the first.
+func UnlessDamaged(second, first error) error {
+	if errors.Is(second, artifact.ErrAbsent) && errors.Is(first, artifact.ErrCorrupt) {
+		return first
+	}
+	return second
+}
+
 // Lost reports whether err means that the store lacks usable bytes, as opposed to being away.
 func Lost(err error) bool {
 	return errors.Is(err, artifact.ErrAbsent) || errors.Is(err, artifact.ErrCorrupt)

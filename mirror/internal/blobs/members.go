@@ -61,15 +61,17 @@ func (b *Blobs) OpenFile(
 		if err != nil {
 			return err
 		}
+		var loss error
 		for _, o := range objects {
 			if o.Kind == Tree {
 				continue // the file is itself an archive
 			}
-			if err := b.cacheDecoded(ctx, o, file, 0); !Lost(err) {
-				return err
+			loss = b.cacheDecoded(ctx, o, file, 0)
+			if !Lost(loss) {
+				return loss
 			}
 		}
-		return extract(ctx)
+		return UnlessDamaged(extract(ctx), loss)
 	})
 }
 

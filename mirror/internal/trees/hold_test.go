@@ -94,3 +94,15 @@ func TestAnArchiveKeepsItsFirstList(t *testing.T) {
 	tk.Is(t, err, fault.ErrConflict, "another list")
 	f.YieldsFiles(v1)
 }
+
+func TestADamagedOnlyCopyIsNotTakenForAnAbsentOne(t *testing.T) {
+	f := holding(t)
+	f.CommitFiles(v1)
+	f.Damage(f.Member(tool.File.Digest).Key())
+	_, err := f.cold().trees.Open(t.Context(), tool)
+	tk.Is(t, err, artifact.ErrCorrupt, "damaged")
+
+	f.Damage(f.Member(v1.Blob().Digest).Key())
+	_, err = f.cold().trees.Of(t.Context(), v1.Record())
+	tk.Is(t, err, artifact.ErrCorrupt, "damaged")
+}

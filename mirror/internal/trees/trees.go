@@ -106,9 +106,10 @@ func (t *Trees) storedOrDerived(ctx context.Context, r artifact.Record) (tree.Tr
 	if !blobs.Lost(err) {
 		return found, err
 	}
+	loss := err
 	found, err = t.derive(ctx, r)
 	if err != nil {
-		return tree.Tree{}, err
+		return tree.Tree{}, blobs.UnlessDamaged(err, loss)
 	}
 	_, err = t.storeTree(ctx, found)
 	if errors.Is(err, fault.ErrFull) {
