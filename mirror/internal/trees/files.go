@@ -63,12 +63,14 @@ func (t *Trees) extract(ctx context.Context, item wire.Item) error {
 
 var errOtherFile = errors.New("another file of the same size")
 
+// quickPatience is how long the store may take to name a zstd that could also be made from the cache.
+const quickPatience = 2 * time.Second
+
 // OpenQuick returns a file as zstd, which it makes in about the time that unpacking takes if there is none.
 func (t *Trees) OpenQuick(ctx context.Context, item wire.Item) (*filecache.File, error) {
 	digest := item.Blob().Digest
-	f, err := t.blobs.OpenMember(ctx, digest, blobs.Quick, blobs.FullPatience)
-	if !blobs.Lost(err) {
-		return f, err
+	if f, err := t.blobs.OpenMember(ctx, digest, blobs.Quick, quickPatience); err == nil {
+		return f, nil
 	}
 	return t.blobs.OpenMade(ctx, digest, blobs.Quick, func(ctx context.Context) error {
 		plain, err := t.Open(ctx, item)

@@ -3,6 +3,7 @@ package trees_test
 import (
 	"io"
 	"testing"
+	"time"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/codec/frames"
@@ -101,4 +102,28 @@ func TestPackingMendsADamagedPackedFile(t *testing.T) {
 	f.Damage(f.Member(tool.File.Digest).Key())
 	tk.OK(t, f.cold().trees.Pack(t.Context(), tool))
 	f.cold().givesPacked(tool)
+}
+
+func TestWhatIsHotOutlastsAnOutage(t *testing.T) {
+	f := holding(t, v1)
+	f.givesTree(v1)
+	f.Clock.Advance(time.Hour)
+	f.Fail("list", "")
+	f.givesTree(v1)
+	f.gives(tool)
+}
+
+func TestAHotFileIsSentAsZstdDuringAnOutage(t *testing.T) {
+	f := holding(t, v1)
+	f.givesTree(v1)
+	f.Fail("list", "")
+	file, err := f.trees.OpenQuick(t.Context(), tool)
+	tk.OK(t, err)
+	file.Close()
+}
+
+func TestATreeIsGivenThoughTheStoreDoesNotTakeIt(t *testing.T) {
+	f := holding(t, v1)
+	f.Fail("put", "members/")
+	f.givesTree(v1)
 }

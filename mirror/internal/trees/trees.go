@@ -35,6 +35,7 @@ type Trees struct {
 type answer struct {
 	tree   tree.Tree
 	whyNot *unusable
+	given  time.Time
 }
 
 // about returns the answer for one of the archive's names.
@@ -45,8 +46,12 @@ func (a answer) about(r artifact.Record) (tree.Tree, error) {
 	return a.tree, nil
 }
 
-// knownFor is how long an answer is kept. After that, a tree that gc has removed is stored again.
-const knownFor = 10 * time.Minute
+const (
+	// freshFor is how long an answer is given without asking the store. Then a tree that gc has removed is stored again.
+	freshFor = 10 * time.Minute
+	// knownFor is how long an answer may stand in for a store that is away.
+	knownFor = 24 * time.Hour
+)
 
 // New returns the trees of a store.
 func New(b *blobs.Blobs) *Trees {
@@ -72,22 +77,29 @@ func (t *Trees) Of(ctx context.Context, r artifact.Record) (tree.Tree, error) {
 	}
 	archive := r.Content.Digest
 	for {
-		if a, ok := t.known.Get(archive); ok {
+		a, known := t.known.Get(archive)
+		if known && t.blobs.Clock.Since(a.given) < freshFor {
 			return a.about(r)
 		}
-		err := t.group.Share(ctx, "tree "+archive.Hex(), func(ctx context.Context) error {
-			found, err := t.storedOrDerived(ctx, r)
-			whyNot, isUnusable := errors.AsType[*unusable](err)
-			if err != nil && !isUnusable {
-				return err
-			}
-			t.known.Put(archive, answer{tree: found, whyNot: whyNot}, knownFor)
-			return nil
-		})
+		err := t.group.Share(ctx, "tree "+archive.Hex(), func(ctx context.Context) error { return t.learn(ctx, r) })
+		if known && errors.Is(err, artifact.ErrUnavailable) {
+			return a.about(r)
+		}
 		if err != nil {
 			return tree.Tree{}, err
 		}
 	}
+}
+
+// learn finds out the answer for an archive, and remembers it.
+func (t *Trees) learn(ctx context.Context, r artifact.Record) error {
+	found, err := t.storedOrDerived(ctx, r)
+	whyNot, isUnusable := errors.AsType[*unusable](err)
+	if err != nil && !isUnusable {
+		return err
+	}
+	t.known.Put(r.Content.Digest, answer{tree: found, whyNot: whyNot, given: t.blobs.Clock.Now()}, knownFor)
+	return nil
 }
 
 // Archives returns those of the records whose trees can be had, as bases for deltas.
@@ -111,11 +123,8 @@ func (t *Trees) storedOrDerived(ctx context.Context, r artifact.Record) (tree.Tr
 	if err != nil {
 		return tree.Tree{}, blobs.UnlessDamaged(err, loss)
 	}
-	_, err = t.storeTree(ctx, found)
-	if errors.Is(err, fault.ErrFull) {
-		return found, nil // it can be derived again
-	}
-	return found, err
+	_, _ = t.storeTree(ctx, found) // at worst, it is derived again
+	return found, nil
 }
 
 func (t *Trees) stored(ctx context.Context, archive artifact.Digest) (tree.Tree, error) {
