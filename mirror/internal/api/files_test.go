@@ -2,8 +2,11 @@ package api
 
 import (
 	"bytes"
+	"fmt"
 	"io"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"testing"
 
 	"github.com/planton-mirror/planton-mirror/internal/codec/delta"
@@ -209,4 +212,38 @@ func TestTakingAPackedComponentCountsAsAHabit(t *testing.T) {
 	tk.Equal(t, "the encoding", w.Header().Get("Content-Encoding"), wire.EncodingPacked)
 	tk.Eventually(t, "the mirror is idle", func() bool { return s.Derive.Pending() == 0 })
 	tk.Equal(t, "habits", len(tk.Must(store.Keys(t.Context(), s.Blobs.Store, "habits/", ""))), 1)
+}
+
+func TestAnErrorIsNotLabelledAsTheFileThatItReplaces(t *testing.T) {
+	s := withArchives(t, archive1)
+	s.expect("", getArchive(archive1)+"/tree", 200)
+	tk.OK(t, s.Blobs.Delete(t.Context(), blobs.OriginalOf(archive1.Record())))
+	for _, cached := range tk.Must(filepath.Glob(filepath.Join(s.Config.DataDir, "cache", "*"))) {
+		tk.OK(t, os.Remove(cached))
+	}
+	w := s.ask("", getFile(archive1, "tool"), "Accept-Encoding", "zstd")
+	tk.Equal(t, "the status", w.Code, 404)
+	tk.Equal(t, "the encoding", w.Header().Get("Content-Encoding"), "")
+	tk.Lacks(t, w.Header().Get("Cache-Control"), "immutable")
+}
+
+func TestAnEmptyFileHasNoDeltaAndIsNoBase(t *testing.T) {
+	s := withArchives(t, archive1)
+	for _, pair := range [][2]string{{"empty", "NOTES"}, {"NOTES", "empty"}} {
+		base := storetest.FileOf(archive1, pair[1]).Place().String()
+		s.expect(admin, getFile(archive1, pair[0])+"/delta?version=2&patient=true&base="+base, 204)
+	}
+	carries(t, s.ask("", getFile(archive1, "empty"), "Accept-Encoding", "zstd"), archive1.File("empty"), "zstd")
+	tk.Lacks(t, s.Logged.String(), "failed")
+}
+
+func TestABlockOnAHeldFileGetsNoWarning(t *testing.T) {
+	s := withArchives(t, archive1)
+	tk.OK(t, s.Trees.Pack(t.Context(), storetest.FileOf(archive1, "tool")))
+	block := func(a fakehub.Archive) string {
+		const format = `POST /v1/admin/decisions {"kind":"block","reason":"bites","subject":"%s"}`
+		return s.expect(admin, fmt.Sprintf(format, a.File("tool").Digest), 200)
+	}
+	tk.Contains(t, block(archive2), "matches nothing")
+	tk.Lacks(t, block(archive1), "matches nothing")
 }
