@@ -53,7 +53,8 @@ func newOutside(t *testing.T) outside {
 func (r *rig) exportTrees(key minisign.PrivateKey, a fakehub.Archive, since string) []byte {
 	exporter := export.Exporter{Mirror: r.remote(), Notice: func(string) {}}
 	selection := wire.Selection{Source: a.Name.Source(), Tags: []string{a.Name.Tag()}}
-	plan, err := exporter.Plan(r.Context(), export.Request{Selection: selection, Since: since, Trees: true}, r.TempDir())
+	request := export.Request{Selection: selection, Since: since, Trees: true}
+	plan, err := exporter.Plan(r.Context(), request, r.TempDir())
 	tk.OK(r, err)
 	defer plan.Close()
 	var file bytes.Buffer

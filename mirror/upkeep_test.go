@@ -180,18 +180,13 @@ func TestAChildMirrorFillsByDelta(t *testing.T) {
 	parent := start(t, nil)
 	items := parent.releases("a", 2)
 	child := start(t, nil, "parent", parent.front.URL)
-	received := func() (n float64) {
-		_, line, _ := strings.Cut(child.metrics(), "\nplanton_mirror_origin_bytes_total ")
-		tk.Must(fmt.Sscan(line, &n))
-		return n
-	}
 	child.want(200, items[0].resolve())
-	before := received()
+	before := child.originBytes()
 	child.want(200, items[1].resolve())
 	if before <= 10_000 {
 		t.Errorf("the first release: got %v bytes, want a whole file of over 10,000", before)
 	}
-	if cost := received() - before; cost >= 1000 {
+	if cost := child.originBytes() - before; cost >= 1000 {
 		t.Errorf("the second release: got %v bytes, want a delta of under 1,000", cost)
 	}
 	child.serves(items[1].byDigest(), items[1].content)

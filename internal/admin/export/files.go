@@ -6,8 +6,6 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/planton-mirror/planton-mirror/internal/upstream/pulumidist"
-
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/base/httpget"
@@ -16,6 +14,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/protocol/remote"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/deltabase"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/pulumidist"
 )
 
 // addFiles carries an archive as its files, if the other side has or gets another version to make them from.

@@ -93,7 +93,8 @@ func (p *Plan) carries(blob artifact.Blob) bool {
 
 // carriesFile reports whether one of the objects gives this file, of any archive.
 func (p *Plan) carriesFile(file artifact.Blob) bool {
-	return slices.ContainsFunc(p.Inventory.Objects, func(o bundle.Object) bool { return o.IsFile() && o.Content == file })
+	givesFile := func(o bundle.Object) bool { return o.IsFile() && o.Content == file }
+	return slices.ContainsFunc(p.Inventory.Objects, givesFile)
 }
 
 // addObject spools an object's bytes, and lists it if check passes.

@@ -4,11 +4,10 @@ import (
 	"cmp"
 	"io"
 
-	"github.com/planton-mirror/planton-mirror/internal/codec/tree"
-
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/codec/frames"
 	"github.com/planton-mirror/planton-mirror/internal/codec/packed"
+	"github.com/planton-mirror/planton-mirror/internal/codec/tree"
 	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
 )

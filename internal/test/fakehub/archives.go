@@ -72,11 +72,11 @@ func (a Archive) Record() artifact.Record {
 // File describes one of the files.
 func (a Archive) File(path string) tree.Member {
 	sums := sumsOf(a.Files[path])
-	m := tree.Member{Path: path, Type: tree.Program, Size: sums.Blob.Size, Digest: sums.Blob.Digest, Blake3: sums.Blake3}
+	kind := tree.Program
 	if assetkind.Of(a.Name) == assetkind.Zip {
-		m.Type = tree.File
+		kind = tree.File
 	}
-	return m
+	return tree.Member{Path: path, Type: kind, Size: sums.Blob.Size, Digest: sums.Blob.Digest, Blake3: sums.Blake3}
 }
 
 // Tree returns the archive's tree, made without unpacking it.

@@ -94,7 +94,8 @@ func (b *Blobs) copyObject(ctx context.Context, w io.Writer, o Object) error {
 	return b.noteDamage(o, err)
 }
 
-// UnlessDamaged returns the result of a second way to some bytes, or if that found nothing, the damage met by the first.
+// UnlessDamaged returns the result of a second way to some bytes.
+// If that found nothing, and the first met damage, it returns the damage.
 func UnlessDamaged(second, first error) error {
 	if errors.Is(second, artifact.ErrAbsent) && errors.Is(first, artifact.ErrCorrupt) {
 		return first

@@ -52,7 +52,8 @@ func (b *Blobs) OpenMade(
 	return b.shared(ctx, Object{Content: content, Kind: kind}.cacheKey(), "encode", encode)
 }
 
-// OpenFile returns a file of some archive. If the store has no encoding of it, extract must put it with [Blobs.CacheFile].
+// OpenFile returns a file of some archive.
+// If the store has no encoding of it, extract must put it with [Blobs.CacheFile].
 func (b *Blobs) OpenFile(
 	ctx context.Context, file artifact.Blob, extract func(context.Context) error,
 ) (*filecache.File, error) {

@@ -9,7 +9,6 @@ import (
 	"strconv"
 
 	"github.com/planton-mirror/planton-mirror/internal/codec/delta"
-
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/work"
 )

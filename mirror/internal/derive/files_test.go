@@ -81,7 +81,8 @@ func TestAFileDeltaIsMadeBetweenOnlyCopies(t *testing.T) {
 func TestAFileIsNotMadeFromAWholeArchive(t *testing.T) {
 	held := []storetest.Asset{storetest.Whole(archive1), storetest.Whole(archive2)}
 	with(t, held, func(t *testing.T, f *fixture) {
-		tk.Equal(t, "a delta is made", f.ask(toolOf(archive2), wire.Item{Record: archive1.Record()}, time.Minute), false)
+		whole := wire.Item{Record: archive1.Record()}
+		tk.Equal(t, "a delta is made", f.ask(toolOf(archive2), whole, time.Minute), false)
 	})
 }
 

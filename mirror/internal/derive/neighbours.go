@@ -4,12 +4,11 @@ import (
 	"context"
 	"slices"
 
-	"github.com/planton-mirror/planton-mirror/internal/upstream/tagorder"
-
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/codec/delta"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/deltabase"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/tagorder"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/work"
 )
 

@@ -4,9 +4,8 @@ import (
 	"context"
 	"time"
 
-	"github.com/planton-mirror/planton-mirror/internal/codec/delta"
-
 	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/codec/delta"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/deltabase"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/filecache"

@@ -222,8 +222,8 @@ func (c *Cache) Put(ctx context.Context, key string, size int64, fill func(io.Wr
 	return t.Keep(key, blob)
 }
 
-// Scratch waits for room for about size bytes (below zero if unknown), and passes use an empty file that is removed afterwards.
-// It is for code that must seek in a file, or map it.
+// Scratch waits for room for about size bytes (below zero if unknown), and passes use an empty file
+// that is removed afterwards. It is for code that must seek in a file, or map it.
 func (c *Cache) Scratch(ctx context.Context, size int64, use func(*os.File) error) error {
 	t, err := c.NewTemp(ctx, Need{Size: size})
 	if err != nil {

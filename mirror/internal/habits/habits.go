@@ -48,7 +48,12 @@ type Book struct {
 
 // New makes no request. A nil clock is the system's.
 func New(s store.Store, c *clock.Clock) *Book {
-	return &Book{store: s, clock: c, noted: memo.New[Habit, struct{}](4096, c), listed: memo.New[string, []Habit](64, c)}
+	return &Book{
+		store:  s,
+		clock:  c,
+		noted:  memo.New[Habit, struct{}](4096, c),
+		listed: memo.New[string, []Habit](64, c),
+	}
 }
 
 // IsNews reports whether a habit is worth noting. It says so once a day, so that a hit costs no write.

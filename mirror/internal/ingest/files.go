@@ -6,12 +6,11 @@ import (
 	"io"
 	"os"
 
-	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
-
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/codec/delta"
 	"github.com/planton-mirror/planton-mirror/internal/codec/tree"
+	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/blobs"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/filecache"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/trees"

@@ -101,7 +101,9 @@ func TestAChildWithNoOtherVersionTakesTheArchive(t *testing.T) {
 
 // The members of a tool's tree are LICENSE, NOTES, empty and tool.
 var lies = map[string]func(*filesParent){
-	"a wrong file":           func(p *filesParent) { p.files[p.listed.Members[3].Digest.String()] = archive1.Files["tool"] },
+	"a wrong file": func(p *filesParent) {
+		p.files[archive2.File("tool").Digest.String()] = archive1.Files["tool"]
+	},
 	"a wrong BLAKE3":         func(p *filesParent) { p.listed.Members[3].Blake3 = archive1.File("tool").Blake3 },
 	"a twin's wrong BLAKE3":  func(p *filesParent) { p.listed.Members[0].Blake3 = archive1.File("tool").Blake3 },
 	"another archive's list": func(p *filesParent) { p.listed = archive1.Tree() },

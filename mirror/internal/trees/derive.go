@@ -1,6 +1,7 @@
 package trees
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"io"
@@ -10,6 +11,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/codec/tree"
 	"github.com/planton-mirror/planton-mirror/internal/codec/unpack"
 	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/blobs"
 )
 
 // derive unpacks an archive, and leaves its files in the cache where there is room.
@@ -80,4 +82,13 @@ func (s stoppable) Read(p []byte) (int, error) {
 		return 0, err
 	}
 	return s.r.Read(p)
+}
+
+func (t *Trees) storeTree(ctx context.Context, files tree.Tree) (blobs.Object, error) {
+	text := files.Encode()
+	o, err := t.blobs.Place(ctx, blobs.Object{Content: files.Archive, Kind: blobs.Tree, Blob: verify.Bytes(text)})
+	if err != nil {
+		return o, err
+	}
+	return o, t.blobs.Put(ctx, o, bytes.NewReader(text))
 }

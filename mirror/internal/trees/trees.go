@@ -47,7 +47,7 @@ func (a answer) about(r artifact.Record) (tree.Tree, error) {
 }
 
 const (
-	// freshFor is how long an answer is given without asking the store. Then a tree that gc has removed is stored again.
+	// freshFor is how long an answer stands unchecked. After that, a tree that gc has removed is stored again.
 	freshFor = 10 * time.Minute
 	// knownFor is how long an answer may stand in for a store that is away.
 	knownFor = 24 * time.Hour

@@ -59,9 +59,9 @@ func (u *Upkeep) holdings(ctx context.Context) (holdings, error) {
 		asFiles := false
 		if c.empty() && s.hasTree(r.Content.Digest) {
 			asFiles, err = u.holdsFiles(ctx, r.Content.Digest, e.rehash)
-		}
-		if err != nil {
-			return holdings{}, err
+			if err != nil {
+				return holdings{}, err
+			}
 		}
 		collectedAt, isCollected := collected[r.Content.Digest]
 		if c.empty() && !asFiles && isCollected && wanted[r.Name].Last.Before(collectedAt) {
@@ -163,4 +163,16 @@ func (u *Upkeep) Wants(ctx context.Context) ([]wire.Want, error) {
 		return u.Catalog.Indexed(w.Name) || h.isLost(w.Name)
 	})
 	return append(wants, neverHeld...), nil
+}
+
+// holdsFiles reports whether an archive came as its files, and the store still has them all.
+// rehash picks the objects to read. The others are taken for sound.
+func (u *Upkeep) holdsFiles(
+	ctx context.Context, archive artifact.Digest, rehash func(blobs.Object) bool,
+) (bool, error) {
+	_, err := u.Trees.Holding(ctx, archive, rehash)
+	if blobs.Lost(err) {
+		return false, nil
+	}
+	return err == nil, err
 }

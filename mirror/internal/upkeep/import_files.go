@@ -49,26 +49,32 @@ func (f *fileImport) add(ctx context.Context, o bundle.Object, body io.Reader) (
 	return nil
 }
 
-// finish stores each tree, if the bundle has carried all its files.
+// finish stores the trees.
 func (f *fileImport) finish(ctx context.Context) error {
-	for archive, files := range f.trees {
-		for _, file := range files.Files() {
-			if !f.stored[file.Sums()] {
-				return fault.Corrupt("the bundle lists %s in %s, and does not carry it", file.Path, archive.Digest)
-			}
-		}
-		whole, err := newExaminer(f.upkeep.Blobs).examine(ctx, archive.Digest)
-		if err != nil {
-			return err
-		}
-		if whole.usable() {
-			continue
-		}
-		if _, err := f.upkeep.Trees.StoreAlone(ctx, files); err != nil {
+	for _, files := range f.trees {
+		if err := f.storeTree(ctx, files); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// storeTree fails unless the bundle has carried all the files. It stores nothing if the archive itself is here.
+func (f *fileImport) storeTree(ctx context.Context, files tree.Tree) error {
+	for _, file := range files.Files() {
+		if !f.stored[file.Sums()] {
+			return fault.Corrupt("the bundle lists %s in %s, and does not carry it", file.Path, files.Archive)
+		}
+	}
+	whole, err := newExaminer(f.upkeep.Blobs).examine(ctx, files.Archive)
+	if err != nil {
+		return err
+	}
+	if whole.usable() {
+		return nil
+	}
+	_, err = f.upkeep.Trees.StoreAlone(ctx, files)
+	return err
 }
 
 // rebuilder returns what makes an object's content from its base in the store.

@@ -33,9 +33,9 @@ func (u *Upkeep) checkRequired(ctx context.Context, inv *bundle.Inventory) (dama
 		asFiles := false
 		if c.empty() {
 			asFiles, err = u.holdsFiles(ctx, h.Content.Digest, e.rehash)
-		}
-		if err != nil {
-			return nil, err
+			if err != nil {
+				return nil, err
+			}
 		}
 		switch {
 		case len(records) == 0 && !recordDamaged:

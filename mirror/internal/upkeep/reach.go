@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
-
 	"github.com/planton-mirror/planton-mirror/mirror/internal/blobs"
 )
 

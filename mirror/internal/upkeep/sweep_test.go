@@ -16,7 +16,8 @@ func TestACollectorMarksThenClaimsThenLooksAgainThenDeletes(t *testing.T) {
 	t.Parallel()
 	c := newCollector(t)
 	c.Commit(toolV1)
-	const survey = "list tombstones, list tombstones2, list claims, list content, list members, list records, list events"
+	const survey = "list tombstones, list tombstones2, list claims, " +
+		"list content, list members, list records, list events"
 	tk.Equal(t, "calls", c.Calls(func() { c.run("gc") }, "list", "put", "delete"),
 		survey+", list claims, put tombstones, put claims, "+
 			survey+", put collected, delete content, delete claims, list claims, delete tombstones, "+

@@ -12,33 +12,6 @@ import (
 	"github.com/planton-mirror/planton-mirror/mirror/internal/blobs"
 )
 
-// unwantedMembers returns the trees that nothing keeps, and then the files.
-func (r *run) unwantedMembers(ctx context.Context, s *survey, needed reached) ([]blobs.Object, error) {
-	listed, err := r.upkeep.reach(ctx, s, s.archives())
-	if err != nil {
-		return nil, err
-	}
-	for _, archive := range needed.blind {
-		r.report.Note(fmt.Sprintf("No archive's files are collected while the list of those of %s is damaged: "+
-			"run 'planton-mirror verify --repair'", s.describe(archive)))
-	}
-
-	var trees, files []blobs.Object
-	for _, objects := range s.members {
-		for _, o := range objects {
-			switch {
-			case needed.has(o):
-			case o.Kind == blobs.Tree:
-				trees = append(trees, o)
-			case len(needed.blind) > 0:
-			case listed.has(o) || !r.isYoung(o): // a young one may be waiting for its tree
-				files = append(files, o)
-			}
-		}
-	}
-	return append(trees, files...), nil
-}
-
 // verifyMembers rehashes a share of the trees and files, and all that are in doubt.
 func (r *run) verifyMembers(ctx context.Context, s *survey, suspects map[artifact.Digest]bool, fraction float64) error {
 	listed, err := r.upkeep.reach(ctx, s, s.archives())
@@ -124,14 +97,4 @@ func (r *run) storeAgain(ctx context.Context, s *survey, lost blobs.Object, arch
 		}
 	}
 	return fault.Absent("nothing here can replace %s", lost.Key())
-}
-
-// holdsFiles reports whether an archive came as its files, and the store still has them all.
-// rehash picks the objects to read. The others are taken for sound.
-func (u *Upkeep) holdsFiles(ctx context.Context, archive artifact.Digest, rehash func(blobs.Object) bool) (bool, error) {
-	_, err := u.Trees.Holding(ctx, archive, rehash)
-	if blobs.Lost(err) {
-		return false, nil
-	}
-	return err == nil, err
 }
