@@ -67,6 +67,8 @@ func BenchmarkFetch(b *testing.B) {
 			component, "--module-version", name.Tag())
 		return took
 	}
+	fetch(s.url, b.TempDir(), c.usual) // which has the mirror pack it
+	s.idle()
 	for _, megabits := range []int{0, 100, 10} {
 		via, rounds := s.url, 7
 		if megabits > 0 {
@@ -97,12 +99,6 @@ func BenchmarkFetch(b *testing.B) {
 		}
 		fmt.Println()
 	}
-	content := tk.WriteFile(b, b.TempDir()+"/content", c.content(c.usual))
-	fmt.Println("only writing and syncing the file, with dd:", median(7, func() time.Duration {
-		defer os.Remove(content + ".copy")
-		took, _, _ := run(b, nil, "dd", "if="+content, "of="+content+".copy", "bs=2M", "conv=fsync")
-		return took
-	}))
 	fmt.Println("start-up:", median(15, func() time.Duration {
 		took, _, _ := run(b, nil, "planton", "version")
 		return took

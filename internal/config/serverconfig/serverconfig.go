@@ -57,7 +57,7 @@ type Config struct {
 	RedirectDownloads bool       `yaml:"redirect-downloads" doc:"Send clients to presigned S3 URLs, so that bandwidth scales with the store."`
 	DeltaCacheSize    units.Size `yaml:"delta-cache-size" default:"2GiB" doc:"The bound on deltas kept in the data directory."`
 	MaxDeltaSize      units.Size `yaml:"max-delta-size" default:"2GiB" doc:"The largest file that deltas are made for. Making one takes up to that much memory, beside both files mapped."`
-	LinkSpeed         units.Size `yaml:"link-speed" default:"6MB" doc:"The bytes a second that a client is assumed to get. The first to want a delta waits for it at most three times as long as the whole file would take."`
+	LinkSpeed         units.Size `yaml:"link-speed" default:"6MB" doc:"The bytes a second that a client is assumed to get. The first to want a delta waits for it only if it should be ready in four times as long as the whole file would take."`
 
 	Sync            []wire.Selection `yaml:"sync" doc:"What sync warms."`
 	SyncInterval    units.Duration   `yaml:"sync-interval" default:"15m" doc:"How often sync runs, if it has anything to warm. 0s is never."`

@@ -89,7 +89,7 @@ func (a *API) baseAt(r *request, place wire.Place) (wire.Item, error) {
 
 // fleetFactor is how much longer the first to want a delta may wait for it, since it then serves all who follow.
 // Clients that read only version 1 give up sooner.
-const fleetFactor = 3
+const fleetFactor = 4
 
 // deltaPatience goes by how long the whole item would take to send.
 func (a *API) deltaPatience(item wire.Item, newest delta.Version) time.Duration {

@@ -30,6 +30,8 @@ const (
 	encodeRate = 20 << 20
 	// A delta that is this many times smaller than the whole leaves nothing worth looking for.
 	smallEnough = 100
+	// longestWait is below the minute after which clients and most proxies give up on an answer.
+	longestWait = 45 * time.Second
 )
 
 // Delta returns the smallest delta to the target from any of the bases, or nil.
@@ -57,14 +59,24 @@ func (d *Deriver) Delta(ctx context.Context, r Request) *filecache.File {
 		return best
 	}
 
-	if done := d.queueDelta(p, work.Awaited); done != nil {
-		select {
-		case <-done:
-		case <-time.After(wait):
-		case <-ctx.Done():
-		}
+	done := d.queueDelta(p, work.Awaited)
+	ended := done == nil || await(ctx, done, wait)
+	// To give up on an encoding that is under way would cost both the wait and the bytes.
+	if !ended && best == nil && r.Newest > delta.V1 && d.queue.IsRunning(p.job()) {
+		await(ctx, done, longestWait-wait)
 	}
 	return keepSmaller(best, d.openSmallest(r))
+}
+
+// await reports whether a job has ended in time.
+func await(ctx context.Context, done <-chan struct{}, patience time.Duration) bool {
+	select {
+	case <-done:
+		return true
+	case <-time.After(patience):
+	case <-ctx.Done():
+	}
+	return false
 }
 
 // rankedBases leaves out those of another sort than the target.

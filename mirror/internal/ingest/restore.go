@@ -45,9 +45,14 @@ func (in *Ingest) Restore(ctx context.Context, r artifact.Record) error {
 
 // rememberGone spares the origin the same question for a while, unless the caller just gave up.
 func (in *Ingest) rememberGone(ctx context.Context, r artifact.Record, err error) {
-	if ctx.Err() == nil {
-		in.failures.Put(restoreKey(r), err, goneFor)
+	if ctx.Err() != nil {
+		return
 	}
+	life := goneFor
+	if errors.Is(err, artifact.ErrUnavailable) && assetkind.Of(r.Name).HasFiles() {
+		life = absentFor // an outage ends, and nothing can stand in for an archive meanwhile
+	}
+	in.failures.Put(restoreKey(r), err, life)
 }
 
 // OpenContent returns a record's content, restoring it if the store has lost it.

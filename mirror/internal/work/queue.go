@@ -80,6 +80,14 @@ func (q *Queue) Has(key string) bool {
 	return q.jobs[key] != nil
 }
 
+// IsRunning reports whether a job with this key has begun, and not ended.
+func (q *Queue) IsRunning(key string) bool {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	j := q.jobs[key]
+	return j != nil && j.claimed.Load()
+}
+
 // Len returns the number of jobs waiting or running.
 func (q *Queue) Len() int {
 	q.mu.Lock()
