@@ -87,7 +87,7 @@ func (s *Sources) fromMirror() (source.Set, error) {
 	answer, err := uplink.Ask(context.Background(), s.uplink, patience, askSources)
 	if err == nil {
 		if fresh, _ := json.Marshal(answer); !bytes.Equal(fresh, kept) {
-			_ = atomicfile.WriteBytes(keptFile, 0o644, fresh) // the home may be read-only
+			_ = atomicfile.WriteUnsynced(keptFile, 0o644, fresh) // the home may be read-only
 		}
 		return answer.Sources, nil
 	}

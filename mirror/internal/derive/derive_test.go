@@ -243,3 +243,21 @@ func TestContentThatIsLostIsNotSaidToLinkNothing(t *testing.T) {
 		tk.Equal(t, "lists in the store", len(f.Keys("modules/")), 0)
 	})
 }
+
+func TestAClientWaitsOutAnEncodingThatIsUnderWayButNotForEver(t *testing.T) {
+	t.Parallel()
+	for takes, want := range map[time.Duration]bool{30 * time.Second: true, time.Minute: false} {
+		with(t, []storetest.Asset{first, second}, func(t *testing.T, f *fixture) {
+			f.Before("list", "content/", func() { time.Sleep(takes) })
+			file := f.deriver.Delta(t.Context(), derive.Request{
+				Target: wire.Item{Record: second.Record}, Bases: []wire.Item{{Record: first.Record}},
+				Newest: delta.V2, Wait: time.Second,
+			})
+			tk.Equal(t, fmt.Sprint("there is a delta that takes ", takes), file != nil, want)
+			if file != nil {
+				file.Close()
+			}
+			time.Sleep(takes)
+		})
+	}
+}

@@ -13,6 +13,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
+	"github.com/planton-mirror/planton-mirror/internal/test/fakehub"
 	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/contract"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
@@ -226,4 +227,19 @@ func TestADefinitionIsFreshForSecondsAndStandsInForAWeek(t *testing.T) {
 	r.Clock.Advance(2 * 24 * time.Hour)
 	_, err := read()
 	tk.Is(t, err, fault.ErrOrigin)
+}
+
+func TestAnOutageKeepsAnArchiveFromBeingRestoredOnlyBriefly(t *testing.T) {
+	r := testrig.New(t, "")
+	name, archive := tk.Name("acme/tools/v1.0.0/a.tar.gz"), fakehub.TarGz(map[string][]byte{"a": nil})
+	record := r.Hold(name.String(), archive)
+	r.Hub.Put(name, archive)
+	r.Hub.Intercept(func(w http.ResponseWriter, _ *http.Request, _ artifact.Name, _ []byte) bool {
+		w.WriteHeader(http.StatusBadGateway)
+		return true
+	})
+	tk.Is(t, r.Ingest.Restore(t.Context(), record), artifact.ErrUnavailable)
+	r.Hub.Intercept(nil)
+	r.Clock.Advance(6 * time.Second)
+	tk.OK(t, r.Ingest.Restore(t.Context(), record))
 }
