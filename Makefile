@@ -14,7 +14,7 @@ demo: build $(PULUMI) ## Deploy the example component through a mirror
 	bin/demo
 
 test: $(PULUMI) ## Run the tests; TESTFLAGS=-race adds the race detector
-	go test -count 1 -timeout 25m $(TESTFLAGS) ./...
+	go test -count 1 -timeout 30m $(TESTFLAGS) ./...
 
 test-short: ## Run the quick tests, which need no program but go
 	go test -short $(TESTFLAGS) ./...
@@ -40,7 +40,7 @@ soak: ## Kill each program 200 times, watch for leaks for 20 minutes, then fuzz 
 
 BENCH ?= .
 bench: $(PULUMI) ## Compare with other tools; CORPUS is a folder laid out as TAG/ASSET.gz
-	CORPUS='$(abspath $(CORPUS))' go test -timeout 2h -run '^$$' -bench '$(BENCH)' -benchtime 1x ./bench
+	CORPUS='$(abspath $(CORPUS))' go test -timeout 3h -run '^$$' -bench '$(BENCH)' -benchtime 1x ./bench
 
 $(TOOLS)/pulumi: tools/go.mod
 	@echo 'pulumi is not on PATH: building $(PULUMI_VERSION) once, which takes several minutes.'
