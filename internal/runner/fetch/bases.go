@@ -19,7 +19,8 @@ func otherVersions(o Order) []Unpacked {
 	for _, held := range o.Held {
 		r := &held.Archive.Record
 		if r.Name.IsZero() {
-			r.Name, _ = artifact.NewName(name.Source(), held.Tag, deltabase.AssetAt(name, held.Tag)) // or it is left out
+			asset := deltabase.AssetAt(name, held.Tag)
+			r.Name, _ = artifact.NewName(name.Source(), held.Tag, asset) // or it is left out
 		}
 		records = append(records, *r)
 		byName[r.Name] = held

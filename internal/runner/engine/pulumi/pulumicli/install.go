@@ -71,7 +71,7 @@ func (f *Finder) install(ctx context.Context, version string, parts Parts) (CLI,
 	return f.own(version), err
 }
 
-// ErrNoLanguageHosts comes with a CLI that is sound, and lacks only those.
+// ErrNoLanguageHosts means that Core may still be had.
 var ErrNoLanguageHosts = errors.New("the language hosts of Pulumi cannot be added")
 
 func (f *Finder) mend(ctx context.Context, version string, in installed.Installation, damage error) error {
