@@ -70,6 +70,7 @@ func newPipeline(frames int) *pipeline {
 	p := &pipeline{free: make(chan *frame, frames), queued: make(chan *frame, frames)}
 	for range frames {
 		f := idleFrames.Get().(*frame)
+		f.decoded = make(chan error, 1)
 		p.all = append(p.all, f)
 		p.free <- f
 	}
@@ -109,7 +110,7 @@ type frame struct {
 }
 
 // idleFrames lets one download after another use the same buffers.
-var idleFrames = sync.Pool{New: func() any { return &frame{decoded: make(chan error, 1)} }}
+var idleFrames = sync.Pool{New: func() any { return new(frame) }}
 
 var errEnd = errors.New("no more frames")
 

@@ -99,14 +99,14 @@ func cut(a fakehub.Archive) fakehub.Archive {
 func TestSomeAssetsHaveNoTree(t *testing.T) {
 	const tarball, zip = "acme/tools/v1/a.tar.gz", "acme/tools/v1/a.zip"
 	for why, a := range map[string]fakehub.Archive{
-		"more than 1000 files":  fakehub.NewArchive(zip, manyFiles(tree.MaxMembers+1)),
-		`"../up" leads outside`: fakehub.NewArchive(tarball, map[string][]byte{"../up": {1}}),
-		`"/root" leads outside`: fakehub.NewArchive(zip, map[string][]byte{"/root": {1}}),
-		"which is no folder":    fakehub.NewArchive(tarball, map[string][]byte{"a": {1}, "a/b": {2}}),
-		"it is empty":           fakehub.NewArchive(tarball, nil),
-		"cut or damaged":        cut(v1),
-		"not a valid zip":       cut(v1.AsZip()),
-		"it is not an archive":  fakehub.NewArchive("acme/tools/v1/a.txt", v1.Files),
+		"more than 1000 files":     fakehub.NewArchive(zip, manyFiles(tree.MaxMembers+1)),
+		`"../up" leads outside`:    fakehub.NewArchive(tarball, map[string][]byte{"../up": {1}}),
+		`"/root" leads outside`:    fakehub.NewArchive(zip, map[string][]byte{"/root": {1}}),
+		"both a folder and a file": fakehub.NewArchive(tarball, map[string][]byte{"a": {1}, "a/b": {2}}),
+		"it is empty":              fakehub.NewArchive(tarball, nil),
+		"cut or damaged":           cut(v1),
+		"not a valid zip":          cut(v1.AsZip()),
+		"it is not an archive":     fakehub.NewArchive("acme/tools/v1/a.txt", v1.Files),
 	} {
 		t.Run(why, func(t *testing.T) {
 			f := holding(t, a)
