@@ -5,6 +5,7 @@ package fault
 import (
 	"errors"
 	"fmt"
+	"io"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 )
@@ -71,4 +72,9 @@ func Known(err error) bool {
 		}
 	}
 	return false
+}
+
+// IsEnd tells the end of some input, clean or early, from a transport's failure that wraps the same error.
+func IsEnd(err error) bool {
+	return !Known(err) && (errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF))
 }

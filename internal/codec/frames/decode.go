@@ -117,7 +117,7 @@ var errEnd = errors.New("no more frames")
 func (f *frame) read(r io.Reader) error {
 	var header [headerSize]byte
 	n, err := io.ReadFull(r, header[:])
-	if n == 0 && isShort(err) {
+	if n == 0 && fault.IsEnd(err) {
 		return errEnd
 	}
 	if err != nil {
@@ -133,7 +133,7 @@ func (f *frame) read(r io.Reader) error {
 }
 
 func explainShort(err error) error {
-	if isShort(err) {
+	if fault.IsEnd(err) {
 		return fault.Corrupt("the zstd stream is cut short")
 	}
 	return err

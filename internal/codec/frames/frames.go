@@ -58,7 +58,7 @@ func encode(ctx context.Context, w io.Writer, r io.Reader, level zstd.EncoderLev
 		if errors.Is(err, io.EOF) {
 			return nil
 		}
-		if err != nil && !isShort(err) {
+		if err != nil && !fault.IsEnd(err) {
 			return err
 		}
 		packed = encoder.EncodeAll(plain[:n], packed[:headerSize])
@@ -68,9 +68,4 @@ func encode(ctx context.Context, w io.Writer, r io.Reader, level zstd.EncoderLev
 		}
 	}
 	return ctx.Err()
-}
-
-// isShort tells the end of the input from a transport's failure that wraps the same error.
-func isShort(err error) bool {
-	return !fault.Known(err) && (errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF))
 }

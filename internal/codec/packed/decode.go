@@ -1,7 +1,6 @@
 package packed
 
 import (
-	"errors"
 	"io"
 	"slices"
 	"sync/atomic"
@@ -101,7 +100,7 @@ func (s *stream) readEnd() error {
 	if err == nil {
 		return s.tooLong()
 	}
-	if isShort(err) {
+	if fault.IsEnd(err) {
 		return nil
 	}
 	return err
@@ -153,13 +152,8 @@ func (s *stream) stop() {
 }
 
 func explainShort(err error) error {
-	if isShort(err) {
+	if fault.IsEnd(err) {
 		return fault.Corrupt("the packed stream is cut short")
 	}
 	return err
-}
-
-// isShort tells the end of the input from a transport's failure that wraps the same error.
-func isShort(err error) bool {
-	return !fault.Known(err) && (errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF))
 }

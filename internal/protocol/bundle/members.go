@@ -3,7 +3,6 @@ package bundle
 import (
 	"archive/tar"
 	"bytes"
-	"errors"
 	"io"
 
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
@@ -22,8 +21,7 @@ func (c *cutReader) Read(p []byte) (int, error) {
 	if n > 0 {
 		return n, nil
 	}
-	isEnd := errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)
-	if isEnd && !fault.Known(err) {
+	if fault.IsEnd(err) {
 		err = errCut
 	}
 	c.err = err
