@@ -4,7 +4,6 @@ import (
 	"context"
 	"io"
 	"iter"
-	"time"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/filecache"
@@ -21,23 +20,6 @@ func (b *Blobs) AllMembers(ctx context.Context) iter.Seq2[Object, error] {
 // Members returns an archive's tree, or the encodings of a file.
 func (b *Blobs) Members(ctx context.Context, content artifact.Digest) ([]Object, error) {
 	return b.objectsIn(ctx, memberPrefix, content)
-}
-
-// OpenMember returns content in one of the members' encodings, if that has been made.
-// The store has patience to say what it holds.
-func (b *Blobs) OpenMember(
-	ctx context.Context, content artifact.Digest, kind Kind, patience time.Duration,
-) (*filecache.File, error) {
-	if f, ok := b.OpenCached(content, kind); ok {
-		return f, nil
-	}
-	listing, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	objects, err := b.Members(listing, content)
-	if err != nil {
-		return nil, err
-	}
-	return b.openFirst(ctx, content, objects, func(o Object) bool { return o.Kind == kind })
 }
 
 // OpenCached returns content in an encoding, if the local cache has that.

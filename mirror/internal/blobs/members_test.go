@@ -49,9 +49,9 @@ func TestConfirmingAMarkedMemberStoresOneCopy(t *testing.T) {
 
 func TestAMemberIsOpenedOnlyInTheKindThatWasAskedFor(t *testing.T) {
 	r, tool := withFiles(t)
-	_, err := r.Blobs.OpenMember(t.Context(), tool.Content, blobs.Packed, blobs.FullPatience)
+	_, err := r.Blobs.OpenEncoded(t.Context(), tool.Content, blobs.Packed, blobs.FullPatience)
 	tk.Is(t, err, artifact.ErrAbsent)
-	f := tk.Must(r.Blobs.OpenMember(t.Context(), tool.Content, blobs.Quick, blobs.FullPatience))
+	f := tk.Must(r.Blobs.OpenEncoded(t.Context(), tool.Content, blobs.Quick, blobs.FullPatience))
 	defer f.Close()
 	tk.Equal(t, "the object", f.Blob, tool.Blob)
 }

@@ -163,10 +163,3 @@ func (b *Blobs) objectsIn(ctx context.Context, prefix string, content artifact.D
 	slices.Reverse(objects) // zstd, original, delta
 	return objects, nil
 }
-
-// ObjectsWithin is Objects for a caller that has another way to answer, and should not wait for a silent store.
-func (b *Blobs) ObjectsWithin(ctx context.Context, content artifact.Digest, patience time.Duration) ([]Object, error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	return b.Objects(ctx, content)
-}

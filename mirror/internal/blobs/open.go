@@ -59,20 +59,17 @@ func (b *Blobs) Open(ctx context.Context, o Object) (*filecache.File, error) {
 	return nil, b.noteDamage(o, err)
 }
 
-// openAny opens the first sound object of content that match accepts. The store has patience to say what it holds.
+// openAny opens the first sound object of content below a prefix that match accepts.
+// The store has patience to say what it holds.
 func (b *Blobs) openAny(
-	ctx context.Context, content artifact.Digest, patience time.Duration, match func(Object) bool,
+	ctx context.Context, prefix string, content artifact.Digest, patience time.Duration, match func(Object) bool,
 ) (*filecache.File, error) {
-	objects, err := b.ObjectsWithin(ctx, content, patience)
+	listing, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	objects, err := b.objectsIn(listing, prefix, content)
 	if err != nil {
 		return nil, err
 	}
-	return b.openFirst(ctx, content, objects, match)
-}
-
-func (b *Blobs) openFirst(
-	ctx context.Context, content artifact.Digest, objects []Object, match func(Object) bool,
-) (*filecache.File, error) {
 	loss := fault.Absent("the store does not hold %s in that form", content)
 	for _, o := range objects {
 		if !match(o) {
@@ -92,15 +89,23 @@ func (b *Blobs) OpenOriginal(ctx context.Context, r artifact.Record) (*filecache
 	if f, err := b.Open(ctx, OriginalOf(r)); !Lost(err) {
 		return f, err
 	}
-	return b.openAny(ctx, r.Content.Digest, FullPatience, func(o Object) bool { return o.IsOriginalOf(r) })
+	isOriginal := func(o Object) bool { return o.IsOriginalOf(r) }
+	return b.openAny(ctx, contentPrefix, r.Content.Digest, FullPatience, isOriginal)
 }
 
-// OpenZstd returns content as zstd, if that has been made and the store says so within patience.
+// OpenEncoded returns content in an encoding, if that has been made and the store says so within patience.
+func (b *Blobs) OpenEncoded(
+	ctx context.Context, content artifact.Digest, kind Kind, patience time.Duration,
+) (*filecache.File, error) {
+	if f, ok := b.OpenCached(content, kind); ok {
+		return f, nil
+	}
+	return b.openAny(ctx, prefixes[kind], content, patience, func(o Object) bool { return o.Kind == kind })
+}
+
+// OpenZstd is OpenEncoded for the zstd of named content.
 func (b *Blobs) OpenZstd(
 	ctx context.Context, content artifact.Digest, patience time.Duration,
 ) (*filecache.File, error) {
-	if f, ok := b.Cache.Get(zstdKey(content)); ok {
-		return f, nil
-	}
-	return b.openAny(ctx, content, patience, func(o Object) bool { return o.Kind == Zstd })
+	return b.OpenEncoded(ctx, content, Zstd, patience)
 }

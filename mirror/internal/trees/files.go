@@ -73,7 +73,7 @@ const quickPatience = 2 * time.Second
 // OpenQuick returns a file as zstd, which it makes in about the time that unpacking takes if there is none.
 func (t *Trees) OpenQuick(ctx context.Context, item wire.Item) (*filecache.File, error) {
 	digest := item.Blob().Digest
-	if f, err := t.blobs.OpenMember(ctx, digest, blobs.Quick, quickPatience); err == nil {
+	if f, err := t.blobs.OpenEncoded(ctx, digest, blobs.Quick, quickPatience); err == nil {
 		return f, nil
 	}
 	return t.blobs.OpenMade(ctx, digest, blobs.Quick, func(ctx context.Context) error {

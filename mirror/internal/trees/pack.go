@@ -16,7 +16,7 @@ import (
 // OpenPacked returns an item in its smallest whole form, if that has been made and the store says so within patience.
 func (t *Trees) OpenPacked(ctx context.Context, item wire.Item, patience time.Duration) (*filecache.File, error) {
 	if item.IsFile() {
-		return t.blobs.OpenMember(ctx, item.Blob().Digest, blobs.Packed, patience)
+		return t.blobs.OpenEncoded(ctx, item.Blob().Digest, blobs.Packed, patience)
 	}
 	if f, ok := t.blobs.OpenCached(item.Blob().Digest, blobs.Packed); ok {
 		return f, nil
