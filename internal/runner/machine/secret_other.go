@@ -1,0 +1,7 @@
+//go:build !linux
+
+package machine
+
+import "os"
+
+func linkToMemory(string, []byte) (*os.File, bool) { return nil, false }
