@@ -36,6 +36,7 @@ type user struct {
 	prefix    []string
 	hub       *fakehub.Hub
 	downloads *fakehub.Downloads
+	registry  *fakehub.Registry
 }
 
 const adminToken = "admin-secret"
@@ -43,6 +44,8 @@ const adminToken = "admin-secret"
 func newUser(t *testing.T) *user {
 	tk.Slow(t, "it runs the built programs")
 	u := &user{T: t, home: t.TempDir(), bin: t.TempDir(), hub: fakehub.New(), downloads: fakehub.NewDownloads()}
+	u.registry = fakehub.NewRegistry()
+	t.Cleanup(u.registry.Close)
 	t.Cleanup(u.hub.Close)
 	t.Cleanup(u.downloads.Close)
 	u.env = append(slices.Clone(tests3.Env), "HOME="+u.home, "PULUMI_HOME="+u.path(".pulumi"), "USER=test",
@@ -50,6 +53,7 @@ func newUser(t *testing.T) *user {
 		"PULUMI_CONFIG_PASSPHRASE=x", "PULUMI_BACKEND_URL=file://./state",
 		"PLANTON_GITHUB_URL="+u.hub.URL, "PLANTON_MIRROR_GITHUB_URL="+u.hub.URL,
 		"PLANTON_MIRROR_ADMIN_TOKEN="+adminToken,
+		"PLANTON_REGISTRY_URL="+u.registry.URL, "PLANTON_MIRROR_REGISTRY_URL="+u.registry.URL,
 		"PLANTON_DOWNLOADS_URL="+u.downloads.URL, "PLANTON_MIRROR_DOWNLOADS_URL="+u.downloads.URL)
 	return u
 }

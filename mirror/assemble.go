@@ -124,6 +124,10 @@ func (a *assembly) loadAccess(context.Context) (err error) {
 func (a *assembly) connectOrigins(context.Context) error {
 	cfg := a.config
 	client := &httpget.Client{Transport: a.transport, Stall: cfg.StallTimeout.Value(), Observe: a.metrics.ObserveOrigin}
+	registries, err := cfg.AllRegistries()
+	if err != nil {
+		return err
+	}
 	a.origins = origin.New(origin.Options{
 		HTTP:              client,
 		GitHubURL:         string(cfg.GitHubURL),
@@ -131,6 +135,8 @@ func (a *assembly) connectOrigins(context.Context) error {
 		GitHubToken:       cfg.GitHubToken,
 		PluginFallbackURL: string(cfg.PluginFallbackURL),
 		DownloadsURLs:     cfg.DownloadsURLs,
+		Registries:        registries,
+		Warn:              func(message string) { a.log.Warn(message) },
 		RedirectHosts:     cfg.RedirectHosts,
 	})
 	if len(cfg.Parent) == 0 {

@@ -45,6 +45,7 @@ type rig struct {
 	*testing.T
 	hub       *fakehub.Hub
 	downloads *fakehub.Downloads
+	registry  *fakehub.Registry
 	config    Config
 	server    *Server
 	front     *httptest.Server
@@ -59,13 +60,15 @@ func start(t *testing.T, hub *fakehub.Hub, settings ...string) *rig {
 		hub = fakehub.New()
 		t.Cleanup(hub.Close)
 	}
-	r := &rig{T: t, hub: hub, downloads: fakehub.NewDownloads()}
+	r := &rig{T: t, hub: hub, downloads: fakehub.NewDownloads(), registry: fakehub.NewRegistry()}
+	t.Cleanup(r.registry.Close)
 	t.Cleanup(r.downloads.Close)
 	r.config = Config{Logger: slog.New(slog.NewTextHandler(&r.log, &slog.HandlerOptions{Level: slog.LevelDebug})),
 		Settings: map[string]string{
 			"data-dir":      t.TempDir(),
 			"github-url":    hub.URL,
 			"downloads-url": r.downloads.URL,
+			"registry-url":  r.registry.URL,
 			"admin-token":   adminToken,
 		}}
 	for pair := range slices.Chunk(settings, 2) {

@@ -42,6 +42,9 @@ type Client struct {
 type Request struct {
 	URL    string
 	Header http.Header
+	// NamedBy, if set, is the server whose answer gave URL. The request is then made as if
+	// that one had redirected to it: the token is that server's, and RedirectHosts apply.
+	NamedBy string
 	// Token is sent as a bearer token, to the URL's own host and port only.
 	Token string
 	// Username makes Token the password of Basic authentication instead.

@@ -1,6 +1,7 @@
 package httpget
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -18,12 +19,18 @@ const maxHops = 10
 
 // send makes one request and follows its redirects.
 func (c *Client) send(ctx context.Context, r Request, extra http.Header) (*http.Response, error) {
-	first, err := url.Parse(r.URL)
+	next, err := url.Parse(r.URL)
 	if err != nil {
 		return nil, fault.Invalid("%s is not a URL", Redact(r.URL))
 	}
-	next := first
-	hopCtx := ctx
+	first, err := url.Parse(cmp.Or(r.NamedBy, r.URL))
+	if err != nil {
+		return nil, fault.Invalid("%s is not a URL", Redact(r.NamedBy))
+	}
+	hopCtx, err := allowRedirect(ctx, first, next, r.RedirectHosts)
+	if err != nil {
+		return nil, err
+	}
 	for range maxHops {
 		req, err := r.newHop(hopCtx, first, next, extra)
 		if err != nil {

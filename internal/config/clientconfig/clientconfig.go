@@ -36,6 +36,8 @@ type Values struct {
 	DirectFallback bool     `yaml:"direct-fallback" doc:"Go round the mirror, to the origin, when it cannot be reached."`
 
 	DownloadsURLs []string    `yaml:"downloads-url" doc:"A URL to use in place of upstream's download hosts, when there is no mirror."`
+	RegistryURL   setting.URL `yaml:"registry-url" doc:"A URL to use in place of https://registry.opentofu.org, when there is no mirror."`
+	Registry      []string    `yaml:"registry" doc:"HOST=URL: a URL to use in place of another provider registry, when there is no mirror."`
 	GitHubURL     setting.URL `yaml:"github-url" doc:"GitHub, when there is no mirror. The default is https://github.com."`
 	GitHubAPIURL  setting.URL `yaml:"github-api-url" doc:"Its API."`
 	GitHubToken   string      `yaml:"github-token" secret:"true" doc:"A token for private repositories. GITHUB_TOKEN also sets it."`
@@ -50,8 +52,9 @@ type Values struct {
 	LanguageHosts  bool   `yaml:"language-hosts" doc:"Install the Pulumi CLI with its language hosts, which are otherwise fetched from a mirror only when a run may need them."`
 	BackendURL     string `yaml:"backend-url" doc:"Where Pulumi keeps state. As a flag it beats the manifest's annotation. The default is PULUMI_BACKEND_URL, then Pulumi's current login."`
 
-	Sources []source.Source `yaml:"sources" doc:"Sources of your own, for use without a mirror."`
-	Plugins []source.Rule   `yaml:"plugins" doc:"Corrections to the plugins derived from any component."`
+	Sources    []source.Source   `yaml:"sources" doc:"Sources of your own, for use without a mirror."`
+	Registries []source.Registry `yaml:"registries" doc:"Provider registries that need a token or a URL, for use without a mirror."`
+	Plugins    []source.Rule     `yaml:"plugins" doc:"Corrections to the plugins derived from any component."`
 }
 
 // Config is Values and their provenance.
@@ -202,4 +205,9 @@ func (s *Config) Effective() (all []Effective) {
 		all = append(all, Effective{each.Key, strings.Join(words, ","), cmp.Or(s.From[each.Key], "default")})
 	}
 	return all
+}
+
+// AllRegistries joins the settings that list provider registries.
+func (s *Config) AllRegistries() (source.Registries, error) {
+	return source.NewRegistries(string(s.RegistryURL), s.Registry, s.Registries)
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/base/yamldoc"
 	"github.com/planton-mirror/planton-mirror/internal/config/setting"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/tofudist"
 )
 
 // EnvName returns the environment variable for a key.
@@ -46,23 +47,23 @@ func Load(file string, overrides map[string]string) (*Config, error) {
 	for _, name := range c.Hosted {
 		c.Sources = append(c.Sources, source.Source{Name: name, Origins: []string{source.Hosted}})
 	}
-	c.lowerSourcePatterns()
+	c.respellSourcePatterns()
 	return c, c.validate()
 }
 
-// lowerSourcePatterns puts them in lower case, as the names of sources are.
-func (c *Config) lowerSourcePatterns() {
-	lower := func(patterns []string) {
+// respellSourcePatterns writes them as the names of sources are: in lower case, and a provider's in two words.
+func (c *Config) respellSourcePatterns() {
+	respell := func(patterns []string) {
 		for i := range patterns {
-			patterns[i] = strings.ToLower(patterns[i])
+			patterns[i] = tofudist.SourcePattern(strings.ToLower(patterns[i]))
 		}
 	}
-	lower(c.Allow)
+	respell(c.Allow)
 	for _, rule := range c.Rules {
-		lower(rule.Source)
+		respell(rule.Source)
 	}
 	for _, issuer := range c.OIDC {
-		lower(issuer.Sources)
+		respell(issuer.Sources)
 	}
 }
 
@@ -75,4 +76,9 @@ func (c *Config) Logger(w io.Writer) *slog.Logger {
 		return slog.New(slog.NewJSONHandler(w, options))
 	}
 	return slog.New(slog.NewTextHandler(w, options))
+}
+
+// AllRegistries joins the settings that list provider registries.
+func (c *Config) AllRegistries() (source.Registries, error) {
+	return source.NewRegistries(string(c.RegistryURL), c.Registry, c.Registries)
 }

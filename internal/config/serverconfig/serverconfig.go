@@ -22,21 +22,24 @@ type Config struct {
 	S3Endpoint setting.URL `yaml:"s3-endpoint" doc:"The S3 server, if it is not AWS."`
 	S3Region   string      `yaml:"s3-region" doc:"The bucket's region. The default is what the store says, when asked in AWS_REGION."`
 
-	GitHubURL         setting.URL    `yaml:"github-url" default:"https://github.com" doc:"GitHub, or a GitHub Enterprise Server."`
-	GitHubAPIURL      setting.URL    `yaml:"github-api-url" doc:"Its API. The default is api.github.com, or /api/v3 on any other GitHub."`
-	GitHubToken       string         `yaml:"github-token" secret:"true" doc:"A token for private repositories and a larger API quota. GITHUB_TOKEN also sets it."`
-	DownloadsURLs     []string       `yaml:"downloads-url" doc:"A URL to use in place of upstream's download hosts. Several are tried in turn."`
-	PluginFallbackURL setting.URL    `yaml:"plugin-fallback-url" doc:"Where to look for Pulumi's plugins that GitHub lacks. With the public GitHub, the default is get.pulumi.com."`
-	RedirectHosts     []string       `yaml:"redirect-host" doc:"A host that any origin may redirect to. *.example.com matches public addresses only."`
-	CAFile            string         `yaml:"ca-file" doc:"PEM certificates to trust for origins, S3 and OIDC issuers, beside the system's."`
-	StallTimeout      units.Duration `yaml:"stall-timeout" default:"30s" doc:"How long an origin or S3 may send nothing before the request is given up, and resumed where it can be."`
-	MaxAssetSize      units.Size     `yaml:"max-asset-size" default:"2GiB" doc:"The largest asset, as published."`
-	MaxContentSize    units.Size     `yaml:"max-content-size" default:"4GiB" doc:"The most that an asset may decompress to."`
-	Parent            []string       `yaml:"parent" doc:"The URL of a mirror to fill from, in place of every origin."`
-	ParentToken       string         `yaml:"parent-token" secret:"true" doc:"A token for that mirror."`
-	Offline           bool           `yaml:"offline" doc:"Open no connection except to the store."`
+	GitHubURL         setting.URL       `yaml:"github-url" default:"https://github.com" doc:"GitHub, or a GitHub Enterprise Server."`
+	GitHubAPIURL      setting.URL       `yaml:"github-api-url" doc:"Its API. The default is api.github.com, or /api/v3 on any other GitHub."`
+	GitHubToken       string            `yaml:"github-token" secret:"true" doc:"A token for private repositories and a larger API quota. GITHUB_TOKEN also sets it."`
+	DownloadsURLs     []string          `yaml:"downloads-url" doc:"A URL to use in place of upstream's download hosts. Several are tried in turn."`
+	RegistryURL       setting.URL       `yaml:"registry-url" doc:"A URL to use in place of https://registry.opentofu.org."`
+	Registry          []string          `yaml:"registry" doc:"Another provider registry that may be asked: HOST, or HOST=URL. Short for an entry of registries."`
+	Registries        []source.Registry `yaml:"registries" doc:"Other provider registries that may be asked. The allow-list still applies."`
+	PluginFallbackURL setting.URL       `yaml:"plugin-fallback-url" doc:"Where to look for Pulumi's plugins that GitHub lacks. With the public GitHub, the default is get.pulumi.com."`
+	RedirectHosts     []string          `yaml:"redirect-host" doc:"A host that any origin may redirect to. *.example.com matches public addresses only."`
+	CAFile            string            `yaml:"ca-file" doc:"PEM certificates to trust for origins, S3 and OIDC issuers, beside the system's."`
+	StallTimeout      units.Duration    `yaml:"stall-timeout" default:"30s" doc:"How long an origin or S3 may send nothing before the request is given up, and resumed where it can be."`
+	MaxAssetSize      units.Size        `yaml:"max-asset-size" default:"2GiB" doc:"The largest asset, as published."`
+	MaxContentSize    units.Size        `yaml:"max-content-size" default:"4GiB" doc:"The most that an asset may decompress to."`
+	Parent            []string          `yaml:"parent" doc:"The URL of a mirror to fill from, in place of every origin."`
+	ParentToken       string            `yaml:"parent-token" secret:"true" doc:"A token for that mirror."`
+	Offline           bool              `yaml:"offline" doc:"Open no connection except to the store."`
 
-	Allow     []string        `yaml:"allow" default:"plantonhq/*,pulumi/*,pulumiverse/*" doc:"An OWNER/REPO pattern that may be served. Defined sources always may."`
+	Allow     []string        `yaml:"allow" default:"plantonhq/*,pulumi/*,pulumiverse/*,opentofu/opentofu,registry.opentofu.org/hashicorp.*,registry.opentofu.org/aliyun.alicloud,registry.opentofu.org/auth0.auth0,registry.opentofu.org/alekc.kubectl,registry.opentofu.org/civo.civo,registry.opentofu.org/cloudflare.cloudflare,registry.opentofu.org/confluentinc.confluent,registry.opentofu.org/digitalocean.digitalocean,registry.opentofu.org/gavinbunney.kubectl,registry.opentofu.org/hetznercloud.hcloud,registry.opentofu.org/mongodb.mongodbatlas,registry.opentofu.org/openfga.openfga,registry.opentofu.org/oracle.oci,registry.opentofu.org/scaleway.scaleway,registry.opentofu.org/snowflake-labs.snowflake,registry.opentofu.org/stripe.stripe,registry.opentofu.org/terraform-provider-openstack.openstack" doc:"An OWNER/REPO pattern that may be served, or for providers HOST/NAMESPACE/TYPE or HOST/*. Defined sources always may."`
 	Sources   []source.Source `yaml:"sources" doc:"Sources of your own, and changes to the built-in ones."`
 	Hosted    []string        `yaml:"hosted" doc:"An OWNER/REPO that assets can be published to. Short for a source with the origin hosted."`
 	TrustKeys []string        `yaml:"trust-key" doc:"A public key file whose bundles may be imported."`

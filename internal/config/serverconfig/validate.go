@@ -26,6 +26,9 @@ func (c *Config) validate() error {
 	if err := setting.CheckURLs("downloads-url", c.DownloadsURLs); err != nil {
 		return err
 	}
+	if _, err := c.AllRegistries(); err != nil {
+		return err
+	}
 	if err := c.validateStore(); err != nil {
 		return err
 	}

@@ -22,9 +22,15 @@ func (c *Cache) Decisions() ruling.Set {
 	return ruling.Of(kept)
 }
 
+// Imported reports whether bundles supply a source.
+func (c *Cache) Imported(source string) bool {
+	_, imported := c.Decisions().Get(wire.Define, source)
+	return imported
+}
+
 // ImportedLatest returns the newest full release that is cached, of a source that bundles supply.
 func (c *Cache) ImportedLatest(source string) (tag string, ok bool) {
-	if _, imported := c.Decisions().Get(wire.Define, source); !imported {
+	if !c.Imported(source) {
 		return "", false
 	}
 	var tags []string

@@ -52,12 +52,19 @@ func New(cfg *clientconfig.Config, reporter report.Reporter) (*Uplink, error) {
 	if err != nil {
 		return nil, err
 	}
+	registries, err := cfg.AllRegistries()
+	if err != nil {
+		return nil, err
+	}
 	origins := origin.New(origin.Options{
 		HTTP:          client,
 		GitHubURL:     string(cfg.GitHubURL),
 		GitHubAPIURL:  string(cfg.GitHubAPIURL),
 		GitHubToken:   cfg.GitHubToken,
 		DownloadsURLs: cfg.DownloadsURLs,
+		Registries:    registries,
+		AnyRegistry:   true,
+		Warn:          reporter.Notice,
 		RedirectHosts: []string{httpget.AnyHost},
 	})
 	return &Uplink{

@@ -29,9 +29,13 @@ func Gzip(data []byte) []byte {
 }
 
 // TarGz packs executable files as a plugin or the CLI is published.
-func TarGz(files map[string][]byte) []byte {
+func TarGz(files map[string][]byte) []byte { return tarGzAt(gzip.BestSpeed, files) }
+
+func storedTarGz(files map[string][]byte) []byte { return tarGzAt(gzip.NoCompression, files) }
+
+func tarGzAt(level int, files map[string][]byte) []byte {
 	var out bytes.Buffer
-	z, _ := gzip.NewWriterLevel(&out, gzip.BestSpeed)
+	z, _ := gzip.NewWriterLevel(&out, level)
 	w := tar.NewWriter(z)
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		// Writes to memory do not fail.

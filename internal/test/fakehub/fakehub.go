@@ -1,7 +1,7 @@
 // Package fakehub stands in for GitHub releases, as GitHub documents them, for
 // tests, benchmarks and the demo. A download URL redirects to a signed one on
 // another port, and the API is under /api/v3 as on GitHub Enterprise. It also
-// stands in for upstream's download host.
+// stands in for upstream's download host, and for a provider registry.
 package fakehub
 
 import (

@@ -76,6 +76,7 @@ func (s *session) mirrorConfig(args []string) mirror.Config {
 			"admin-token":   adminToken,
 			"github-url":    s.world.github.URL,
 			"downloads-url": s.world.host.URL,
+			"registry-url":  s.world.registry.URL,
 		},
 	}
 	for _, arg := range args {

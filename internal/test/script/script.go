@@ -8,6 +8,7 @@
 //	$DEAD            a URL that drops every connection
 //	$WEB             a URL that serves the script's own folder
 //	$GITHUB, $HOST   the stand-ins for GitHub and for upstream's download host
+//	$REGISTRY        the stand-in for registry.opentofu.org
 //	$OS, $ARCH       this machine
 //	$ON, $PLATFORM   the same, as in an asset's name (linux_amd64) and in a flag (linux/amd64)
 //	$ROOT            the repository
@@ -57,6 +58,7 @@ var commands = map[string]func(*session, []string){
 	"github component TAG KIND FILE [PLATFORM]": (*session).githubComponent,
 	"github plugin PLUGIN FILE [SERVER]":        (*session).githubPlugin,
 	"github pulumi VERSION":                     (*session).githubPulumi,
+	"github tofu VERSION":                       (*session).githubTofu,
 	"github downloads NAME COUNT":               (*session).githubDownloads,
 
 	"host file PATH FILE":          (*session).hostFile,
@@ -67,6 +69,13 @@ var commands = map[string]func(*session, []string){
 	"host announce TAG":            (*session).hostAnnounce,
 	"host fails STATUS":            (*session).hostFails,
 	"host binaries COUNT":          (*session).hostBinaries,
+
+	"registry provider ADDRESS VERSION [PLATFORM...]": (*session).registryProvider,
+	"registry broken ADDRESS VERSION":                 (*session).registryBroken,
+	"registry quirk ADDRESS [QUIRK]":                  (*session).registryQuirk,
+	"registry fails STATUS":                           (*session).registryFails,
+	"registry requests COUNT":                         (*session).registryRequests,
+	"registry zips COUNT":                             (*session).registryZips,
 
 	"program FILE GENERATION [MODULE@VERSION...]": (*session).program,
 	"noise FILE SIZE [EDITION]":                   (*session).noise,

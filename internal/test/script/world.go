@@ -18,8 +18,9 @@ const adminToken = "0123456789abcdef0123456789abcdef"
 
 // world is all that one script can reach.
 type world struct {
-	github *fakehub.Hub
-	host   *fakehub.Downloads
+	github   *fakehub.Hub
+	host     *fakehub.Downloads
+	registry *fakehub.Registry
 	// mirrors are keyed by their data directory. current is the one that was last served.
 	mirrors map[string]*front
 	current *front
@@ -28,9 +29,15 @@ type world struct {
 type worldKey struct{}
 
 func setUp(env *testscript.Env) error {
-	w := &world{github: fakehub.New(), host: fakehub.NewDownloads(), mirrors: map[string]*front{}}
+	w := &world{
+		github:   fakehub.New(),
+		host:     fakehub.NewDownloads(),
+		registry: fakehub.NewRegistry(),
+		mirrors:  map[string]*front{},
+	}
 	env.Defer(w.github.Close)
 	env.Defer(w.host.Close)
+	env.Defer(w.registry.Close)
 	env.Values[worldKey{}] = w
 
 	var escapes tk.Log
@@ -51,6 +58,7 @@ func setUp(env *testscript.Env) error {
 		"WEB":      listen(env.Defer, http.FileServer(http.Dir(env.WorkDir))),
 		"GITHUB":   w.github.URL,
 		"HOST":     w.host.URL,
+		"REGISTRY": w.registry.URL,
 		"OS":       on.OS,
 		"ARCH":     on.Arch,
 		"ON":       on.OS + "_" + on.Arch,
@@ -68,6 +76,7 @@ func setUp(env *testscript.Env) error {
 
 		"PLANTON_GITHUB_URL":    w.github.URL,
 		"PLANTON_DOWNLOADS_URL": w.host.URL,
+		"PLANTON_REGISTRY_URL":  w.registry.URL,
 	} {
 		env.Setenv(name, value)
 	}

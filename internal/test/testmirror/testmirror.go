@@ -17,6 +17,7 @@ func Start(t *testing.T, s *testproject.Site) *httptest.Server {
 		Logger: slog.New(slog.DiscardHandler),
 		Settings: map[string]string{
 			"data-dir": t.TempDir(), "github-url": s.Hub.URL, "downloads-url": s.Host.URL,
+			"registry-url": s.Registry.URL,
 		},
 	})
 	tk.OK(t, err)

@@ -23,6 +23,8 @@ import (
 type Site struct {
 	Hub  *fakehub.Hub
 	Host *fakehub.Downloads
+	// Registry plays registry.opentofu.org.
+	Registry *fakehub.Registry
 	// Notices holds all that its projects have told the user, a line each.
 	Notices *tk.Log
 	// Settings are flags, for the projects that are made from now on.
@@ -45,10 +47,16 @@ func New(t *testing.T) *Site {
 	t.Chdir(t.TempDir())
 	tk.OK(t, os.Mkdir(".git", 0o755)) // no lock is looked for above it
 
-	s := &Site{Hub: fakehub.New(), Host: fakehub.NewDownloads(), Notices: &tk.Log{}, t: t}
+	s := &Site{
+		Hub: fakehub.New(), Host: fakehub.NewDownloads(), Registry: fakehub.NewRegistry(),
+		Notices: &tk.Log{}, t: t,
+	}
 	t.Cleanup(s.Hub.Close)
 	t.Cleanup(s.Host.Close)
-	s.Settings = map[string]string{"home": t.TempDir(), "github-url": s.Hub.URL, "downloads-url": s.Host.URL}
+	t.Cleanup(s.Registry.Close)
+	s.Settings = map[string]string{
+		"home": t.TempDir(), "github-url": s.Hub.URL, "downloads-url": s.Host.URL, "registry-url": s.Registry.URL,
+	}
 	return s
 }
 

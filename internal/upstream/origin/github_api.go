@@ -54,12 +54,14 @@ func (o *Origins) gitHubAPIURL() string {
 	return o.gitHubURL() + "/api/v3"
 }
 
+func publicGitHubStorage() []string {
+	return []string{"objects.githubusercontent.com", "release-assets.githubusercontent.com", "*.githubusercontent.com"}
+}
+
 // gitHubStorageHosts are where GitHub sends downloads.
 func (o *Origins) gitHubStorageHosts() []string {
 	if o.gitHubURL() == publicGitHub {
-		return []string{
-			"objects.githubusercontent.com", "release-assets.githubusercontent.com", "*.githubusercontent.com",
-		}
+		return publicGitHubStorage()
 	}
 	u, err := url.Parse(o.gitHubURL())
 	if err != nil {

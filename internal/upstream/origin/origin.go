@@ -1,7 +1,8 @@
 // Package origin fetches assets and release lists from where they are published.
 //
-// Each kind of place is an [Origin] in a file of its own: github.go, gitlab.go, template.go, hosts.go and
-// hosted.go. A new kind is one more such file and one case in [Origins.at]; package source validates its text.
+// Each kind of place is an [Origin] in a file of its own: github.go, gitlab.go, template.go, hosts.go,
+// registry.go and hosted.go. A new kind is one more such file and one case in [Origins.at];
+// package source validates its text.
 package origin
 
 import (

@@ -3,6 +3,7 @@ package origin
 import (
 	"cmp"
 	"context"
+	"net/url"
 	"slices"
 
 	"github.com/planton-mirror/planton-mirror/internal/base/clock"
@@ -27,6 +28,12 @@ type Options struct {
 	PluginFallbackURL string
 	// DownloadsURLs, if set, take the place of upstream's download hosts.
 	DownloadsURLs []string
+	// Registries are the provider registries that may be asked.
+	Registries source.Registries
+	// AnyRegistry lets the others be asked too. It is for a user's own requests.
+	AnyRegistry bool
+	// Warn, if set, hears of what is doubtful, and accepted all the same.
+	Warn func(message string)
 	// RedirectHosts are allowed for every source.
 	RedirectHosts []string
 	// Clock ages what origins have said. Nil is the system's.
@@ -40,6 +47,7 @@ type Origins struct {
 	ownReleases *memo.Memo[releaseKey, struct{}] // on GitHub, not made under a later name
 	homes       *memo.Memo[releaseKey, home]
 	manifests   *memo.Memo[manifestKey, contract.Manifest]
+	services    *memo.Memo[string, *url.URL] // where each registry has its providers, by its host
 }
 
 type releaseKey struct{ source, tag string }
@@ -52,6 +60,7 @@ func New(opts Options) *Origins {
 		ownReleases: memo.New[releaseKey, struct{}](1024, opts.Clock),
 		homes:       memo.New[releaseKey, home](1024, opts.Clock),
 		manifests:   memo.New[manifestKey, contract.Manifest](32, opts.Clock), // about half a megabyte each
+		services:    memo.New[string, *url.URL](64, opts.Clock),
 	}
 }
 
@@ -65,6 +74,8 @@ func (o *Origins) at(src source.Source, text string) Origin {
 		return downloadHosts{origins: o, src: src}
 	case text == source.Hosted:
 		return hosted{}
+	case text == source.FromRegistry:
+		return o.registryOf(src)
 	case isGitLab:
 		return gitLab{origins: o, src: src, text: text}
 	default:
@@ -111,6 +122,9 @@ func (o *Origins) GitURL(src source.Source) string {
 
 // NeedsCredential reports whether the origins' lists of a source may be ones that only a credential shows.
 func (o *Origins) NeedsCredential(ctx context.Context, src source.Source) (bool, error) {
+	if src.Uses(source.FromRegistry) {
+		return o.opts.Registries[o.registryOf(src).provider.Host].Token() != "", nil
+	}
 	if !src.Uses(source.GitHub) || src.HasManifests() {
 		return src.HasCredential(), nil
 	}
@@ -133,4 +147,10 @@ func (o *Origins) requestTo(src source.Source, origin, target string) httpget.Re
 	r.Token = credential.Secret()
 	r.Username = credential.Username
 	return r
+}
+
+func (o *Origins) warn(message string) {
+	if o.opts.Warn != nil {
+		o.opts.Warn(message)
+	}
 }

@@ -25,7 +25,7 @@ func hostOf(origin string) string {
 	if origin == GitHub {
 		return GitHub
 	}
-	if origin == Hosted || origin == Downloads {
+	if origin == Hosted || origin == Downloads || origin == FromRegistry {
 		return ""
 	}
 	u, err := url.Parse(sampleURL(origin))

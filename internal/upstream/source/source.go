@@ -12,6 +12,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/base/ident"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/contract"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/tofudist"
 )
 
 // Default is the source used when nothing names another.
@@ -23,6 +24,8 @@ const (
 	Hosted = "hosted"
 	// Downloads is upstream's download hosts, in whichever layout a release has.
 	Downloads = "downloads"
+	// FromRegistry is the origin of a provider that has been given no other. No definition can spell it.
+	FromRegistry = "registry"
 )
 
 // Source is a named place that releases come from.
@@ -111,10 +114,13 @@ func (s Source) Validate() error {
 
 // Places returns the origins to try, in order.
 func (s Source) Places() []string {
-	if len(s.Origins) == 0 {
-		return []string{GitHub}
+	if len(s.Origins) > 0 {
+		return s.Origins
 	}
-	return s.Origins
+	if _, isProvider := tofudist.ProviderOf(s.Name); isProvider {
+		return []string{FromRegistry}
+	}
+	return []string{GitHub}
 }
 
 // IsHosted reports whether assets may be published to the source.

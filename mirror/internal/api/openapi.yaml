@@ -40,6 +40,26 @@ paths:
       summary: A source's newest full releases, newest first
       parameters: [*engine, {name: last, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 1}}]
       responses: {"200": {description: Their tags, content: {application/json: {schema: {type: object, properties: {tags: {type: array, items: {type: string}}}}}}}, default: *error}
+  /v1/providers/{host}/{namespace}/{type}:
+    parameters:
+      - &host {name: host, in: path, required: true, description: The provider's registry, schema: {type: string}}
+      - &namespace {name: namespace, in: path, required: true, schema: {type: string}}
+      - &type {name: type, in: path, required: true, schema: {type: string}}
+    get:
+      summary: A provider's versions, oldest first, without those that the caller may not have
+      responses:
+        "200":
+          description: What the registry lists, and what the mirror holds
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [versions]
+                properties:
+                  versions: {type: array, items: {type: object, properties: {version: {type: string}, platforms: {type: array, description: OS_ARCH, items: {type: string}}}}}
+                  heldOnly: {type: boolean, description: There was no registry's list to add}
+                  outage: {type: string, description: "Why not, if that may pass"}
+        default: *error
   /v1/approved:
     get:
       summary: The names whose bytes an operator has chosen, for child mirrors

@@ -83,6 +83,7 @@ type Ingest struct {
 	downloads *semaphore.Weighted
 	failures  *memo.Memo[fillKey, error]
 	latest    *memo.Memo[latestKey, latestAnswer]
+	providers *memo.Memo[providersKey, providersAnswer]
 	// freshDefinitions are served without asking, and lastDefinitions while the origin is away. Both are by path.
 	freshDefinitions *memo.Memo[string, []byte]
 	lastDefinitions  *memo.Memo[string, []byte]
@@ -116,6 +117,7 @@ func New(opts Options) *Ingest {
 		downloads:        semaphore.NewWeighted(maxDownloads),
 		failures:         memo.New[fillKey, error](1<<14, opts.Clock),
 		latest:           memo.New[latestKey, latestAnswer](1<<10, opts.Clock),
+		providers:        memo.New[providersKey, providersAnswer](256, opts.Clock),
 		freshDefinitions: memo.New[string, []byte](16, opts.Clock),
 		lastDefinitions:  memo.New[string, []byte](16, opts.Clock),
 		fills:            map[fillKey]*Fill{},

@@ -62,7 +62,8 @@ func (p *Policy) CheckSource(caller wire.Caller, src string) (*catalog.Decisions
 		return nil, outOfReach(caller, src)
 	}
 	if !p.allows(d, src) {
-		return nil, fault.Refused("%s is not on the mirror's allow-list: an operator can add it with --allow", src)
+		const format = "%s is not on the mirror's allow-list: an operator can add it with --allow %[1]s"
+		return nil, fault.Refused(format, src)
 	}
 	return d, nil
 }

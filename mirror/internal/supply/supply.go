@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/base/ident"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/remote"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/origin"
@@ -21,6 +22,8 @@ type Supplier interface {
 	// Definition returns one of the small files below [contract.DefinitionsPath].
 	Definition(ctx context.Context, path string) ([]byte, error)
 
+	// Zips lists a provider's zips: those of one version, with their digests, or with the zero tag all.
+	Zips(ctx context.Context, version ident.Tag) (Zips, error)
 	// NeedsCredential reports whether its lists may be ones that only a credential of the mirror's shows.
 	NeedsCredential(ctx context.Context) (bool, error)
 }

@@ -42,10 +42,11 @@ const AdminToken = "admin-secret"
 
 // Rig is the parts of one mirror.
 type Rig struct {
-	T     *testing.T
-	Hub   *fakehub.Hub
-	Hosts *fakehub.Downloads
-	Clock *clock.Clock
+	T        *testing.T
+	Hub      *fakehub.Hub
+	Hosts    *fakehub.Downloads
+	Registry *fakehub.Registry
+	Clock    *clock.Clock
 
 	Config   *serverconfig.Config
 	Group    *work.Group
@@ -66,6 +67,8 @@ type Rig struct {
 func New(t *testing.T, config string) *Rig {
 	t.Helper()
 	r := &Rig{T: t, Hub: fakehub.New(), Hosts: fakehub.NewDownloads(), Clock: &clock.Clock{}, Logged: &tk.Log{}}
+	r.Registry = fakehub.NewRegistry()
+	t.Cleanup(r.Registry.Close)
 	t.Cleanup(r.Hub.Close)
 	t.Cleanup(r.Hosts.Close)
 	r.Log = slog.New(slog.NewTextHandler(r.Logged, nil))
@@ -83,7 +86,7 @@ func (r *Rig) configure(config string) {
 	if config != "" {
 		file = tk.WriteFile(r.T, filepath.Join(dir, "config.yaml"), config)
 	}
-	settings := map[string]string{"data-dir": dir, "admin-token": AdminToken}
+	settings := map[string]string{"data-dir": dir, "admin-token": AdminToken, "registry-url": r.Registry.URL}
 	r.Config = tk.Must(serverconfig.Load(file, settings))
 }
 
@@ -155,6 +158,7 @@ func (r *Rig) openIngest() {
 			GitHubToken:   r.Config.GitHubToken,
 			Clock:         r.Clock,
 			DownloadsURLs: []string{r.Hosts.URL},
+			Registries:    tk.Must(r.Config.AllRegistries()),
 		}),
 		Parent:         parent,
 		ParentHasToken: r.Config.ParentToken != "",
