@@ -20,7 +20,7 @@ type Record struct {
 	// Original is the asset exactly as published.
 	Original  Blob      `json:"original"`
 	FirstSeen time.Time `json:"firstSeen"`
-	// From is where the bytes came from: a URL, "publish" or "import".
+	// From is where the bytes came from: a URL, "publish", "import", or "derived from" another record.
 	From string `json:"from"`
 	// Private marks bytes that were fetched with a credential.
 	Private bool `json:"private,omitempty"`

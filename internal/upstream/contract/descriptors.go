@@ -26,3 +26,15 @@ func ParseDescriptorsAsset(asset string) (kind string, ok bool) {
 func isLowerKind(kind string) bool {
 	return kind != "" && strings.Trim(kind, "abcdefghijklmnopqrstuvwxyz0123456789") == ""
 }
+
+// ParseModuleTag reads a tag that holds one module, such as v0.3.24-terraform.kubernetesjob.20260117.0.
+// base is the full release that it was cut from.
+func ParseModuleTag(tag string) (base string, engine Engine, ok bool) {
+	base, suffix, _ := strings.Cut(tag, "-")
+	for _, engine := range Engines {
+		if strings.HasPrefix(suffix, string(engine)+".") || strings.HasPrefix(suffix, string(engine)+"-") {
+			return base, engine, true
+		}
+	}
+	return "", "", false
+}

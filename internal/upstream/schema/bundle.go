@@ -2,7 +2,7 @@ package schema
 
 import (
 	"archive/zip"
-	"io"
+	"bytes"
 	"slices"
 	"strings"
 
@@ -64,14 +64,20 @@ func (b Bundle) Kinds() ([]string, error) {
 func (b Bundle) descriptors() (descriptors, error) {
 	archive, err := zip.OpenReader(b.Path)
 	if err != nil {
-		return nil, fault.Corrupt("the catalog bundle is not a zip file: %w", err)
+		return nil, notAZip(err)
 	}
 	defer archive.Close()
-	checksum, err := b.listedChecksum(&archive.Reader)
+	return b.descriptorsIn(&archive.Reader)
+}
+
+func notAZip(err error) error { return fault.Corrupt("the catalog bundle is not a zip file: %w", err) }
+
+func (b Bundle) descriptorsIn(archive *zip.Reader) (descriptors, error) {
+	checksum, err := b.listedChecksum(archive)
 	if err != nil {
 		return nil, err
 	}
-	data, err := readEntry(&archive.Reader, bundleDescriptors)
+	data, err := readEntry(archive, bundleDescriptors)
 	if err != nil {
 		return nil, err
 	}
@@ -79,7 +85,11 @@ func (b Bundle) descriptors() (descriptors, error) {
 		const format = "the catalog bundle's %s has the digest %s, but its %s says %.64q"
 		return nil, fault.Corrupt(format, bundleDescriptors, got, bundleManifest, checksum)
 	}
-	return splitSet(data)
+	files, ok := splitSet(data)
+	if !ok {
+		return nil, fault.Corrupt("the catalog bundle's %s is not a set of descriptors", bundleDescriptors)
+	}
+	return files, nil
 }
 
 // listedChecksum returns what the bundle's own manifest says of the descriptors.
@@ -109,24 +119,25 @@ func readEntry(archive *zip.Reader, name string) ([]byte, error) {
 	}
 	defer entry.Close()
 	// The reader fails on an entry that is longer than it claims.
-	if info, err := entry.Stat(); err != nil || info.Size() < 0 || info.Size() > maxBinary {
-		return nil, fault.Refused("the catalog bundle's %s is over the limit of %d GiB", name, maxBinary>>30)
+	info, err := entry.Stat()
+	if err != nil || info.Size() < 0 || info.Size() > maxDescriptors {
+		return nil, fault.Refused("the catalog bundle's %s is over the limit of %d MiB", name, maxDescriptors>>20)
 	}
-	data, err := io.ReadAll(entry)
-	if err != nil {
+	data := bytes.NewBuffer(make([]byte, 0, info.Size()+bytes.MinRead)) // so that it never grows
+	if _, err := data.ReadFrom(entry); err != nil {
 		return nil, fault.Corrupt("the catalog bundle's %s: %w", name, err)
 	}
-	return data, nil
+	return data.Bytes(), nil
 }
 
 // splitSet cuts a FileDescriptorSet into its files, without parsing them.
 // In both messages the field that matters is 1.
-func splitSet(set []byte) (descriptors, error) {
+func splitSet(set []byte) (descriptors, bool) {
 	files := descriptors{}
 	for len(set) > 0 {
 		_, _, size := protowire.ConsumeField(set)
 		if size < 0 {
-			return nil, fault.Corrupt("the catalog bundle's %s is not a set of descriptors", bundleDescriptors)
+			return nil, false
 		}
 		if raw, ok := bytesField(set[:size], 1); ok {
 			path, _ := bytesField(raw, 1)
@@ -134,5 +145,5 @@ func splitSet(set []byte) (descriptors, error) {
 		}
 		set = set[size:]
 	}
-	return files, nil
+	return files, true
 }

@@ -31,8 +31,11 @@ func (d descriptors) file(path string) *descriptorpb.FileDescriptorProto {
 
 func isStandard(path string) bool {
 	_, err := protoregistry.GlobalFiles.FindFileByPath(path)
-	return err == nil && (strings.HasPrefix(path, "google/") || strings.HasPrefix(path, "buf/validate/"))
+	return err == nil && hasAnyPrefix(path, foreign)
 }
+
+// foreign start the paths of files that are not upstream's, and that a program may or may not link.
+var foreign = []string{"google/", "buf/validate/"}
 
 // root is the input message of a kind.
 type root struct {
@@ -48,7 +51,7 @@ var targetField = []byte("\x0a\x06target")
 // a field target, whose message has a kind and a spec.
 func (d descriptors) roots() (roots []root) {
 	for _, path := range slices.Sorted(maps.Keys(d)) {
-		if !bytes.Contains(d[path], targetField) {
+		if hasAnyPrefix(path, foreign) || !bytes.Contains(d[path], targetField) {
 			continue
 		}
 		file := d.file(path)
@@ -134,8 +137,8 @@ func (d descriptors) pick(roots []root, kind string) (root, error) {
 // versionInUse returns the API version that the enum of kinds gives a kind, or nothing.
 func (d descriptors) versionInUse(kind string) string {
 	marker := protowire.AppendTag(nil, contract.OptionKindMeta, protowire.BytesType)
-	for path, raw := range d {
-		if !bytes.Contains(raw, marker) || !bytes.Contains(raw, []byte(kind)) {
+	for _, path := range slices.Sorted(maps.Keys(d)) {
+		if !bytes.Contains(d[path], marker) || !bytes.Contains(d[path], []byte(kind)) {
 			continue
 		}
 		for _, enum := range d.file(path).GetEnumType() {

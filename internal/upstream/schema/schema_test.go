@@ -22,6 +22,12 @@ import (
 
 var code = []byte("other data")
 
+// scan returns nothing of a binary that is refused.
+func scan(binary []byte) extract {
+	e, _ := scanAll(bytes.NewReader(binary), int64(len(binary)), "the binary")
+	return e
+}
+
 func TestTheSchemaOfEachGenerationIsFound(t *testing.T) {
 	for g, want := range map[generation.Generation]contract.Contract{
 		generation.Earliest: contract.Labelled, generation.ProjectPlanton: contract.Labelled,
