@@ -9,6 +9,7 @@ import (
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/derivation"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
 )
 
@@ -62,12 +63,17 @@ func (s Set) Sources() (defined []source.Source) {
 	return defined
 }
 
-// Block returns the block that is in force on a record's name or on either of its digests.
+// Block returns the block that is in force on a record's name or on either of its digests,
+// or on those of what it was derived from.
 func (s Set) Block(r artifact.Record) (wire.Event, bool) {
 	if len(s[wire.Block]) == 0 {
 		return wire.Event{}, false // most have none, and need not spell the subjects out
 	}
-	for _, subject := range wire.Subjects(r) {
+	subjects := wire.Subjects(r)
+	if input, isDerived := derivation.InputOf(r); isDerived {
+		subjects = append(subjects, wire.Subjects(input)...)
+	}
+	for _, subject := range subjects {
 		if e, ok := s.Get(wire.Block, subject); ok {
 			return e, true
 		}

@@ -15,6 +15,15 @@ import (
 // maxRestarts is how often a download may begin again because the asset changed under it.
 const maxRestarts = 2
 
+// obtain stages a fill's asset. What is derived says nothing of the origin's health: the fill of its input does.
+func (in *Ingest) obtain(ctx context.Context, src source.Source, fill *Fill) (*Staged, error) {
+	if isDerived(fill.order.name) {
+		return in.stageDescriptors(ctx, src, fill)
+	}
+	staged, err := in.download(ctx, src, fill)
+	return staged, in.noteOutcome(fill.order.name, err)
+}
+
 // download stages a fill's asset from its source's supplier.
 func (in *Ingest) download(ctx context.Context, src source.Source, fill *Fill) (*Staged, error) {
 	from := in.supply.For(src)

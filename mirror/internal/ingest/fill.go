@@ -102,7 +102,7 @@ func (in *Ingest) Filling() int {
 
 // start joins the fill for an order, or begins it.
 func (in *Ingest) start(o order) (*Fill, error) {
-	if in.supply.Offline() {
+	if in.supply.Offline() && !isDerived(o.name) {
 		if !o.again {
 			in.activity.Want(o.name)
 		}
@@ -145,10 +145,13 @@ func (in *Ingest) end(key fillKey, fill *Fill) {
 
 // run downloads and commits a fill's asset, and returns the record that its name then stands for.
 func (in *Ingest) run(ctx context.Context, fill *Fill) (artifact.Record, error) {
-	if err := in.downloads.Acquire(ctx, 1); err != nil {
-		return artifact.Record{}, work.ErrClosed
+	// What is derived waits for the fill of its input, and must leave that a place.
+	if !isDerived(fill.order.name) {
+		if err := in.downloads.Acquire(ctx, 1); err != nil {
+			return artifact.Record{}, work.ErrClosed
+		}
+		defer in.downloads.Release(1)
 	}
-	defer in.downloads.Release(1)
 	name := fill.order.name
 	if !fill.order.again {
 		// Another fill, or another replica, may have finished since the caller looked.
@@ -163,8 +166,8 @@ func (in *Ingest) run(ctx context.Context, fill *Fill) (artifact.Record, error) 
 	}
 
 	began := time.Now()
-	staged, err := in.download(ctx, sources.Get(name.Source()), fill)
-	if err := in.noteOutcome(name, err); err != nil {
+	staged, err := in.obtain(ctx, sources.Get(name.Source()), fill)
+	if err != nil {
 		return artifact.Record{}, err
 	}
 	defer staged.Discard()

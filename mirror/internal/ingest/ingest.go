@@ -89,6 +89,9 @@ type Ingest struct {
 	lastDefinitions  *memo.Memo[string, []byte]
 	health           atomic.Pointer[OriginHealth]
 
+	// deriving is held while descriptors are being derived.
+	deriving sync.Mutex
+
 	mu    sync.Mutex
 	fills map[fillKey]*Fill
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/base/glob"
 	"github.com/planton-mirror/planton-mirror/internal/config/serverconfig"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/derivation"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/catalog"
 )
@@ -111,6 +112,11 @@ func (p *Policy) check(caller wire.Caller, r artifact.Record) error {
 	}
 	if err := p.checkRules(r.Name); err != nil {
 		return err
+	}
+	if input, isDerived := derivation.InputOf(r); isDerived {
+		if err := p.checkRules(input.Name); err != nil {
+			return err
+		}
 	}
 	return d.Blocked(r)
 }

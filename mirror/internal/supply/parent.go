@@ -14,6 +14,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/protocol/remote"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/contract"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/derivation"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/origin"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
 )
@@ -137,7 +138,9 @@ func (p parent) Record(ctx context.Context, name artifact.Name) (artifact.Record
 	if err != nil {
 		return artifact.Record{}, err
 	}
-	r.From = p.mirror.URL()
+	if _, isDerived := derivation.InputOf(r); !isDerived { // blocks on its input are to reach it here too
+		r.From = p.mirror.URL()
+	}
 	r.Irreplaceable = false // the parent has it
 	return r, nil
 }

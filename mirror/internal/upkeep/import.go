@@ -10,6 +10,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/bundle"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/derivation"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/blobs"
 )
 
@@ -96,7 +97,9 @@ func (u *Upkeep) importRecord(
 	if len(objects) == 0 {
 		return fault.Unavailable("%s was collected during the import; run it again", r.Name)
 	}
-	r.From = "import"
+	if _, isDerived := derivation.InputOf(r); !isDerived { // blocks on its input are to reach it here too
+		r.From = "import"
+	}
 	r.Irreplaceable = true
 	if plan.fresh[r.Name] {
 		report.Add("added", r.Original.Size)
