@@ -21,7 +21,12 @@ func Of(p *project.Project) map[contract.Engine]engine.Engine {
 
 // Schemas returns the finder that all engines share. A kind's Pulumi binary holds its descriptors, whatever deploys it.
 func Schemas(p *project.Project) *schemas.Finder {
-	return &schemas.Finder{Published: p.Releases, Binaries: programs.New(p), Dir: p.Config.Path("schemas")}
+	return &schemas.Finder{
+		Published: p.Releases,
+		Binaries:  programs.New(p),
+		Releases:  p.Releases,
+		Dir:       p.Config.Path("schemas"),
+	}
 }
 
 // Homes returns the folders in which the engines' tools keep their own files. No manifest is looked for there.

@@ -108,7 +108,9 @@ func (f *Fetcher) reuseOrDownload(ctx context.Context, pin lockfile.Pin) (cache.
 		const format = "%s now has other bytes: %s in place of %s"
 		f.Report.Noticef(format, pin.Name, file.Content.Digest, held.Content.Digest)
 	}
-	f.noteFetched(file.Record, t.stream.received, t.how)
+	if !t.derived {
+		f.noteFetched(file.Record, t.stream.received, t.how)
+	}
 	return file.Under(pin), nil
 }
 

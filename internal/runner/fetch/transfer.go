@@ -13,6 +13,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/protocol/lockfile"
 	"github.com/planton-mirror/planton-mirror/internal/runner/cache"
 	"github.com/planton-mirror/planton-mirror/internal/runner/uplink"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/derivation"
 )
 
 // attempts is how often a download starts over after wrong or changed bytes.
@@ -24,10 +25,24 @@ type transfer struct {
 	pin     lockfile.Pin
 	stream  *stream
 	how     string // for the summary
+	// derived says that it was made here, and not downloaded.
+	derived bool
 }
 
 func (t *transfer) run(ctx context.Context) (cache.File, error) {
 	t.stream.partial.clearTemporary()
+	route := t.download
+	if _, isDescriptors := derivation.KindOf(t.pin.Name); isDescriptors {
+		route = t.descriptors
+	}
+	file, err := route(ctx)
+	if !wasInterrupted(err) {
+		os.RemoveAll(t.stream.partial.dir)
+	}
+	return file, err
+}
+
+func (t *transfer) download(ctx context.Context) (cache.File, error) {
 	link := t.fetcher.Uplink
 	viaMirror := func() (cache.File, error) {
 		file, err := t.fromMirror(ctx)
@@ -37,11 +52,7 @@ func (t *transfer) run(ctx context.Context) (cache.File, error) {
 		return file, err
 	}
 	viaOrigin := func() (cache.File, error) { return t.fromOrigin(ctx) }
-	file, err := uplink.Route(link, viaMirror, viaOrigin)
-	if !wasInterrupted(err) {
-		os.RemoveAll(t.stream.partial.dir)
-	}
-	return file, err
+	return uplink.Route(link, viaMirror, viaOrigin)
 }
 
 // install puts into the cache what fill writes. fill returns its record, with the digests that it has checked.

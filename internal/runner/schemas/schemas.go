@@ -28,6 +28,8 @@ type Published interface {
 type Finder struct {
 	Published Published
 	Binaries  Binaries
+	// Releases fetches descriptors, under the lock.
+	Releases *releases.Releases
 	// Dir keeps what was scanned from each binary.
 	Dir string
 }
@@ -41,12 +43,18 @@ type Query struct {
 	Binary cache.File
 	// Comments prefers the published descriptors to a binary at hand, since only they have comments.
 	Comments bool
+	// Descriptors is for a Terraform module, which holds no schema. That comes from
+	// the release even with a ModuleDir, without the binary where it can, and never from a build.
+	Descriptors bool
 }
 
 // Find returns nil for a program that has no schema.
 func (f *Finder) Find(ctx context.Context, q Query) (*schema.Schema, error) {
 	if q.Binary.Path != "" {
 		return f.scan(q.Binary, q.Ref.Kind)
+	}
+	if q.Descriptors {
+		return f.fromDescriptors(ctx, q.Ref)
 	}
 	if q.ModuleDir == "" && (q.Comments || !f.Binaries.IsAtHand(q.Ref)) {
 		s, err := f.Published.PublishedSchema(ctx, q.Ref)

@@ -88,12 +88,15 @@ func Route[T any](u *Uplink, viaMirror, viaOrigin func() (T, error)) (T, error) 
 		return viaOrigin()
 	}
 	answer, err := viaMirror()
-	if !u.directFallback || !remote.Away(err) {
+	if !u.GoesRound(err) {
 		return answer, err
 	}
 	u.report.Noticef("Going round the mirror, as direct-fallback allows: %v", err)
 	return viaOrigin()
 }
+
+// GoesRound reports whether, after err from the mirror, the origins may be asked.
+func (u *Uplink) GoesRound(err error) bool { return u.directFallback && remote.Away(err) }
 
 // Ask puts a question to the mirror that must not hold up a command for longer than patience.
 // It is unavailable at once if there is no mirror, or if it has just let another question time out.
