@@ -12,8 +12,9 @@ import (
 
 // folder is the files of one module, with its overrides applied.
 type folder struct {
-	dir   string
-	names []string
+	dir    string
+	names  []string
+	bodies []hcl.Body
 	// blocks are in the order of the files, and byAddress finds the one that an override changes.
 	blocks    []*block
 	byAddress map[string]*block
@@ -38,6 +39,7 @@ func readFolder(files *boundedFiles, dir, defaultHost string) (*folder, error) {
 		if err != nil {
 			return nil, err
 		}
+		f.bodies = append(f.bodies, body)
 		if err := f.addFile(name, body, i >= len(primary)); err != nil {
 			return nil, err
 		}

@@ -30,6 +30,9 @@ type Module struct {
 	BackendFile string
 	// Resources counts the resource blocks in all of Dirs.
 	Resources int
+
+	// bodies are the root's files.
+	bodies []hcl.Body
 }
 
 // Output is a value that a module gives back.
@@ -68,6 +71,7 @@ func Read(files fs.FS, dir, defaultHost string) (*Module, error) {
 	m := r.module
 	m.Providers = r.needs.requirements(locked, defaultHost)
 	m.Backend, m.BackendFile = root.backend, root.backendFile
+	m.bodies = root.bodies
 	m.Outputs = root.outputs()
 	m.Variables, err = root.variables(r.files)
 	if err != nil {
