@@ -75,7 +75,7 @@ func decodeStruct(problems *Problems, n *Node, v reflect.Value, path string) {
 	var keys []string
 	for field := range v.Type().Fields() {
 		key, _, _ := strings.Cut(field.Tag.Get("yaml"), ",")
-		keys = append(keys, key)
+		keys = append(keys, strings.TrimPrefix(key, "-")) // "-" is no key
 	}
 	firstLines := map[int]int{}
 	for _, f := range n.Fields {

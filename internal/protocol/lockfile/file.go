@@ -14,10 +14,8 @@ import (
 
 	"github.com/planton-mirror/planton-mirror/internal/base/atomicfile"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
-	"github.com/planton-mirror/planton-mirror/internal/base/platform"
 	"github.com/planton-mirror/planton-mirror/internal/base/yamldoc"
-	"github.com/planton-mirror/planton-mirror/internal/upstream/componentname"
-	"github.com/planton-mirror/planton-mirror/internal/upstream/pulumidist"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/tagorder"
 )
 
 // Read loads the lock at path.
@@ -65,54 +63,11 @@ func damaged(cause error) error {
 	return fault.Invalid("%w\nRestore the lock from version control, or delete it and run 'planton lock'", cause)
 }
 
-// check finds edits that would leave something unpinned without a word.
-func (l *Lock) check() error {
-	if l.Format < FirstFormat || len(l.Pulumi) > 1 {
-		return fmt.Errorf("a lock needs 'format: %d' or %d, and at most one Pulumi CLI", FirstFormat, NewestFormat)
-	}
-	sections := []struct {
-		entries []Entry
-		fits    func(Entry, File) bool
-	}{{l.Components, fitsComponent}, {l.Plugins, fitsPlugin}, {l.Pulumi, fitsCLI}}
-	seen := map[string]bool{}
-	for _, section := range sections {
-		for _, e := range section.entries {
-			for _, f := range e.Files {
-				if l.Format == FirstFormat && (e.Kind != "" || f != f.inFirstFormat()) {
-					return fmt.Errorf("%s has keys that format %d lacks", e.Name, FirstFormat)
-				}
-				if !section.fits(e, f) {
-					return fmt.Errorf("%s is not the asset of %s on %s", f.Asset, e.Name, f.Platform)
-				}
-			}
-			key := e.Source + " " + e.Name
-			if e.Source != strings.ToLower(e.Source) || seen[key] {
-				return fmt.Errorf("%s must be listed once, with its source in lower case", e.Name)
-			}
-			seen[key] = true
-		}
-	}
-	return nil
-}
-
-func fitsComponent(e Entry, f File) bool {
-	component, on, _ := componentname.ParseAsset(f.Asset)
-	return component == e.Name && on.String() == f.Platform
-}
-
-func fitsPlugin(e Entry, f File) bool {
-	plugin, on, _ := pulumidist.ParseArchive(f.Asset)
-	return plugin.String() == e.Name && on.String() == f.Platform
-}
-
-func fitsCLI(e Entry, f File) bool {
-	on, _ := platform.Parse(f.Platform)
-	archive, checksums, _ := pulumidist.CLINames(e.Tag, on)
-	return f.Asset == archive.Asset() || f.Asset == checksums.Asset() && f.Platform == AnyPlatform
-}
-
 // Write saves the lock, sorted, so that the same content always gives the same file.
 func (l *Lock) Write(path string) error {
+	if l.Format == FirstFormat && l.HasTofu() {
+		return fault.Invalid("a lock of format %d cannot pin a Terraform module: leave out --format", FirstFormat)
+	}
 	if l.Format == FirstFormat {
 		return writeYAML(path, l.inFirstFormat())
 	}
@@ -134,7 +89,8 @@ func writeYAML[T Lock | document](path string, written T) error {
 
 func sorted(entries []Entry) []Entry {
 	entries = slices.SortedFunc(slices.Values(entries), func(a, b Entry) int {
-		return cmp.Or(strings.Compare(a.Name, b.Name), strings.Compare(a.Source, b.Source))
+		byVersion := tagorder.Compare(a.Tag, b.Tag)
+		return cmp.Or(strings.Compare(a.Name, b.Name), strings.Compare(a.Source, b.Source), byVersion)
 	})
 	byPlatform := func(a, b File) int { return strings.Compare(a.Platform, b.Platform) }
 	for i, e := range entries {

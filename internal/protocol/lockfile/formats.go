@@ -2,7 +2,7 @@ package lockfile
 
 import (
 	"fmt"
-	"slices"
+	"iter"
 )
 
 // The formats. The first has a section for each kind of entry, and knows each file by its SHA-256 alone.
@@ -17,28 +17,74 @@ type document struct {
 	Entries []Entry `yaml:"entries"`
 }
 
-// sections returns a lock's entries by the kind that format 2 gives them, in the order in which it writes them.
-func (l *Lock) sections() []section {
-	return []section{{"component", &l.Components}, {"plugin", &l.Plugins}, {"cli", &l.Pulumi}}
-}
+// The kinds of entry.
+const (
+	KindComponent   = "component"
+	KindPlugin      = "plugin"
+	KindModule      = "module"
+	KindDescriptors = "descriptors"
+	KindProvider    = "provider"
+	KindCLI         = "cli"
+)
 
+// section is the entries of one kind.
 type section struct {
 	kind    string
 	entries *[]Entry
+	// fits reports whether a file is the one that its entry names.
+	fits func(Entry, File) bool
+}
+
+// sections returns a lock's entries in the order in which format 2 writes them.
+func (l *Lock) sections() []section {
+	return []section{
+		{KindComponent, &l.Components, fitsComponent},
+		{KindPlugin, &l.Plugins, fitsPlugin},
+		{KindCLI, &l.Pulumi, fitsPulumi},
+		{KindModule, &l.Modules, fitsModule},
+		{KindDescriptors, &l.Descriptors, fitsDescriptors},
+		{KindProvider, &l.Providers, fitsProvider},
+		{KindCLI, &l.Tofu, fitsTofu},
+	}
+}
+
+// Entries yields every entry, with its kind.
+func (l *Lock) Entries() iter.Seq2[string, Entry] {
+	return func(yield func(string, Entry) bool) {
+		for _, s := range l.sections() {
+			for _, e := range *s.entries {
+				if !yield(s.kind, e) {
+					return
+				}
+			}
+		}
+	}
 }
 
 func (d document) lock() (*Lock, error) {
 	l := &Lock{Format: d.Format}
-	sections := l.sections()
 	for _, e := range d.Entries {
-		i := slices.IndexFunc(sections, func(s section) bool { return s.kind == e.Kind })
-		if i < 0 {
-			return nil, fmt.Errorf("the kind of %s is %q, and not component, plugin or cli", e.Name, e.Kind)
+		entries, ok := l.placeOf(e)
+		if !ok {
+			const format = "the kind of %s is %q, and not component, plugin, module, descriptors, provider or cli"
+			return nil, fmt.Errorf(format, e.Name, e.Kind)
 		}
 		e.Kind = ""
-		*sections[i].entries = append(*sections[i].entries, e)
+		*entries = append(*entries, e)
 	}
 	return l, nil
+}
+
+func (l *Lock) placeOf(e Entry) (*[]Entry, bool) {
+	if e.Kind == KindCLI && e.Name == TofuCLI {
+		return &l.Tofu, true
+	}
+	for _, s := range l.sections() {
+		if s.kind == e.Kind {
+			return s.entries, true
+		}
+	}
+	return nil, false
 }
 
 func (l *Lock) document() document {

@@ -49,7 +49,7 @@ func TestAnEditedLockIsRefused(t *testing.T) {
 		{strings.Replace(frozen("v2"), "format: 2", "format: 1", 1), "entries"},
 		{strings.Replace(frozen("v1"), "format: 1", "format: 2", 1), "components"},
 		{strings.Replace(frozen("v2"), "format: 2", "format: 3", 1), "upgrade it"},
-		{strings.Replace(frozen("v2"), "kind: cli", "kind: other", 1), "not component, plugin or cli"},
+		{strings.Replace(frozen("v2"), "kind: cli", "kind: other", 1), "not component, plugin, module"},
 		{strings.Replace(frozen("v2"), "kind: plugin", "kind: component", 1), "is not the asset"},
 		{strings.Replace(frozen("v2"), "blake3: ", "blake3: 0", 1), "not a BLAKE3 sum"},
 		{strings.Replace(frozen("v2"), "size: ", "size: -", 1), "not a whole number"},

@@ -9,6 +9,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/base/platform"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/contract"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/pulumidist"
 )
 
@@ -23,24 +24,43 @@ type Lock struct {
 	Plugins    []Entry `yaml:"plugins,omitempty"`
 	// Pulumi has one entry, or none.
 	Pulumi []Entry `yaml:"pulumi,omitempty"`
+
+	// The rest is for OpenTofu, and format 1 has none of it. Tofu has one entry, or none.
+	Modules     []Entry `yaml:"-"`
+	Descriptors []Entry `yaml:"-"`
+	Providers   []Entry `yaml:"-"`
+	Tofu        []Entry `yaml:"-"`
 }
 
-// Entry is one component, plugin or CLI, at one version.
+// Entry is one thing that a deploy downloads, at one version.
 type Entry struct {
 	// Kind is set only in the file, where format 2 has it in place of sections.
 	Kind string `yaml:"kind,omitempty"`
-	// Name is the component, the plugin as Pulumi's cache names it, or "pulumi".
+	// Name is a kind in lower case, a plugin as Pulumi's cache names it, a provider's address, "pulumi" or "tofu".
 	Name   string `yaml:"name"`
 	Source string `yaml:"source"`
 	Tag    string `yaml:"tag"`
 	// Server is a plugin's download URL, as Pulumi knows it.
 	Server string `yaml:"server,omitempty"`
-	Files  []File `yaml:"files"`
+	// Tools are those that a module is pinned for. Each takes its providers from a registry of its own.
+	Tools []contract.Tool `yaml:"tools,flow,omitempty"`
+	// Sole marks a module whose release has no Pulumi program for its kind.
+	Sole bool `yaml:"sole,omitempty"`
+	// Needs are the entries that any deploy of a module uses.
+	Needs []Need `yaml:"needs,omitempty"`
+	Files []File `yaml:"files"`
+}
+
+// Need names another entry of the lock.
+type Need struct {
+	Kind string `yaml:"kind"`
+	Name string `yaml:"name"`
+	Tag  string `yaml:"tag"`
 }
 
 // File is an entry on one platform.
 type File struct {
-	// Platform is OS/ARCH, or "any" for the CLI's checksums file.
+	// Platform is OS/ARCH, or "any".
 	Platform string `yaml:"platform"`
 	Asset    string `yaml:"asset"`
 	// The rest describes the content: for a component, the executable. Format 1 has only the digest.
@@ -49,6 +69,8 @@ type File struct {
 	Blake3 artifact.Blake3 `yaml:"blake3,omitempty"`
 	// Tree is the digest of the list of an archive's files.
 	Tree artifact.Digest `yaml:"tree,omitempty"`
+	// H1 is tofu's own hash of a provider's files.
+	H1 string `yaml:"h1,omitempty"`
 }
 
 // AnyPlatform marks a file that is the same everywhere.
@@ -85,7 +107,7 @@ func isPlatform(text string) bool {
 func (e Entry) On(platform string) (Pin, bool) {
 	for _, f := range e.Files {
 		if name, err := artifact.NewName(e.Source, e.Tag, f.Asset); err == nil && f.Platform == platform {
-			return Pin{Name: name, Digest: f.Digest, Size: f.Size, Blake3: f.Blake3, Tree: f.Tree}, true
+			return Pin{Name: name, Digest: f.Digest, Size: f.Size, Blake3: f.Blake3, Tree: f.Tree, H1: f.H1}, true
 		}
 	}
 	return Pin{}, false
@@ -93,7 +115,11 @@ func (e Entry) On(platform string) (Pin, bool) {
 
 // Component returns the entry of a component from a source.
 func (l *Lock) Component(source, name string) (Entry, bool) {
-	for _, e := range l.Components {
+	return find(l.Components, source, name)
+}
+
+func find(entries []Entry, source, name string) (Entry, bool) {
+	for _, e := range entries {
 		if e.Name == name && e.Source == source {
 			return e, true
 		}
@@ -121,12 +147,12 @@ func (l *Lock) PinnedPlugins() (plugins []pulumidist.Plugin) {
 	return plugins
 }
 
-// Platforms returns those for which any component is pinned.
+// Platforms returns those for which anything is pinned.
 func (l *Lock) Platforms() (platforms []platform.Platform) {
-	for _, e := range l.Components {
+	for _, e := range slices.Concat(l.Components, l.Providers, l.Tofu) {
 		for _, f := range e.Files {
 			on, _ := platform.Parse(f.Platform) // checked when the lock was read
-			if !slices.Contains(platforms, on) {
+			if f.Platform != AnyPlatform && !slices.Contains(platforms, on) {
 				platforms = append(platforms, on)
 			}
 		}
@@ -134,7 +160,12 @@ func (l *Lock) Platforms() (platforms []platform.Platform) {
 	return platforms
 }
 
-func (l *Lock) entries() []Entry { return slices.Concat(l.Components, l.Plugins, l.Pulumi) }
+func (l *Lock) entries() (all []Entry) {
+	for _, s := range l.sections() {
+		all = append(all, *s.entries...)
+	}
+	return all
+}
 
 // Pins returns the files for the given platforms, or for all if there are none.
 func (l *Lock) Pins(platforms []string) (pins []Pin) {
@@ -149,9 +180,9 @@ func (l *Lock) Pins(platforms []string) (pins []Pin) {
 	return pins
 }
 
-// Covers fails, naming what is missing, unless every entry has a file for the platform.
+// Covers fails, naming what is missing, unless every entry that depends on the platform has a file for it.
 func (l *Lock) Covers(platform string) error {
-	for _, e := range l.entries() {
+	for _, e := range slices.Concat(l.Components, l.Plugins, l.Pulumi, l.Providers, l.Tofu) {
 		if _, ok := e.On(platform); !ok {
 			return fault.Refused("the lock has no %s for %s: run 'planton lock --platform %[2]s'", e.Name, platform)
 		}

@@ -18,6 +18,8 @@ type Pin struct {
 	Size   int64           `json:"-"`
 	Blake3 artifact.Blake3 `json:"-"`
 	Tree   artifact.Digest `json:"-"`
+	// H1 is tofu's own hash of a provider's files.
+	H1 string `json:"-"`
 }
 
 // Allows reports whether content satisfies the pin. One with no digest allows any.
@@ -68,5 +70,6 @@ func (p Pin) CheckTree(derived tree.Tree) error {
 func (p Pin) File(platform string) File {
 	return File{
 		Platform: platform, Asset: p.Name.Asset(), Size: p.Size, Digest: p.Digest, Blake3: p.Blake3, Tree: p.Tree,
+		H1: p.H1,
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/lockfile"
 	"github.com/planton-mirror/planton-mirror/internal/runner/cache"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/tofudist"
 )
 
 // Describe returns all that a lock says of a record, derived here from bytes that have its SHA-256.
@@ -40,6 +41,9 @@ func (f *Fetcher) describe(ctx context.Context, pin lockfile.Pin) (cache.File, l
 	files, err := unpack.DescribeFile(file.Path, pin.Digest)
 	if err != nil {
 		return file, pin, err
+	}
+	if _, isProvider := tofudist.PackageOf(pin.Name); isProvider {
+		pin.H1 = tofudist.FilesHash(files)
 	}
 	if files.Valid() == nil {
 		pin.Tree = files.Blob().Digest

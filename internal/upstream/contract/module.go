@@ -20,6 +20,30 @@ const (
 // Engines are all of them.
 var Engines = []Engine{Pulumi, Terraform}
 
+// Tool is what a manifest's provisioner key names.
+type Tool string
+
+// The tools.
+const (
+	PulumiTool    Tool = "pulumi"
+	TofuTool      Tool = "tofu"
+	TerraformTool Tool = "terraform"
+)
+
+// ParseTool reads a tool's name in any case.
+func ParseTool(text string) (Tool, bool) {
+	tool := Tool(strings.ToLower(text))
+	return tool, tool == PulumiTool || tool == TofuTool || tool == TerraformTool
+}
+
+// Engine returns the engine whose modules the tool runs. With no tool, that is Pulumi.
+func (t Tool) Engine() Engine {
+	if t == TofuTool || t == TerraformTool {
+		return Terraform
+	}
+	return Pulumi
+}
+
 // Module is a kind's program for one engine. Only Pulumi's has a platform.
 type Module struct {
 	Engine Engine

@@ -31,8 +31,29 @@ var (
 	KubeContext  = Key{prefix: "kubernetes.", name: "context"}
 )
 
-// Keys are all of them.
+// Keys are all of them, but for those of [StateKey].
 var Keys = []Key{Provisioner, StackFQDN, Organization, Project, StackName, BackendURL, KubeContext}
+
+// StateField is one of the things that together say where a Terraform module's state is.
+type StateField string
+
+// The fields. StateObject is the earlier name of StatePath, and at first began with the bucket.
+const (
+	StateType     StateField = "type"
+	StateBucket   StateField = "bucket"
+	StatePath     StateField = "key"
+	StateRegion   StateField = "region"
+	StateEndpoint StateField = "endpoint"
+	StateObject   StateField = "object"
+)
+
+// StateFields are all of them.
+var StateFields = []StateField{StateType, StateBucket, StatePath, StateRegion, StateEndpoint, StateObject}
+
+// StateKey returns the key by which a manifest gives a field to tofu or terraform.
+func StateKey(tool Tool, field StateField) Key {
+	return Key{prefix: string(tool) + ".", name: "backend." + string(field)}
+}
 
 // In returns the key as it is written in a domain.
 func (k Key) In(domain string) string { return k.prefix + domain + "/" + k.name }
