@@ -52,8 +52,13 @@ func descriptorsName(ref releases.Ref) (artifact.Name, error) {
 	return name, nil
 }
 
-// lockedDescriptors finds none: a lock has no entries of that kind.
-func (f *Finder) lockedDescriptors(releases.Ref) (lockfile.Pin, bool) { return lockfile.Pin{}, false }
+func (f *Finder) lockedDescriptors(ref releases.Ref) (lockfile.Pin, bool) {
+	e, ok := f.Releases.Pins.Lock.Descriptor(ref.Source.Name, ref.Component)
+	if !ok || e.Tag != ref.Tag {
+		return lockfile.Pin{}, false
+	}
+	return e.On(lockfile.AnyPlatform)
+}
 
 // fromDescriptors is Find for a module that does not hold its schema.
 func (f *Finder) fromDescriptors(ctx context.Context, ref releases.Ref) (*schema.Schema, error) {

@@ -6,6 +6,7 @@ import (
 	"errors"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/derivation"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/schema"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
@@ -94,6 +95,9 @@ func (in *Ingest) derive(ctx context.Context, src source.Source, name artifact.N
 
 func (in *Ingest) deriveFrom(ctx context.Context, input artifact.Record, name artifact.Name) (*Staged, error) {
 	content, err := in.OpenContent(ctx, input)
+	if errors.Is(err, artifact.ErrAbsent) {
+		return nil, fault.New(fault.ErrOrigin, "%w", err) // the release did have it, so no other input will do
+	}
 	if err != nil {
 		return nil, err
 	}
