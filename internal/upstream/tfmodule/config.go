@@ -111,8 +111,7 @@ func (s settings) addValue(name string, expr hcl.Expression, depth int) {
 		s[name] = setting
 		return
 	}
-	value, isLiteral := literal(expr)
-	if isLiteral && value.IsNull() {
+	if isNull(expr) {
 		return
 	}
 	setting.Text, setting.Literal = literalText(expr)

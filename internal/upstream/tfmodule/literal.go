@@ -54,6 +54,11 @@ func isTemplate(text string) bool {
 
 func isString(value cty.Value) bool { return value.Type() == cty.String && !value.IsNull() }
 
+func isNull(expr hcl.Expression) bool {
+	value, isLiteral := literal(expr)
+	return isLiteral && value.IsNull()
+}
+
 // literalText returns a literal string, boolean or number of ordinary size as text.
 func literalText(expr hcl.Expression) (string, bool) {
 	value, ok := literal(expr)

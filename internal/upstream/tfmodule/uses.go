@@ -20,8 +20,10 @@ type Use struct {
 	Read bool
 	// Entered is true if every plan reads an attribute of it, and so fails if it is null.
 	Entered bool
-	// AgainstNull and AgainstEmpty say that it is compared with null, and with "" or by its length.
-	AgainstNull, AgainstEmpty bool
+	// AgainstNull is true if it is compared with null, or if a try puts null in its place.
+	AgainstNull bool
+	// AgainstEmpty is true if it is compared with "", or if its length is taken.
+	AgainstEmpty bool
 	// Fallback is true if a try takes it as it is, after failing to read an attribute of it.
 	Fallback bool
 }
@@ -161,9 +163,11 @@ func (w *useWalker) call(call *hclsyntax.FunctionCallExpr) {
 	w.read(call)
 	w.now.always = w.now.always && call.Name != "try" && call.Name != "can"
 	var earlier []string
-	for _, argument := range call.Args {
+	for i, argument := range call.Args {
 		path := w.now.in.pathOf(argument)
 		switch {
+		case call.Name == "try" && i > 0 && isNull(argument):
+			w.uses.note(w.now.in.pathOf(call), func(u *Use) { u.AgainstNull = true })
 		case call.Name == "length":
 			w.uses.note(path, func(u *Use) { u.AgainstEmpty = true })
 		case call.Name == "try" && slices.Contains(earlier, path):
