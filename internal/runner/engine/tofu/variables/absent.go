@@ -8,6 +8,7 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"github.com/planton-mirror/planton-mirror/internal/upstream/contract"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/schema"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/tfmodule"
 )
 
@@ -15,6 +16,10 @@ import (
 // or null if the schema tells unset from zero. A message is never made up of zeros, since modules take its
 // presence as a switch.
 func (s *shaper) absent(f protoreflect.FieldDescriptor, want cty.Type, at place) cty.Value {
+	if schema.NeedsValue(f) {
+		// Only a run that skips the rules comes here. An empty namespace or region would mean the ambient one.
+		return s.reject(at, "is not set, and both the kind and the module require it")
+	}
 	use := s.uses[at.module]
 	zero := zeroOf(f, want)
 	_, misfit := convert.Convert(zero, want)
@@ -68,7 +73,7 @@ func zeroOf(f protoreflect.FieldDescriptor, want cty.Type) cty.Value {
 		}
 		name := string(f.Enum().Values().Get(0).Name())
 		if strings.HasSuffix(strings.ToLower(name), "unspecified") {
-			// Upstream's CLI never writes this name, so no module expects it.
+			// Modules test for this by "", which is the default that upstream declares for an enum.
 			return cty.StringVal("")
 		}
 		return cty.StringVal(name)
