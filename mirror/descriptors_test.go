@@ -27,7 +27,7 @@ func TestDescriptorsAreDerivedFromTheBinary(t *testing.T) {
 	twin, descriptors := r.publishTwin("v0.3.26")
 	got := r.want(200, descriptors.download()).body
 	tk.Contains(t, string(got), "LocalSiteStackInput")
-	tk.Contains(t, string(r.want(200, descriptors.resolve()).body), "derived from "+twin.Name.String())
+	tk.Contains(t, string(r.want(200, descriptors.resolve()).body), "derived from "+twin.String())
 
 	r.serves(descriptorsOf(twin.Source(), "v0.3.26-terraform.localsite.20260117.0").download(), got)
 	tk.Equal(t, "downloads of the binary", r.hub.Downloads(twin.Name), 1)
@@ -96,6 +96,6 @@ func TestOfflineDescriptorsComeFromWhatIsHeld(t *testing.T) {
 	lacking := descriptorsOf(twin.Source(), "v0.3.27")
 	tk.Contains(t, string(r.do("GET", lacking.resolve(), nil).body), "offline", lacking.Asset())
 	wants := string(r.want(200, "/v1/admin/wants", bearer(adminToken)...).body)
-	tk.Contains(t, wants, lacking.Name.String())
+	tk.Contains(t, wants, lacking.String())
 	tk.Lacks(t, wants, "pulumi-")
 }

@@ -62,7 +62,9 @@ func TestWhichClusterIsMeant(t *testing.T) {
 		"a relative path":   {deploy{env: []string{"KUBECONFIG=gone::a:HOME/a"}}, inA + " KUBE_CTX=a"},
 		"several files":     {deploy{env: []string{"KUBECONFIG=a:b"}}, inBoth + " KUBE_CTX=a"},
 		"the user's KUBE_*": {deploy{env: []string{"KUBE_CONFIG_PATHS=a:b", "KUBE_CTX=b"}}, inBoth + " KUBE_CTX=b"},
-		"a named context":   {deploy{env: []string{"KUBECONFIG=a:b", "KUBE_CTX=a"}, context: "b"}, inBoth + " KUBE_CTX=b"},
+		"a named context": {
+			deploy{env: []string{"KUBECONFIG=a:b", "KUBE_CTX=a"}, context: "b"}, inBoth + " KUBE_CTX=b",
+		},
 		"the providers' own variable first": {
 			deploy{env: []string{"KUBECONFIG=b", "KUBE_CONFIG_PATHS=~/a"}}, inA + " KUBE_CTX=a -KUBE_CONFIG_PATHS",
 		},
