@@ -12,10 +12,10 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 )
 
-// A syntax tree takes about a hundred times the memory of its text. Upstream's largest module is under 1% of these.
+// A syntax tree takes many times the memory of its text. Upstream's modules are tens of kilobytes.
 const (
 	maxFileSize  = 1 << 20
-	maxTotalSize = 8 << 20
+	maxTotalSize = 4 << 20
 	maxFiles     = 2000
 )
 

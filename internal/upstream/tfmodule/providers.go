@@ -48,7 +48,9 @@ func (n needs) requirements(locked lock, defaultHost string) []Requirement {
 			Hashes:     entry.hashes,
 		})
 	}
-	slices.SortFunc(all, func(a, b Requirement) int { return strings.Compare(a.Provider.String(), b.Provider.String()) })
+	slices.SortFunc(all, func(a, b Requirement) int {
+		return strings.Compare(a.Provider.String(), b.Provider.String())
+	})
 	return all
 }
 

@@ -23,6 +23,7 @@ func refusal(files fs.FS) error {
 func calling(source string) string { return fmt.Sprintf("module \"m\" {\n source = %s\n}", source) }
 
 func TestWhatIsRefused(t *testing.T) {
+	const entry = `provider "a.b/c/d" { version = "1.0.0" }` + "\n"
 	locked := func(text string) texts { return texts{"a.tf": "", tfmodule.LockFile: text} }
 	for want, files := range map[string]texts{
 		"no .tf file at its top":               {"sub/a.tf": ""},
@@ -42,7 +43,7 @@ func TestWhatIsRefused(t *testing.T) {
 		"a number is too long":                 constrained("1.99999999999999999999"),
 		"terraform.tfvars:1: ":                 {"a.tf": "", "terraform.tfvars": "a ="},
 		"lock.hcl:1: version must be an exact": locked(`provider "a.b/c/d" { version = "~> 1.0" }`),
-		"lock.hcl:2: a.b/c/d is locked twice":  locked(strings.Repeat("provider \"a.b/c/d\" { version = \"1.0.0\" }\n", 2)),
+		"lock.hcl:2: a.b/c/d is locked twice":  locked(entry + entry),
 		"a hash must start with its scheme":    lockedBy(tofudist.TofuRegistry, `"abc"`),
 		"a.tf is over 1 MiB":                   {"a.tf": strings.Repeat("#", 1<<20+1)},
 	} {
@@ -80,6 +81,16 @@ func TestDepthIsBounded(t *testing.T) {
 	}
 	tk.Is(t, refusal(texts{"a.tf.json": strings.Repeat("[", times)}.fs()), fault.ErrInvalid, "depth")
 	tk.Is(t, refusal(texts{"a.tf": "x = " + strings.Repeat("9", times)}.fs()), fault.ErrInvalid, "too long")
+}
+
+func TestNothingIsComputed(t *testing.T) {
+	module := read(t, texts{"a.tf": `
+		variable "a" { type = object({ b = optional(string, "x${1e999999999}") }) }
+		provider "c" {
+			d = "x${1e999999999}"
+			e = 1e999999999
+		}`})
+	tk.Equal(t, "the template is literal", module.Configs[0].Settings["d"].Literal, false)
 }
 
 func TestLengthIsNotDepth(t *testing.T) {

@@ -79,7 +79,10 @@ func TestAMissingPlatformDoesNotChangeTheVersion(t *testing.T) {
 
 func lockedBy(host string, hashes string) texts {
 	files := constrained("~> 2.0")
-	files[tfmodule.LockFile] = fmt.Sprintf("provider \"%s/acme/db\" {\n version = \"2.1.0\"\n hashes = [%s]\n}", host, hashes)
+	files[tfmodule.LockFile] = fmt.Sprintf(`provider "%s/acme/db" {
+		version = "2.1.0"
+		hashes  = [%s]
+	}`, host, hashes)
 	return files
 }
 

@@ -17,12 +17,13 @@ import (
 func TestTofuLocksWhatWeChoose(t *testing.T) {
 	tofu := tk.Need(t, "tofu")
 	dir, plugins := t.TempDir(), t.TempDir()
+	target := tofudist.Target(platform.Host())
 	var entries string
 	for i, c := range choices {
 		name := fmt.Sprint("p", i)
 		entries += fmt.Sprintf("%s = { source = \"acme/%[1]s\", version = %q }\n", name, c.written)
 		for _, version := range onOffer {
-			folder := filepath.Join(plugins, tofudist.TofuRegistry, "acme", name, version, tofudist.Target(platform.Host()))
+			folder := filepath.Join(plugins, tofudist.TofuRegistry, "acme", name, version, target)
 			tk.WriteFile(t, filepath.Join(folder, "terraform-provider-"+name), version)
 		}
 	}

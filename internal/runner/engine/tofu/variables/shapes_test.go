@@ -8,7 +8,8 @@ import (
 	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
 )
 
-const references = `{"networkId": {"value": "n"}, "subnetIds": [{"value": "s"}], "envVars": {"DB_HOST": {"value": "h"}}}`
+const references = `{"networkId": {"value": "n"}, "subnetIds": [{"value": "s"}],
+	"envVars": {"DB_HOST": {"value": "h"}}}`
 
 func TestAReferenceTakesTheDeclaredShapeInEveryGeneration(t *testing.T) {
 	for _, r := range []release{first, second, third, fourth} {
@@ -113,7 +114,8 @@ func TestWithNoModuleTheGenerationDecides(t *testing.T) {
 func TestWithNoSchemaOnlyTheModulesTypeChangesTheManifest(t *testing.T) {
 	module := moduleOf(t, taking(`network_id = string, tags = map(string), rest = any`))
 	build := func(spec string) (variables.Variables, error) {
-		return variables.Build(variables.Input{Module: module, Target: []byte(`{"apiVersion":"v","spec":` + spec + `}`)})
+		manifest := `{"apiVersion": "v", "spec": ` + spec + `}`
+		return variables.Build(variables.Input{Module: module, Target: []byte(manifest)})
 	}
 	got := tk.Must(build(`{"networkId": {"value": "n"}, "tags": {"aB": "c"}, "rest": {"dE": {"value": 1}}, "f": 1}`))
 	tk.Equal(t, "the variables", string(got.JSON),
