@@ -21,10 +21,10 @@ func Declare(s *schema.Schema) []byte {
 			continue
 		}
 		description, declared := s.Kind()+" "+name, declareField(f, nil)
-		switch {
-		case name == "metadata":
+		switch name {
+		case "metadata":
 			description = "Cloud resource metadata"
-		case name == "spec":
+		case "spec":
 			description = s.Kind() + " specification"
 			if s.IsProjection() {
 				// An object's type would add a null for all that is unset, and the cluster would be sent those.
