@@ -219,6 +219,7 @@ func (a *assembly) routes() http.Handler {
 		Keys:     a.keys,
 		Policy:   a.policy,
 		Auth:     a.auth,
+		Tickets:  auth.NewTickets(a.auth, a.blobs.Store, a.group),
 		Activity: a.activity,
 		Metrics:  a.metrics,
 		Log:      a.log,

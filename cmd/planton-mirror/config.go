@@ -72,7 +72,8 @@ func configCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		cli.Warn(cmd.Root().Name(), append(cli.UnknownVariables(loaded.Sources, nil), loaded.Warnings()...))
+		unknown := cli.UnknownVariables(cli.Readers(loaded.Sources, loaded.Registries), nil)
+		cli.Warn(cmd.Root().Name(), append(unknown, loaded.Warnings()...))
 		if *asJSON {
 			return cli.PrintJSON(map[string]bool{"valid": true})
 		}

@@ -41,7 +41,7 @@ through PLANTON_MIRROR and PLANTON_TOKEN.`)
 func warn(cmd *cobra.Command, file string) {
 	var sources []source.Source
 	if cfg, err := serverconfig.Load(file, nil); err == nil { // this command does not depend on the file
-		sources = cfg.Sources
+		sources = cli.Readers(cfg.Sources, cfg.Registries)
 	}
 	cli.Warn(cmd.Root().Name(), cli.UnknownVariables(sources, nil))
 }

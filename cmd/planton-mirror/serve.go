@@ -32,7 +32,7 @@ Secrets have no flag: set PLANTON_MIRROR_ADMIN_TOKEN and PLANTON_MIRROR_GITHUB_T
 			return err
 		}
 		cfg.Logger = loaded.Logger(os.Stderr)
-		for _, warning := range cli.UnknownVariables(loaded.Sources, nil) {
+		for _, warning := range cli.UnknownVariables(cli.Readers(loaded.Sources, loaded.Registries), nil) {
 			cfg.Logger.Warn(warning)
 		}
 		server, err := mirror.Open(cmd.Context(), cfg)

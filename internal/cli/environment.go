@@ -56,7 +56,7 @@ func UnknownVariables(sources []source.Source, flags map[string]string) []string
 		return nil
 	}
 	if s, err := clientconfig.Load(flags); err == nil { // a command that needs them reports the error
-		sources = slices.Concat(sources, s.Sources)
+		sources = slices.Concat(sources, Readers(s.Sources, s.Registries))
 	}
 	var warnings []string
 	for _, name := range unknown {
@@ -66,6 +66,15 @@ func UnknownVariables(sources []source.Source, flags map[string]string) []string
 		}
 	}
 	return warnings
+}
+
+// Readers returns the sources, and for [UnknownVariables] one that reads each registry's token.
+func Readers(sources []source.Source, registries []source.Registry) []source.Source {
+	readers := slices.Clone(sources)
+	for _, r := range registries {
+		readers = append(readers, source.Source{TokenEnv: r.TokenEnv})
+	}
+	return readers
 }
 
 func settingVariables() []string {

@@ -21,6 +21,12 @@ func (c *Config) Warnings() []string {
 	for _, s := range c.Sources {
 		warnings = append(warnings, s.CredentialDoubts()...)
 	}
+	for _, r := range c.Registries {
+		if r.TokenEnv != "" && r.Token() == "" {
+			const format = "registry %s: the variable that token-env names is not set here, so no token is sent"
+			warnings = append(warnings, fmt.Sprintf(format, r.Host))
+		}
+	}
 	for _, rule := range c.Rules {
 		if err := CheckSourcePatterns(rule.Source); err != nil {
 			const format = "the rule %s has a source that matches nothing: %v"

@@ -17,6 +17,8 @@ type ProviderVersions struct {
 	HeldOnly bool `json:"heldOnly,omitempty"`
 	// Outage says why not, if that may pass.
 	Outage string `json:"outage,omitempty"`
+	// Private says that the list took a credential for the registry.
+	Private bool `json:"private,omitempty"`
 }
 
 // ProviderVersion is a version, and its platforms as OS_ARCH.
@@ -57,6 +59,8 @@ func (l ProviderVersions) Packages(provider tofudist.Provider) []tofudist.Packag
 type ProviderArchives struct {
 	// Archives are by OS_ARCH.
 	Archives map[string]ProviderArchive `json:"archives"`
+	// Private is as in [ProviderVersions]. It is for a child mirror, and tofu ignores it.
+	Private bool `json:"private,omitempty"`
 }
 
 // ProviderArchive is one platform's zip.

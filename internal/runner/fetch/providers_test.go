@@ -1,6 +1,7 @@
 package fetch_test
 
 import (
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"path/filepath"
@@ -9,12 +10,14 @@ import (
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/platform"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/lockfile"
+	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
 	"github.com/planton-mirror/planton-mirror/internal/runner/fetch"
 	"github.com/planton-mirror/planton-mirror/internal/runner/installed"
 	"github.com/planton-mirror/planton-mirror/internal/test/fakehub"
 	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
 	"github.com/planton-mirror/planton-mirror/internal/test/testmirror"
 	"github.com/planton-mirror/planton-mirror/internal/test/testproject"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/tofudist"
 )
 
@@ -88,4 +91,24 @@ func TestAMirrorWhoseRegistryIsAwayListsWhatItHoldsAndSaysSo(t *testing.T) {
 	tk.OK(t, err)
 	tk.Equal(t, "versions", fmt.Sprint(versions), "[{3.9.0 [linux/amd64]}]")
 	tk.Contains(t, s.Notices.String(), "that the mirror holds", "answered 418")
+}
+
+func TestAProviderFromABundleIsListedWithNoRequest(t *testing.T) {
+	s := testproject.New(t)
+	p := s.Project()
+	for _, version := range []string{"3.8.0", "3.9.0"} {
+		tk.Must(p.Fetcher.Named(t.Context(), s.Registry.Publish("random", version, linux).Name))
+	}
+	blocked := tk.Must(tofudist.Package{Provider: random, Version: "3.9.0", Platform: linux}.Name())
+	// This is what an import leaves, beside the zips.
+	tk.WriteFile(t, filepath.Join(p.Cache.Dir, "decisions.json"), tk.Must(json.Marshal([]wire.Event{
+		{ID: "1", Kind: wire.Define, Subject: random.Source(), Source: &source.Source{Name: random.Source()}},
+		{ID: "2", Kind: wire.Block, Subject: blocked.String()},
+	})))
+	s.Registry.Requests()
+
+	versions, err := s.Project().Fetcher.ProviderVersions(t.Context(), random)
+	tk.OK(t, err)
+	tk.Equal(t, "versions", fmt.Sprint(versions), "[{3.8.0 [linux/amd64]}]")
+	tk.Equal(t, "requests", len(s.Registry.Requests()), 0)
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/tofudist"
 )
 
 // Set is the defined sources. Earlier ones win.
@@ -54,7 +55,7 @@ func (set Set) Get(name string) Source {
 // Choose returns the source that a user means: the one named, in full or by
 // its second word; else the one for a manifest's apiVersion; else the default.
 func (set Set) Choose(name, apiVersion string) (Source, error) {
-	name = strings.ToLower(name)
+	name = tofudist.SourcePattern(strings.ToLower(name))
 	if strings.Contains(name, "/") {
 		s := set.Get(name)
 		return s, s.Validate()

@@ -2,11 +2,14 @@ package tofudist
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"golang.org/x/mod/semver"
 
+	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/platform"
 )
 
@@ -60,4 +63,30 @@ func (p Provider) Packages(versions []Version) []Package {
 		}
 	}
 	return zips
+}
+
+// ZipNamed returns the name of the provider's zip that has a file name.
+func (p Provider) ZipNamed(file string) (artifact.Name, bool) {
+	// Neither a type nor a version has an underscore.
+	_, rest, _ := strings.Cut(file, "_")
+	version, _, _ := strings.Cut(rest, "_")
+	name, err := artifact.NewName(p.Source(), version, file)
+	if err != nil {
+		return artifact.Name{}, false
+	}
+	_, ok := PackageOf(name)
+	return name, ok
+}
+
+var builtFor = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(?:terraform-provider-.+|tofu)_[^_]+_([a-z]+)_([a-z0-9]+)\.(?:zip|tar\.gz)`)
+})
+
+// PlatformOf returns the platform of a provider's or the CLI's archive, or of a signature beside it.
+func PlatformOf(asset string) (platform.Platform, bool) {
+	parts := builtFor().FindStringSubmatch(asset)
+	if parts == nil {
+		return platform.Platform{}, false
+	}
+	return platform.Platform{OS: parts[1], Arch: parts[2]}, true
 }

@@ -25,9 +25,9 @@ func (a *API) handle(rt route, r *request) error {
 	if err := new(http.CrossOriginProtection).Check(r.Request); err != nil {
 		return fault.Refused("%w", err)
 	}
-	identity := a.Auth.Identify(r.Request)
-	r.caller = identity.CallerFor(rt.scope)
-	r.ignored = identity.Ignored
+	r.identity = a.identify(rt, r)
+	r.caller = r.identity.CallerFor(rt.scope)
+	r.ignored = r.identity.Ignored
 	if err := a.authorize(rt, r); err != nil {
 		return r.explain(err)
 	}

@@ -45,6 +45,7 @@ type API struct {
 	Keys     bundle.Keys
 	Policy   *policy.Policy
 	Auth     *auth.Authenticator
+	Tickets  *auth.Tickets
 	Activity *activity.Log
 	Metrics  *metrics.Metrics
 	Log      *slog.Logger
@@ -87,6 +88,8 @@ func (a *API) routes() []route {
 		{get, contract.ReleasePath + "*", wire.Read, a.releaseFile},
 		{get, contract.DefinitionsPath + "*", wire.Read, a.definition},
 		{get, "/plugins/*", wire.Read, a.plugin},
+		{get, providerFilePath, wire.Read, a.providerFile},
+		{get, wire.ProvidersPath + ":host/:namespace/:type/:version/download/:os/:arch", wire.Read, a.registryPackage},
 		{get, "/repos/:owner/:repo/releases/latest", wire.Read, a.githubLatest},
 		{get, "/repos/:owner/:repo/releases/tags/:tag", wire.Read, a.githubRelease},
 		{get, "/api/v4/projects/:project/releases/permalink/latest", wire.Read, a.gitlabLatest},

@@ -37,6 +37,7 @@ func newServer(t *testing.T, config string) *server {
 		Auth:    tk.Must(auth.New(r.Config, r.Catalog, nil, r.Clock)),
 		Upkeep:  &upkeep.Upkeep{Config: r.Config, Ingest: r.Ingest, Log: r.Log},
 	}
+	a.Tickets = auth.NewTickets(a.Auth, r.Blobs.Store, r.Group)
 	return &server{Rig: r, api: a, handler: a.Handler()}
 }
 

@@ -59,7 +59,36 @@ paths:
                   versions: {type: array, items: {type: object, properties: {version: {type: string}, platforms: {type: array, description: OS_ARCH, items: {type: string}}}}}
                   heldOnly: {type: boolean, description: There was no registry's list to add}
                   outage: {type: string, description: "Why not, if that may pass"}
+                  private: {type: boolean, description: The list took a credential for the registry}
         default: *error
+  /providers/{host}/{namespace}/{type}/{file}:
+    parameters:
+      - *host
+      - *namespace
+      - *type
+      - name: file
+        in: path
+        required: true
+        description: "index.json, VERSION.json, or a zip that one of those names. For the registry protocol also versions, VERSION_SHA256SUMS and unsigned"
+        schema: {type: string}
+    get:
+      summary: The provider network mirror protocol. A zip has its zh hash, and its h1 hash once it is held
+      parameters: [{name: ticket, in: query, description: "Stands for the caller's credential, for this file and ten minutes. The URLs in an answer have it", schema: {type: string}}]
+      responses:
+        "200": {description: The file, content: {application/json: {schema: {type: object}}, text/plain: {schema: {type: string}}, application/octet-stream: {schema: {type: string, format: binary}}}}
+        "302": {description: A presigned URL}
+        default: *error
+  /providers/{host}/{namespace}/{type}/{version}/download/{os}/{arch}:
+    parameters:
+      - *host
+      - *namespace
+      - *type
+      - {name: version, in: path, required: true, schema: {type: string}}
+      - {name: os, in: path, required: true, schema: {type: string}}
+      - {name: arch, in: path, required: true, schema: {type: string}}
+    get:
+      summary: One zip in the registry protocol, with no signing key, for a tofu that reaches the mirror without TLS
+      responses: {"200": {description: Its checksum and URLs, content: {application/json: {schema: {type: object}}}}, default: *error}
   /v1/approved:
     get:
       summary: The names whose bytes an operator has chosen, for child mirrors
@@ -293,7 +322,11 @@ components:
         repair: {type: boolean}
         select:
           type: array
-          items: {type: object, properties: {source: {type: string}, tags: *strings, last: {type: integer}, components: *strings, platforms: *strings, noPlugins: {type: boolean}}}
+          items: {type: object, properties: {source: {type: string}, tags: *strings, last: {type: integer}, components: *strings, platforms: *strings, engines: *strings, noPlugins: {type: boolean}}}
+        pins:
+          type: array
+          description: Names for sync to warm, each with its content's digest
+          items: {type: object, properties: {name: {type: string}, digest: {$ref: "#/components/schemas/Digest"}}}
     Report:
       type: object
       required: [totals]

@@ -10,6 +10,7 @@ import (
 
 	"github.com/getkin/kin-openapi/openapi3"
 
+	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
 	"github.com/planton-mirror/planton-mirror/internal/test/manual"
 	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
 )
@@ -24,7 +25,7 @@ func TestOpenAPIDescribesExactlyTheRoutes(t *testing.T) {
 		}
 	}
 	for _, r := range new(API).routes() {
-		if strings.HasPrefix(r.path, "/v1/") {
+		if strings.HasPrefix(r.path, "/v1/") || strings.HasPrefix(r.path, wire.ProvidersPath) {
 			served = append(served, r.method+" "+regexp.MustCompile(`:(\w+)`).ReplaceAllString(r.path, "{$1}"))
 		}
 	}

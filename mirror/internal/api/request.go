@@ -12,15 +12,18 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/auth"
 )
 
 // request is one exchange.
 type request struct {
 	*http.Request
-	w      *response
-	echo   echo.Context
-	id     string
-	caller wire.Caller
+	w    *response
+	echo echo.Context
+	id   string
+	// identity is what the credentials prove, and caller who the request is made as.
+	identity auth.Identity
+	caller   wire.Caller
 	// ignored says why a credential that was offered counts for nothing.
 	ignored error
 	// address is the peer's, without its port.

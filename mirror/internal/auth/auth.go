@@ -26,6 +26,9 @@ const tokenPrefix = "pmt_"
 // TokenCallerPrefix starts the name of a caller who holds an issued token.
 const TokenCallerPrefix = "token:"
 
+// adminName is the caller who holds the admin-token.
+const adminName = "admin"
+
 // Authenticator identifies callers.
 type Authenticator struct {
 	catalog   *catalog.Catalog
@@ -95,6 +98,9 @@ type Identity struct {
 	Certified bool
 	// Ignored says why a credential that was offered counts for nothing.
 	Ignored error
+
+	// tokenID is set for a token that the mirror issued, and so can revoke.
+	tokenID string
 }
 
 // CallerFor returns who makes a request that needs a scope. A certificate reads every source, whatever the token.
@@ -110,14 +116,24 @@ func (id Identity) CallerFor(needed wire.Scope) wire.Caller {
 func (a *Authenticator) Identify(r *http.Request) Identity {
 	byCert, certErr := a.certs.identify(r.TLS)
 	certified := byCert.Name != wire.Anonymous
-	byToken, ours, err := a.byToken(r.Context(), credential(r))
+	token := credential(r)
+	byToken, ours, err := a.byToken(r.Context(), token)
 	if err != nil {
 		return Identity{Caller: byCert, Certified: certified, Ignored: err}
 	}
 	if !ours {
 		return Identity{Caller: byCert, Certified: certified, Ignored: certErr}
 	}
-	return Identity{Caller: byToken, Certified: certified}
+	identity := Identity{Caller: byToken, Certified: certified}
+	if strings.HasPrefix(byToken.Name, TokenCallerPrefix) {
+		identity.tokenID = idOf(token)
+	}
+	return identity
+}
+
+func idOf(issuedToken string) string {
+	id, _, _ := strings.Cut(strings.TrimPrefix(issuedToken, tokenPrefix), "_")
+	return id
 }
 
 // byToken reports ours unless the token was never meant for a mirror, as the GITHUB_TOKEN that Pulumi sends along.
@@ -126,7 +142,7 @@ func (a *Authenticator) byToken(ctx context.Context, token string) (caller wire.
 	case token == "":
 		return caller, false, nil
 	case !a.adminHash.IsZero() && same(hashOf(token), a.adminHash):
-		return wire.Caller{Name: "admin", Scope: wire.Admin}, true, nil
+		return wire.Caller{Name: adminName, Scope: wire.Admin}, true, nil
 	case strings.HasPrefix(token, tokenPrefix):
 		caller, err = a.issued(ctx, token)
 		return caller, true, err
@@ -135,20 +151,29 @@ func (a *Authenticator) byToken(ctx context.Context, token string) (caller wire.
 }
 
 func (a *Authenticator) issued(ctx context.Context, token string) (wire.Caller, error) {
-	id, _, _ := strings.Cut(strings.TrimPrefix(token, tokenPrefix), "_")
-	grant, err := a.grant(ctx, id)
+	grant, err := a.grant(ctx, idOf(token))
 	if err != nil {
 		return wire.Caller{}, err
 	}
-	if grant == nil || !same(hashOf(token), grant.Hash) {
-		return wire.Caller{}, needsNewToken("is unknown or revoked")
+	if grant != nil && !same(hashOf(token), grant.Hash) {
+		grant = nil
 	}
-	if !grant.Expires.IsZero() && a.clock.Now().After(grant.Expires) {
-		return wire.Caller{}, needsNewToken("expired at " + grant.Expires.Format(time.RFC3339))
+	if err := a.checkInForce(grant); err != nil {
+		return wire.Caller{}, err
 	}
 	caller := grant.Caller
 	caller.Name = TokenCallerPrefix + caller.Name
 	return caller, nil
+}
+
+func (a *Authenticator) checkInForce(grant *wire.Grant) error {
+	if grant == nil {
+		return needsNewToken("is unknown or revoked")
+	}
+	if !grant.Expires.IsZero() && a.clock.Now().After(grant.Expires) {
+		return needsNewToken("expired at " + grant.Expires.Format(time.RFC3339))
+	}
+	return nil
 }
 
 func needsNewToken(why string) error {

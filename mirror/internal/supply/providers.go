@@ -19,6 +19,8 @@ type Zips struct {
 	// HeldOnly marks a parent's list of what it happens to hold. Outage is its reason, if that may pass.
 	HeldOnly bool
 	Outage   string
+	// Private says that the registry was asked with a credential.
+	Private bool
 }
 
 func zipsOf(packages []tofudist.Package) Zips {
@@ -38,6 +40,15 @@ func (d direct) Zips(ctx context.Context, version ident.Tag) (Zips, error) {
 	if !d.src.Uses(source.FromRegistry) {
 		return Zips{}, fault.New(origin.ErrNoList, "the mirror holds no such version of %s", providerOf(d.src))
 	}
+	zips, err := d.zipsAtRegistry(ctx, version)
+	if err != nil {
+		return Zips{}, err
+	}
+	zips.Private, err = d.NeedsCredential(ctx)
+	return zips, err
+}
+
+func (d direct) zipsAtRegistry(ctx context.Context, version ident.Tag) (Zips, error) {
 	if version.IsZero() {
 		versions, err := d.origins.ProviderVersions(ctx, d.src)
 		return zipsOf(providerOf(d.src).Packages(versions)), err
@@ -65,6 +76,7 @@ func (p parent) Zips(ctx context.Context, version ident.Tag) (Zips, error) {
 		zips := zipsOf(list.Packages(provider))
 		zips.HeldOnly = list.HeldOnly
 		zips.Outage = list.Outage
+		zips.Private = list.Private
 		return zips, err
 	}
 	described, err := p.mirror.ProviderArchives(ctx, provider, version.String())
@@ -72,6 +84,7 @@ func (p parent) Zips(ctx context.Context, version ident.Tag) (Zips, error) {
 		return Zips{}, err
 	}
 	zips := zipsOf(nil)
+	zips.Private = described.Private
 	for target, archive := range described.Archives {
 		on, ok := tofudist.ParseTarget(target)
 		if !ok || archive.Digest().IsZero() {
@@ -84,5 +97,6 @@ func (p parent) Zips(ctx context.Context, version ident.Tag) (Zips, error) {
 
 func (n nowhere) Zips(_ context.Context, version ident.Tag) (Zips, error) {
 	wanted := strings.TrimSpace(providerOf(n.src).String() + " " + version.String())
-	return Zips{}, fault.New(ErrOffline, "the mirror is offline and does not hold %s: import a bundle that has it", wanted)
+	const format = "the mirror is offline and does not hold %s: import a bundle that has it"
+	return Zips{}, fault.New(ErrOffline, format, wanted)
 }
