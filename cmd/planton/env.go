@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"path/filepath"
 	"runtime"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -12,23 +14,31 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/base/shellenv"
 	"github.com/planton-mirror/planton-mirror/internal/runner/project"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/pulumidist"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/tofurc"
 )
 
 func (a app) envCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "env", Short: "Print the settings that make an unmodified pulumi use the mirror", Args: cobra.NoArgs,
-		Long: `Print the settings that make an unmodified pulumi use the mirror.
+		Use:   "env",
+		Short: "Print the settings that make an unmodified pulumi or tofu use the mirror",
+		Args:  cobra.NoArgs,
+		Long: `Print the settings that make an unmodified pulumi or tofu use the mirror.
 
 They turn off Pulumi's registry, which would be a way round the mirror. So for a
 resource plugin that Pulumi has no built-in knowledge of, 'pulumi plugin install'
-says "package not found" unless it is given --server github://api.github.com/OWNER.`,
+says "package not found" unless it is given --server github://api.github.com/OWNER.
+
+For tofu it writes a CLI configuration in planton's home, with a copy of your own
+in it, and names that in TF_CLI_CONFIG_FILE. A mirror without HTTPS can stand in
+only for registry.opentofu.org.`,
 		Example: "eval \"$(planton env)\"\n" +
 			"planton env --shell powershell | Invoke-Expression\n" +
 			"planton env --shell github >> \"$GITHUB_ENV\"",
 	}
 	shell := cmd.Flags().String("shell", "sh", "sh, powershell or github.")
 	withToken := cmd.Flags().Bool("with-token", false,
-		"Put PLANTON_TOKEN into the URLs. Pulumi prints it in errors, so use a read-only one that expires.")
+		"Put PLANTON_TOKEN into Pulumi's URLs and tofu's configuration. "+
+			"Pulumi prints it in errors, so use a read-only one that expires.")
 	cmd.RunE = a.withoutLock(func(_ context.Context, p *project.Project, _ []string) error {
 		if p.Uplink.Mirror == nil {
 			return fault.Invalid("there is no mirror to point Pulumi at: set PLANTON_MIRROR")
@@ -40,7 +50,8 @@ says "package not found" unless it is given --server github://api.github.com/OWN
 				return fault.Invalid("--with-token needs PLANTON_TOKEN")
 			}
 		}
-		variables := append(pulumidist.MirrorEnv(p.Uplink.Mirror.URL(), token), tlsVariables(p)...)
+		variables := slices.Concat(
+			pulumidist.MirrorEnv(p.Uplink.Mirror.URL(), token), tofuVariables(p, token), tlsVariables(p))
 		text, err := shellenv.Format(*shell, variables)
 		if err != nil {
 			return err
@@ -51,7 +62,29 @@ says "package not found" unless it is given --server github://api.github.com/OWN
 	return cmd
 }
 
-// tlsVariables passes on the TLS settings that Pulumi can take, and tells the user of the rest.
+// tofuVariables never fails, since the settings for Pulumi are of use without them.
+func tofuVariables(p *project.Project, token string) []shellenv.Variable {
+	mirror, err := tofurc.NewMirror(p.Uplink.Mirror.URL(), strings.TrimSpace(token))
+	if err != nil {
+		p.Report.Noticef("tofu is not set up: %v", err)
+		return nil
+	}
+	file, err := mirror.Write(p.Config.Path("tofurc"))
+	if err != nil {
+		const format = "tofu is not set up: %v\nTo use the mirror, put this in its CLI configuration:\n%s"
+		p.Report.Noticef(format, err, strings.TrimSpace(mirror.WithoutToken().Text()))
+		return nil
+	}
+	if file.Copied != "" {
+		p.Report.Noticef("tofu now reads a copy of %s: after you change that, run this again", file.Copied)
+	}
+	for _, path := range file.Hidden {
+		p.Report.Noticef("tofu does not read %s while %s is set", path, tofurc.Variable)
+	}
+	return []shellenv.Variable{{Name: tofurc.Variable, Value: file.Path}}
+}
+
+// tlsVariables passes on the TLS settings that Pulumi and tofu can take, and tells the user of the rest.
 func tlsVariables(p *project.Project) []shellenv.Variable {
 	s := p.Config
 	if s.ClientCert != "" {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/planton-mirror/planton-mirror/internal/upstream/contract"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/tofurc"
 )
 
 // OverridesVariable redirects Pulumi's plugin downloads. After 'planton env --with-token' it holds the mirror's token.
@@ -33,5 +34,6 @@ func isWithheld(pair string) bool {
 	// An inherited input would replace the manifest, and an inherited operation would skip its rules.
 	steers := name == contract.OperationVariable ||
 		slices.ContainsFunc(contract.Channels, func(c contract.Channel) bool { return c.Text == name })
-	return slices.Contains(credentials, name) || hasPassword || steers
+	leadsToToken := name == tofurc.Variable && tofurc.HoldsToken(value)
+	return slices.Contains(credentials, name) || hasPassword || leadsToToken || steers
 }

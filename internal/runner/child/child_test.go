@@ -28,6 +28,7 @@ func TestNoSecretSettingReachesAChild(t *testing.T) {
 	t.Setenv("PLANTON_MIRROR", "https://ci:"+secret+"@mirror.example")
 	t.Setenv(OverridesVariable, "^.*$=https://token:"+secret+"@mirror.example")
 	t.Setenv("IAC_INPUT_YAML", secret)
+	t.Setenv("TF_CLI_CONFIG_FILE", "/"+secret+".mirror-token.tfrc")
 	leaked := slices.DeleteFunc(Env(), func(pair string) bool { return !strings.Contains(pair, secret) })
 	tk.Equal(t, "leaked", strings.Join(leaked, " "), "")
 }

@@ -7,14 +7,19 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/base/shellenv"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/contract"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/pulumidist"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/tofurc"
 )
 
 // connect is the settings for each kind of client.
-type connect struct{ Planton, Pulumi, Curl string }
+type connect struct{ Planton, Pulumi, Tofu, Curl string }
 
 // Connect renders how to use the mirror.
 func (s *Site) Connect(_ context.Context, v Visit) ([]byte, error) {
 	pulumi, err := shellenv.Format("sh", pulumidist.MirrorEnv(v.Base, ""))
+	if err != nil {
+		return nil, err
+	}
+	tofu, err := tofurc.NewMirror(v.Base, "")
 	if err != nil {
 		return nil, err
 	}
@@ -23,6 +28,7 @@ func (s *Site) Connect(_ context.Context, v Visit) ([]byte, error) {
 	return render(s, v, "connect", "Connect", connect{
 		Planton: "export PLANTON_MIRROR=" + shellenv.Quote(v.Base) + "\nplanton doctor\nplanton explain AwsS3Bucket",
 		Pulumi:  strings.TrimSpace(pulumi),
+		Tofu:    strings.TrimSpace(tofu.Text()),
 		Curl:    "curl -fLO " + shellenv.Quote(link),
 	})
 }
