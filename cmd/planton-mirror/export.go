@@ -37,7 +37,7 @@ func exportCommand() *cobra.Command {
 	req := &f.request
 	flags := cmd.Flags()
 	selectionFlags(flags, &req.Selection)
-	flags.StringVar(&req.Lock, "lock", "", "A planton.lock: its components, plugins and Pulumi CLI.")
+	flags.StringVar(&req.Lock, "lock", "", "A planton.lock: its components, modules, plugins, providers and CLIs.")
 	flags.StringVar(&req.Wants, "wants", "",
 		"A file from 'planton-mirror wants'. A name that cannot be had is left out, and reported.")
 	flags.StringVar(&req.Since, "since", "", "An earlier bundle, or an inventory. Only what is new or lost is carried.")

@@ -7,8 +7,10 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/cli"
 	"github.com/planton-mirror/planton-mirror/internal/config/serverconfig"
+	"github.com/planton-mirror/planton-mirror/internal/protocol/lockfile"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/remote"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
 )
@@ -19,11 +21,13 @@ func selectionFlags(flags *pflag.FlagSet, s *wire.Selection) {
 	flags.StringSliceVar(&s.Tags, "tag", nil, "A release. Repeatable.")
 	flags.StringSliceVar(&s.Components, "component", nil, "A kind, or a pattern such as kubernetes*. Repeatable.")
 	flags.StringSliceVar(&s.Platforms, "platform", nil, "OS/ARCH. Repeatable.")
+	flags.StringSliceVar(&s.Engines, "engine", nil,
+		"pulumi, or terraform (also written tofu) for modules with their descriptors, providers and CLI. Repeatable.")
 }
 
 // jobCommand completes a command that runs the server's job of the same name. overrides are the settings
 // that its flags can change for one run. ownFields returns the rest of the job, from the command's own flags.
-func jobCommand(cmd *cobra.Command, overrides []string, ownFields func() wire.Job) *cobra.Command {
+func jobCommand(cmd *cobra.Command, overrides []string, ownFields func() (wire.Job, error)) *cobra.Command {
 	settings := withKeys(serverconfig.Settings(), overrides)
 	for i := range settings {
 		settings[i].Default = ""
@@ -32,7 +36,10 @@ func jobCommand(cmd *cobra.Command, overrides []string, ownFields func() wire.Jo
 	given := cli.SettingFlags(cmd.Flags(), settings)
 	dryRun := cmd.Flags().Bool("dry-run", false, "Only say what would be done.")
 	return connected(cmd, func(ctx context.Context, s session) error {
-		job := ownFields()
+		job, err := ownFields()
+		if err != nil {
+			return err
+		}
 		job.DryRun = *dryRun
 		job.Settings = given()
 		report, err := remote.Post[wire.Report](ctx, s.mirror, "/v1/admin/"+cmd.Name(), job)
@@ -52,13 +59,45 @@ func syncCommand() *cobra.Command {
 	var selection wire.Selection
 	selectionFlags(cmd.Flags(), &selection)
 	cmd.Flags().IntVar(&selection.Last, "last", 0, "How many of the newest full releases.")
-	cmd.Flags().BoolVar(&selection.NoPlugins, "no-plugins", false, "Leave out the plugins that the components link.")
-	return jobCommand(cmd, nil, func() wire.Job {
-		if reflect.ValueOf(selection).IsZero() {
-			return wire.Job{} // the server's own list applies
+	cmd.Flags().BoolVar(&selection.NoPlugins, "no-plugins", false,
+		"Leave out the plugins that the components link, and all that modules need.")
+	lock := cmd.Flags().String("lock", "", "A planton.lock: all that it pins. Only --platform narrows it.")
+	cli.Once(cmd, "lock")
+	return jobCommand(cmd, nil, func() (wire.Job, error) {
+		if *lock != "" {
+			return lockJob(*lock, selection)
 		}
-		return wire.Job{Select: []wire.Selection{selection}}
+		if reflect.ValueOf(selection).IsZero() {
+			return wire.Job{}, nil // the server's own list applies
+		}
+		return wire.Job{Select: []wire.Selection{selection}}, nil
 	})
+}
+
+// lockJob returns the sync of what a lock pins for a selection's platforms.
+func lockJob(path string, selection wire.Selection) (wire.Job, error) {
+	if !reflect.DeepEqual(selection, wire.Selection{Platforms: selection.Platforms}) {
+		return wire.Job{}, fault.Invalid("--lock says what to sync, so of the filters it takes only --platform")
+	}
+	if err := selection.Validate(); err != nil {
+		return wire.Job{}, err
+	}
+	lock, err := lockfile.Read(path)
+	if err != nil {
+		return wire.Job{}, err
+	}
+	pins, err := lock.PinsFor(selection.ParsedPlatforms())
+	if err != nil {
+		return wire.Job{}, err
+	}
+	if len(pins) == 0 {
+		return wire.Job{}, fault.Invalid("%s pins nothing: run 'planton lock' first", path)
+	}
+	var job wire.Job
+	for _, pin := range pins {
+		job.Pins = append(job.Pins, wire.Pinned{Name: pin.Name, Digest: pin.Digest})
+	}
+	return job, nil
 }
 
 func compactCommand() *cobra.Command {
@@ -67,8 +106,8 @@ func compactCommand() *cobra.Command {
 		Short:   "Keep content as deltas in the store",
 		Example: "planton-mirror compact --dry-run\nplanton-mirror compact --drop-originals --grace 0s",
 	}
-	return jobCommand(cmd, []string{"drop-originals", "compact-min-age", "grace"}, func() wire.Job {
-		return wire.Job{}
+	return jobCommand(cmd, []string{"drop-originals", "compact-min-age", "grace"}, func() (wire.Job, error) {
+		return wire.Job{}, nil
 	})
 }
 
@@ -80,8 +119,8 @@ func gcCommand() *cobra.Command {
 	}
 	irreplaceable := cmd.Flags().Bool("irreplaceable", false,
 		"Also collect what was published or imported, which cannot be fetched again.")
-	return jobCommand(cmd, []string{"keep-last", "keep-used", "grace"}, func() wire.Job {
-		return wire.Job{Irreplaceable: *irreplaceable}
+	return jobCommand(cmd, []string{"keep-last", "keep-used", "grace"}, func() (wire.Job, error) {
+		return wire.Job{Irreplaceable: *irreplaceable}, nil
 	})
 }
 
@@ -93,7 +132,7 @@ func verifyCommand() *cobra.Command {
 	}
 	fraction := cmd.Flags().Float64("fraction", 1, "The share of objects to check, chosen at random.")
 	repair := cmd.Flags().Bool("repair", false, "Fetch or encode again whatever is bad.")
-	return jobCommand(cmd, nil, func() wire.Job {
-		return wire.Job{Fraction: *fraction, Repair: *repair}
+	return jobCommand(cmd, nil, func() (wire.Job, error) {
+		return wire.Job{Fraction: *fraction, Repair: *repair}, nil
 	})
 }

@@ -40,25 +40,34 @@ func (e Exporter) choose(ctx context.Context, req Request) (map[artifact.Name]it
 	if err != nil {
 		return nil, err
 	}
-	chosen := map[artifact.Name]item{}
+	locked := len(pins)
+	var selected []artifact.Record
 	for _, tag := range req.Selection.Tags {
 		held, missing, err := e.underTag(ctx, req.Selection, tag)
 		if err != nil {
 			return nil, err
 		}
-		for _, r := range held {
-			chosen[r.Name] = item{record: r}
-		}
+		selected = append(selected, held...)
 		pins = append(pins, missing...)
 	}
 	records, errs := e.resolve(ctx, pins)
 	if err := errors.Join(errs...); err != nil {
-		return nil, fmt.Errorf("the bundle would be incomplete, so none is written:\n%w", err)
+		return nil, incomplete(err)
 	}
-	for _, r := range records {
+	// A lock names what its own modules need.
+	needs, err := e.moduleNeeds(ctx, req.Selection, slices.Concat(selected, records[locked:]))
+	if err != nil {
+		return nil, incomplete(err)
+	}
+	chosen := map[artifact.Name]item{}
+	for _, r := range slices.Concat(selected, needs, records) {
 		chosen[r.Name] = item{record: r}
 	}
 	return chosen, nil
+}
+
+func incomplete(err error) error {
+	return fmt.Errorf("the bundle would be incomplete, so none is written:\n%w", err)
 }
 
 // resolve returns a record or an error for each pin.
@@ -110,15 +119,7 @@ func pinsOf(req Request) ([]lockfile.Pin, error) {
 	if err != nil {
 		return nil, err
 	}
-	var platforms []string
-	for _, text := range req.Selection.Platforms {
-		on, _ := platform.Parse(text) // the selection was validated
-		if err := lock.Covers(on.String()); err != nil {
-			return nil, err
-		}
-		platforms = append(platforms, on.String())
-	}
-	return lock.Pins(platforms), nil
+	return lock.PinsFor(req.Selection.ParsedPlatforms())
 }
 
 // underTag returns what the mirror holds under a tag, and the names that were asked for in full and must be fetched.
@@ -145,6 +146,11 @@ func (e Exporter) underTag(
 	if err != nil {
 		return nil, nil, err
 	}
+	modules, err := missingModules(s, src.Name, tag, assets)
+	if err != nil {
+		return nil, nil, err
+	}
+	missing = append(missing, modules...)
 	if err := checkPlatforms(s, tag, assets); err != nil {
 		return nil, nil, err
 	}
@@ -183,6 +189,9 @@ func (e Exporter) listSelected(
 
 // missingComponents names the selected components that are not among the assets. A pattern cannot be named.
 func missingComponents(s wire.Selection, src, tag string, assets []string) (missing []lockfile.Pin, err error) {
+	if !s.PicksBinaries() {
+		return nil, nil
+	}
 	platforms := s.Platforms
 	if len(platforms) == 0 {
 		platforms = []string{""} // any that is held will do; otherwise this machine's is fetched
@@ -206,7 +215,7 @@ func missingComponents(s wire.Selection, src, tag string, assets []string) (miss
 
 // checkPlatforms fails if a selection that names no component finds none for one of its platforms.
 func checkPlatforms(s wire.Selection, tag string, assets []string) error {
-	if len(s.Components) > 0 {
+	if len(s.Components) > 0 || !s.PicksBinaries() {
 		return nil
 	}
 	for _, text := range s.Platforms {

@@ -39,3 +39,11 @@ func (p Platform) Exe() string {
 	}
 	return ""
 }
+
+// All returns every platform that [Parse] reads.
+func All() (all []Platform) {
+	for _, system := range []string{"linux", "darwin", "windows"} {
+		all = append(all, Platform{system, "amd64"}, Platform{system, "arm64"})
+	}
+	return all
+}

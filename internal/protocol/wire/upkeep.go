@@ -3,6 +3,8 @@ package wire
 import (
 	"errors"
 	"slices"
+
+	"github.com/planton-mirror/planton-mirror/index/artifact"
 )
 
 // Job asks for upkeep. Each job reads the fields that concern it; those left out come from the configuration.
@@ -15,6 +17,8 @@ type Job struct {
 	Fraction      float64     `json:"fraction,omitempty"`
 	Repair        bool        `json:"repair,omitempty"`
 	Select        []Selection `json:"select,omitempty"`
+	// Pins are what a lock names, for sync.
+	Pins []Pinned `json:"pins,omitempty"`
 }
 
 // Tally is a number of things and their bytes.
@@ -78,4 +82,10 @@ func (r Report) Err() (err error) {
 type NewToken struct {
 	ID    string `json:"id"`
 	Token string `json:"token"`
+}
+
+// Pinned is a name, and the digest that its content must have.
+type Pinned struct {
+	Name   artifact.Name   `json:"name"`
+	Digest artifact.Digest `json:"digest"`
 }

@@ -2,6 +2,7 @@ package script
 
 import (
 	"fmt"
+	"path/filepath"
 	"strings"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
@@ -72,7 +73,11 @@ func (s *session) hostComponent(args []string) {
 
 // hostModule uploads a Terraform module, and leaves its release unfinished.
 func (s *session) hostModule(args []string) {
-	s.world.host.PutModule(args[0], args[1], fakehub.Zip(map[string][]byte{"main.tf": nil}))
+	files := map[string][]byte{"main.tf": nil}
+	for _, name := range args[2:] {
+		files[filepath.Base(name)] = s.read(name)
+	}
+	s.world.host.PutModule(args[0], args[1], fakehub.Zip(files))
 }
 
 // hostCatalog uploads a release's descriptors, with a comment on the kind LocalSite.

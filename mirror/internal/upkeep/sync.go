@@ -23,10 +23,11 @@ import (
 // Listing costs one API call per hundred assets; downloads of public ones cost none.
 func (r *run) sync(ctx context.Context) error {
 	selections := r.request.Select
-	if len(selections) == 0 {
+	hasPins := len(r.request.Pins) > 0
+	if len(selections) == 0 && !hasPins {
 		selections = r.config.Sync
 	}
-	if len(selections) == 0 {
+	if len(selections) == 0 && !hasPins {
 		return fault.Invalid("there is nothing to sync: pass --tag or --last, or add a sync list to the configuration")
 	}
 	sources, err := r.upkeep.Policy.Sources()
@@ -36,6 +37,7 @@ func (r *run) sync(ctx context.Context) error {
 	for _, selection := range selections {
 		r.syncSelection(ctx, sources, selection)
 	}
+	r.syncPins(ctx)
 	return ctx.Err()
 }
 
@@ -90,20 +92,24 @@ func nameTheSource(selection wire.Selection, err error) error {
 
 // newestTags returns the releases that a selection asks for by their number. Naming none means the latest.
 func (r *run) newestTags(ctx context.Context, src source.Source, selection wire.Selection) ([]string, error) {
+	engine := contract.Pulumi // its modules are finished last
+	if !selection.PicksBinaries() {
+		engine = contract.Terraform
+	}
 	if selection.Last > 1 {
-		return r.upkeep.Ingest.Releases(ctx, src, contract.Pulumi, selection.Last)
+		return r.upkeep.Ingest.Releases(ctx, src, engine, selection.Last)
 	}
 	if selection.Last < 1 && len(selection.Tags) > 0 {
 		return nil, nil
 	}
-	latest, err := r.upkeep.Ingest.Latest(ctx, src, contract.Pulumi)
+	latest, err := r.upkeep.Ingest.Latest(ctx, src, engine)
 	if err != nil {
 		return nil, err
 	}
 	return []string{latest}, nil
 }
 
-// syncRelease warms what a selection picks from one release, and then the plugins that those link.
+// syncRelease warms what a selection picks from one release, and then what those need.
 func (r *run) syncRelease(ctx context.Context, sources source.Set, release selectedRelease) error {
 	listing, listErr := r.upkeep.Ingest.Listing(ctx, release.src, release.tag)
 	if listErr != nil && !errors.Is(listErr, artifact.ErrAbsent) {
@@ -126,6 +132,7 @@ func (r *run) syncRelease(ctx context.Context, sources source.Set, release selec
 	held := r.warmAll(ctx, append(targets, release.unlistedFiles()...))
 	if !release.selection.NoPlugins {
 		r.warmAll(ctx, r.pluginsOf(ctx, sources, held))
+		r.warmAll(ctx, r.moduleNeeds(ctx, release.selection, held))
 	}
 	return unfinished
 }

@@ -43,6 +43,9 @@ func (s selectedRelease) checkFinished(listing origin.Listing) error {
 }
 
 func (s selectedRelease) needsListOf(engine contract.Engine) bool {
+	if len(s.selection.Engines) > 0 {
+		return s.selection.NamesEngine(engine) && !s.selection.NamesInFull()
+	}
 	if len(s.selection.Components) == 0 {
 		return true
 	}
@@ -68,6 +71,13 @@ func (s selectedRelease) picked(listing origin.Listing) []origin.Asset {
 			}
 		}
 	}
+	for _, kind := range s.selection.Components {
+		component, err := componentname.OfKind(kind)
+		module := contract.Module{Engine: contract.Terraform, Kind: component}
+		if err == nil && !slices.Contains(listed, module.Asset()) {
+			assets = append(assets, origin.Asset{Name: module.Asset()})
+		}
+	}
 	return slices.DeleteFunc(assets, func(a origin.Asset) bool { return !s.selection.Matches(a.Name) })
 }
 
@@ -78,7 +88,7 @@ func (s selectedRelease) nothingPicked(listErr error) error {
 		return fmt.Errorf(format, listErr)
 	}
 	return fault.Absent("nothing that is listed under %s matches; "+
-		"a component picks Pulumi binaries, and 'planton kinds' shows them", s)
+		"without --engine terraform a component picks Pulumi binaries, and 'planton kinds' shows them", s)
 }
 
 // unlistedFiles returns what a release may hold beside its modules. Its manifests and

@@ -1,0 +1,95 @@
+package upkeep
+
+import (
+	"context"
+	"errors"
+
+	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/base/assetkind"
+	"github.com/planton-mirror/planton-mirror/internal/base/fault"
+	"github.com/planton-mirror/planton-mirror/internal/base/platform"
+	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/contract"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/moduleneeds"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/tofudist"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/policy"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/providers"
+)
+
+// moduleNeeds returns the descriptors and providers of the Terraform modules among records.
+// A selection that names their engine gets the CLI too, and does not do without descriptors.
+func (r *run) moduleNeeds(ctx context.Context, selection wire.Selection, records []artifact.Record) []target {
+	named := selection.NamesEngine(contract.Terraform)
+	chooser := moduleneeds.NewChooser(r.providerVersions, selection.ParsedPlatforms())
+	var targets []target
+	seen := map[artifact.Name]bool{}
+	for _, record := range records {
+		if !moduleneeds.IsModule(record.Name) {
+			continue
+		}
+		descriptors, err := moduleneeds.Descriptors(record.Name)
+		if err != nil {
+			r.report.Fail(fault.Invalid("%w", err))
+			continue
+		}
+		targets = append(targets, target{name: descriptors, optional: !named})
+		for _, name := range r.providersOf(ctx, chooser, record) {
+			if !seen[name] {
+				seen[name] = true
+				targets = append(targets, target{name: name})
+			}
+		}
+	}
+	if !named || len(targets) == 0 {
+		return targets
+	}
+	return append(targets, cliTargets(selection)...)
+}
+
+// cliTargets takes no platforms to mean those that the CLI turns out to have.
+func cliTargets(selection wire.Selection) (targets []target) {
+	platforms := selection.ParsedPlatforms()
+	guessed := len(platforms) == 0
+	if guessed {
+		platforms = platform.All()
+	}
+	for _, name := range moduleneeds.CLI(platforms) {
+		isArchive := assetkind.Of(name).HasFiles()
+		targets = append(targets, target{name: name, optional: guessed && isArchive})
+	}
+	return targets
+}
+
+func (r *run) providersOf(ctx context.Context, chooser *moduleneeds.Chooser, module artifact.Record) []artifact.Name {
+	content, err := r.upkeep.Ingest.OpenContent(ctx, module)
+	if err != nil {
+		r.report.Fail(err)
+		return nil
+	}
+	defer content.Close()
+	names, failures := chooser.Providers(ctx, module, content.File)
+	for _, err := range failures {
+		// As with a plugin, what the operator has ruled out is no failure.
+		if errors.Is(err, artifact.ErrRefused) {
+			r.report.Add("denied", 0)
+			r.report.Note(err.Error())
+			continue
+		}
+		r.report.Fail(err)
+	}
+	return names
+}
+
+// providerVersions fails the run if the list may lack the newest, and still gives what is held.
+func (r *run) providerVersions(ctx context.Context, provider tofudist.Provider) ([]tofudist.Version, error) {
+	u := r.upkeep
+	lister := providers.Lister{Catalog: u.Catalog, Policy: u.Policy, Ingest: u.Ingest, Trees: u.Trees}
+	list, err := lister.All(ctx, policy.Operator, provider)
+	if err != nil {
+		return nil, err
+	}
+	if list.Outage != "" {
+		r.report.Fail(fault.New(fault.ErrOrigin, "look for newer versions of %s: %s", provider, list.Outage))
+	}
+	return tofudist.VersionsOf(list.Packages()), nil
+}

@@ -1,0 +1,31 @@
+package upkeep
+
+import (
+	"context"
+
+	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/base/fault"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/policy"
+)
+
+// syncPins warms what a lock names. A deploy needs all of it, so a refusal or other bytes are a failure.
+func (r *run) syncPins(ctx context.Context) {
+	var targets []target
+	pinned := map[artifact.Name]artifact.Digest{}
+	for _, pin := range r.request.Pins {
+		record := artifact.Record{Name: pin.Name, Content: artifact.Blob{Digest: pin.Digest}}
+		if err := r.upkeep.Policy.Check(policy.Operator, record); err != nil {
+			r.report.Fail(err)
+			continue
+		}
+		pinned[pin.Name] = pin.Digest
+		targets = append(targets, target{name: pin.Name})
+	}
+	for _, held := range r.warmAll(ctx, targets) {
+		want := pinned[held.Name] // a dry run has no record of what it would fetch
+		if !want.IsZero() && held.Content.Digest != want {
+			const format = "%s is %s on the mirror, but %s in the lock"
+			r.report.Fail(fault.Corrupt(format, held.Name, held.Content.Digest, want))
+		}
+	}
+}
