@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/planton-mirror/planton-mirror/internal/runner/child"
 	"github.com/planton-mirror/planton-mirror/internal/runner/machine"
 )
 
@@ -39,12 +40,8 @@ var pathFlags = map[string]pathKind{
 // textFlags take any text, even one that looks like a flag.
 var textFlags = []string{"--message", "-m", "--config", "-c"}
 
-// pathVariables hold paths that Pulumi or its providers read.
-var pathVariables = []string{
-	"KUBECONFIG", "PULUMI_CONFIG_PASSPHRASE_FILE", "PULUMI_CREDENTIALS_PATH", "GOOGLE_APPLICATION_CREDENTIALS",
-	"AWS_SHARED_CREDENTIALS_FILE", "AWS_CONFIG_FILE", "AWS_CA_BUNDLE", "AWS_WEB_IDENTITY_TOKEN_FILE",
-	"AZURE_FEDERATED_TOKEN_FILE", "ARM_CLIENT_CERTIFICATE_PATH", "SSL_CERT_FILE", "SSL_CERT_DIR",
-}
+// pathVariables hold paths that Pulumi reads.
+var pathVariables = []string{"PULUMI_CONFIG_PASSPHRASE_FILE", "PULUMI_CREDENTIALS_PATH"}
 
 // anchor makes paths mean the current folder. Pulumi runs in the workspace, where they would mean something else.
 type anchor struct {
@@ -71,18 +68,8 @@ func (a anchor) arguments(args []string) []string {
 }
 
 // variables returns the pairs that replace those of the environment.
-func (a anchor) variables() (pairs []string) {
-	for _, name := range pathVariables {
-		paths := filepath.SplitList(os.Getenv(name))
-		for i, path := range paths {
-			if machine.Exists(path) { // some may hold the credential itself
-				paths[i] = absolute(path)
-			}
-		}
-		if len(paths) > 0 {
-			pairs = append(pairs, name+"="+strings.Join(paths, string(os.PathListSeparator)))
-		}
-	}
+func (a anchor) variables() []string {
+	pairs := child.AnchoredPaths(pathVariables...)
 	// Each of Pulumi's flags is also a variable.
 	for flag, kind := range pathFlags {
 		name := "PULUMI_OPTION_" + strings.ToUpper(strings.ReplaceAll(strings.TrimPrefix(flag, "--"), "-", "_"))
@@ -112,25 +99,17 @@ func (a anchor) value(kind pathKind, value string) string {
 		if !isFile || strings.HasPrefix(path, "/") {
 			return value
 		}
-		return "file:" + filepath.ToSlash(absolute(path))
+		return "file:" + filepath.ToSlash(child.Absolute(path))
 	}
-	return absolute(value)
+	return child.Absolute(value)
 }
 
 func (a anchor) input(path string) string {
 	if a.moduleDir == "" || path == "" || machine.Exists(path) {
-		return absolute(path)
+		return child.Absolute(path)
 	}
 	if inModule := filepath.Join(a.moduleDir, path); !filepath.IsAbs(path) && machine.Exists(inModule) {
-		return absolute(inModule)
+		return child.Absolute(inModule)
 	}
-	return absolute(path)
-}
-
-func absolute(path string) string {
-	abs, err := filepath.Abs(path)
-	if err != nil || path == "" || filepath.IsAbs(path) {
-		return path
-	}
-	return abs
+	return child.Absolute(path)
 }

@@ -180,13 +180,5 @@ func (e *Engine) resolveCLI(ctx context.Context, version string, on platform.Pla
 	if err != nil {
 		return artifact.Record{}, err
 	}
-	r, err := e.fetcher.Resolve(ctx, listed.Name)
-	if err != nil {
-		return artifact.Record{}, err
-	}
-	if r.Content.Digest != listed.Digest {
-		const format = "%s is %s, but the release's checksums file says %s"
-		return artifact.Record{}, fault.Corrupt(format, listed.Name, r.Content.Digest, listed.Digest)
-	}
-	return r, nil
+	return e.fetcher.ResolveListed(ctx, listed)
 }

@@ -3,11 +3,7 @@ package pulumicli
 import (
 	"context"
 	"fmt"
-	"os"
-	"strings"
 
-	"github.com/planton-mirror/planton-mirror/index/artifact"
-	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/base/platform"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/lockfile"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/pulumidist"
@@ -25,33 +21,7 @@ func (f *Finder) Archive(ctx context.Context, version string, on platform.Platfo
 	if err != nil {
 		return lockfile.Pin{}, err
 	}
-	file, err := f.fetcher.Named(ctx, checksums)
-	if err != nil {
-		return lockfile.Pin{}, err
-	}
-	text, err := os.ReadFile(file.Path)
-	if err != nil {
-		return lockfile.Pin{}, err
-	}
-	digest, ok := listedDigest(string(text), archive.Asset())
-	if !ok {
-		return lockfile.Pin{}, fault.Absent("%s lists no %s", checksums.Asset(), archive.Asset())
-	}
-	return lockfile.Pin{Name: archive, Digest: digest}, nil
-}
-
-// listedDigest finds a file in what sha256sum prints.
-func listedDigest(checksums, file string) (artifact.Digest, bool) {
-	for line := range strings.Lines(checksums) {
-		fields := strings.Fields(line)
-		if len(fields) != 2 || strings.TrimPrefix(fields[1], "*") != file {
-			continue
-		}
-		if digest, err := artifact.ParseDigest(fields[0]); err == nil {
-			return digest, true
-		}
-	}
-	return artifact.Digest{}, false
+	return f.fetcher.Listed(ctx, checksums, archive)
 }
 
 func (f *Finder) allowUnpinned(version string, on platform.Platform) error {

@@ -15,10 +15,8 @@ import (
 	"golang.org/x/mod/semver"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
-	"github.com/planton-mirror/planton-mirror/internal/base/atomicfile"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/base/platform"
-	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
 	"github.com/planton-mirror/planton-mirror/internal/config/clientconfig"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/lockfile"
 	"github.com/planton-mirror/planton-mirror/internal/runner/child"
@@ -197,7 +195,7 @@ func (f *Finder) onPath(ctx context.Context) (CLI, error) {
 	if err != nil {
 		return CLI{}, nil //nolint:nilerr // there is none
 	}
-	printed, err := f.printedVersion(ctx, path)
+	printed, err := child.PrintedVersion(ctx, path, f.config.Path("versions"), skipUpdateCheck)
 	if err != nil {
 		return CLI{}, fmt.Errorf("run %s version: %w", path, err)
 	}
@@ -206,27 +204,4 @@ func (f *Finder) onPath(ctx context.Context) (CLI, error) {
 		return CLI{Path: path, Version: usual}, nil // an unstamped build from source
 	}
 	return CLI{Path: path, Version: version}, checkVersionAt(version, " at "+path)
-}
-
-// largestShim tells the CLI from a version manager's shim, whose answer can change under it.
-const largestShim = 20 << 20
-
-// printedVersion keeps the answer, since asking costs as much as all the rest of a warm start.
-func (f *Finder) printedVersion(ctx context.Context, path string) ([]byte, error) {
-	info, err := os.Stat(path)
-	if err != nil {
-		return nil, err
-	}
-	id := verify.Bytes(fmt.Append(nil, path, info.Size(), info.ModTime()))
-	keptFile := f.config.Path("versions", id.Digest.Hex()[:32])
-	if kept, err := os.ReadFile(keptFile); err == nil {
-		return kept, nil
-	}
-	cmd := exec.CommandContext(ctx, path, "version")
-	cmd.Env = child.Env(skipUpdateCheck)
-	printed, err := cmd.Output()
-	if err == nil && info.Size() > largestShim {
-		_ = atomicfile.WriteBytes(keptFile, 0o644, printed) // the home may be read-only
-	}
-	return printed, err
 }
