@@ -10,6 +10,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/runner/engine/pulumi/programs"
 	"github.com/planton-mirror/planton-mirror/internal/runner/project"
 	"github.com/planton-mirror/planton-mirror/internal/runner/report"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/contract"
 )
 
 // Config adjusts a Client. Whatever it leaves out comes from where the planton
@@ -57,7 +58,7 @@ func (c *Client) Fetch(ctx context.Context, kind, platform string) (File, error)
 	if err != nil {
 		return File{}, err
 	}
-	ref, err := p.Releases.ChooseToFetch(ctx, kind)
+	ref, err := p.Releases.ChooseToFetch(ctx, contract.PulumiTool, kind)
 	if err != nil {
 		return File{}, err
 	}

@@ -1,6 +1,5 @@
-// Package runner takes a manifest to a Pulumi run: it fetches the component,
-// completes and validates the manifest, builds a workspace, and runs the real
-// Pulumi CLI with this process as its language host. No Go toolchain is needed.
+// Package runner takes a manifest to a run of Pulumi or OpenTofu: it fetches the component, completes and validates
+// the manifest, builds a workspace, and runs the real CLI. No Go toolchain is needed.
 package runner
 
 import (
@@ -13,6 +12,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/runner/engine"
 	"github.com/planton-mirror/planton-mirror/internal/runner/manifest"
 	"github.com/planton-mirror/planton-mirror/internal/runner/project"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/contract"
 )
 
 // Operation is what to do to a stack.
@@ -39,13 +39,20 @@ type Job struct {
 	ProviderConfig string
 	// Set holds PATH=VALUE changes to the manifest.
 	Set []string
-	// ModuleDir is a Pulumi program to run in place of the published component.
+	// ModuleDir is a Pulumi program or a Terraform module, to run in place of the published component.
 	ModuleDir string
+	// Provisioner is pulumi, tofu or terraform. Empty leaves that to the manifest.
+	Provisioner string
+	// BackendKey names a Terraform module's state. BackendConfig holds NAME=VALUE settings for its backend, or files.
+	BackendKey    string
+	BackendConfig []string
+	// Reconfigure has OpenTofu open its backend afresh. Upgrade takes the newest providers that no lock pins.
+	Reconfigure, Upgrade bool
 
 	// Stack is ORG/PROJECT/STACK or STACK. It beats the manifest's annotations, and must agree with its labels.
 	Stack       string
 	KubeContext string
-	// Confirm lets Pulumi preview and ask before it applies, destroys or removes.
+	// Confirm lets the tool preview and ask before it applies, destroys or removes.
 	Confirm bool
 	// KeepInput leaves the stack input, with any credentials, in the workspace.
 	KeepInput bool
@@ -54,16 +61,16 @@ type Job struct {
 	KubeCredentialCommand string
 	// MaskSensitive makes Load hide the values of fields that the schema marks as sensitive.
 	MaskSensitive bool
-	// Args are passed on to Pulumi.
+	// Args are passed on to the tool.
 	Args []string
 
-	// Pulumi's streams. Nil is the null device.
+	// The tool's streams. Nil is the null device.
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
 }
 
-// Run performs an operation. If Pulumi fails, the error is its [exec.ExitError].
-// When ctx ends, Pulumi is interrupted as by Ctrl-C, and Run waits for it to save its state.
+// Run performs an operation. If the tool fails, the error is its [exec.ExitError].
+// When ctx ends, the tool is interrupted as by Ctrl-C, and Run waits for it to save its state.
 func Run(ctx context.Context, c *client.Client, op Operation, job Job) error {
 	operation, ok := operations[op]
 	if !ok {
@@ -81,7 +88,7 @@ func Load(ctx context.Context, c *client.Client, job Job) ([]byte, error) {
 	return effective.Target, err
 }
 
-// Validate reports every problem in the manifest, without starting Pulumi.
+// Validate reports every problem in the manifest, without starting the tool.
 func Validate(ctx context.Context, c *client.Client, job Job) error {
 	return deploy.Validate(ctx, project.New(c), job.internal())
 }
@@ -109,10 +116,15 @@ func (job Job) internal() deploy.Job {
 			Set:            job.Set,
 		},
 		ModuleDir: job.ModuleDir,
+		Tool:      contract.Tool(job.Provisioner),
 		Options: engine.Options{
 			Stack:                 job.Stack,
 			KubeContext:           job.KubeContext,
 			KubeCredentialCommand: job.KubeCredentialCommand,
+			StateKey:              job.BackendKey,
+			BackendConfig:         job.BackendConfig,
+			Reconfigure:           job.Reconfigure,
+			Upgrade:               job.Upgrade,
 			Args:                  job.Args,
 			Confirm:               job.Confirm,
 			KeepInput:             job.KeepInput,

@@ -20,6 +20,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/runner/cache"
 	"github.com/planton-mirror/planton-mirror/internal/runner/engine/pulumi/plugins"
 	"github.com/planton-mirror/planton-mirror/internal/runner/engine/pulumi/pulumicli"
+	"github.com/planton-mirror/planton-mirror/internal/runner/engine/tofu"
 	"github.com/planton-mirror/planton-mirror/internal/runner/project"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/tagorder"
 )
@@ -54,7 +55,7 @@ func (a app) cacheList(show showFiles) *cobra.Command {
 		Example: "planton cache ls",
 	}
 	cmd.RunE = a.withoutLock(func(_ context.Context, p *project.Project, _ []string) error {
-		files := p.Cache.List()
+		files := slices.Concat(p.Cache.List(), tofu.New(p).Installed())
 		slices.SortFunc(files, func(a, b cache.File) int { return tagorder.CompareNames(a.Name, b.Name) })
 		return show(files)
 	})
@@ -63,7 +64,7 @@ func (a app) cacheList(show showFiles) *cobra.Command {
 
 func (a app) cacheVerify(show showFiles) *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "verify", Short: "Hash every cached file, and the installed plugins and CLIs", Args: cobra.NoArgs,
+		Use: "verify", Short: "Hash every cached file, and the installed plugins, providers and CLIs", Args: cobra.NoArgs,
 		Example: "planton cache verify",
 	}
 	cmd.RunE = a.withoutLock(func(ctx context.Context, p *project.Project, _ []string) error {
@@ -79,7 +80,8 @@ func (a app) cacheVerify(show showFiles) *cobra.Command {
 			}
 			sound = append(sound, f)
 		}
-		installed := slices.Concat(plugins.New(p).Diagnose(ctx), pulumicli.New(p).Diagnose(ctx))
+		installed := slices.Concat(plugins.New(p).Diagnose(ctx), pulumicli.New(p).Diagnose(ctx),
+			tofu.New(p).Diagnose(ctx))
 		damage = append(damage, slices.DeleteFunc(installed, func(err error) bool { return err == nil })...)
 		if err := show(sound); err != nil {
 			return err
@@ -108,8 +110,9 @@ func (a app) cachePrune(show showFiles) *cobra.Command {
 			age = 0
 		}
 		removed, err := p.Cache.Prune(age.Value())
-		showErr := show(removed) // they are gone, even if others could not be removed
-		return errors.Join(err, showErr)
+		uninstalled, tofuErr := tofu.New(p).Prune(age.Value())
+		showErr := show(slices.Concat(removed, uninstalled)) // they are gone, even if others could not be removed
+		return errors.Join(err, tofuErr, showErr)
 	})
 	return cmd
 }

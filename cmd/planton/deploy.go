@@ -2,17 +2,13 @@ package main
 
 import (
 	"cmp"
-	"fmt"
-	"maps"
-	"os"
-	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/planton-mirror/planton-mirror/client/runner"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/cli"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/contract"
 )
 
 // providers had a credentials flag each in upstream's CLI up to v0.3.29.
@@ -34,7 +30,7 @@ func inputFlags(cmd *cobra.Command, job *runner.Job) func() error {
 		"A file of provider credentials. --aws-provider-config and its like work too.")
 	flags.StringArrayVar(&job.Set, "set", nil, "Change a field: spec.ports[0].name=http. Repeatable.")
 	flags.StringVar(&job.ModuleDir, "module-dir", "",
-		"Run the Pulumi program in this folder, in place of the published one.")
+		"Run the Pulumi program or Terraform module in this folder, in place of the published one.")
 	var older []*string
 	for _, provider := range providers {
 		older = append(older, flags.String(provider+"-provider-config", "", ""))
@@ -58,101 +54,37 @@ func inputFlags(cmd *cobra.Command, job *runner.Job) func() error {
 	}
 }
 
+// What the operations do.
+const (
+	planShort    = "Show what apply would change"
+	applyShort   = "Deploy a manifest"
+	refreshShort = "Bring the state in line with what is really there"
+	destroyShort = "Delete the manifest's resources"
+	outputsShort = "Print the outputs"
+)
+
 func (a app) deployCommands() []*cobra.Command {
-	const (
-		plan    = "Show what apply would change"
-		apply   = "Deploy a manifest"
-		refresh = "Bring the stack's state in line with what is really there"
-		destroy = "Delete the stack's resources"
-		create  = "Create the manifest's stack"
-	)
+	pulumi := operations{app: a, tool: contract.PulumiTool}
 	group := &cobra.Command{Use: "pulumi", Short: "The same operations under Pulumi's names, and stack upkeep"}
 	group.AddCommand(
-		a.operation(runner.Init, create, "pulumi init"),
-		a.operation(runner.Plan, plan, "pulumi preview"),
-		a.operation(runner.Apply, apply, "pulumi up", "update"),
-		a.operation(runner.Refresh, refresh, "pulumi refresh"),
-		a.operation(runner.Destroy, destroy, "pulumi destroy"),
-		a.operation(runner.Remove, "Delete the stack itself and its history", "pulumi delete", "rm"),
-		a.operation(runner.Cancel, "Release a stack that an interrupted run left locked", "pulumi cancel"),
+		pulumi.command(runner.Init, "Create the manifest's stack", "init"),
+		pulumi.command(runner.Plan, planShort, "preview"),
+		pulumi.command(runner.Apply, applyShort, "up", "update"),
+		pulumi.command(runner.Refresh, refreshShort, "refresh"),
+		pulumi.command(runner.Destroy, destroyShort, "destroy"),
+		pulumi.command(runner.Remove, "Delete the stack itself and its history", "delete", "rm"),
+		pulumi.command(runner.Cancel, "Release a stack that an interrupted run left locked", "cancel"),
 	)
+	either := operations{app: a}
 	return []*cobra.Command{
 		group,
-		a.operation(runner.Init, create, "init"),
-		a.operation(runner.Plan, plan, "plan", "preview"),
-		a.operation(runner.Apply, apply, "apply"),
-		a.operation(runner.Refresh, refresh, "refresh"),
-		a.operation(runner.Destroy, destroy, "destroy", "delete"),
-		a.operation(runner.Outputs, "Print the stack's outputs", "outputs"),
+		a.tofuGroup(contract.TofuTool, "The same operations with OpenTofu, whatever the manifest names"),
+		a.tofuGroup(contract.TerraformTool, "The same operations with the terraform on PATH"),
+		either.command(runner.Init, "Create the manifest's stack, or make its module ready to plan", "init"),
+		either.command(runner.Plan, planShort, "plan", "preview"),
+		either.command(runner.Apply, applyShort, "apply"),
+		either.command(runner.Refresh, refreshShort, "refresh"),
+		either.command(runner.Destroy, destroyShort, "destroy", "delete"),
+		either.command(runner.Outputs, outputsShort, "outputs"),
 	}
-}
-
-func (a app) operation(op runner.Operation, short, words string, aliases ...string) *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   strings.TrimPrefix(words, "pulumi ") + " -f MANIFEST [-- PULUMI_ARGUMENTS]",
-		Short: short, Aliases: aliases,
-		Example: "planton " + words + " -f namespace.yaml --stack organization/demo/dev " +
-			"--module-version " + exampleTag,
-		Args: func(cmd *cobra.Command, args []string) error {
-			if len(args) > 0 && cmd.ArgsLenAtDash() != 0 {
-				const format = "unexpected argument %q: name the manifest with -f, and put Pulumi's arguments after --"
-				return fmt.Errorf(format, args[0])
-			}
-			return nil
-		},
-	}
-	var job runner.Job
-	flags := cmd.Flags()
-	flags.StringVarP(&job.Manifest, "manifest", "f", "", manifestUsage)
-	complete := inputFlags(cmd, &job)
-	flags.StringVar(&job.Stack, "stack", "",
-		"ORG/PROJECT/STACK. It beats the manifest's annotations, and must agree with its labels.")
-	flags.StringVar(&job.KubeContext, "kube-context", "", "The Kubernetes context, in place of the manifest's.")
-	cli.Once(cmd, "manifest", "stack", "kube-context")
-	flags.BoolVar(&job.KeepInput, "no-cleanup", false,
-		"Leave the component's input, with any credentials, in the workspace.")
-	yes := flags.BoolP("yes", "y", false, "Do not ask, even on a terminal.")
-	// Upstream takes these on every operation, so pipelines pass them where they mean nothing.
-	applies := map[string]bool{
-		"diff":  op == runner.Plan || op == runner.Apply || op == runner.Refresh || op == runner.Destroy,
-		"force": op == runner.Remove,
-	}
-	flags.Bool("diff", false, "Show the change to each property.")
-	flags.Bool("force", false, "Delete a stack that still has resources.")
-	flags.Lookup("diff").Hidden = !applies["diff"]
-	flags.Lookup("force").Hidden = !applies["force"]
-	if op == runner.Outputs {
-		applies["json"], applies["show-secrets"] = true, true
-		flags.Bool("json", false, "Print JSON.")
-		flags.Bool("show-secrets", false, "Print secret and sensitive outputs too.")
-	}
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		c, err := a.client()
-		if err != nil {
-			return err
-		}
-		if err := complete(); err != nil {
-			return err
-		}
-		for _, name := range slices.Sorted(maps.Keys(applies)) {
-			if set, _ := flags.GetBool(name); set && applies[name] {
-				job.Args = append(job.Args, "--"+name)
-			}
-		}
-		keyboard := os.Stdin
-		if job.Manifest == "-" || job.StackInput == "-" {
-			if tty, err := os.Open("/dev/tty"); err == nil {
-				defer tty.Close()
-				keyboard = tty
-			}
-		}
-		job.KubeCredentialCommand, _ = os.Executable() // a component that needs it says that it is missing
-		job.Confirm = !*yes && cli.IsTerminal(keyboard) && cli.IsTerminal(os.Stdout)
-		job.Args = append(job.Args, args...)
-		job.Stdin = keyboard
-		job.Stdout = os.Stdout
-		job.Stderr = os.Stderr
-		return runner.Run(cmd.Context(), c, op, job)
-	}
-	return cmd
 }

@@ -14,10 +14,12 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/cli"
 	"github.com/planton-mirror/planton-mirror/internal/runner/cache"
 	"github.com/planton-mirror/planton-mirror/internal/runner/engine/pulumi"
+	"github.com/planton-mirror/planton-mirror/internal/runner/engine/tofu"
 	"github.com/planton-mirror/planton-mirror/internal/runner/locking"
 	"github.com/planton-mirror/planton-mirror/internal/runner/pins"
 	"github.com/planton-mirror/planton-mirror/internal/runner/project"
 	"github.com/planton-mirror/planton-mirror/internal/runner/releases"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/contract"
 )
 
 // fileView is how commands print a cached file.
@@ -50,7 +52,8 @@ func (a app) fetchCommand() *cobra.Command {
 	}
 	asJSON := cmd.Flags().Bool("json", false, "Print one JSON object a line.")
 	target := cmd.Flags().String("platform", "", "OS/ARCH, if not this machine's.")
-	withPlugins := cmd.Flags().Bool("plugins", false, "Also install every plugin that the components link.")
+	withPlugins := cmd.Flags().Bool("plugins", false, "Also install every plugin or provider that they need.")
+	tool := provisionerFlag(cmd)
 	all := cmd.Flags().Bool("lock", false,
 		"Fetch and install all that the lock file names. An argument is then its path.")
 	cli.Once(cmd, "platform")
@@ -78,7 +81,7 @@ func (a app) fetchCommand() *cobra.Command {
 		if *all {
 			files, err = locking.Fetch(ctx, p.Under(pinned), on)
 		} else {
-			files, err = fetchKinds(ctx, p.Under(pinned), args, on, *withPlugins)
+			files, err = fetchKinds(ctx, p.Under(pinned), tool.value, args, on, *withPlugins)
 		}
 		printErr := printFetched(files, *asJSON) // those that were fetched, even if others failed
 		return errors.Join(err, printErr)
@@ -87,15 +90,19 @@ func (a app) fetchCommand() *cobra.Command {
 }
 
 func fetchKinds(
-	ctx context.Context, p *project.Project, kinds []string, on platform.Platform, withPlugins bool,
+	ctx context.Context, p *project.Project, tool contract.Tool, kinds []string,
+	on platform.Platform, withPlugins bool,
 ) ([]cache.File, error) {
 	var refs []releases.Ref
 	for _, kind := range kinds {
-		ref, err := p.Releases.ChooseToFetch(ctx, kind)
+		ref, err := p.Releases.ChooseToFetch(ctx, tool, kind)
 		if err != nil {
 			return nil, err
 		}
 		refs = append(refs, ref)
+	}
+	if tool.Engine() == contract.Terraform {
+		return tofu.New(p).Prefetch(ctx, refs, on, withPlugins)
 	}
 	return pulumi.New(p).Prefetch(ctx, refs, on, withPlugins)
 }

@@ -15,19 +15,21 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/runner/pins"
 	"github.com/planton-mirror/planton-mirror/internal/runner/project"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/pulumidist"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/tofudist"
 )
 
 func (a app) lockCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "lock -f MANIFEST|DIR...", Short: "Pin components, plugins and the Pulumi CLI by digest in planton.lock",
-		Long: "Pin components, plugins and the Pulumi CLI by digest in planton.lock.\n\n" +
+		Use: "lock -f MANIFEST|DIR...", Short: "Pin all that manifests run, by digest, in planton.lock",
+		Long: "Pin components, plugins, modules, providers and the CLIs by digest in planton.lock.\n\n" +
 			"What is already in the lock stays, at its version, unless --module-version or --prune says otherwise.\n" +
 			"A lock holds one version of each kind, " +
 			"so a kind moves only if all its manifests below the lock are named.\n" +
 			"Each manifest goes into the nearest lock above it. " +
 			"With no manifest, the command adds to the nearest lock.",
 		Example: "planton lock -f infra/ --platform linux/amd64,darwin/arm64 --module-version " + exampleTag + "\n" +
-			"planton lock --plugin resource-random-v4.16.7",
+			"planton lock --plugin resource-random-v4.16.7\n" +
+			"planton lock --provider hashicorp/kubernetes@2.38.0",
 	}
 	var opts pins.Options
 	paths := cmd.Flags().StringArrayP("manifest", "f", nil, "A manifest, or a folder to search for them. Repeatable.")
@@ -35,12 +37,17 @@ func (a app) lockCommand() *cobra.Command {
 		"An OS/ARCH to add to those in the lock. A new lock has this machine's by default.")
 	plugins := cmd.Flags().StringArray("plugin", nil,
 		"Also pin KIND-NAME-vVERSION[=SERVER], such as a plugin that only a stack's state names. Repeatable.")
+	providers := cmd.Flags().StringArray("provider", nil,
+		"Move [HOST/]NAMESPACE/TYPE[@VERSION] to that version or the newest, "+
+			"or pin one that only a state names. Repeatable.")
+	tool := provisionerFlag(cmd)
 	cmd.Flags().BoolVar(&opts.Update, "update", false, "Accept other bytes under a name that is already locked.")
 	cmd.Flags().BoolVar(&opts.Prune, "prune", false,
-		"Drop the components and plugins that no manifest below the lock uses, "+
+		"Drop what no manifest below the lock uses, "+
 			"and the platforms that --platform leaves out.")
 	cmd.Flags().BoolVar(&opts.NoCLI, "no-pulumi", false,
 		"Leave the Pulumi CLI out, so that the one on PATH is used.")
+	cmd.Flags().BoolVar(&opts.NoTofu, "no-tofu", false, "The same for the OpenTofu CLI.")
 	cmd.Flags().IntVar(&opts.Format, "format", 0,
 		"2 also pins the files in archives, and derives those pins again; an older planton reads only 1. "+
 			"Without it a lock keeps its format, and a new one has 2.")
@@ -63,10 +70,17 @@ func (a app) lockCommand() *cobra.Command {
 			}
 			opts.Plugins = append(opts.Plugins, plugin)
 		}
+		for _, text := range *providers {
+			wish, err := parseProviderFlag(text)
+			if err != nil {
+				return err
+			}
+			opts.Providers = append(opts.Providers, wish)
+		}
+		opts.Tool = tool.value
 		written, err := locking.Write(ctx, p, slices.Concat(*paths, args), opts)
 		for _, w := range written {
-			fmt.Printf("Wrote %s: components %d, plugins %d, files %d\n",
-				w.Path, len(w.Lock.Components), len(w.Lock.Plugins), len(w.Lock.Pins(nil)))
+			fmt.Printf("Wrote %s: %s\n", w.Path, summarise(w.Lock))
 		}
 		return err
 	})
@@ -82,4 +96,25 @@ func parsePluginFlag(text string) (pulumidist.Plugin, error) {
 	}
 	plugin.Server = server
 	return plugin, nil
+}
+
+func parseProviderFlag(text string) (pins.ProviderWish, error) {
+	address, version, hasVersion := strings.Cut(text, "@")
+	provider, err := tofudist.ParseProvider(address, tofudist.TofuRegistry)
+	if err != nil {
+		return pins.ProviderWish{}, fault.Invalid("--provider: %w", err)
+	}
+	version = strings.TrimPrefix(version, "v")
+	if hasVersion && !tofudist.IsVersion(version) {
+		return pins.ProviderWish{}, fault.Invalid("--provider: %q is not a version such as 2.38.0", version)
+	}
+	return pins.ProviderWish{Provider: provider, Version: version}, nil
+}
+
+func summarise(lock *lockfile.Lock) string {
+	text := fmt.Sprintf("components %d, plugins %d", len(lock.Components), len(lock.Plugins))
+	if lock.HasTofu() {
+		text += fmt.Sprintf(", modules %d, providers %d", len(lock.Modules), len(lock.Providers))
+	}
+	return fmt.Sprintf("%s, files %d", text, len(lock.Pins(nil)))
 }

@@ -35,12 +35,12 @@ const exampleTag = contract.ExampleTag
 type app struct{ flags func() map[string]string }
 
 func newRoot() *cobra.Command {
-	root := cli.Root("planton", "Deploy Planton manifests with pre-built, verified Pulumi components",
-		`planton downloads a component, verifies it and runs it with Pulumi. It needs no Go toolchain.
+	root := cli.Root("planton", "Deploy Planton manifests with verified Pulumi components and OpenTofu modules",
+		`planton downloads a component, verifies it and runs it with Pulumi or OpenTofu. It needs no Go toolchain.
 
 Each global flag is also a variable, such as PLANTON_MIRROR, and a key of
 planton.yaml in the home folder. The mirror's token is PLANTON_TOKEN.
-When Pulumi fails, planton exits with Pulumi's own code.`)
+When Pulumi or OpenTofu fails, planton exits with that tool's own code.`)
 	a := app{cli.SettingFlags(root.PersistentFlags(), setting.Describe[clientconfig.Values]())}
 	root.PersistentPreRun = func(cmd *cobra.Command, _ []string) {
 		if !cmd.Hidden { // programs call those, again and again
@@ -52,6 +52,7 @@ When Pulumi fails, planton exits with Pulumi's own code.`)
 		a.fetchCommand(), a.lockCommand(), a.cacheCommand(), a.pluginCommand(), a.envCommand(), a.doctorCommand())
 	root.AddCommand(kubeCredentialCommand())
 	cli.Once(root, "source", "module-version", "pulumi-version", "lock-file", "backend-url")
+	cli.Once(root, "tofu-version", "backend-type", "backend-bucket", "backend-region", "backend-endpoint")
 	cli.Once(root, "ca-file", "client-cert", "client-key", "id-token-file")
 	return root
 }

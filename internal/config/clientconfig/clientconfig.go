@@ -50,7 +50,13 @@ type Values struct {
 	Locked         bool   `yaml:"locked" doc:"Fail on anything that the lock file lacks."`
 	PulumiVersion  string `yaml:"pulumi-version" doc:"Install and use this Pulumi CLI, in place of the one on PATH."`
 	LanguageHosts  bool   `yaml:"language-hosts" doc:"Install the Pulumi CLI with its language hosts, which are otherwise fetched from a mirror only when a run may need them."`
-	BackendURL     string `yaml:"backend-url" doc:"Where Pulumi keeps state. As a flag it beats the manifest's annotation. The default is PULUMI_BACKEND_URL, then Pulumi's current login."`
+	TofuVersion    string `yaml:"tofu-version" doc:"Install and use this OpenTofu CLI, in place of the one on PATH."`
+
+	BackendURL      string `yaml:"backend-url" doc:"Where state is kept, such as s3://BUCKET or file://./state. As a flag it beats the manifest. For Pulumi the default is PULUMI_BACKEND_URL, then its current login."`
+	BackendType     string `yaml:"backend-type" doc:"The backend of OpenTofu's state: s3, gcs, azurerm or local. It and the next three beat the manifest as flags."`
+	BackendBucket   string `yaml:"backend-bucket" doc:"Its bucket or container."`
+	BackendRegion   string `yaml:"backend-region" doc:"Its region, or auto for a store like S3."`
+	BackendEndpoint string `yaml:"backend-endpoint" doc:"The URL of a store like S3."`
 
 	Sources    []source.Source   `yaml:"sources" doc:"Sources of your own, for use without a mirror."`
 	Registries []source.Registry `yaml:"registries" doc:"Provider registries that need a token or a URL, for use without a mirror."`
@@ -162,6 +168,11 @@ func (s *Config) IsFlag(key string) bool { return s.From[key] == FromFlag }
 // Path returns a path below the home's pulumi folder, which upstream's CLI also uses.
 func (s *Config) Path(elements ...string) string {
 	return filepath.Join(append([]string{s.Home, "pulumi"}, elements...)...)
+}
+
+// TofuPath returns a path below the home's folder for OpenTofu.
+func (s *Config) TofuPath(elements ...string) string {
+	return filepath.Join(append([]string{s.Home, "tofu"}, elements...)...)
 }
 
 // Access returns the settings by which the mirror is reached.

@@ -7,9 +7,11 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/planton-mirror/planton-mirror/internal/runner/engine"
+	"github.com/planton-mirror/planton-mirror/internal/runner/engines"
 	"github.com/planton-mirror/planton-mirror/internal/runner/manifest"
 	"github.com/planton-mirror/planton-mirror/internal/runner/project"
 	"github.com/planton-mirror/planton-mirror/internal/runner/report"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/contract"
 )
 
 // Job says what to deploy, and where.
@@ -17,7 +19,9 @@ type Job struct {
 	Manifest manifest.Input
 	// ModuleDir is a program to run in place of the published component.
 	ModuleDir string
-	Options   engine.Options
+	// Tool, unless empty, is the one that the command names.
+	Tool    contract.Tool
+	Options engine.Options
 }
 
 // Run performs an operation. p is under no lock yet, since the manifest's folder decides which applies.
@@ -27,10 +31,7 @@ func Run(ctx context.Context, p *project.Project, op engine.Operation, job Job) 
 	if err != nil {
 		return err
 	}
-	tool, err := r.engine()
-	if err != nil {
-		return err
-	}
+	tool := engines.Of(r.project)[r.ref.Tool.Engine()]
 
 	// The task is the program, and the input that the kind's schema makes of the manifest.
 	task, done, err := r.task(ctx, tool, op)
@@ -57,13 +58,13 @@ func perform(ctx context.Context, tool engine.Engine, task engine.Task, reporter
 
 	// It runs. Outputs that only the schema calls sensitive are printed here, masked, and not by the tool.
 	masksOutputs := len(task.HiddenOutputs) > 0
-	if masksOutputs && task.Operation == engine.Outputs {
+	if task.Operation == engine.Outputs && (masksOutputs || !execution.PrintsOutputs()) {
 		return showOutputs(ctx, execution, task)
 	}
 	if err := execution.Run(ctx); err != nil {
 		return err
 	}
-	if masksOutputs && task.Operation == engine.Apply {
+	if masksOutputs && task.Operation == engine.Apply && execution.PrintsOutputs() {
 		reportOutputs(ctx, execution, task, reporter)
 	}
 	return nil

@@ -53,6 +53,9 @@ func (f *fakeEngine) Needs() []engine.Need {
 	return []engine.Need{func(context.Context) error { return f.call("fetch") }}
 }
 
+func (f *fakeEngine) UsesProgram(op engine.Operation) bool { return op.ReachesResources() }
+func (f *fakeEngine) PrintsOutputs() bool                  { return true }
+
 func (f *fakeEngine) Prepare(context.Context) error { return f.call("prepare") }
 func (f *fakeEngine) Run(context.Context) error     { return f.call("run") }
 func (f *fakeEngine) Close()                        { _ = f.call("close") }

@@ -5,6 +5,8 @@ import (
 	"errors"
 
 	"github.com/planton-mirror/planton-mirror/internal/runner/cache"
+	"github.com/planton-mirror/planton-mirror/internal/runner/engine"
+	"github.com/planton-mirror/planton-mirror/internal/runner/engines"
 	"github.com/planton-mirror/planton-mirror/internal/runner/manifest"
 	"github.com/planton-mirror/planton-mirror/internal/runner/project"
 	"github.com/planton-mirror/planton-mirror/internal/runner/report"
@@ -48,4 +50,13 @@ func warn(reporter report.Reporter, problems []error) {
 	for _, problem := range problems {
 		reporter.Notice(problem.Error())
 	}
+}
+
+// Draft returns the task of a plan, for a caller that shows what an engine makes of it. Call done afterwards.
+func Draft(ctx context.Context, p *project.Project, job Job) (_ engine.Task, done func(), _ error) {
+	r, err := read(ctx, p, job)
+	if err != nil {
+		return engine.Task{}, nil, err
+	}
+	return r.task(ctx, engines.Of(r.project)[r.ref.Tool.Engine()], engine.Plan)
 }

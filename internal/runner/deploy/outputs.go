@@ -40,8 +40,13 @@ func maskedOutputs(ctx context.Context, execution engine.Execution, task engine.
 
 // showOutputs performs the operation Outputs.
 func showOutputs(ctx context.Context, execution engine.Execution, task engine.Task) error {
-	names := slices.DeleteFunc(slices.Clone(task.Args), engine.IsJSONFlag)
-	if len(names) > 1 || len(names) == 1 && strings.HasPrefix(names[0], "-") {
+	isFlag := func(arg string) bool { return engine.IsJSONFlag(arg) || arg == "--show-secrets" }
+	names := slices.DeleteFunc(slices.Clone(task.Args), isFlag)
+	isPlain := len(names) == 0 || len(names) == 1 && !strings.HasPrefix(names[0], "-")
+	if !isPlain && !execution.PrintsOutputs() {
+		return fault.Invalid("outputs takes only --json, --show-secrets and, after --, one output's name")
+	}
+	if !isPlain {
 		return fault.Invalid("%s has sensitive outputs, which planton must mask: "+
 			"pass only --json and one output's name, or add --show-secrets", task.Ref.Kind)
 	}

@@ -2,12 +2,10 @@ package deploy
 
 import (
 	"context"
-	"errors"
+	"fmt"
 	"slices"
 
-	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/runner/cache"
-	"github.com/planton-mirror/planton-mirror/internal/runner/engine"
 	"github.com/planton-mirror/planton-mirror/internal/runner/engines"
 	"github.com/planton-mirror/planton-mirror/internal/runner/manifest"
 	"github.com/planton-mirror/planton-mirror/internal/runner/project"
@@ -48,24 +46,13 @@ func read(ctx context.Context, p *project.Project, job Job) (*resource, error) {
 			return nil, err
 		}
 	}
-	ref, err := p.Releases.Choose(ctx, m.Kind, m.APIVersion)
+	ref, err := engines.Choose(ctx, p, m, engines.Wish{Tool: job.Tool, ModuleDir: job.ModuleDir})
 	if err != nil {
 		return nil, err
 	}
 	return &resource{
 		job: job, project: p, manifest: m, ref: ref, schemas: engines.Schemas(p), guess: contract.Guess(m.APIVersion),
 	}, nil
-}
-
-// engine is chosen before anything is fetched: a kind that is meant
-// for another tool may have no program, and this is the better error.
-func (r *resource) engine() (engine.Engine, error) {
-	name, err := r.manifest.Steering(r.ref.Source, r.guess.Steering).Engine()
-	if errors.Is(err, artifact.ErrRefused) {
-		return nil, err
-	}
-	// Any other error may come of the guess. If not, steering meets it again.
-	return engines.Of(r.project)[name], nil
 }
 
 // reading is a manifest as one release understands it.
@@ -82,7 +69,7 @@ func (r *resource) steering(in reading) manifest.Steering {
 
 // build makes the component's input. binary, unless empty, is at hand for the schema to be read from.
 func (r *resource) build(ctx context.Context, binary cache.File, rules bool) (reading, error) {
-	s, err := r.schemas.Find(ctx, schemas.Query{Ref: r.ref, ModuleDir: r.job.ModuleDir, Binary: binary})
+	s, err := r.findSchema(ctx, r.ref, binary)
 	if err != nil {
 		return reading{}, err
 	}
@@ -104,6 +91,27 @@ func (r *resource) build(ctx context.Context, binary cache.File, rules bool) (re
 			"Only Planton's hosted platform resolves those: here that text is the value")
 	}
 	return reading{schema: s, contract: followed, effective: effective}, nil
+}
+
+// findSchema returns nil if the program has none.
+func (r *resource) findSchema(ctx context.Context, ref releases.Ref, binary cache.File) (*schema.Schema, error) {
+	q := schemas.Query{Ref: ref, ModuleDir: r.job.ModuleDir, Binary: binary}
+	if ref.Tool.Engine() == contract.Pulumi || q.ModuleDir != "" && !engines.HoldsModule(q.ModuleDir) {
+		return r.schemas.Find(ctx, q)
+	}
+	q.Descriptors = true
+	if q.ModuleDir == "" {
+		return r.schemas.Find(ctx, q)
+	}
+	// The user's own module is of a release's kind, or of one that nobody has described.
+	if r.project.Releases.IsForeign(ref) && r.project.Config.Source == "" {
+		return nil, nil
+	}
+	s, err := r.schemas.Find(ctx, q)
+	if err != nil {
+		return nil, fmt.Errorf("the defaults of %s come from its release, even with --module-dir: %w", ref.Kind, err)
+	}
+	return s, nil
 }
 
 // createsParents reports whether defaults are applied as by project-planton's

@@ -1,13 +1,15 @@
 package deploy
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
+	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/base/mask"
+	"github.com/planton-mirror/planton-mirror/internal/runner/cache"
 	"github.com/planton-mirror/planton-mirror/internal/runner/engine"
 	"github.com/planton-mirror/planton-mirror/internal/runner/manifest"
-	"github.com/planton-mirror/planton-mirror/internal/runner/schemas"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/contract"
 )
 
@@ -15,12 +17,12 @@ import (
 func (r *resource) task(
 	ctx context.Context, tool engine.Engine, op engine.Operation,
 ) (_ engine.Task, done func(), _ error) {
-	if !op.UsesProgram() {
+	if !tool.UsesProgram(op) {
 		in, err := r.skim(ctx, op)
 		if err != nil {
 			return engine.Task{}, nil, err
 		}
-		return r.taskOf(op, in, engine.Program{}), func() {}, nil
+		return r.taskOf(op, in, engine.Program{}), func() {}, r.checkTool(in)
 	}
 	program, err := tool.Program(ctx, r.ref, r.job.ModuleDir)
 	if err != nil {
@@ -28,6 +30,9 @@ func (r *resource) task(
 	}
 	// Rules are not checked on the way down: a stack must be removable even if its manifest no longer passes.
 	in, err := r.build(ctx, program.Binary, op.Creates())
+	if err == nil {
+		err = r.checkTool(in)
+	}
 	if err != nil {
 		program.Close()
 		return engine.Task{}, nil, err
@@ -35,12 +40,24 @@ func (r *resource) task(
 	return r.taskOf(op, in, program), program.Close, nil
 }
 
+// checkTool asks the manifest again, now that it is known where its release looks for steering keys.
+func (r *resource) checkTool(in reading) error {
+	named, err := r.steering(in).Tool(r.job.Tool)
+	if err != nil || named == "" || named == cmp.Or(r.ref.Tool, contract.PulumiTool) {
+		return err
+	}
+	return fault.Invalid("the manifest's provisioner is %s, in a place that only its release's schema shows: "+
+		"use 'planton %[1]s'", named)
+}
+
 func (r *resource) taskOf(op engine.Operation, in reading, program engine.Program) engine.Task {
 	task := engine.Task{
 		Operation:    op,
 		Ref:          r.ref,
 		ModuleDir:    r.job.ModuleDir,
+		Identity:     in.effective.Edited.Identity(),
 		Program:      program,
+		Target:       in.effective.Target,
 		Input:        in.effective.Input,
 		Schema:       in.schema,
 		Contract:     in.contract,
@@ -55,14 +72,18 @@ func (r *resource) taskOf(op engine.Operation, in reading, program engine.Progra
 	return task
 }
 
-// skim is build for an operation that needs only the state's name. It makes no
-// input, and improves on the guessed contract at as little cost as the operation allows.
+// skim is build for an operation that needs only the state's name. It takes the
+// input as written, and improves on the guessed contract at as little cost as the operation allows.
 func (r *resource) skim(ctx context.Context, op engine.Operation) (reading, error) {
 	edited, err := r.manifest.Edited(nil) // --set may change the steering keys
 	if err != nil {
 		return reading{}, err
 	}
-	in := reading{contract: r.guess, effective: manifest.Effective{Edited: edited}}
+	asWritten, err := edited.Build(manifest.Recipe{Contract: r.guess})
+	if err != nil {
+		return reading{}, err
+	}
+	in := reading{contract: r.guess, effective: asWritten}
 	if r.job.ModuleDir == "" && contract.IsLabelled(r.ref.Source.Name, r.ref.Tag) {
 		in.contract = contract.Labelled
 	}
@@ -103,7 +124,7 @@ func (r *resource) withSchema(ctx context.Context, in reading) (_ reading, err e
 			return in, err
 		}
 	}
-	s, err := r.schemas.Find(ctx, schemas.Query{Ref: ref, ModuleDir: r.job.ModuleDir})
+	s, err := r.findSchema(ctx, ref.For(r.ref.Tool), cache.File{})
 	if s == nil {
 		return in, err
 	}

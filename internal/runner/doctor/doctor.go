@@ -37,6 +37,7 @@ var Checks = []Check{
 	{"installed", checkInstalled},
 	{"pulumi", checkPulumi},
 	{"backend", checkBackend},
+	{"tofu", checkTofu},
 	{"cache", checkCache},
 	{"plugins", checkPulumiHome},
 	{"temp", checkTemp},

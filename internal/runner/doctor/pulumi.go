@@ -8,6 +8,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/runner/engine/pulumi/backend"
 	"github.com/planton-mirror/planton-mirror/internal/runner/engine/pulumi/plugins"
 	"github.com/planton-mirror/planton-mirror/internal/runner/engine/pulumi/pulumicli"
+	"github.com/planton-mirror/planton-mirror/internal/runner/engine/tofu"
 	"github.com/planton-mirror/planton-mirror/internal/runner/project"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/pulumidist"
 )
@@ -15,10 +16,18 @@ import (
 func checkInstalled(ctx context.Context, p *project.Project) (string, error) {
 	p = underLock(p)
 	results := append(plugins.New(p).Diagnose(ctx), pulumicli.New(p).Diagnose(ctx)...)
-	return fmt.Sprintf("%d plugins and CLIs, with no damage found", len(results)), errors.Join(results...)
+	found := fmt.Sprintf("%d plugins and CLIs", len(results))
+	if ofTofu := tofu.New(p).Diagnose(ctx); len(ofTofu) > 0 {
+		found += fmt.Sprintf(" of Pulumi, and %d providers and CLIs of OpenTofu", len(ofTofu))
+		results = append(results, ofTofu...)
+	}
+	return found + ", with no damage found", errors.Join(results...)
 }
 
 func checkPulumi(ctx context.Context, p *project.Project) (string, error) {
+	if usesOnlyTofu(p) {
+		return notNeeded, nil
+	}
 	if err := pulumicli.CheckOverrides(); err != nil {
 		return "", err
 	}
@@ -34,9 +43,15 @@ func checkPulumi(ctx context.Context, p *project.Project) (string, error) {
 }
 
 func checkBackend(ctx context.Context, p *project.Project) (string, error) {
+	if usesOnlyTofu(p) {
+		return tofu.New(p).DescribeBackend()
+	}
 	return backend.Finder{Config: p.Config, CLI: pulumicli.New(underLock(p))}.Probe(ctx)
 }
 
-func checkPulumiHome(context.Context, *project.Project) (string, error) {
+func checkPulumiHome(_ context.Context, p *project.Project) (string, error) {
+	if usesOnlyTofu(p) {
+		return notNeeded, nil
+	}
 	return "Pulumi keeps them in " + pulumicli.Home(), pulumicli.CheckHome()
 }

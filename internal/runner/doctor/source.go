@@ -30,6 +30,9 @@ const unknown = "neither layout nor contract is known"
 // and says where it was and what it expects.
 func probeSource(ctx context.Context, p *project.Project) (string, error) {
 	p = underLock(p)
+	if usesOnlyTofu(p) {
+		return probeModule(ctx, p)
+	}
 	ref, err := chooseRelease(ctx, p)
 	unnamed := p.Config.Source == "" && p.Config.ModuleVersion == ""
 	if unnamed && errors.Is(err, fault.ErrOrigin) && reachesOlderSource(ctx, p) {

@@ -21,6 +21,8 @@ import (
 
 // Engine deploys components with one tool, under one project's lock.
 type Engine interface {
+	// UsesProgram reports whether an operation involves the program or its providers. The others need only the state.
+	UsesProgram(op Operation) bool
 	// Program fetches the component that ref names, verified. moduleDir, unless empty, is the user's own instead.
 	Program(ctx context.Context, ref releases.Ref, moduleDir string) (Program, error)
 	// Begin decides where a task's state is and what it needs. It changes no state.
@@ -46,6 +48,8 @@ type Execution interface {
 	// Outputs returns the state's outputs, with no mask for those that only the schema calls sensitive.
 	// It may follow Prepare directly.
 	Outputs(ctx context.Context) (OutputValues, error)
+	// PrintsOutputs reports whether Run performs the operation Outputs. If not, the deploy prints them.
+	PrintsOutputs() bool
 	// Close gives back all that Prepare took, even if that failed.
 	Close()
 }
@@ -65,6 +69,8 @@ type Install struct {
 type Program struct {
 	// Binary is a Go program. Its path is empty for any other kind.
 	Binary cache.File
+	// Module is the zip of a published Terraform module. Its path is empty for any other kind.
+	Module cache.File
 	// Dir is the folder of a program that is run from source, or is the user's own.
 	Dir string
 	// Close lets it be pruned.
@@ -92,8 +98,8 @@ const (
 // Creates reports whether an operation may make the state, and resources in it.
 func (op Operation) Creates() bool { return op == Plan || op == Apply }
 
-// UsesProgram reports whether an operation involves the program or its providers. The others need only the state.
-func (op Operation) UsesProgram() bool { return op.Creates() || op == Refresh || op == Destroy }
+// ReachesResources reports whether an operation looks at what is deployed, and not only at the state.
+func (op Operation) ReachesResources() bool { return op.Creates() || op == Refresh || op == Destroy }
 
 // Task is all that an engine is told of one operation.
 type Task struct {
@@ -101,9 +107,11 @@ type Task struct {
 	Ref       releases.Ref
 	// ModuleDir is the user's own program, if that was asked for.
 	ModuleDir string
-	// Program and Input are empty unless the operation uses the program.
+	Identity  manifest.Identity
+	// Program is empty unless the operation uses it.
 	Program Program
-	Input   []byte
+	// Target is the manifest in Input. They have their defaults only if there is a Program.
+	Input, Target []byte
 	// Schema is nil if there is none, or if the operation did not need it.
 	Schema   *schema.Schema
 	Contract contract.Contract
@@ -126,6 +134,11 @@ type Options struct {
 	Stack, KubeContext string
 	// KubeCredentialCommand, unless empty, is the program from which a component gets tokens for a cluster.
 	KubeCredentialCommand string
+	// StateKey and BackendConfig are the flags that complete a Terraform backend.
+	StateKey      string
+	BackendConfig []string
+	// Reconfigure opens a Terraform backend afresh. Upgrade also chooses again the providers that no lock pins.
+	Reconfigure, Upgrade bool
 	// Args are the user's own, for the tool.
 	Args []string
 	// Confirm lets the tool ask before it changes anything.
@@ -145,7 +158,7 @@ func (o Options) ShowsSecrets() bool { return slices.Contains(o.Args, "--show-se
 func (o Options) PrintsJSON() bool { return slices.ContainsFunc(o.Args, IsJSONFlag) }
 
 // IsJSONFlag reports whether an argument asks for JSON.
-func IsJSONFlag(arg string) bool { return arg == "--json" || arg == "-j" }
+func IsJSONFlag(arg string) bool { return arg == "--json" || arg == "-json" || arg == "-j" }
 
 // Masked keeps the manifest's sensitive values out of a log. A terminal through which the tool may ask is left to it.
 func (t Task) Masked(w io.Writer) (masked io.Writer, flush func()) {

@@ -2,11 +2,11 @@
 package engines
 
 import (
-	"github.com/planton-mirror/planton-mirror/internal/runner/engine/pulumi/programs"
-
 	"github.com/planton-mirror/planton-mirror/internal/runner/engine"
 	"github.com/planton-mirror/planton-mirror/internal/runner/engine/pulumi"
+	"github.com/planton-mirror/planton-mirror/internal/runner/engine/pulumi/programs"
 	"github.com/planton-mirror/planton-mirror/internal/runner/engine/pulumi/pulumicli"
+	"github.com/planton-mirror/planton-mirror/internal/runner/engine/tofu"
 	"github.com/planton-mirror/planton-mirror/internal/runner/project"
 	"github.com/planton-mirror/planton-mirror/internal/runner/schemas"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/contract"
@@ -15,7 +15,8 @@ import (
 // Of returns a project's engines, by the name that manifests and releases know them by.
 func Of(p *project.Project) map[contract.Engine]engine.Engine {
 	return map[contract.Engine]engine.Engine{
-		contract.Pulumi: pulumi.New(p),
+		contract.Pulumi:    pulumi.New(p),
+		contract.Terraform: tofu.New(p),
 	}
 }
 

@@ -4,19 +4,20 @@ import (
 	"testing"
 
 	"github.com/planton-mirror/planton-mirror/internal/runner/engines"
-	"github.com/planton-mirror/planton-mirror/internal/runner/manifest"
 	"github.com/planton-mirror/planton-mirror/internal/runner/schemas"
 	"github.com/planton-mirror/planton-mirror/internal/test/fakehub"
 	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
 	"github.com/planton-mirror/planton-mirror/internal/test/testkit/generation"
 	"github.com/planton-mirror/planton-mirror/internal/test/testproject"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/contract"
 )
 
-func TestAManifestThatNamesNoEngineHasOne(t *testing.T) {
-	name, err := manifest.Steering{}.Engine()
-	tk.OK(t, err)
-	if engines.Of(testproject.New(t).Project())[name] == nil {
-		t.Errorf("there is no engine %q", name)
+func TestEveryEngineOfAReleaseCanBeRun(t *testing.T) {
+	all := engines.Of(testproject.New(t).Project())
+	for _, name := range contract.Engines {
+		if all[name] == nil {
+			t.Errorf("there is no engine %q", name)
+		}
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/protocol/remote"
 	"github.com/planton-mirror/planton-mirror/internal/runner/uplink"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/pulumidist"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/tofudist"
 )
 
 // CheckNotBlocked fails if pinned content is blocked: by a bundle, or by a mirror that can be asked quickly.
@@ -57,6 +58,12 @@ func replacementFor(name artifact.Name) string {
 	}
 	if name.Source() == pulumidist.CLISource {
 		return "another Pulumi with 'planton lock --pulumi-version VERSION'"
+	}
+	if zip, ok := tofudist.PackageOf(name); ok {
+		return "another version with 'planton lock --provider " + zip.Provider.String() + "'"
+	}
+	if name.Source() == tofudist.CLISource {
+		return "another OpenTofu with 'planton lock --tofu-version VERSION'"
 	}
 	return "another release with " + relock
 }

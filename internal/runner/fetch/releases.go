@@ -14,12 +14,17 @@ import (
 
 // Latest returns the tag of a source's newest full release whose Pulumi modules are complete.
 func (f *Fetcher) Latest(ctx context.Context, src string) (string, error) {
-	viaMirror := func() (string, error) { return f.Uplink.Mirror.Latest(ctx, src, contract.Pulumi) }
+	return f.LatestFor(ctx, src, contract.Pulumi)
+}
+
+// LatestFor is Latest for any engine. Terraform's modules are published first.
+func (f *Fetcher) LatestFor(ctx context.Context, src string, engine contract.Engine) (string, error) {
+	viaMirror := func() (string, error) { return f.Uplink.Mirror.Latest(ctx, src, engine) }
 	viaOrigin := func() (string, error) {
 		if tag, ok := f.Cache.ImportedLatest(src); ok {
 			return tag, nil
 		}
-		return f.Uplink.Origins.Latest(ctx, f.Sources.Get(src), contract.Pulumi)
+		return f.Uplink.Origins.Latest(ctx, f.Sources.Get(src), engine)
 	}
 	return uplink.Route(f.Uplink, viaMirror, viaOrigin)
 }

@@ -129,14 +129,14 @@ func findManifests(ctx context.Context, p *project.Project, locations []string) 
 
 // amendingJob is for a command that names no manifest, and so can only add to a lock.
 func amendingJob(p *project.Project, opts pins.Options) ([]*job, error) {
-	if opts.Prune || p.Config.IsFlag("module-version") {
-		return nil, fault.Invalid("--prune and --module-version apply to manifests: name them with -f")
+	if opts.Prune || p.Config.IsFlag("module-version") || opts.Tool != "" {
+		return nil, fault.Invalid("--provisioner, --prune and --module-version apply to manifests: name them with -f")
 	}
 	j, err := newJob(p, lockFor(p, ""))
 	if err != nil {
 		return nil, err
 	}
-	if len(j.project.Pins.Lock.Components) == 0 {
+	if len(j.project.Pins.Lock.Components)+len(j.project.Pins.Lock.Modules) == 0 {
 		return nil, errNoManifest
 	}
 	return []*job{j}, nil
@@ -145,7 +145,7 @@ func amendingJob(p *project.Project, opts pins.Options) ([]*job, error) {
 // nextLock pins the job's components and all that they need, beside what the lock has.
 func (j *job) nextLock(ctx context.Context, opts pins.Options) (*lockfile.Lock, error) {
 	p, before := j.project, j.project.Pins.Lock
-	named, err := j.namedRefs(ctx)
+	named, err := j.namedRefs(ctx, opts.Tool)
 	if err != nil {
 		return nil, err
 	}
@@ -156,55 +156,50 @@ func (j *job) nextLock(ctx context.Context, opts pins.Options) (*lockfile.Lock, 
 	if err != nil {
 		return nil, err
 	}
-	// A lock that was written without the CLI does not gain one because a plugin or a platform is added.
-	wantsCLI := len(named) > 0 || len(before.Pulumi) > 0 || p.Config.IsFlag("pulumi-version")
-	opts.NoCLI = opts.NoCLI || !wantsCLI
+	wantsCLI := func(engine contract.Engine, pinned []lockfile.Entry, flag string) bool {
+		// A lock that was written without a CLI does not gain one because a plugin or a platform is added.
+		stays := len(pinned) > 0 && (!opts.Prune || len(ofEngine(kept, engine)) > 0)
+		return stays || len(ofEngine(named, engine)) > 0 || p.Config.IsFlag(flag)
+	}
+	opts.NoCLI = opts.NoCLI || !wantsCLI(contract.Pulumi, before.Pulumi, "pulumi-version")
+	opts.NoTofu = opts.NoTofu || !wantsCLI(contract.Terraform, before.Tofu, "tofu-version")
 
-	// A lock has entries for one engine.
 	draft := pins.NewDraft(before, opts, p.Fetcher.Describe)
-	tool := engines.Of(p.Under(pins.None(false)))[contract.Pulumi]
-	return draft.Next, tool.Pin(ctx, draft, slices.Concat(named, kept))
+	tools := engines.Of(p.Under(pins.None(false)))
+	// Terraform's go first, since they may move the lock to a format that says more of every file.
+	for _, engine := range []contract.Engine{contract.Terraform, contract.Pulumi} {
+		if err := tools[engine].Pin(ctx, draft, ofEngine(slices.Concat(named, kept), engine)); err != nil {
+			return nil, err
+		}
+	}
+	return draft.Next, nil
 }
 
-// namedRefs returns each component of the job's manifests, once.
-func (j *job) namedRefs(ctx context.Context) ([]releases.Ref, error) {
+func ofEngine(refs []releases.Ref, engine contract.Engine) []releases.Ref {
+	return slices.DeleteFunc(slices.Clone(refs), func(ref releases.Ref) bool { return ref.Tool.Engine() != engine })
+}
+
+// namedRefs returns each component of the job's manifests, once for each tool. tool may be empty.
+func (j *job) namedRefs(ctx context.Context, tool contract.Tool) ([]releases.Ref, error) {
 	chooser := j.project.Releases
 	var refs []releases.Ref
 	for _, m := range j.manifests {
 		if err := chooser.CheckKind(m.Kind, m.APIVersion); err != nil {
 			return nil, err
 		}
-		ref, err := chooser.Choose(ctx, m.Kind, m.APIVersion)
+		ref, err := engines.Choose(ctx, j.project, m, engines.Wish{Tool: tool})
 		if err != nil {
 			return nil, err
 		}
 		if err := chooser.RequireVersion(ref); err != nil {
 			return nil, err
 		}
-		if !slices.ContainsFunc(refs, ref.SameComponent) {
+		isSame := func(other releases.Ref) bool {
+			return ref.SameComponent(other) && (ref.Tool.Engine() == contract.Pulumi || ref.Tool == other.Tool)
+		}
+		if !slices.ContainsFunc(refs, isSame) {
 			refs = append(refs, ref)
 		}
 	}
 	return refs, nil
-}
-
-// reportChanges names all that next moves or drops.
-func (j *job) reportChanges(next *lockfile.Lock) {
-	before := j.project.Pins.Lock
-	j.reportSection("component", before.Components, next.Components)
-	j.reportSection("plugin", before.Plugins, next.Plugins)
-	j.reportSection("CLI", before.Pulumi, next.Pulumi)
-}
-
-func (j *job) reportSection(what string, before, after []lockfile.Entry) {
-	for _, old := range before {
-		isSame := func(e lockfile.Entry) bool { return e.Name == old.Name && e.Source == old.Source }
-		i := slices.IndexFunc(after, isSame)
-		if i < 0 {
-			j.project.Report.Noticef("Dropped the %s %s, at %s of %s", what, old.Name, old.Tag, old.Source)
-		} else if after[i].Tag != old.Tag {
-			j.project.Report.Noticef("Moved the %s %s from %s to %s, for every deploy that reads %s",
-				what, old.Name, old.Tag, after[i].Tag, fromHere(j.path()))
-		}
-	}
 }

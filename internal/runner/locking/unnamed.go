@@ -54,7 +54,7 @@ func (j *job) refuseOtherMoves(ctx context.Context, refs []releases.Ref) error {
 // another manifest has. The kind alone counts, since that manifest may be deployed with any --source.
 func (j *job) keptRefs(ctx context.Context, named []releases.Ref, prune bool) ([]releases.Ref, error) {
 	var leftOut []releases.Ref
-	for _, e := range j.project.Pins.Lock.Components {
+	for _, e := range slices.Concat(j.project.Pins.Lock.Components, j.project.Pins.Lock.Modules) {
 		if ref := j.project.Releases.RefOf(e); !slices.ContainsFunc(named, ref.SameComponent) {
 			leftOut = append(leftOut, ref)
 		}

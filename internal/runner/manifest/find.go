@@ -91,12 +91,7 @@ func (f *Found) consider(ctx context.Context, path string, sources source.Set) e
 		}
 		return nil
 	}
-	err := m.checkProvisioner(sources)
-	if errors.Is(err, artifact.ErrRefused) {
-		f.noticef("Left out %v", err)
-		return nil
-	}
-	if err != nil {
+	if err := m.checkProvisioner(sources); err != nil {
 		return err
 	}
 	f.Manifests = append(f.Manifests, m)
@@ -142,7 +137,7 @@ func (f *Found) noteForeign() {
 
 func (m *Manifest) checkProvisioner(sources source.Set) error {
 	src, _ := sources.ByAPIVersion(m.APIVersion)
-	if _, err := m.Steering(src, contract.Guess(m.APIVersion).Steering).Engine(); err != nil {
+	if _, err := m.Steering(src, contract.Guess(m.APIVersion).Steering).Tool(""); err != nil {
 		return fmt.Errorf("%s: %w", m.target.File, err)
 	}
 	return nil

@@ -20,6 +20,8 @@ type Steering struct {
 	obeyed, ignored entries
 	// misspelt are errors for the keys that are nearly steering keys.
 	misspelt []error
+	// state is the keys that say where a Terraform module's state is. They are nothing to a Pulumi deploy.
+	state *Steering
 }
 
 // entry is a steering key as it was written.
@@ -36,7 +38,7 @@ func (e entry) String() string {
 
 // shown returns the value, without what may be secret in it.
 func (e entry) shown() string {
-	if e.key == contract.BackendURL {
+	if strings.Contains(e.value, "://") {
 		return httpget.Redact(e.value)
 	}
 	return e.value
@@ -46,9 +48,16 @@ type entries []entry
 
 // Steering finds the manifest's steering keys, in the domain of its source and in those of the built-in ones.
 func (m *Manifest) Steering(src source.Source, place contract.Place) Steering {
+	s := m.findKeys(contract.Keys, src, place)
+	state := m.findKeys(stateKeys(contract.StateFields, contract.TofuTool, contract.TerraformTool), src, place)
+	s.state = &state
+	return s
+}
+
+func (m *Manifest) findKeys(wanted []contract.Key, src source.Source, place contract.Place) Steering {
 	keys := map[string]contract.Key{}
 	for _, s := range source.NewSet(src) {
-		for _, key := range contract.Keys {
+		for _, key := range wanted {
 			keys[key.In(s.Domain)] = key
 		}
 	}

@@ -59,6 +59,15 @@ type Manifest struct {
 	verbatim bool
 }
 
+// Identity is what tells a resource from others of its kind. Env may be empty.
+type Identity struct{ Env, Name string }
+
+// Identity reads the manifest's metadata.
+func (m *Manifest) Identity() Identity {
+	metadata := m.target.Get("metadata")
+	return Identity{Env: metadata.Get("env").Text, Name: metadata.Get("name").Text}
+}
+
 // OpenURL starts a download.
 type OpenURL func(ctx context.Context, url string) (io.ReadCloser, error)
 

@@ -22,6 +22,8 @@ type Flags struct {
 // Course is where a deploy goes. A field is empty if nothing steers it.
 type Course struct {
 	Stack, KubeContext, BackendURL string
+	// State is what the manifest says of a Terraform module's state.
+	State State
 	// Notices are for the user.
 	Notices []string
 }
@@ -33,15 +35,12 @@ func (c *Course) noticef(format string, args ...any) {
 // Steer weighs the manifest's steering keys against the flags, in upstream's precedence.
 // A key in the place that the release ignores is an error, unless obeying it would change nothing.
 func (s Steering) Steer(flags Flags) (Course, error) {
-	if _, err := s.Engine(); err != nil {
+	if _, err := s.Tool(contract.PulumiTool); err != nil {
 		return Course{}, err
 	}
-	if len(s.misspelt) > 0 && s.place == contract.Annotations {
-		return Course{}, errors.Join(s.misspelt...)
-	}
 	var c Course
-	for _, misspelt := range s.misspelt { // an older release's manifests have always deployed so
-		c.Notices = append(c.Notices, misspelt.Error())
+	if err := s.checkSpelling(&c); err != nil {
+		return Course{}, err
 	}
 	if err := s.steerStack(&c, flags.Stack); err != nil {
 		return c, err
@@ -55,6 +54,21 @@ func (s Steering) Steer(flags Flags) (Course, error) {
 		return c, err
 	}
 	c.KubeContext, c.BackendURL = kubeContext, backend
+	s.noteDoubts(&c)
+	return c, nil
+}
+
+func (s Steering) checkSpelling(c *Course) error {
+	if len(s.misspelt) > 0 && s.place == contract.Annotations {
+		return errors.Join(s.misspelt...)
+	}
+	for _, misspelt := range s.misspelt { // an older release's manifests have always deployed so
+		c.Notices = append(c.Notices, misspelt.Error())
+	}
+	return nil
+}
+
+func (s Steering) noteDoubts(c *Course) {
 	for _, e := range s.ignored.only(contract.Provisioner) {
 		c.Notices = append(c.Notices, s.passedOver(e))
 	}
@@ -63,30 +77,6 @@ func (s Steering) Steer(flags Flags) (Course, error) {
 			c.noticef("Obeying %s, although this release's own CLI may read only labels", e)
 		}
 	}
-	return c, nil
-}
-
-// Engine returns the engine that the manifest is meant for, and refuses one that planton does not have.
-// With any other error, the engine is the one that applies when nothing is said.
-func (s Steering) Engine() (contract.Engine, error) {
-	e, err := s.obeyed.get(contract.Provisioner)
-	if err != nil {
-		return contract.Pulumi, err
-	}
-	switch strings.ToLower(e.value) {
-	case "", "pulumi":
-	case "tofu", "terraform":
-		const format = "%s says %s, and planton runs only Pulumi: deploy it with upstream's CLI"
-		return contract.Terraform, fault.Refused(format, e, e.value)
-	default:
-		return contract.Pulumi, fault.Invalid("%s says %q, which is not pulumi, tofu or terraform", e, e.value)
-	}
-	for _, stray := range s.ignored.only(contract.Provisioner) {
-		if !strings.EqualFold(stray.value, "pulumi") {
-			return contract.Pulumi, s.misplaced(stray)
-		}
-	}
-	return contract.Pulumi, nil
 }
 
 // steerValue returns the flag, or else the key's value. fallback is what applies when there is neither.
@@ -171,8 +161,12 @@ func (s Steering) Problems() []error {
 	for _, stray := range s.ignored {
 		problems = append(problems, s.misplaced(stray))
 	}
-	// A manifest for another tool is sound.
-	if _, err := (Steering{place: s.place, obeyed: s.obeyed}).Steer(Flags{}); errors.Is(err, fault.ErrInvalid) {
+	obeyed := Steering{place: s.place, obeyed: s.obeyed}
+	tool, err := obeyed.Tool("")
+	if err == nil && tool.Engine() == contract.Terraform {
+		return append(problems, s.stateProblems(tool)...)
+	}
+	if _, err := obeyed.Steer(Flags{}); errors.Is(err, fault.ErrInvalid) {
 		problems = append(problems, err)
 	}
 	return problems

@@ -106,5 +106,5 @@ func TestADoubtfulCourseIsAnError(t *testing.T) {
 		tk.Is(t, err, fault.ErrInvalid, c.word)
 	}
 	_, err := steered{current, "", "planton.dev/provisioner: Tofu", Flags{}}.steer(t)
-	tk.Is(t, err, artifact.ErrRefused, "only Pulumi")
+	tk.Is(t, err, artifact.ErrRefused, "use 'planton tofu'")
 }

@@ -11,7 +11,9 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/base/platform"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/lockfile"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/contract"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/pulumidist"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/tofudist"
 )
 
 // Options are the lock command's.
@@ -26,10 +28,20 @@ type Options struct {
 	// Format is the one to write. Zero keeps that of a lock that exists, and gives a new one the newest.
 	// To name it also derives all that the lock says of each digest again.
 	Format int
-	// NoCLI leaves an engine's own CLI out.
-	NoCLI bool
+	// NoCLI leaves Pulumi's CLI out, and NoTofu OpenTofu's.
+	NoCLI, NoTofu bool
+	// Tool, unless empty, is the one that the named manifests are deployed with, whatever they say.
+	Tool contract.Tool
 	// Plugins are pinned beside those that the components link.
 	Plugins []pulumidist.Plugin
+	// Providers are pinned for the modules that allow them, and else beside those that modules need.
+	Providers []ProviderWish
+}
+
+// ProviderWish is a provider that the user names. With no version, it is the newest that each module allows.
+type ProviderWish struct {
+	Provider tofudist.Provider
+	Version  string
 }
 
 // Draft is a lock that is being written, to which each engine adds its entries.
@@ -100,6 +112,25 @@ func (d *Draft) Entry(ctx context.Context, name string, resolve Resolver) (lockf
 		})
 	}
 	return e, describing.Wait()
+}
+
+// Portable is Entry for what is the same on every platform.
+func (d *Draft) Portable(ctx context.Context, name string, r artifact.Record) (lockfile.Entry, error) {
+	if err := d.checkUnchanged(r); err != nil {
+		return lockfile.Entry{}, err
+	}
+	file, err := d.File(ctx, r, lockfile.AnyPlatform)
+	return lockfile.Entry{Name: name, Source: r.Name.Source(), Tag: r.Name.Tag(), Files: []lockfile.File{file}}, err
+}
+
+// NeedNewestFormat moves the draft to the format that can pin a Terraform module, unless the first was asked for.
+func (d *Draft) NeedNewestFormat() error {
+	if d.Options.Format == lockfile.FirstFormat {
+		const format = "a lock of format %d cannot pin what OpenTofu needs: leave out --format"
+		return fault.Invalid(format, lockfile.FirstFormat)
+	}
+	d.Next.Format = lockfile.NewestFormat
+	return nil
 }
 
 // File returns what the lock is to say of a record. What it has said of the same bytes before costs no download.

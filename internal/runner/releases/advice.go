@@ -85,14 +85,19 @@ func (r *Releases) ExplainAbsence(ctx context.Context, ref Ref, err error) error
 		}
 	}
 	kind, known := kinds[ref.Component]
+	wantsModule := ref.Tool.Engine() == contract.Terraform
 	switch {
+	case wantsModule && slices.Contains(kind.Engines, contract.Terraform):
+		return err
+	case wantsModule && known:
+		return fmt.Errorf("%w; it has only a Pulumi program, which 'planton pulumi up' runs", err)
 	case len(kind.Platforms) > 0:
 		return fmt.Errorf("%w; it is published for %s", err, strings.Join(kind.Platforms, ", "))
 	case known && slices.Contains(listed.Unlisted, contract.Pulumi):
 		return fmt.Errorf("%w; the release's Pulumi modules are still being published, "+
 			"so try again later or use --module-version latest", err)
 	case known:
-		return fmt.Errorf("%w; it has only a Terraform module, and planton runs only Pulumi", err)
+		return fmt.Errorf("%w; it has only a Terraform module, which 'planton tofu apply' runs", err)
 	}
 	candidates := slices.Sorted(maps.Keys(kinds))
 	for _, f := range r.Cache.List() {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
@@ -24,6 +25,7 @@ const latestTag = "latest"
 // question is what a command knows when it asks for a release.
 type question struct {
 	apiVersion string
+	tool       contract.Tool
 	// fallbackTag is taken if nothing names a version.
 	fallbackTag string
 	// lenient lets one source's outage lead to another source, where nothing names either.
@@ -36,9 +38,14 @@ func (r *Releases) Choose(ctx context.Context, kind, apiVersion string) (Ref, er
 	return r.chooseKind(ctx, kind, question{apiVersion: apiVersion})
 }
 
+// ChooseFor is Choose for a tool. Each engine has its own entry in a lock, and its own latest complete release.
+func (r *Releases) ChooseFor(ctx context.Context, tool contract.Tool, kind, apiVersion string) (Ref, error) {
+	return r.chooseKind(ctx, kind, question{apiVersion: apiVersion, tool: tool})
+}
+
 // ChooseToFetch is Choose for a kind that is only to be downloaded.
-func (r *Releases) ChooseToFetch(ctx context.Context, kind string) (Ref, error) {
-	return r.chooseKind(ctx, kind, question{lenient: true})
+func (r *Releases) ChooseToFetch(ctx context.Context, tool contract.Tool, kind string) (Ref, error) {
+	return r.chooseKind(ctx, kind, question{tool: tool, lenient: true})
 }
 
 // ChooseToRead is Choose for a command that only reads a schema. With no version named, it takes the latest.
@@ -61,7 +68,7 @@ func (r *Releases) chooseKind(ctx context.Context, kind string, q question) (Ref
 	if err != nil {
 		return Ref{}, err
 	}
-	return r.choose(ctx, Ref{Kind: kind, Component: component, APIVersion: q.apiVersion}, q)
+	return r.choose(ctx, Ref{Kind: kind, Component: component, APIVersion: q.apiVersion, Tool: q.tool}, q)
 }
 
 // triesOtherSource reports whether, after err from one source, the other may be asked.
@@ -119,7 +126,7 @@ func (r *Releases) chooseAmongGenerations(ctx context.Context, ref Ref, q questi
 
 // lockedSource returns the source from which the lock takes a component, or with none given its first.
 func (r *Releases) lockedSource(component string) string {
-	for _, e := range r.Pins.Lock.Components {
+	for _, e := range slices.Concat(r.Pins.Lock.Components, r.Pins.Lock.Modules) {
 		if component == "" || e.Name == component {
 			return e.Source
 		}
@@ -133,7 +140,10 @@ func (r *Releases) namedTag(ref Ref) string {
 		return r.Config.ModuleVersion
 	}
 	locked, _ := r.Locked(ref)
-	return cmp.Or(locked.Tag, r.Config.ModuleVersion, ref.Source.DefaultVersion, moduleVersion)
+	// A kind that is locked only for the other engine keeps to that release.
+	component, _ := r.Locked(ref.For(contract.PulumiTool))
+	module, _ := r.Locked(ref.For(contract.TofuTool))
+	return cmp.Or(locked.Tag, component.Tag, module.Tag, r.Config.ModuleVersion, ref.Source.DefaultVersion, moduleVersion)
 }
 
 // withTag gives ref a tag, which may be latest or empty.
@@ -143,7 +153,7 @@ func (r *Releases) withTag(ctx context.Context, ref Ref, tag string) (Ref, error
 		return ref, nil
 	}
 	if tag == latestTag {
-		newest, err := r.Fetcher.Latest(ctx, ref.Source.Name)
+		newest, err := r.Fetcher.LatestFor(ctx, ref.Source.Name, ref.Tool.Engine())
 		if err != nil {
 			return ref, err
 		}
@@ -210,15 +220,26 @@ func (r *Releases) checkOffered(ctx context.Context, ref Ref) error {
 	if ref.Source.HasManifests() && r.checkListed(ctx, ref) == nil {
 		return nil
 	}
-	names, err := componentname.Candidates(ref.Source.Name, ref.Tag, ref.Component, platform.Host())
+	name, err := usualName(ref)
 	if err != nil {
 		return err
 	}
-	err = r.Fetcher.Probe(ctx, names[0])
+	err = r.Fetcher.Probe(ctx, name)
 	if errors.Is(err, fault.ErrBlocked) || errors.Is(err, artifact.ErrCorrupt) {
 		return nil // it is there, and another source must not be a way round
 	}
 	return err
+}
+
+func usualName(ref Ref) (artifact.Name, error) {
+	if ref.Tool.Engine() == contract.Terraform {
+		return ref.ModuleName()
+	}
+	names, err := componentname.Candidates(ref.Source.Name, ref.Tag, ref.Component, platform.Host())
+	if err != nil {
+		return artifact.Name{}, err
+	}
+	return names[0], nil
 }
 
 // checkListed returns nil if anything is listed or held under ref's release.

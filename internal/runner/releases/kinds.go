@@ -59,6 +59,44 @@ func (r *Releases) Kinds(ctx context.Context, ref Ref) ([]Kind, error) {
 	return kinds, nil
 }
 
+// HasOnlyModule reports whether a release is known to have a kind for OpenTofu, and not for Pulumi.
+// It asks only for a kind whose Pulumi program is neither pinned nor cached.
+func (r *Releases) HasOnlyModule(ctx context.Context, ref Ref) bool {
+	if ref.Tag == "" || !ref.Source.HasManifests() || contract.PrecedesCatalog(ref.Tag) || r.hasProgramAtHand(ref) {
+		return false
+	}
+	if module, ok := r.Locked(ref.For(contract.TofuTool)); ok && module.Tag == ref.Tag {
+		return module.Sole
+	}
+	ctx, cancel := context.WithTimeout(ctx, hintPatience)
+	defer cancel()
+	sole, _ := r.ListsOnlyModule(ctx, ref) // Pulumi's engine then meets the outage, or names the module
+	return sole
+}
+
+func (r *Releases) hasProgramAtHand(ref Ref) bool {
+	ref = ref.For(contract.PulumiTool)
+	if e, ok := r.Locked(ref); ok && e.Tag == ref.Tag {
+		return true
+	}
+	name, _ := usualName(ref) // or nothing is cached under it
+	_, cached := r.Cache.Lookup(name)
+	return cached
+}
+
+// ListsOnlyModule is HasOnlyModule by the release's own list.
+// One that is unfinished, or only of what is held, is no proof.
+func (r *Releases) ListsOnlyModule(ctx context.Context, ref Ref) (bool, error) {
+	if !ref.Source.HasManifests() || contract.PrecedesCatalog(ref.Tag) {
+		return false, nil
+	}
+	kinds, listed, err := r.listedKinds(ctx, ref)
+	if err != nil || listed.HeldOnly || len(listed.Unlisted) > 0 {
+		return false, err
+	}
+	return slices.Equal(kinds[ref.Component].Engines, []contract.Engine{contract.Terraform}), nil
+}
+
 // listedKinds returns the kinds that have a module in a release, by component.
 func (r *Releases) listedKinds(ctx context.Context, ref Ref) (map[string]Kind, wire.Assets, error) {
 	listed, err := r.Fetcher.Assets(ctx, ref.Source.Name, ref.Tag)

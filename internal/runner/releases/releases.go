@@ -2,14 +2,18 @@
 package releases
 
 import (
-	"github.com/planton-mirror/planton-mirror/internal/config/clientconfig"
+	"cmp"
 
+	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/base/fault"
+	"github.com/planton-mirror/planton-mirror/internal/config/clientconfig"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/lockfile"
 	"github.com/planton-mirror/planton-mirror/internal/runner/cache"
 	"github.com/planton-mirror/planton-mirror/internal/runner/fetch"
 	"github.com/planton-mirror/planton-mirror/internal/runner/pins"
 	"github.com/planton-mirror/planton-mirror/internal/runner/report"
 	"github.com/planton-mirror/planton-mirror/internal/runner/sources"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/contract"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
 )
 
@@ -32,21 +36,40 @@ type Ref struct {
 	Source     source.Source
 	// Tag is empty when nothing names a version.
 	Tag string
+	// Tool is what will run it. Empty is Pulumi.
+	Tool contract.Tool
 }
 
-// SameComponent reports whether other is the same component from the same source, at any version.
+// For returns the same component, for another tool.
+func (ref Ref) For(tool contract.Tool) Ref {
+	ref.Tool = tool
+	return ref
+}
+
+// ModuleName returns the name of the component's Terraform module.
+func (ref Ref) ModuleName() (artifact.Name, error) {
+	module := contract.Module{Engine: contract.Terraform, Kind: ref.Component}
+	name, err := artifact.NewName(ref.Source.Name, ref.Tag, module.Asset())
+	if err != nil {
+		return name, fault.Invalid("%w", err)
+	}
+	return name, nil
+}
+
+// SameComponent reports whether other is the same component of the same source and engine, at any version.
 func (ref Ref) SameComponent(other Ref) bool {
-	return ref.Component == other.Component && ref.Source.Name == other.Source.Name
+	sameEngine := ref.Tool.Engine() == other.Tool.Engine()
+	return sameEngine && ref.Component == other.Component && ref.Source.Name == other.Source.Name
 }
 
 // Locked returns the lock's entry for a component, which may be at another version than ref's.
 func (r *Releases) Locked(ref Ref) (lockfile.Entry, bool) {
-	return r.Pins.Lock.Component(ref.Source.Name, ref.Component)
+	return r.Pins.Lock.Program(ref.Tool.Engine(), ref.Source.Name, ref.Component)
 }
 
 // RefOf returns the component that a lock's entry pins.
 func (r *Releases) RefOf(e lockfile.Entry) Ref {
-	return Ref{Component: e.Name, Source: r.Sources.Get(e.Source), Tag: e.Tag}
+	return Ref{Component: e.Name, Source: r.Sources.Get(e.Source), Tag: e.Tag, Tool: cmp.Or(e.Tools...)}
 }
 
 // from returns ref as another source would have it.

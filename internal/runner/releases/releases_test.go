@@ -69,7 +69,7 @@ func TestAnOutageLeadsToAnOlderSourceOnlyForAFetch(t *testing.T) {
 	chooser := site.Project("module-version", "latest").Releases
 	_, err := chooser.Choose(t.Context(), "A", "")
 	tk.Is(t, err, artifact.ErrUnavailable, "pass --source "+first)
-	tk.Equal(t, "the source to fetch from", tk.Must(chooser.ChooseToFetch(t.Context(), "A")).Source.Name, first)
+	tk.Equal(t, "the source to fetch from", tk.Must(chooser.ChooseToFetch(t.Context(), "", "A")).Source.Name, first)
 }
 
 func TestWhatCannotBeChosen(t *testing.T) {

@@ -113,7 +113,7 @@ func (f *Finder) twinInstead(ref releases.Ref) (lockfile.Pin, bool) {
 
 // lockedTwin prefers a binary that is cached, and then this machine's. That of any platform has the schema.
 func (f *Finder) lockedTwin(ref releases.Ref) (lockfile.Pin, bool) {
-	e, ok := f.Releases.Locked(ref)
+	e, ok := f.Releases.Locked(ref.For(contract.PulumiTool))
 	if !ok || e.Tag != ref.Tag || len(e.Files) == 0 {
 		return lockfile.Pin{}, false
 	}

@@ -3,6 +3,7 @@ package pulumi
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
@@ -19,6 +20,13 @@ import (
 func (e *Engine) Begin(ctx context.Context, task engine.Task) (engine.Execution, error) {
 	if err := pulumicli.CheckOverrides(); err != nil {
 		return nil, err
+	}
+	if task.StateKey != "" || len(task.BackendConfig) > 0 {
+		return nil, fault.Invalid("--backend-key and --backend-config are for OpenTofu, and this manifest is " +
+			"deployed with Pulumi: use 'planton tofu', or name Pulumi's state with --backend-url and --stack")
+	}
+	if task.Operation == engine.Plan && slices.Contains(task.Args, "--destroy") {
+		return nil, fault.Invalid("plan --destroy is for OpenTofu: for Pulumi, use 'planton destroy -- --preview-only'")
 	}
 	task.Args = anchor{moduleDir: task.ModuleDir}.arguments(task.Args)
 	if err := checkRunnable(task); err != nil {

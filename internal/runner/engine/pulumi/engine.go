@@ -47,6 +47,9 @@ func New(p *project.Project) *Engine {
 	}
 }
 
+// UsesProgram implements [engine.Engine].
+func (e *Engine) UsesProgram(op engine.Operation) bool { return op.ReachesResources() }
+
 // Program implements [engine.Engine].
 func (e *Engine) Program(ctx context.Context, ref releases.Ref, moduleDir string) (engine.Program, error) {
 	if err := pulumicli.CheckOverrides(); err != nil {

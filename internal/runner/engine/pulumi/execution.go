@@ -45,7 +45,7 @@ func (x *execution) Prepare(ctx context.Context) error {
 	x.args = commandOf(x.task, x.to.stack)
 	op := x.task.Operation
 	switch {
-	case op.UsesProgram():
+	case op.ReachesResources():
 		if err := x.serveProgram(ctx); err != nil {
 			return err
 		}
@@ -187,6 +187,8 @@ func (x *execution) Outputs(ctx context.Context) (engine.OutputValues, error) {
 	}
 	return values, nil
 }
+
+func (x *execution) PrintsOutputs() bool { return true }
 
 func (x *execution) Close() {
 	for _, undo := range slices.Backward(x.undo) {

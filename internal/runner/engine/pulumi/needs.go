@@ -14,7 +14,7 @@ import (
 )
 
 func (x *execution) Needs() []engine.Need {
-	if !x.task.Operation.UsesProgram() {
+	if !x.task.Operation.ReachesResources() {
 		return []engine.Need{x.fetchCLI}
 	}
 	return []engine.Need{x.fetchCLI, x.checkPlugins}
@@ -29,7 +29,7 @@ func (x *execution) checkPlugins(ctx context.Context) error {
 func (x *execution) getCLI(ctx context.Context) (pulumicli.CLI, error) {
 	finder := x.engine.cli
 	switch {
-	case !x.task.Operation.UsesProgram():
+	case !x.task.Operation.ReachesResources():
 		return finder.Get(ctx, pulumicli.Core)
 	case x.needsLanguageHosts():
 		return finder.Get(ctx, pulumicli.Everything)

@@ -1,0 +1,175 @@
+package tofu
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+
+	"golang.org/x/term"
+
+	"github.com/planton-mirror/planton-mirror/internal/base/mask"
+	"github.com/planton-mirror/planton-mirror/internal/base/shellenv"
+	"github.com/planton-mirror/planton-mirror/internal/runner/child"
+	"github.com/planton-mirror/planton-mirror/internal/runner/engine"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/contract"
+)
+
+// commands are tofu's words for the operations that it is shown doing.
+var commands = map[engine.Operation]string{
+	engine.Plan:    "plan",
+	engine.Apply:   "apply",
+	engine.Refresh: "refresh",
+	engine.Destroy: "destroy",
+	engine.Cancel:  "force-unlock",
+}
+
+// commandLine puts the user's arguments after planton's, so that they win.
+func (x *execution) commandLine() []string {
+	op := x.task.Operation
+	args := []string{commands[op]}
+	if !isTerminal(x.task.Stdout) || os.Getenv("NO_COLOR") != "" {
+		args = append(args, "-no-color")
+	}
+	if op == engine.Cancel {
+		return slices.Concat(args, []string{"-force"}, x.args.all())
+	}
+	changes := op == engine.Apply || op == engine.Destroy
+	if !changes || !x.task.Confirm {
+		args = append(args, "-input=false")
+	}
+	if changes && !x.task.Confirm {
+		args = append(args, "-auto-approve")
+	}
+	if x.variablesFile != "" {
+		args = append(args, "-var-file="+x.variablesFile)
+	}
+	if x.task.ShowsSecrets() && x.cli.Tool == contract.TofuTool && op != engine.Refresh {
+		args = append(args, "-show-sensitive")
+	}
+	return append(args, x.args.all()...)
+}
+
+func isTerminal(w io.Writer) bool {
+	file, ok := w.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
+}
+
+// workspaceVariable picks one of several states in a backend. It is the user's to set.
+const workspaceVariable = "TF_WORKSPACE"
+
+// withheld are the variables that would give tofu other providers, or other folders, than planton has prepared.
+var withheld = []string{
+	"TF_DATA_DIR", "TF_PLUGIN_CACHE_DIR", "TF_PLUGIN_CACHE_MAY_BREAK_DEPENDENCY_LOCK_FILE", "TF_REATTACH_PROVIDERS",
+}
+
+func (x *execution) env() []string {
+	own := []string{"TF_CLI_CONFIG_FILE=" + x.configFile, "TF_IN_AUTOMATION=1", "CHECKPOINT_DISABLE=1"}
+	inherited := child.Env(child.AnchoredPaths("TF_LOG_PATH")...)
+	inherited = slices.DeleteFunc(inherited, func(pair string) bool {
+		name, _, _ := strings.Cut(pair, "=")
+		return slices.Contains(withheld, name) || slices.Contains(x.credentials.Unset, name)
+	})
+	return slices.Concat(inherited, x.credentials.Env, own, x.trustEnv())
+}
+
+func (x *execution) trustEnv() []string {
+	config := x.engine.config
+	if config.CAFile == "" {
+		return nil
+	}
+	bundle, err := shellenv.TrustBundle(config.CAFile, config.Path("trust"))
+	if err != nil {
+		x.engine.report.Noticef("%s will not trust %s: %v", x.cli.Tool, config.CAFile, err)
+		return nil
+	}
+	return []string{shellenv.TrustVariable + "=" + bundle}
+}
+
+// command returns the tool in the workspace, with no streams.
+func (x *execution) command(args []string) *exec.Cmd {
+	cmd := exec.Command(x.cli.Path, args...)
+	cmd.Dir = x.workspace.Dir
+	cmd.Env = x.env()
+	return cmd
+}
+
+// masked keeps the manifest's secrets, and the provider's credentials, out of a log.
+func (x *execution) masked(w io.Writer) (_ io.Writer, flush func()) {
+	w, flushManifest := x.task.Masked(w)
+	forCredentials := engine.Task{SecretValues: mask.New(x.credentials.Secrets)}
+	forCredentials.Confirm = x.task.Confirm
+	w, flushCredentials := forCredentials.Masked(w)
+	return w, func() {
+		flushCredentials()
+		flushManifest()
+	}
+}
+
+// visibly runs the tool on the task's own streams.
+func (x *execution) visibly(ctx context.Context, args []string) error {
+	stdout, flushStdout := x.masked(x.task.Stdout)
+	defer flushStdout()
+	stderr, flushStderr := x.masked(x.task.Stderr)
+	defer flushStderr()
+	cmd := x.command(args)
+	cmd.Stdin = x.task.Stdin
+	cmd.Stdout = stdout
+	complaints := &lockWatch{to: stderr}
+	cmd.Stderr = complaints
+	err := child.Supervise(ctx, string(x.cli.Tool), cmd)
+	if err != nil && complaints.sawLock {
+		flushStderr()
+		x.engine.report.Noticef("If the run that holds the lock has died, release it with "+
+			"'planton %s force-unlock ID', and this command's manifest and backend", x.cli.Tool)
+	}
+	return err
+}
+
+// lockWatch passes the tool's complaints on, and notes one about a lock. Its own advice names no command of planton's.
+type lockWatch struct {
+	to      io.Writer
+	sawLock bool
+}
+
+func (w *lockWatch) Write(p []byte) (int, error) {
+	w.sawLock = w.sawLock || bytes.Contains(p, []byte("Lock Info:"))
+	if w.to == nil {
+		return len(p), nil
+	}
+	return w.to.Write(p)
+}
+
+// failure is how a quiet command ended, and what it complained of.
+type failure struct {
+	err       error
+	complaint []byte
+}
+
+// quietly runs the tool, and returns its standard output.
+func (x *execution) quietly(ctx context.Context, args ...string) ([]byte, *failure) {
+	var stdout, stderr bytes.Buffer
+	cmd := x.command(args)
+	// What the user adds to every command may be a flag that this one lacks.
+	cmd.Env = append(cmd.Env, "TF_CLI_ARGS=")
+	cmd.Stdout = &stdout
+	cmd.Stderr = &stderr
+	if err := child.Supervise(ctx, string(x.cli.Tool), cmd); err != nil {
+		return nil, &failure{err: err, complaint: stderr.Bytes()}
+	}
+	return stdout.Bytes(), nil
+}
+
+// showFailure prints the tool's own words, and returns its error.
+func (x *execution) showFailure(f *failure) error {
+	if x.task.Stderr == nil {
+		return f.err
+	}
+	stderr, flush := x.masked(x.task.Stderr)
+	defer flush()
+	_, _ = stderr.Write(f.complaint) // a stream that fails has nobody to tell
+	return f.err
+}

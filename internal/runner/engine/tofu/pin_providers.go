@@ -1,0 +1,156 @@
+package tofu
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/base/fault"
+	"github.com/planton-mirror/planton-mirror/internal/base/platform"
+	"github.com/planton-mirror/planton-mirror/internal/protocol/lockfile"
+	"github.com/planton-mirror/planton-mirror/internal/runner/pins"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/contract"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/tfmodule"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/tofudist"
+)
+
+// pinNeeds pins the providers of a module, and lists them in its entry.
+func (e *Engine) pinNeeds(ctx context.Context, draft *pins.Draft, entry *lockfile.Entry, module *tfmodule.Module) error {
+	before, _ := draft.Before.Program(contract.Terraform, entry.Source, entry.Name)
+	for _, need := range module.Providers {
+		if _, added := entry.Needed(need.Provider); added {
+			continue // both tools take it from the host that the module names
+		}
+		version, err := e.versionToPin(ctx, draft, need, before)
+		if err == nil {
+			err = e.pinProvider(ctx, draft, need, version)
+		}
+		if err != nil {
+			return fmt.Errorf("lock the provider %s, which %s needs: %w", need.Provider, entry.Name, err)
+		}
+		entry.Needs = append(entry.Needs,
+			lockfile.Need{Kind: lockfile.KindProvider, Name: need.Provider.String(), Tag: version})
+	}
+	return nil
+}
+
+// versionToPin keeps the version that a module had, unless the user names the provider or the module rules it out.
+func (e *Engine) versionToPin(
+	ctx context.Context, draft *pins.Draft, need tfmodule.Requirement, before lockfile.Entry,
+) (string, error) {
+	version, hadOne := before.Needed(need.Provider)
+	stays := hadOne && need.Allows(version)
+	for _, wish := range draft.Options.Providers {
+		switch {
+		case wish.Provider != need.Provider:
+		case wish.Version == "":
+			stays = false
+		case need.Allows(wish.Version):
+			return wish.Version, nil
+		default:
+			e.report.Noticef("A module does not allow %s %s, and keeps to %s", wish.Provider, wish.Version, describe(need))
+		}
+	}
+	if stays {
+		return version, nil
+	}
+	if need.Locked != "" && need.Allows(need.Locked) {
+		return need.Locked, nil
+	}
+	return e.providers.Newest(ctx, need, draft.Platforms...)
+}
+
+func describe(need tfmodule.Requirement) string {
+	if need.Locked != "" {
+		return need.Locked + ", from its own lock file"
+	}
+	return cmp.Or(need.Constraint, "full releases")
+}
+
+// pinProvider adds a version for every platform, if the module's own lock file accepts each.
+func (e *Engine) pinProvider(ctx context.Context, draft *pins.Draft, need tfmodule.Requirement, version string) error {
+	entry, added := draft.Next.Provider(need.Provider, version)
+	if !added {
+		resolve := func(ctx context.Context, on platform.Platform) (artifact.Record, error) {
+			name, err := tofudist.Package{Provider: need.Provider, Version: version, Platform: on}.Name()
+			if err != nil {
+				return artifact.Record{}, err
+			}
+			return e.fetcher.Resolve(ctx, name)
+		}
+		var err error
+		entry, err = draft.Entry(ctx, need.Provider.String(), resolve)
+		if err != nil {
+			return err
+		}
+		draft.Next.Providers = append(draft.Next.Providers, entry)
+	}
+	for _, file := range entry.Files {
+		if err := need.CheckHashes(file.H1, file.Digest); err != nil {
+			return fmt.Errorf("for %s: %w", file.Platform, err)
+		}
+	}
+	return nil
+}
+
+// pinOtherProviders adds those that no module needs: the ones that the user names, and those of
+// the lock before. A state may still have resources of a provider that its module has dropped.
+func (e *Engine) pinOtherProviders(ctx context.Context, draft *pins.Draft) error {
+	for _, wish := range draft.Options.Providers {
+		if err := e.pinWish(ctx, draft, wish); err != nil {
+			return fmt.Errorf("lock the provider %s: %w", wish.Provider, err)
+		}
+	}
+	if draft.Options.Prune {
+		return nil
+	}
+	for _, old := range draft.Before.Providers {
+		provider, _ := tofudist.ProviderOf(old.Source) // checked when the lock was read
+		if hasAnyVersion(draft.Next, provider) && (isNeeded(draft.Before, old) || isWished(draft, provider)) {
+			continue // it has moved, or stays as it is
+		}
+		err := e.pinProvider(ctx, draft, tfmodule.Requirement{Provider: provider}, old.Tag)
+		if errors.Is(err, fault.ErrBlocked) {
+			e.report.Noticef("The provider %s %s cannot be kept: %v", provider, old.Tag, err)
+			continue
+		}
+		if err != nil {
+			return fmt.Errorf("keep the provider %s in the lock (--prune drops it): %w", provider, err)
+		}
+		if !isNeeded(draft.Next, old) {
+			e.report.Noticef("Keeping the provider %s %s, which no module needs; --prune drops it", provider, old.Tag)
+		}
+	}
+	return nil
+}
+
+func (e *Engine) pinWish(ctx context.Context, draft *pins.Draft, wish pins.ProviderWish) (err error) {
+	need := tfmodule.Requirement{Provider: wish.Provider}
+	version := wish.Version
+	if version == "" && hasAnyVersion(draft.Next, wish.Provider) {
+		return nil
+	}
+	if version == "" {
+		version, err = e.providers.Newest(ctx, need, draft.Platforms...)
+	}
+	if err != nil {
+		return err
+	}
+	return e.pinProvider(ctx, draft, need, version)
+}
+
+func hasAnyVersion(lock *lockfile.Lock, provider tofudist.Provider) bool {
+	return slices.ContainsFunc(lock.Providers, func(e lockfile.Entry) bool { return e.Name == provider.String() })
+}
+
+func isWished(draft *pins.Draft, provider tofudist.Provider) bool {
+	return slices.ContainsFunc(draft.Options.Providers, func(w pins.ProviderWish) bool { return w.Provider == provider })
+}
+
+func isNeeded(lock *lockfile.Lock, provider lockfile.Entry) bool {
+	need := lockfile.Need{Kind: lockfile.KindProvider, Name: provider.Name, Tag: provider.Tag}
+	return slices.ContainsFunc(lock.Modules, func(e lockfile.Entry) bool { return slices.Contains(e.Needs, need) })
+}

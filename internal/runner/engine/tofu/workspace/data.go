@@ -1,0 +1,42 @@
+package workspace
+
+import (
+	"os"
+	"path/filepath"
+
+	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/runner/machine"
+)
+
+// dataDir is where tofu keeps what init has done.
+const dataDir = ".terraform"
+
+func (w *Workspace) backendFile() string { return filepath.Join(w.Dir, dataDir, "terraform.tfstate") }
+
+func (w *Workspace) stampFile() string { return filepath.Join(w.Private, "initialised") }
+
+// HasBackend reports whether tofu has opened the backend here.
+func (w *Workspace) HasBackend() bool { return machine.Exists(w.backendFile()) }
+
+// IsInitialised reports whether init has succeeded here with all that stamp stands for.
+func (w *Workspace) IsInitialised(stamp artifact.Digest) bool {
+	kept, _ := os.ReadFile(w.stampFile()) // there may be none
+	return string(kept) == stamp.Hex() && w.HasBackend()
+}
+
+// NoteInitialised spares the next run its init.
+func (w *Workspace) NoteInitialised(stamp artifact.Digest) {
+	_ = os.WriteFile(w.stampFile(), []byte(stamp.Hex()), 0o600) // or it runs init again
+}
+
+// Forget undoes init, and removes the backend's settings, which tofu keeps whether or not they are secret.
+func (w *Workspace) Forget() {
+	os.Remove(w.stampFile())
+	os.Remove(w.backendFile())
+}
+
+// UnsavedState returns the file in which tofu has left a state that its backend did not take.
+func (w *Workspace) UnsavedState() (string, bool) {
+	path := filepath.Join(w.Dir, "errored.tfstate")
+	return path, machine.Exists(path)
+}

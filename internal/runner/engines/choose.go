@@ -1,0 +1,76 @@
+package engines
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+
+	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/base/fault"
+	"github.com/planton-mirror/planton-mirror/internal/runner/manifest"
+	"github.com/planton-mirror/planton-mirror/internal/runner/project"
+	"github.com/planton-mirror/planton-mirror/internal/runner/releases"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/contract"
+)
+
+// Wish is what a command says of the tool, beside the manifest.
+type Wish struct {
+	// Tool, unless empty, is the one that the command names.
+	Tool contract.Tool
+	// ModuleDir, unless empty, is the user's own program.
+	ModuleDir string
+}
+
+// Choose returns a manifest's component, with its release and its tool. That is the one that the command or the
+// manifest names; else OpenTofu, if there is a module and no Pulumi program; else Pulumi.
+func Choose(ctx context.Context, p *project.Project, m *manifest.Manifest, wish Wish) (releases.Ref, error) {
+	if parsed, ok := contract.ParseTool(string(wish.Tool)); wish.Tool != "" && (!ok || parsed != wish.Tool) {
+		return releases.Ref{}, fault.Invalid("the provisioner is %q, which is not pulumi, tofu or terraform", wish.Tool)
+	}
+	tool, err := namedTool(p, m, wish.Tool)
+	if err != nil {
+		return releases.Ref{}, err
+	}
+	if tool == "" && HoldsModule(wish.ModuleDir) {
+		tool = contract.TofuTool
+	}
+	ref, err := p.Releases.ChooseFor(ctx, tool, m.Kind, m.APIVersion)
+	if err != nil {
+		return ref, err
+	}
+	if tool == "" && wish.ModuleDir == "" && p.Releases.HasOnlyModule(ctx, ref) {
+		return ref.For(contract.TofuTool), nil
+	}
+	return ref, nil
+}
+
+// namedTool goes by the contract that the manifest suggests, since no schema has been fetched yet.
+// So it returns only a refusal. Any other error may come of that guess, and if not is met again.
+func namedTool(p *project.Project, m *manifest.Manifest, commanded contract.Tool) (contract.Tool, error) {
+	src, _ := p.Sources.All().Choose(p.Config.Source, m.APIVersion)
+	if edited, err := m.Edited(nil); err == nil { // --set may change the steering keys
+		m = edited
+	}
+	tool, err := m.Steering(src, contract.Guess(m.APIVersion).Steering).Tool(commanded)
+	if errors.Is(err, artifact.ErrRefused) {
+		return "", err
+	}
+	if err != nil {
+		return contract.PulumiTool, nil //nolint:nilerr // see above
+	}
+	return tool, nil
+}
+
+// HoldsModule reports whether a folder has a Terraform module, and no Pulumi program. dir may be empty.
+func HoldsModule(dir string) bool {
+	if dir == "" {
+		return false
+	}
+	has := func(pattern string) bool {
+		found, _ := fs.Glob(os.DirFS(dir), pattern) // the patterns are well formed
+		return len(found) > 0
+	}
+	isModule := has("*.tf") || has("*.tf.json") || has("*.tofu")
+	return isModule && !has("Pulumi.y*ml") && !has("*.go")
+}
