@@ -2,8 +2,10 @@
 package tests3
 
 import (
+	"bytes"
 	"net/http"
 	"os/exec"
+	"strings"
 	"testing"
 
 	"github.com/johannesboyne/gofakes3"
@@ -50,13 +52,25 @@ func MinIO(t testing.TB) string {
 		"MINIO_CI_CD=on",
 	}
 	tk.Start(t, cmd, address)
-	s3 := tk.Must(minio.New(address, &minio.Options{
-		Creds:      credentials.NewStaticV4(AccessKey, SecretKey, ""),
-		Region:     "us-east-1",
-		MaxRetries: 1,
-	}))
+	s3 := client(address)
 	tk.Eventually(t, "MinIO makes a bucket", func() bool {
 		return s3.MakeBucket(t.Context(), Bucket, minio.MakeBucketOptions{}) == nil
 	})
 	return "http://" + address
+}
+
+func client(address string) *minio.Client {
+	return tk.Must(minio.New(address, &minio.Options{
+		Creds:      credentials.NewStaticV4(AccessKey, SecretKey, ""),
+		Region:     "us-east-1",
+		MaxRetries: 1,
+	}))
+}
+
+// Put writes an object into the bucket of the server at a URL.
+func Put(t testing.TB, url, key string, data []byte) {
+	t.Helper()
+	s3 := client(strings.TrimPrefix(url, "http://"))
+	_, err := s3.PutObject(t.Context(), Bucket, key, bytes.NewReader(data), int64(len(data)), minio.PutObjectOptions{})
+	tk.OK(t, err)
 }
