@@ -26,27 +26,37 @@ type Masker struct {
 // New returns a Masker, or nil if no secret is long enough to be told from other text.
 // A secret of several lines is masked line by line, since it may be printed indented.
 func New(secrets []string) *Masker {
-	var forms []string
+	var forms []form
 	for _, secret := range secrets {
-		for line := range strings.Lines(secret) {
-			line = strings.TrimSpace(line)
-			if len(line) < minLength {
-				continue
-			}
-			quoted, _ := json.Marshal(line) // a string always encodes
-			forms = append(forms, line, string(quoted[1:len(quoted)-1]), quotes.Replace(line))
-		}
+		forms = append(forms, formsOf(secret)...)
 	}
 	if len(forms) == 0 {
 		return nil
 	}
 	// The longest goes first, or the rest of it would show after one that it starts with.
-	slices.SortFunc(forms, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
+	slices.SortFunc(forms, func(a, b form) int { return cmp.Compare(len(b.text), len(a.text)) })
 	var pairs []string
-	for _, form := range forms {
-		pairs = append(pairs, form, Text)
+	for _, f := range forms {
+		pairs = append(pairs, f.text, f.masked)
 	}
 	return &Masker{replacer: strings.NewReplacer(pairs...)}
+}
+
+// form is one way in which a secret may be printed, and what is shown in its place.
+type form struct{ text, masked string }
+
+func formsOf(secret string) (forms []form) {
+	for line := range strings.Lines(secret) {
+		line = strings.TrimSpace(line)
+		if len(line) < minLength {
+			continue
+		}
+		quoted, _ := json.Marshal(line) // a string always encodes
+		for _, text := range []string{line, string(quoted[1 : len(quoted)-1]), quotes.Replace(line)} {
+			forms = append(forms, form{text: text, masked: Text})
+		}
+	}
+	return append(forms, formsInPlan(secret)...)
 }
 
 // quotes escapes as Go's %q does, which unlike JSON leaves < > & alone.

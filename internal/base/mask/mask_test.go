@@ -38,3 +38,19 @@ func TestASecretSplitBetweenWritesIsMasked(t *testing.T) {
 	tk.OK(t, w.Flush())
 	tk.Equal(t, "after it", out.String(), "a\n[secret]\nb [secret]")
 }
+
+func TestASecretThatIsJSONIsMaskedAsAPlanTakesItApart(t *testing.T) {
+	m := New([]string{`{"project_id": "my-project", "pem": "first line\nsecond line\n",
+		"auths": {"host": {"user": "deployer", "tokens": ["tok\"en-1"], "inner": "{\"a\": \"deep-down\"}"}}}`})
+	for text, want := range map[string]string{
+		`+ user   = "deployer"`:        `+ user   = "[secret]"`,
+		`~ user = "old" -> "deployer"`: `~ user = "old" -> "[secret]"`,
+		`+ "tok\"en-1",`:               `+ "[secret]",`,
+		`    second line`:              `    [secret]`,
+		`+ a = "deep-down"`:            `+ a = "[secret]"`,
+		`+ project = "my-project"`:     `+ project = "my-project"`,
+		`{"user": "deployer"}`:         `{"user": "deployer"}`,
+	} {
+		tk.Equal(t, text, m.String(text), want)
+	}
+}
