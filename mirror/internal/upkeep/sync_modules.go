@@ -3,6 +3,7 @@ package upkeep
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/assetkind"
@@ -16,32 +17,36 @@ import (
 	"github.com/planton-mirror/planton-mirror/mirror/internal/providers"
 )
 
-// moduleNeeds returns the descriptors and providers of the Terraform modules among records.
-// A selection that names their engine gets the CLI too, and does not do without descriptors.
+// moduleNeeds returns the descriptors and providers of the Terraform modules among records, and the CLI.
+// That takes a selection which names their engine: a site that syncs for Pulumi may have no way to a registry.
 func (r *run) moduleNeeds(ctx context.Context, selection wire.Selection, records []artifact.Record) []target {
-	named := selection.NamesEngine(contract.Terraform)
+	modules := slices.DeleteFunc(slices.Clone(records), func(record artifact.Record) bool {
+		return !moduleneeds.IsModule(record.Name)
+	})
+	if len(modules) == 0 {
+		return nil
+	}
+	if !selection.NamesEngine(contract.Terraform) {
+		r.report.Note("the Terraform modules come without their providers and the CLI: " +
+			"for those, sync with --engine terraform or --lock")
+		return nil
+	}
 	chooser := moduleneeds.NewChooser(r.providerVersions, selection.ParsedPlatforms())
 	var targets []target
 	seen := map[artifact.Name]bool{}
-	for _, record := range records {
-		if !moduleneeds.IsModule(record.Name) {
-			continue
-		}
+	for _, record := range modules {
 		descriptors, err := moduleneeds.Descriptors(record.Name)
 		if err != nil {
 			r.report.Fail(fault.Invalid("%w", err))
 			continue
 		}
-		targets = append(targets, target{name: descriptors, optional: !named})
+		targets = append(targets, target{name: descriptors})
 		for _, name := range r.providersOf(ctx, chooser, record) {
 			if !seen[name] {
 				seen[name] = true
 				targets = append(targets, target{name: name})
 			}
 		}
-	}
-	if !named || len(targets) == 0 {
-		return targets
 	}
 	return append(targets, cliTargets(selection)...)
 }
