@@ -24,6 +24,17 @@ func (s *shaper) drop(value cty.Value, f protoreflect.FieldDescriptor, at place)
 	s.warn(at, "%s has no effect, since the module does not declare it")
 }
 
+// warnOfSelectors speaks whether or not the module declares the field: only upstream's platform obeys it.
+func (s *shaper) warnOfSelectors(given map[string]cty.Value, m protoreflect.MessageDescriptor, at place) {
+	for _, f := range fieldsOf(m) {
+		value := valueOf(given, f)
+		if isSelector(f) && !value.IsNull() && !isEmpty(value) {
+			s.warn(at.attribute(f.JSONName(), string(f.Name())),
+				"%s does not choose the cluster: the provider configuration does, or else the Kubernetes context")
+		}
+	}
+}
+
 // isForOthers reports whether a value is metadata that planton or upstream's platform reads.
 func isForOthers(value cty.Value, at place) bool {
 	name, isMetadata := strings.CutPrefix(at.manifest, "metadata.")

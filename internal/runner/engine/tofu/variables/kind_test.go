@@ -2,6 +2,7 @@ package variables_test
 
 import (
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"testing/fstest"
@@ -196,11 +197,12 @@ func (r release) build(t *testing.T, module, manifest string) (variables.Variabl
 	})
 }
 
-// expect checks what a module gets for a manifest's spec, and that there is no warning.
+// expect checks what a module gets for a manifest's spec, and that there is no warning but the one for a cluster.
 func (r release) expect(t *testing.T, module, spec, want string) {
 	t.Helper()
 	got, err := r.build(t, module, `{"kind": "Site", "status": {}, "spec": `+spec+`}`)
 	tk.OK(t, err)
 	tk.Equal(t, "the variables", string(got.JSON), `{"spec":`+strings.Join(strings.Fields(want), "")+`}`)
-	tk.Equal(t, "the warnings", strings.Join(got.Warnings, "\n"), "")
+	isOfCluster := func(warning string) bool { return strings.Contains(warning, "does not choose the cluster") }
+	tk.Equal(t, "the warnings", strings.Join(slices.DeleteFunc(got.Warnings, isOfCluster), "\n"), "")
 }

@@ -15,6 +15,7 @@ import (
 )
 
 func (s *shaper) message(value cty.Value, m protoreflect.MessageDescriptor, want cty.Type, at place) cty.Value {
+	s.warnOfSelectors(value.AsValueMap(), m, at)
 	switch {
 	case want.IsObjectType():
 		return s.declaredMessage(value.AsValueMap(), m, want, at)

@@ -77,8 +77,17 @@ func TestWhatNoEditWouldMendGetsNoWarning(t *testing.T) {
 	got := warnedOf(t, metadataOf(``)+taking(``), `{
 		"metadata": {"name": "a", "env": "b", "slug": "c",
 			"labels": {"planton.dev/provisioner": "tofu", "tofu.openmcf.org/backend.key": "k"}},
-		"spec": {"ingress": {"class": "nginx"}, "targetCluster": {"clusterName": "c"}, "matchAll": true}}`)
+		"spec": {"ingress": {"class": "nginx"}, "matchAll": true}}`)
 	tk.Equal(t, "warned of", got, "")
+}
+
+func TestANamedClusterIsNotPassedOverInSilence(t *testing.T) {
+	const manifest = `{"spec": {"targetCluster": {"clusterName": "prod"}}}`
+	for _, attributes := range []string{``, `target_cluster = optional(any)`} {
+		got := tk.Must(third.build(t, taking(attributes), manifest))
+		tk.Equal(t, "warnings", len(got.Warnings), 1)
+		tk.Contains(t, got.Warnings[0], "spec.targetCluster does not choose the cluster")
+	}
 }
 
 func TestSteeringKeysDoNotStopAModuleThatTakesNoLabels(t *testing.T) {
