@@ -31,9 +31,12 @@ func (b *builder) pass(cloud contract.Cloud, c config) error {
 			return err
 		}
 	}
-	if way.Name != "" {
-		b.rivals = append(b.rivals, rivalsOf(cloud)...)
+	if way.Name == "" {
+		// A job that lacks its secrets writes such a configuration too, and may have a role of its own.
+		b.noticef("The provider configuration has no credentials, so this machine's are used")
+		return nil
 	}
+	b.rivals = append(b.rivals, rivalsOf(cloud)...)
 	if cloud.Name == contract.CloudGCP && c.has(contract.GoogleIdentityToken) {
 		return b.passGoogleIdentity(values)
 	}

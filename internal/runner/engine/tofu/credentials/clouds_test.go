@@ -93,6 +93,12 @@ func TestAConfigurationThatCannotBePassedOnWhole(t *testing.T) {
 	}
 }
 
+func TestEmptyCredentialsDoNotBecomeTheMachinesInSilence(t *testing.T) {
+	c := deploy{cloud: "aws", config: `{"accessKeyId": "", "secretAccessKey": ""}`}.run(t)
+	tk.Contains(t, fmt.Sprint(c.Notices), "this machine's are used")
+	tk.Equal(t, "notices with no configuration", len(deploy{cloud: "aws"}.run(t).Notices), 0)
+}
+
 func TestTheConfigurationOfAnUnknownCloudIsRefused(t *testing.T) {
 	_, err := deploy{cloud: "acme", config: `{"token": "t"}`}.try(t)
 	tk.Is(t, err, artifact.ErrRefused, "does not know how")
