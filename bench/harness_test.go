@@ -98,8 +98,11 @@ type server struct {
 func (c *corpus) mirror(flags ...string) server {
 	s, address := server{dir: c.TempDir()}, tk.FreeAddress()
 	s.url = "http://" + address
-	s.cmd = exec.Command(tk.Build(c, "cmd/planton-mirror", ""), append([]string{"serve", "--listen", address,
-		"--data-dir", s.dir, "--github-url", c.hub.URL, "--downloads-url", c.hub.URL}, flags...)...)
+	args := []string{"serve", "--listen", address, "--data-dir", s.dir, "--github-url", c.hub.URL}
+	if !slices.Contains(flags, "--downloads-url") {
+		args = append(args, "--downloads-url", c.hub.URL)
+	}
+	s.cmd = exec.Command(tk.Build(c, "cmd/planton-mirror", ""), append(args, flags...)...)
 	s.cmd.Env = append(slices.Clone(tests3.Env), "PLANTON_MIRROR_ADMIN_TOKEN=admin")
 	tk.Start(c, s.cmd, address)
 	return s
