@@ -41,7 +41,6 @@ type execution struct {
 	// These are set by Prepare.
 	workspace     *workspace.Workspace
 	credentials   credentials.Credentials
-	configFile    string
 	variablesFile string
 	undo          []func()
 }

@@ -23,9 +23,6 @@ import (
 
 // initialise runs tofu's init, unless that has been done here with the same module, providers and backend.
 func (x *execution) initialise(ctx context.Context) error {
-	if err := x.offerProviders(); err != nil {
-		return err
-	}
 	if x.backend.IsS3() && !x.cli.LocksS3() {
 		x.engine.report.Noticef("The state is not locked: %s %s cannot do that in S3 alone, and 1.10 can",
 			x.cli.Tool, x.cli.Version)
@@ -33,30 +30,30 @@ func (x *execution) initialise(ctx context.Context) error {
 	if err := x.makeStateDir(); err != nil {
 		return err
 	}
-	stamp := x.stamp()
 	isAskedFor := x.task.Reconfigure || x.task.Operation == engine.Init && len(x.args.flags) > 0
-	if x.workspace.IsInitialised(stamp) && !isAskedFor {
-		return nil
+	if isAskedFor || !x.workspace.IsInitialised(x.stamp()) {
+		if err := x.initAfresh(ctx); err != nil {
+			return err
+		}
 	}
+	return cache.ExplainDisk(x.workspace.Offer(x.providers, x.engine.providers.Root()))
+}
+
+func (x *execution) initAfresh(ctx context.Context) error {
 	x.workspace.Forget()
-	failure := x.runInit(ctx)
-	if failure == nil {
-		x.workspace.NoteInitialised(stamp)
+	failed := x.runInit(ctx)
+	if failed == nil {
+		x.workspace.NoteInitialised(x.stamp())
 		return nil
 	}
 	if ctx.Err() != nil || !x.workspace.HasBackend() {
-		return x.showFailure(failure)
+		return x.showFailure(failed)
 	}
 	// The backend is open, so what init lacks may be the providers that the state names.
 	if !x.engine.UsesProgram(x.task.Operation) {
 		return nil // those are not needed, and any other cause is met again
 	}
-	return x.initWithFormerProviders(ctx, failure)
-}
-
-func (x *execution) offerProviders() (err error) {
-	x.configFile, err = x.workspace.Offer(x.providers, x.engine.providers.Root())
-	return cache.ExplainDisk(err)
+	return x.initWithFormerProviders(ctx, failed)
 }
 
 // makeStateDir makes the folder of a local state private, which tofu would not.
@@ -86,6 +83,9 @@ func (x *execution) stamp() artifact.Digest {
 
 // runInit is quiet, since all that it says of providers and lock files is about planton's own.
 func (x *execution) runInit(ctx context.Context) *failure {
+	if err := x.workspace.OfferToInit(x.providers, x.engine.providers.Root()); err != nil {
+		return &failure{err: cache.ExplainDisk(err)}
+	}
 	args := []string{"init", "-input=false", "-no-color", "-reconfigure"}
 	for _, setting := range x.backend.Settings(x.cli.LocksS3()) {
 		args = append(args, "-backend-config="+setting)
@@ -113,9 +113,6 @@ func (x *execution) initWithFormerProviders(ctx context.Context, first *failure)
 			return fmt.Errorf("the state has resources of %s, which the module no longer uses: %w", address, err)
 		}
 		x.providers = append(x.providers, provider)
-	}
-	if err := x.offerProviders(); err != nil {
-		return err
 	}
 	if failed := x.runInit(ctx); failed != nil {
 		return x.showFailure(failed)

@@ -67,7 +67,7 @@ var withheld = []string{
 }
 
 func (x *execution) env() []string {
-	own := []string{"TF_CLI_CONFIG_FILE=" + x.configFile, "TF_IN_AUTOMATION=1", "CHECKPOINT_DISABLE=1"}
+	own := []string{"TF_CLI_CONFIG_FILE=" + x.workspace.ConfigFile(), "TF_IN_AUTOMATION=1", "CHECKPOINT_DISABLE=1"}
 	inherited := child.Env(child.AnchoredPaths("TF_LOG_PATH")...)
 	inherited = slices.DeleteFunc(inherited, func(pair string) bool {
 		name, _, _ := strings.Cut(pair, "=")

@@ -26,7 +26,7 @@ func (w *Workspace) IsInitialised(stamp artifact.Digest) bool {
 
 // NoteInitialised spares the next run its init.
 func (w *Workspace) NoteInitialised(stamp artifact.Digest) {
-	_ = os.WriteFile(w.stampFile(), []byte(stamp.Hex()), 0o600) // or it runs init again
+	_ = replace(w.stampFile(), []byte(stamp.Hex())) // or it runs init again
 }
 
 // Forget undoes init, and removes the backend's settings, which tofu keeps whether or not they are secret.

@@ -4,41 +4,72 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 
 	"github.com/hashicorp/hcl/v2/hclwrite"
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/planton-mirror/planton-mirror/internal/runner/engine/tofu/providers"
+	"github.com/planton-mirror/planton-mirror/internal/runner/machine"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/tfmodule"
 )
 
-// Offer gives tofu these providers and no way to any other, with a lock file that holds it to their hashes.
-// It returns the CLI configuration to run with. root is the folder that they are all installed in.
-func (w *Workspace) Offer(all []providers.Installed, root string) (configFile string, err error) {
-	mirror := filepath.Join(w.Private, "providers")
-	if err := link(all, mirror); err != nil {
-		mirror = root // where links are not allowed, as on Windows, tofu copies what it needs from there
-	} else if err := link(all, filepath.Join(w.Dir, dataDir, "providers")); err != nil {
-		return "", err
-	}
-	if err := os.MkdirAll(mirror, 0o700); err != nil {
-		return "", err
-	}
-	if err := os.WriteFile(filepath.Join(w.Dir, tfmodule.LockFile), lockFile(all), 0o600); err != nil {
-		return "", err
-	}
-	configFile = filepath.Join(w.Private, "cli.tfrc")
-	return configFile, os.WriteFile(configFile, cliConfig(mirror), 0o600)
+// ConfigFile is the CLI configuration to run with. It has no way to a registry.
+func (w *Workspace) ConfigFile() string { return filepath.Join(w.Private, "cli.tfrc") }
+
+func (w *Workspace) providersDir() string { return filepath.Join(w.Dir, dataDir, "providers") }
+
+// canLink is false where symbolic links are not allowed, as for most users of Windows.
+func (w *Workspace) canLink() bool {
+	probe := filepath.Join(w.Private, "probe")
+	os.Remove(probe)
+	defer os.Remove(probe)
+	return os.Symlink(w.Private, probe) == nil
 }
 
-// link makes dir an unpacked mirror of links. In tofu's own folder, those spare init a second hashing of each provider.
-func link(all []providers.Installed, dir string) error {
-	if err := os.RemoveAll(dir); err != nil {
+// OfferToInit readies the workspace for tofu's init, which is to be followed by [Workspace.Offer].
+//
+// init would hash each provider up to three times, and starts none. So it gets an empty file in the place of each,
+// by which it still finds out whether the module or the state needs any other.
+// Where no link can be made, it gets the real ones in root instead, and copies them.
+func (w *Workspace) OfferToInit(all []providers.Installed, root string) error {
+	if err := os.RemoveAll(w.providersDir()); err != nil {
+		return err
+	}
+	if !w.canLink() {
+		return w.configure(all, root)
+	}
+	mirror := filepath.Join(w.Private, "placeholders")
+	if err := machine.EmptyDir(mirror, 0o700); err != nil {
+		return err
+	}
+	unhashed := slices.Clone(all)
+	for i, provider := range all {
+		unhashed[i].H1 = ""
+		dir := filepath.Join(mirror, providers.PathOf(provider.Package))
+		if err := os.MkdirAll(dir, 0o700); err != nil {
+			return err
+		}
+		empty := filepath.Join(dir, "terraform-provider-"+provider.Package.Provider.Type)
+		if err := os.WriteFile(empty, nil, 0o600); err != nil {
+			return err
+		}
+	}
+	return w.configure(unhashed, mirror)
+}
+
+// Offer links the workspace to these providers, with a lock file that holds tofu to their hashes.
+// root is the folder that they are all installed in.
+func (w *Workspace) Offer(all []providers.Installed, root string) error {
+	if !w.canLink() {
+		return w.configure(all, root)
+	}
+	if err := os.RemoveAll(w.providersDir()); err != nil {
 		return err
 	}
 	for _, provider := range all {
-		path := filepath.Join(dir, providers.PathOf(provider.Package))
+		path := filepath.Join(w.providersDir(), providers.PathOf(provider.Package))
 		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 			return err
 		}
@@ -46,7 +77,23 @@ func link(all []providers.Installed, dir string) error {
 			return err
 		}
 	}
-	return nil
+	return w.configure(all, root)
+}
+
+func (w *Workspace) configure(all []providers.Installed, mirror string) error {
+	if len(all) == 0 {
+		mirror = w.Private // the other may not exist
+	}
+	if err := replace(filepath.Join(w.Dir, tfmodule.LockFile), lockFile(all)); err != nil {
+		return err
+	}
+	return replace(w.ConfigFile(), cliConfig(mirror))
+}
+
+// replace removes the file first, since ext4 takes a truncation for a sign to flush it.
+func replace(path string, data []byte) error {
+	os.Remove(path)
+	return os.WriteFile(path, data, 0o600)
 }
 
 // lockFile has h1: hashes, since tofu checks no other against a folder.
@@ -58,7 +105,9 @@ func lockFile(all []providers.Installed) []byte {
 		if provider.Constraint != "" {
 			block.SetAttributeValue("constraints", cty.StringVal(provider.Constraint))
 		}
-		block.SetAttributeValue("hashes", cty.ListVal([]cty.Value{cty.StringVal(provider.H1)}))
+		if provider.H1 != "" {
+			block.SetAttributeValue("hashes", cty.ListVal([]cty.Value{cty.StringVal(provider.H1)}))
+		}
 	}
 	return file.Bytes()
 }
