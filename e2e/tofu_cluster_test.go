@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"strings"
 	"testing"
 
 	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
@@ -66,5 +67,8 @@ func TestALockedModuleDeploysToAClusterAndAgainFromABundle(t *testing.T) {
 	alone.set("PLANTON_MIRROR=")
 	alone.ok("planton cache import --trust-key " + out.path("site.pub") + " " + out.path("week1"))
 	alone.ok("planton apply --set spec.title=Alone"+manifest, "1 changed")
+	elsewhere := strings.Replace(out.read("kubeconfig"), "127.0.0.1", "127.0.0.2", 1)
+	alone.set("KUBECONFIG=" + out.write("elsewhere", elsewhere))
+	alone.exits(77, "planton destroy"+manifest, "last applied", "--kube-context")
 	tk.Equal(t, "the output", alone.outputs(manifest)["title"], "Alone")
 }

@@ -3,7 +3,6 @@
 package e2e
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -145,7 +144,6 @@ func TestAStateThatUpstreamMadeShowsNoDiff(t *testing.T) {
 	u := newTofuUser(t)
 	store := tests3.MinIO(t)
 	plain := exampleModule(map[string][]byte{"backend.tf": []byte("terraform {\n  backend \"s3\" {}\n}\n")})
-	plain["main.tf"] = bytes.Replace(plain["main.tf"], []byte("value = sha256"), []byte("sensitive = true\nvalue = sha256"), 1)
 	u.releaseModule("v1.0.0", plain)
 	for name, text := range plain {
 		u.write(name, string(text))
@@ -159,11 +157,17 @@ func TestAStateThatUpstreamMadeShowsNoDiff(t *testing.T) {
 		" -backend-config=skip_metadata_api_check=true -backend-config=skip_requesting_account_id=true")
 	u.ok("tofu apply -auto-approve", "1 added")
 
-	keys := "provisioner: tofu\n    tofu.planton.dev/backend.type: s3\n    tofu.planton.dev/backend.key: team/site.tfstate"
+	const keys = `provisioner: tofu
+    tofu.planton.dev/backend.type: s3
+    tofu.planton.dev/backend.key: team/site.tfstate`
 	u.write("site.yaml", strings.Replace(u.read("site.yaml"), "provisioner: tofu", keys, 1))
 	u.set("PLANTON_BACKEND_BUCKET="+tests3.Bucket, "PLANTON_BACKEND_REGION=auto")
 	flags := " -f site.yaml --backend-endpoint " + store
-	u.ok("planton plan"+flags+" -- -detailed-exitcode", "No changes")
+	u.ok("planton plan"+flags, "No changes")
+	// The state has yet to learn that an output is sensitive, which only the schema says.
+	u.ok("planton refresh" + flags)
+	u.ok("planton plan" + flags + " -- -detailed-exitcode")
+	u.exits(66, "planton destroy"+flags+" --backend-key other", "there is no state at s3://mirror/other")
 	u.exits(66, "planton outputs"+flags+" --backend-key other", "there is no state at s3://mirror/other")
 
 	// Another job's lock is obeyed, until it is released.
@@ -219,4 +223,10 @@ output "note" { value = "${module.shared.loud} ${var.author}" }`)
 	u.ok("planton apply"+flags+" -- -var-file author.tfvars", `note = "HI me"`)
 	tk.Equal(t, "the output", u.outputs(flags)["note"], "HI me")
 	tk.Equal(t, "the user's files", testproject.FilesIn(u.path("infra")), before)
+
+	// That is where upstream's CLI keeps the state, by default.
+	tk.OK(t, os.Rename(u.path("state/default/note/a.tfstate"), u.path("infra/note/terraform.tfstate")))
+	u.exits(77, "planton apply"+flags, "--backend-type local --backend-key infra/note/terraform.tfstate")
+	u.ok("planton plan -f own.yaml --module-dir infra/note --backend-type local "+
+		"--backend-key infra/note/terraform.tfstate -- -var-file author.tfvars", "No changes")
 }

@@ -64,7 +64,8 @@ func (a app) loadVariablesCommand() *cobra.Command {
 			StackInput: job.StackInput, Manifest: cmp.Or(append(args, job.Manifest)...), InputDir: job.InputDir,
 			KustomizeDir: job.KustomizeDir, Overlay: job.Overlay, Set: job.Set,
 		}
-		task, done, err := deploy.Draft(ctx, p, deploy.Job{Manifest: input, ModuleDir: job.ModuleDir, Tool: contract.TofuTool})
+		forTofu := deploy.Job{Manifest: input, ModuleDir: job.ModuleDir, Tool: contract.TofuTool}
+		task, done, err := deploy.Draft(ctx, p, forTofu)
 		if err != nil {
 			return err
 		}
@@ -100,7 +101,8 @@ type toolFlag struct{ value contract.Tool }
 
 func provisionerFlag(cmd *cobra.Command) *toolFlag {
 	flag := &toolFlag{}
-	cmd.Flags().Var(flag, "provisioner", "tofu or terraform, for what is deployed with 'planton tofu' or 'planton terraform'.")
+	cmd.Flags().Var(flag, "provisioner",
+		"tofu or terraform, for what is deployed with 'planton tofu' or 'planton terraform'.")
 	cli.Once(cmd, "provisioner")
 	return flag
 }

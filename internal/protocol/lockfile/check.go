@@ -39,7 +39,7 @@ func (l *Lock) check() error {
 func (s section) check(format int) error {
 	seen := map[string]bool{}
 	for _, e := range *s.entries {
-		hasLaterKeys := e.Kind != "" || e.Sole || len(e.Tools) > 0
+		hasLaterKeys := e.Kind != "" || e.Sole || e.NoSchema || len(e.Tools) > 0
 		for _, f := range e.Files {
 			if format == FirstFormat && (hasLaterKeys || f != f.inFirstFormat()) {
 				return fmt.Errorf("%s has keys that format %d lacks", e.Name, FirstFormat)

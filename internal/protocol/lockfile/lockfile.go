@@ -44,8 +44,10 @@ type Entry struct {
 	Server string `yaml:"server,omitempty"`
 	// Tools are those that a module is pinned for. Each takes its providers from a registry of its own.
 	Tools []contract.Tool `yaml:"tools,flow,omitempty"`
-	// Sole marks a module whose release has no Pulumi program for its kind.
+	// Sole marks a module whose kind had no Pulumi program when it was locked. It runs unless a manifest says pulumi.
 	Sole bool `yaml:"sole,omitempty"`
+	// NoSchema marks a module whose release has no descriptors for it.
+	NoSchema bool `yaml:"no-schema,omitempty"`
 	// Needs are the entries that any deploy of a module uses.
 	Needs []Need `yaml:"needs,omitempty"`
 	Files []File `yaml:"files"`

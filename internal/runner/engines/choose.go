@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"slices"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
@@ -32,7 +33,7 @@ func Choose(ctx context.Context, p *project.Project, m *manifest.Manifest, wish 
 	if err != nil {
 		return releases.Ref{}, err
 	}
-	if tool == "" && HoldsModule(wish.ModuleDir) {
+	if tool == "" && HoldsModule(wish.ModuleDir) && !holdsProgram(wish.ModuleDir) {
 		tool = contract.TofuTool
 	}
 	ref, err := p.Releases.ChooseFor(ctx, tool, m.Kind, m.APIVersion)
@@ -40,8 +41,20 @@ func Choose(ctx context.Context, p *project.Project, m *manifest.Manifest, wish 
 		return ref, err
 	}
 	if tool == "" && wish.ModuleDir == "" && p.Releases.HasOnlyModule(ctx, ref) {
-		return ref.For(contract.TofuTool), nil
+		return soleModule(ctx, p, m, ref)
 	}
+	return ref, nil
+}
+
+// soleModule returns the module of a kind that has no Pulumi program.
+func soleModule(ctx context.Context, p *project.Project, m *manifest.Manifest, ref releases.Ref) (releases.Ref, error) {
+	ref = ref.For(contract.TofuTool)
+	if _, isLocked := p.Releases.Locked(ref); isLocked {
+		return p.Releases.ChooseFor(ctx, ref.Tool, m.Kind, m.APIVersion) // at the module's own version
+	}
+	p.Report.Noticef("Using OpenTofu, since %s has no Pulumi program in %s. "+
+		"To keep it so in any release, annotate it %s: tofu",
+		m.Kind, ref.Tag, contract.Provisioner.In(ref.Source.Generation().Domain))
 	return ref, nil
 }
 
@@ -62,15 +75,14 @@ func namedTool(p *project.Project, m *manifest.Manifest, commanded contract.Tool
 	return tool, nil
 }
 
-// HoldsModule reports whether a folder has a Terraform module, and no Pulumi program. dir may be empty.
-func HoldsModule(dir string) bool {
-	if dir == "" {
-		return false
-	}
-	has := func(pattern string) bool {
+// HoldsModule reports whether a folder has a Terraform module. dir may be empty.
+func HoldsModule(dir string) bool { return has(dir, "*.tf", "*.tf.json", "*.tofu") }
+
+func holdsProgram(dir string) bool { return has(dir, "Pulumi.y*ml", "main.go") }
+
+func has(dir string, patterns ...string) bool {
+	return dir != "" && slices.ContainsFunc(patterns, func(pattern string) bool {
 		found, _ := fs.Glob(os.DirFS(dir), pattern) // the patterns are well formed
 		return len(found) > 0
-	}
-	isModule := has("*.tf") || has("*.tf.json") || has("*.tofu")
-	return isModule && !has("Pulumi.y*ml") && !has("*.go")
+	})
 }

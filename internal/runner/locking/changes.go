@@ -15,6 +15,13 @@ func (j *job) reportChanges(next *lockfile.Lock) {
 	j.reportSection("module", before.Modules, next.Modules)
 	j.reportSection("provider", before.Providers, next.Providers)
 	j.reportSection("CLI", before.Tofu, next.Tofu)
+	for _, module := range next.Modules {
+		component, ok := next.Component(module.Source, module.Name)
+		if ok && component.Tag != module.Tag {
+			j.project.Report.Noticef("%s is at %s for Pulumi, and its module at %s: "+
+				"--provisioner moves the one that the manifest does not name", module.Name, component.Tag, module.Tag)
+		}
+	}
 	if before.Format == lockfile.FirstFormat && next.HasTofu() {
 		j.project.Report.Noticef("Moved %s to format %d, since format %d cannot pin a Terraform module",
 			fromHere(j.path()), next.Format, before.Format)

@@ -59,13 +59,13 @@ type Manifest struct {
 	verbatim bool
 }
 
-// Identity is what tells a resource from others of its kind. Env may be empty.
-type Identity struct{ Env, Name string }
+// Identity is what tells a resource from others of its kind. Org and Env may be empty.
+type Identity struct{ Org, Env, Name string }
 
 // Identity reads the manifest's metadata.
 func (m *Manifest) Identity() Identity {
 	metadata := m.target.Get("metadata")
-	return Identity{Env: metadata.Get("env").Text, Name: metadata.Get("name").Text}
+	return Identity{Org: metadata.Get("org").Text, Env: metadata.Get("env").Text, Name: metadata.Get("name").Text}
 }
 
 // OpenURL starts a download.

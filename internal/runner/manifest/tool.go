@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
@@ -39,12 +40,13 @@ type State map[contract.StateField]string
 
 // ModuleFlags are what the command line says of the things that steer a Terraform module.
 type ModuleFlags struct {
-	Tool        contract.Tool
-	KubeContext string
-	State       State
+	Tool               contract.Tool
+	Stack, KubeContext string
+	State              State
 }
 
-// SteerModule is Steer for a Terraform module. The course's State has only the fields that no flag gives.
+// SteerModule is Steer for a Terraform module. Its stack only names the state, where no key does.
+// The course's State has only the fields that no flag gives.
 func (s Steering) SteerModule(flags ModuleFlags) (Course, error) {
 	var c Course
 	if err := s.checkSpelling(&c); err != nil {
@@ -54,6 +56,9 @@ func (s Steering) SteerModule(flags ModuleFlags) (Course, error) {
 		if named, _ := contract.ParseTool(e.value); named.Engine() != contract.Terraform {
 			c.noticef("Running %s, as the command asks, although %s says %s", flags.Tool, e, e.value)
 		}
+	}
+	if err := s.steerStack(&c, flags.Stack); err != nil {
+		return c, err
 	}
 	kubeContext, err := s.steerValue(&c, contract.KubeContext, flags.KubeContext, "")
 	if err != nil {
@@ -66,10 +71,14 @@ func (s Steering) SteerModule(flags ModuleFlags) (Course, error) {
 }
 
 func (s Steering) steerState(c *Course, flags ModuleFlags) error {
-	if err := s.checkSpelling(c); err != nil {
+	// With a key missing, the deploy would start from an empty state.
+	if err := errors.Join(s.misspelt...); err != nil {
 		return err
 	}
 	prefix := s.statePrefix(flags.Tool)
+	if err := s.checkOnePrefix(prefix); err != nil {
+		return err
+	}
 	c.State = State{}
 	for _, field := range contract.StateFields {
 		value, err := s.steerValue(c, contract.StateKey(prefix, field), flags.State[field], "")
@@ -84,21 +93,32 @@ func (s Steering) steerState(c *Course, flags ModuleFlags) error {
 	return nil
 }
 
-// placingFields are those that say which state is meant, and not only how it is reached.
-var placingFields = []contract.StateField{
-	contract.StateType, contract.StateBucket, contract.StatePath, contract.StateObject,
-}
-
-// statePrefix returns the tool whose keys count: the one that runs, unless only the other's name a state.
+// statePrefix returns the tool whose keys count: the one that runs, unless the manifest has only the other's.
 func (s Steering) statePrefix(running contract.Tool) contract.Tool {
 	for _, written := range []entries{s.obeyed, s.ignored} {
 		for _, tool := range []contract.Tool{running, contract.TerraformTool, contract.TofuTool} {
-			if len(written.only(stateKeys(placingFields, tool)...)) > 0 {
+			if len(written.only(stateKeys(contract.StateFields, tool)...)) > 0 {
 				return tool
 			}
 		}
 	}
 	return running
+}
+
+// checkOnePrefix fails if the other tool's keys say something that those of prefix do not.
+func (s Steering) checkOnePrefix(prefix contract.Tool) error {
+	synonyms := [][]contract.StateField{
+		{contract.StateType}, {contract.StateBucket}, {contract.StateRegion}, {contract.StateEndpoint},
+		{contract.StatePath, contract.StateObject},
+	}
+	for _, fields := range synonyms {
+		written := s.obeyed.only(stateKeys(fields, contract.TofuTool, contract.TerraformTool)...)
+		if len(written) > 0 && len(written.only(stateKeys(fields, prefix)...)) == 0 {
+			const format = "%s: %s would not count, since the manifest's backend keys for %s do: start them all alike"
+			return fault.Invalid(format, written[0].at, written[0], prefix)
+		}
+	}
+	return nil
 }
 
 func stateKeys(fields []contract.StateField, tools ...contract.Tool) (keys []contract.Key) {

@@ -143,7 +143,8 @@ func (r *Releases) namedTag(ref Ref) string {
 	// A kind that is locked only for the other engine keeps to that release.
 	component, _ := r.Locked(ref.For(contract.PulumiTool))
 	module, _ := r.Locked(ref.For(contract.TofuTool))
-	return cmp.Or(locked.Tag, component.Tag, module.Tag, r.Config.ModuleVersion, ref.Source.DefaultVersion, moduleVersion)
+	fromLock := cmp.Or(locked.Tag, component.Tag, module.Tag)
+	return cmp.Or(fromLock, r.Config.ModuleVersion, ref.Source.DefaultVersion, moduleVersion)
 }
 
 // withTag gives ref a tag, which may be latest or empty.

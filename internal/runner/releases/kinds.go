@@ -62,11 +62,12 @@ func (r *Releases) Kinds(ctx context.Context, ref Ref) ([]Kind, error) {
 // HasOnlyModule reports whether a release is known to have a kind for OpenTofu, and not for Pulumi.
 // It asks only for a kind whose Pulumi program is neither pinned nor cached.
 func (r *Releases) HasOnlyModule(ctx context.Context, ref Ref) bool {
-	if ref.Tag == "" || !ref.Source.HasManifests() || contract.PrecedesCatalog(ref.Tag) || r.hasProgramAtHand(ref) {
-		return false
+	module, _ := r.Locked(ref.For(contract.TofuTool))
+	if module.Sole {
+		return true
 	}
-	if module, ok := r.Locked(ref.For(contract.TofuTool)); ok && module.Tag == ref.Tag {
-		return module.Sole
+	if ref.Tag == "" || module.Tag == ref.Tag || r.hasProgramAtHand(ref) {
+		return false
 	}
 	ctx, cancel := context.WithTimeout(ctx, hintPatience)
 	defer cancel()

@@ -62,6 +62,9 @@ func (f *Finder) lockedDescriptors(ref releases.Ref) (lockfile.Pin, bool) {
 
 // fromDescriptors is Find for a module that does not hold its schema.
 func (f *Finder) fromDescriptors(ctx context.Context, ref releases.Ref) (*schema.Schema, error) {
+	if module, _ := f.Releases.Locked(ref); module.NoSchema && module.Tag == ref.Tag {
+		return nil, nil
+	}
 	if twin, ok := f.twinInstead(ref); ok {
 		return f.read(ctx, twin, func(binary cache.File) (*schema.Schema, error) { return f.scan(binary, ref.Kind) })
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/base/ident"
 	"github.com/planton-mirror/planton-mirror/internal/base/platform"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/contract"
 )
 
 // The registry that each tool means by an address with no host. One version has other bytes in each.
@@ -19,6 +20,14 @@ const (
 	TofuRegistry      = "registry.opentofu.org"
 	TerraformRegistry = "registry.terraform.io"
 )
+
+// RegistryOf returns the one of a tool.
+func RegistryOf(tool contract.Tool) string {
+	if tool == contract.TerraformTool {
+		return TerraformRegistry
+	}
+	return TofuRegistry
+}
 
 // Provider is a provider's full address, in lower case. Host may have a port.
 type Provider struct{ Host, Namespace, Type string }

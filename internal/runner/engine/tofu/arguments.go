@@ -13,6 +13,8 @@ import (
 type arguments struct {
 	// flags are each one word, as -NAME or -NAME=VALUE. The tool takes none after an operand.
 	flags, operands []string
+	// settings are the values of -backend-config, which count as planton's own --backend-config.
+	settings []string
 }
 
 // pathFlags take a path, and textFlags any other value, which may be the next argument.
@@ -44,19 +46,21 @@ func parseArguments(args []string) (parsed arguments) {
 			i++
 			value, hasValue = args[i], true
 		}
+		if name == "backend-config" && hasValue {
+			parsed.settings = append(parsed.settings, anchorSetting(value))
+			continue
+		}
 		parsed.flags = append(parsed.flags, flagWord(name, value, hasValue))
 	}
 	return parsed
 }
 
 func flagWord(name, value string, hasValue bool) string {
-	switch {
-	case !hasValue:
+	if !hasValue {
 		return "-" + name
-	case slices.Contains(pathFlags, name) && value != "-":
+	}
+	if slices.Contains(pathFlags, name) && value != "-" {
 		value = child.Absolute(value)
-	case name == "backend-config":
-		value = anchorSetting(value)
 	}
 	return "-" + name + "=" + value
 }

@@ -19,7 +19,7 @@ func TestArgumentsKeepTheirMeaningInTheWorkspace(t *testing.T) {
 		"--diff --json --show-secrets":                "-json",
 		"saved.plan -lock=false":                      "-lock=false DIR/saved.plan",
 		"a-locks-id":                                  "a-locks-id",
-		"-backend-config a.hcl -backend-config=key=k": "-backend-config=DIR/a.hcl -backend-config=key=k",
+		"-backend-config a.hcl -backend-config=key=k": "",
 	} {
 		got := strings.Join(parseArguments(strings.Fields(given)).all(), " ")
 		tk.Equal(t, given, got, strings.ReplaceAll(want, "DIR/", dir+string(filepath.Separator)))

@@ -2,15 +2,12 @@ package tofu
 
 import (
 	"context"
-	"os"
 
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/runner/engine"
 	"github.com/planton-mirror/planton-mirror/internal/runner/engine/tofu/backend"
 	"github.com/planton-mirror/planton-mirror/internal/runner/engine/tofu/modules"
-	"github.com/planton-mirror/planton-mirror/internal/runner/engine/tofu/tofucli"
 	"github.com/planton-mirror/planton-mirror/internal/runner/engine/tofu/variables"
-	"github.com/planton-mirror/planton-mirror/internal/runner/machine"
 	"github.com/planton-mirror/planton-mirror/internal/runner/manifest"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/tfmodule"
 )
@@ -30,9 +27,13 @@ func (e *Engine) Begin(_ context.Context, task engine.Task) (engine.Execution, e
 	if err := x.checkStateExists(); err != nil {
 		return nil, err
 	}
+	if err := x.checkNoStateInModule(); err != nil {
+		return nil, err
+	}
 	if !task.Operation.ReachesResources() {
 		return x, nil
 	}
+	e.report.Noticef("Using the state at %s", x.backend)
 	var err error
 	x.variables, err = e.variablesOf(task, x.module)
 	return x, err
@@ -46,7 +47,7 @@ func (x *execution) readModule() (err error) {
 		x.module = modules.Module{Declared: &tfmodule.Module{}, Root: "."}
 		return nil
 	}
-	x.module, err = modules.Read(program, tofucli.Registry(x.task.Ref.Tool))
+	x.module, err = x.engine.modules.Read(program, x.task.Ref.Tool)
 	if err == nil && x.module.Declared.Resources == 0 && x.task.Operation.Creates() {
 		x.engine.report.Noticef("The module of %s declares no resource, so it creates nothing", x.task.Ref.Kind)
 	}
@@ -57,7 +58,7 @@ func (x *execution) readModule() (err error) {
 func (x *execution) steer() error {
 	task, backends := x.task, x.engine.backends
 	course, err := task.Steering.SteerModule(manifest.ModuleFlags{
-		Tool: task.Ref.Tool, KubeContext: task.KubeContext, State: backends.Flags(task.StateKey),
+		Tool: task.Ref.Tool, Stack: task.Stack, KubeContext: task.KubeContext, State: backends.Flags(task.StateKey),
 	})
 	if err != nil {
 		return err
@@ -71,27 +72,13 @@ func (x *execution) steer() error {
 		Manifest:     course.State,
 		ManifestDir:  task.ManifestDir,
 		Key:          task.StateKey,
-		Given:        anchorSettings(task.BackendConfig),
-		Stack:        task.Stack,
+		Given:        append(anchorSettings(task.BackendConfig), x.args.settings...),
+		Stack:        course.Stack,
 		Kind:         task.Ref.Component,
 		Identity:     task.Identity,
 		ModuleHasOne: task.ModuleDir != "" && own != "" && own != "local",
 	})
 	return err
-}
-
-// checkStateExists keeps a destroy of the wrong folder from succeeding, where that costs no request.
-func (x *execution) checkStateExists() error {
-	file, isLocal := x.backend.File()
-	mayCreate := x.task.Operation.Creates() || x.task.Operation == engine.Init || x.task.Operation == engine.Cancel
-	if !isLocal || mayCreate || os.Getenv(workspaceVariable) != "" || machine.Exists(file) {
-		return nil
-	}
-	return x.noState()
-}
-
-func (x *execution) noState() error {
-	return fault.Absent("there is no state at %s; apply would create it", x.backend)
 }
 
 func (e *Engine) variablesOf(task engine.Task, module modules.Module) (variables.Variables, error) {
@@ -106,7 +93,7 @@ func (e *Engine) variablesOf(task engine.Task, module modules.Module) (variables
 
 // Variables returns what a task's module would be given, as a .tfvars file.
 func (e *Engine) Variables(task engine.Task) ([]byte, error) {
-	module, err := modules.Read(task.Program, tofucli.Registry(task.Ref.Tool))
+	module, err := e.modules.Read(task.Program, task.Ref.Tool)
 	if err != nil {
 		return nil, err
 	}

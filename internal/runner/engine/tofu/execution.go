@@ -2,12 +2,11 @@ package tofu
 
 import (
 	"context"
+	"errors"
 	"os"
+	"os/exec"
 	"slices"
 	"strings"
-
-	"github.com/hashicorp/hcl/v2/hclwrite"
-	"github.com/zclconf/go-cty/cty"
 
 	"github.com/planton-mirror/planton-mirror/internal/runner/child"
 	"github.com/planton-mirror/planton-mirror/internal/runner/engine"
@@ -93,16 +92,25 @@ func (x *execution) Prepare(ctx context.Context) error {
 	if err := x.takeCredentials(ctx); err != nil {
 		return err
 	}
+	if err := x.checkSameCluster(); err != nil {
+		return err
+	}
 	if err := x.writeVariables(); err != nil {
 		return err
 	}
 	if err := x.placeModule(); err != nil {
 		return err
 	}
-	if x.backend.HasGiven() {
+	if x.hasOwnInit() {
 		x.undo = append(x.undo, x.forgetSettings)
 	}
-	return x.initialise(ctx)
+	if err := x.initialise(ctx); err != nil {
+		return err
+	}
+	if x.task.Operation == engine.Destroy || x.task.Operation == engine.Refresh {
+		return x.checkHasState(ctx) // tofu would report success, and leave an empty one
+	}
+	return nil
 }
 
 func (x *execution) openWorkspace(ctx context.Context) (err error) {
@@ -119,7 +127,7 @@ func (x *execution) openWorkspace(ctx context.Context) (err error) {
 }
 
 func (x *execution) openOwnWorkspace(ctx context.Context) (*workspace.Workspace, error) {
-	id := []string{string(x.task.Ref.Tool), x.backend.ID(), os.Getenv(workspaceVariable)}
+	id := []string{x.backend.ID(), os.Getenv(workspaceVariable)}
 	if x.backend.Type == "" {
 		id = append(id, child.Absolute(x.task.ModuleDir))
 	}
@@ -130,105 +138,32 @@ func (x *execution) openOwnWorkspace(ctx context.Context) (*workspace.Workspace,
 	return workspace.Open(ctx, x.engine.config.TofuPath("workspaces"), spec, waiting)
 }
 
-// takeCredentials gives an operation on the state alone only what a backend may read.
-func (x *execution) takeCredentials(ctx context.Context) (err error) {
-	module := x.module.Declared
-	if !x.task.Operation.ReachesResources() {
-		module = &tfmodule.Module{}
-	}
-	x.credentials, err = credentials.For(ctx, credentials.Input{
-		Schema:                x.task.Schema,
-		Input:                 x.task.Input,
-		APIVersion:            x.task.Ref.APIVersion,
-		Module:                module,
-		KubeContext:           x.kubeContext,
-		KubeCredentialCommand: x.task.KubeCredentialCommand,
-		Dir:                   x.workspace.Private,
-	})
-	if err != nil {
-		return err
-	}
-	x.undo = append(x.undo, x.credentials.Close)
-	for _, notice := range x.credentials.Notices {
-		x.engine.report.Notice(notice)
-	}
-	return nil
-}
-
-const variablesName = "manifest.tfvars.json"
-
-// writeVariables leaves them out for a saved plan, which has its own.
-func (x *execution) writeVariables() error {
-	if !x.task.Operation.ReachesResources() || x.args.appliesSavedPlan(x.task.Operation) {
-		return nil
-	}
-	if err := x.variables.CheckRequired(x.module.Declared, x.args.all(), x.env()); err != nil {
-		return err
-	}
-	path, remove, err := machine.SecretFile(x.workspace.Private, variablesName, x.variables.JSON)
-	if err != nil {
-		return err
-	}
-	x.variablesFile = path
-	if x.task.KeepInput {
-		x.undo = append(x.undo, x.keepInput)
-	}
-	x.undo = append(x.undo, remove)
-	return nil
-}
-
-func (x *execution) keepInput() {
-	x.workspace.Keep()
-	if err := os.WriteFile(x.variablesFile, x.variables.JSON, 0o600); err != nil {
-		x.engine.report.Noticef("The variables cannot be kept: %v", err)
-		return
-	}
-	const format = "Kept %s, which may hold secrets. With that as its -var-file, %s works in %s"
-	x.engine.report.Noticef(format, x.variablesFile, x.cli.Path, x.workspace.Dir)
-}
-
-// placeModule gives an operation on the state alone the module only if that has the backend.
-func (x *execution) placeModule() error {
-	files := x.module.Files
-	if !x.engine.UsesProgram(x.task.Operation) && x.backend.Type != "" {
-		files = nil
-	}
-	if err := x.workspace.Place(files); err != nil {
-		return err
-	}
-	if err := x.workspace.Override("credentials", x.credentials.Override); err != nil {
-		return err
-	}
-	override := hclwrite.NewEmptyFile()
-	if x.backend.Type != "" {
-		override.Body().AppendNewBlock("terraform", nil).Body().AppendNewBlock("backend", []string{x.backend.Type})
-	}
-	// A module need not tell tofu that an output is secret: its schema may be all that says so.
-	for _, output := range x.module.Declared.Outputs {
-		if files != nil && !output.Sensitive && x.isSensitive(output.Name) {
-			block := override.Body().AppendNewBlock("output", []string{output.Name})
-			block.Body().SetAttributeValue("sensitive", cty.True)
-		}
-	}
-	return x.workspace.Override("state", override.Bytes())
-}
-
-// isSensitive goes by the schema even with --show-secrets, so that the state does not change with that flag.
-func (x *execution) isSensitive(output string) bool {
-	return x.task.Schema != nil && x.task.Schema.SensitiveOutputs().Has(output)
-}
-
 func (x *execution) Run(ctx context.Context) error {
 	if x.task.Operation == engine.Init {
 		x.engine.report.Noticef("Ready to plan %s %s, with its state at %s",
 			x.task.Ref.Kind, x.task.Identity.Name, x.backend)
+		if x.hasOwnInit() {
+			x.engine.report.Notice("planton keeps no settings of a backend: give the same to plan and apply")
+		}
 		return nil
 	}
 	err := x.visibly(ctx, x.commandLine())
-	if err != nil {
+	if err != nil && !x.foundChanges(err) {
 		x.afterFailure()
 	}
+	if err == nil && x.task.Operation == engine.Apply {
+		x.workspace.NoteCluster(x.credentials.Cluster)
+	}
+	if err == nil && x.task.Operation == engine.Destroy {
+		x.workspace.NoteCluster("")
+	}
 	return err
+}
+
+// foundChanges tells the answer of plan -detailed-exitcode from a failure.
+func (x *execution) foundChanges(err error) bool {
+	exit, ok := errors.AsType[*exec.ExitError](err)
+	return ok && exit.ExitCode() == 2 && x.task.Operation == engine.Plan
 }
 
 func (x *execution) PrintsOutputs() bool { return false }

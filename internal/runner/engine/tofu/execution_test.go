@@ -95,6 +95,7 @@ func TestInitRunsOnlyWhenSomethingHasChanged(t *testing.T) {
 
 func TestABackendsPasswordIsNotLeftInTheWorkspace(t *testing.T) {
 	r := newRig(t)
+	r.site.Settings["backend-url"] = "s3://states?endpoint=http://127.0.0.1:1" // the stand-in for tofu asks nobody
 	tk.Must(r.plan(engine.Options{}))
 	tk.Equal(t, "files of plain settings", len(r.inWorkspace(".terraform/terraform.tfstate")), 1)
 	tk.Must(r.plan(engine.Options{BackendConfig: []string{"password=hunter2"}}))

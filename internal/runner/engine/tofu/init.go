@@ -16,7 +16,6 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/runner/cache"
 	"github.com/planton-mirror/planton-mirror/internal/runner/engine"
 	"github.com/planton-mirror/planton-mirror/internal/runner/engine/tofu/providers"
-	"github.com/planton-mirror/planton-mirror/internal/runner/engine/tofu/tofucli"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/tfmodule"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/tofudist"
 )
@@ -30,13 +29,19 @@ func (x *execution) initialise(ctx context.Context) error {
 	if err := x.makeStateDir(); err != nil {
 		return err
 	}
-	isAskedFor := x.task.Reconfigure || x.task.Operation == engine.Init && len(x.args.flags) > 0
-	if isAskedFor || !x.workspace.IsInitialised(x.stamp()) {
+	if x.task.Reconfigure || x.hasOwnInit() || !x.workspace.IsInitialised(x.stamp()) {
 		if err := x.initAfresh(ctx); err != nil {
 			return err
 		}
 	}
 	return cache.ExplainDisk(x.workspace.Offer(x.providers, x.engine.providers.Root()))
+}
+
+// hasOwnInit reports whether the user has a say in init. What that does is not kept: it may
+// hold a password, and would otherwise steer later runs on this machine and on no other.
+func (x *execution) hasOwnInit() bool {
+	hasFlags := x.task.Operation == engine.Init && len(x.args.flags) > 0
+	return hasFlags || x.backend.HasGiven() || os.Getenv("TF_CLI_ARGS_init") != ""
 }
 
 func (x *execution) initAfresh(ctx context.Context) error {
@@ -70,7 +75,7 @@ func (x *execution) makeStateDir() error {
 
 // stamp stands for all that init's work depends on.
 func (x *execution) stamp() artifact.Digest {
-	parts := []string{x.cli.Path, x.cli.Version, os.Getenv("TF_CLI_ARGS_init")}
+	parts := []string{x.cli.Path, x.cli.Version}
 	parts = append(parts, x.backend.Settings(x.cli.LocksS3())...)
 	for _, provider := range x.providers {
 		parts = append(parts, provider.Dir, provider.H1)
@@ -143,7 +148,7 @@ func (x *execution) formerProviders(state []byte) (former []tofudist.Provider) {
 		}
 		// tofu takes over what Terraform has deployed, with its own builds of the same providers.
 		if provider.Host == tofudist.TerraformRegistry {
-			provider.Host = tofucli.Registry(x.cli.Tool)
+			provider.Host = tofudist.RegistryOf(x.cli.Tool)
 		}
 		if !isKnown(provider) {
 			former = append(former, provider)

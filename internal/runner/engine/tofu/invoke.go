@@ -100,11 +100,13 @@ func (x *execution) command(args []string) *exec.Cmd {
 // masked keeps the manifest's secrets, and the provider's credentials, out of a log.
 func (x *execution) masked(w io.Writer) (_ io.Writer, flush func()) {
 	w, flushManifest := x.task.Masked(w)
-	forCredentials := engine.Task{SecretValues: mask.New(x.credentials.Secrets)}
-	forCredentials.Confirm = x.task.Confirm
-	w, flushCredentials := forCredentials.Masked(w)
-	return w, func() {
-		flushCredentials()
+	masker := mask.New(x.credentials.Secrets)
+	if masker == nil || w == nil || x.task.Confirm {
+		return w, flushManifest
+	}
+	masking := masker.Writer(w)
+	return masking, func() {
+		_ = masking.Flush() // a stream that fails has nobody to tell
 		flushManifest()
 	}
 }

@@ -35,17 +35,3 @@ func (x *execution) Outputs(ctx context.Context) (engine.OutputValues, error) {
 	}
 	return values, nil
 }
-
-// checkHasState tells a state that has no outputs from none at all, for which tofu prints the same.
-func (x *execution) checkHasState(ctx context.Context) error {
-	printed, failed := x.quietly(ctx, "state", "pull")
-	if failed != nil {
-		return x.showFailure(failed)
-	}
-	var state struct{ Lineage string }
-	_ = json.Unmarshal(printed, &state) // it may print nothing
-	if state.Lineage == "" {
-		return x.noState()
-	}
-	return nil
-}

@@ -10,11 +10,11 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/base/platform"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/lockfile"
-	"github.com/planton-mirror/planton-mirror/internal/runner/engine/tofu/modules"
 	"github.com/planton-mirror/planton-mirror/internal/runner/engine/tofu/tofucli"
 	"github.com/planton-mirror/planton-mirror/internal/runner/pins"
 	"github.com/planton-mirror/planton-mirror/internal/runner/releases"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/contract"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/derivation"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/tofudist"
 )
 
@@ -84,7 +84,7 @@ func (e *Engine) pinModule(ctx context.Context, draft *pins.Draft, ref releases.
 		return err
 	}
 	for _, tool := range tools {
-		module, err := modules.Read(program, tofucli.Registry(tool))
+		module, err := e.modules.Read(program, tool)
 		if err != nil {
 			return err
 		}
@@ -92,13 +92,18 @@ func (e *Engine) pinModule(ctx context.Context, draft *pins.Draft, ref releases.
 			return err
 		}
 	}
+	err = e.pinDescriptors(ctx, draft, ref)
+	entry.NoSchema = errors.Is(err, derivation.ErrNoSchema)
+	if err != nil && !entry.NoSchema {
+		return err
+	}
 	draft.Next.Modules = append(draft.Next.Modules, entry)
-	return e.pinDescriptors(ctx, draft, ref)
+	return nil
 }
 
-// isSole keeps what the lock has said of the same release, which an offline mirror could not say again.
+// isSole keeps what the lock has said: a resource does not change its engine because its kind gains a program.
 func (e *Engine) isSole(ctx context.Context, draft *pins.Draft, ref releases.Ref) (bool, error) {
-	if before := entryBefore(draft, ref); before.Tag == ref.Tag && before.Sole {
+	if entryBefore(draft, ref).Sole {
 		return true, nil
 	}
 	sole, err := e.releases.ListsOnlyModule(ctx, ref)

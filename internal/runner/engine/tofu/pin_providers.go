@@ -18,8 +18,11 @@ import (
 )
 
 // pinNeeds pins the providers of a module, and lists them in its entry.
-func (e *Engine) pinNeeds(ctx context.Context, draft *pins.Draft, entry *lockfile.Entry, module *tfmodule.Module) error {
+func (e *Engine) pinNeeds(
+	ctx context.Context, draft *pins.Draft, entry *lockfile.Entry, module *tfmodule.Module,
+) error {
 	before, _ := draft.Before.Program(contract.Terraform, entry.Source, entry.Name)
+	before.Name = entry.Name // it may have had no entry
 	for _, need := range module.Providers {
 		if _, added := entry.Needed(need.Provider); added {
 			continue // both tools take it from the host that the module names
@@ -51,16 +54,18 @@ func (e *Engine) versionToPin(
 		case need.Allows(wish.Version):
 			return wish.Version, nil
 		default:
-			e.report.Noticef("A module does not allow %s %s, and keeps to %s", wish.Provider, wish.Version, describe(need))
+			const format = "The module %s does not allow %s %s, and keeps to %s"
+			e.report.Noticef(format, before.Name, wish.Provider, wish.Version, describe(need))
 		}
 	}
 	if stays {
 		return version, nil
 	}
-	if need.Locked != "" && need.Allows(need.Locked) {
-		return need.Locked, nil
+	newest, err := e.providers.Newest(ctx, need, draft.Platforms...)
+	if err == nil && newest == version {
+		e.report.Noticef("%s %s is the newest on offer that the module %s allows", need.Provider, version, before.Name)
 	}
-	return e.providers.Newest(ctx, need, draft.Platforms...)
+	return newest, err
 }
 
 func describe(need tfmodule.Requirement) string {

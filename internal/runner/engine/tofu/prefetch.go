@@ -8,9 +8,7 @@ import (
 
 	"github.com/planton-mirror/planton-mirror/internal/base/platform"
 	"github.com/planton-mirror/planton-mirror/internal/runner/cache"
-	"github.com/planton-mirror/planton-mirror/internal/runner/engine/tofu/modules"
 	"github.com/planton-mirror/planton-mirror/internal/runner/engine/tofu/providers"
-	"github.com/planton-mirror/planton-mirror/internal/runner/engine/tofu/tofucli"
 	"github.com/planton-mirror/planton-mirror/internal/runner/fetch"
 	"github.com/planton-mirror/planton-mirror/internal/runner/releases"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/derivation"
@@ -45,7 +43,7 @@ func (e *Engine) prefetch(
 		return cache.File{}, err
 	}
 	defer program.Close()
-	module, err := modules.Read(program, tofucli.Registry(ref.Tool))
+	module, err := e.modules.Read(program, ref.Tool)
 	if err != nil {
 		return cache.File{}, err
 	}

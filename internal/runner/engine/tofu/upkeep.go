@@ -9,6 +9,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/lockfile"
 	"github.com/planton-mirror/planton-mirror/internal/runner/cache"
+	"github.com/planton-mirror/planton-mirror/internal/runner/engine/tofu/workspace"
 	"github.com/planton-mirror/planton-mirror/internal/runner/engine/tofu/backend"
 	"github.com/planton-mirror/planton-mirror/internal/runner/installed"
 	"github.com/planton-mirror/planton-mirror/internal/runner/machine"
@@ -58,7 +59,7 @@ func (e *Engine) Prune(unusedFor time.Duration) (removed []cache.File, err error
 			removed = append(removed, file)
 		}
 	}
-	return removed, nil
+	return removed, workspace.Prune(e.config.TofuPath("workspaces"), unusedFor)
 }
 
 // DescribeCLI says which CLI a tool would run as, and fails if there is none to be had. It installs nothing.

@@ -3,14 +3,11 @@ package backend
 
 import (
 	"cmp"
-	"net/url"
-	"path/filepath"
-	"slices"
+	"maps"
 	"strings"
 
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/config/clientconfig"
-	"github.com/planton-mirror/planton-mirror/internal/runner/child"
 	"github.com/planton-mirror/planton-mirror/internal/runner/manifest"
 	"github.com/planton-mirror/planton-mirror/internal/runner/report"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/contract"
@@ -43,7 +40,7 @@ type Question struct {
 	// Key and Given are --backend-key and --backend-config.
 	Key   string
 	Given []string
-	// Stack, Kind and Identity make a key, if nothing names one.
+	// Stack, Kind and Identity make a key, if nothing names one. Stack may be empty.
 	Stack, Kind string
 	Identity    manifest.Identity
 	// ModuleHasOne says that the user's own module declares a remote backend.
@@ -64,8 +61,8 @@ func (f Finder) Flags(key string) manifest.State {
 			flags[field] = value
 		}
 	}
-	// That is the default of upstream's flag, which therefore never beats the manifest.
-	if flags[contract.StateType] == local {
+	// That is the default of upstream's flag, which therefore does not beat the manifest, unless a file is named too.
+	if flags[contract.StateType] == local && key == "" {
 		delete(flags, contract.StateType)
 	}
 	return flags
@@ -84,31 +81,69 @@ func (f Finder) settings() manifest.State {
 var ErrNone = fault.Invalid("OpenTofu has no backend to keep state in: pass --backend-url, such as s3://BUCKET or " +
 	"file://./state, or give backend.type, backend.bucket and backend.key in the manifest or as --backend-* flags")
 
-// Find returns the backend that --backend-url names; else the one that upstream's flags,
-// keys and variables name, field by field in that order; else that of the backend-url setting.
-func (f Finder) Find(q Question) (Backend, error) {
+// Find returns the backend that --backend-url names; else the one that upstream's flags and keys name, completed by
+// its variables; else the one that the user's own module declares; else that of those variables, or of backend-url.
+func (f Finder) Find(q Question) (_ Backend, err error) {
+	q.Manifest, err = f.withoutObject(q.Manifest)
+	if err != nil {
+		return Backend{}, err
+	}
 	named := f.named(q)
-	isNamed := named.Type != "" || named.Bucket != ""
+	hasURLFlag := f.Config.IsFlag("backend-url") && f.Config.BackendURL != ""
+	isAskedFor := hasURLFlag || named.Key != "" || f.hasPlaceFlag() || namesPlace(q.Manifest)
+	if q.ModuleHasOne && !isAskedFor {
+		return Backend{given: q.Given}, nil
+	}
+	if q.ModuleHasOne {
+		f.Report.Notice("Using the backend that a flag or the manifest names, in place of the module's own")
+	}
 	switch {
-	case f.Config.IsFlag("backend-url") && f.Config.BackendURL != "":
+	case hasURLFlag:
 		if err := f.checkOverruled(q); err != nil {
 			return Backend{}, err
 		}
-		return f.atURL(q, cmp.Or(q.Key, q.Manifest[contract.StatePath], q.Manifest[contract.StateObject]))
-	case isNamed:
+		return f.atURL(q, named.Key, f.settings())
+	case named.Type != "" || named.Bucket != "":
 		return f.complete(named, q)
 	case f.Config.BackendURL != "":
-		return f.atURL(q, named.Key)
-	case q.ModuleHasOne && named.Key == "":
-		return Backend{given: q.Given}, nil
+		return f.atURL(q, named.Key, manifest.State{contract.StateRegion: named.Region, contract.StateEndpoint: named.Endpoint})
 	}
 	return Backend{}, ErrNone
+}
+
+func (f Finder) hasPlaceFlag() bool {
+	return f.Config.IsFlag("backend-type") || f.Config.IsFlag("backend-bucket")
+}
+
+func namesPlace(said manifest.State) bool {
+	return said[contract.StateType] != "" || said[contract.StateBucket] != ""
+}
+
+// withoutObject turns backend.object into today's fields. It began with the bucket until that had a key of its own.
+func (f Finder) withoutObject(said manifest.State) (manifest.State, error) {
+	object := said[contract.StateObject]
+	if object == "" || said[contract.StatePath] != "" {
+		return said, nil
+	}
+	said = maps.Clone(said)
+	said[contract.StatePath] = object
+	bucket, key, hasSlash := strings.Cut(object, "/")
+	if !hasSlash || said[contract.StateBucket] != "" || said[contract.StateType] == local {
+		return said, nil
+	}
+	if other := f.Config.BackendBucket; other != "" && other != bucket {
+		return nil, fault.Invalid("the manifest's backend.object may mean the bucket %s, or a key in the bucket %s "+
+			"that the settings name: write backend.bucket and backend.key in its place", bucket, other)
+	}
+	said[contract.StateBucket] = bucket
+	said[contract.StatePath] = key
+	return said, nil
 }
 
 func (f Finder) named(q Question) Backend {
 	settings := f.settings()
 	field := func(name contract.StateField) string { return cmp.Or(q.Manifest[name], settings[name]) }
-	b := Backend{
+	return Backend{
 		Type:     strings.ToLower(field(contract.StateType)),
 		Bucket:   field(contract.StateBucket),
 		Key:      cmp.Or(q.Key, q.Manifest[contract.StatePath]),
@@ -116,20 +151,14 @@ func (f Finder) named(q Question) Backend {
 		Endpoint: field(contract.StateEndpoint),
 		given:    q.Given,
 	}
-	object := q.Manifest[contract.StateObject]
-	if b.Bucket == "" && b.Type != local && b.Type != "" {
-		b.Bucket, object, _ = strings.Cut(object, "/")
-	}
-	b.Key = cmp.Or(b.Key, object)
-	return b
 }
 
 func (f Finder) checkOverruled(q Question) error {
-	if f.Config.IsFlag("backend-type") || f.Config.IsFlag("backend-bucket") {
+	if f.hasPlaceFlag() {
 		return fault.Invalid("--backend-url names the backend, and so do --backend-type and --backend-bucket: " +
 			"pass one or the other")
 	}
-	if q.Manifest[contract.StateType] != "" || q.Manifest[contract.StateBucket] != "" {
+	if namesPlace(q.Manifest) {
 		f.Report.Notice("Using the backend of --backend-url, in place of the manifest's")
 	}
 	return nil
@@ -147,6 +176,10 @@ func (f Finder) complete(b Backend, q Question) (_ Backend, err error) {
 	default:
 		return b, fault.Invalid("the backend's type is %q, which is not s3, gcs, azurerm or local", b.Type)
 	}
+	if f.Config.IsFlag("backend-type") && f.Config.BackendType == local {
+		f.Report.Noticef("Using the manifest's %s backend: as with upstream's CLI, "+
+			"--backend-type local does not beat it, unless --backend-key names a file", b.Type)
+	}
 	if b.Bucket == "" && !b.mayBeGiven(bucketSetting[b.Type]) {
 		return b, fault.Invalid("the %s backend needs a bucket: "+
 			"set backend.bucket in the manifest, or pass --backend-bucket", b.Type)
@@ -156,54 +189,8 @@ func (f Finder) complete(b Backend, q Question) (_ Backend, err error) {
 			"set backend.endpoint in the manifest, or pass --backend-endpoint")
 	}
 	if b.Key != "" || b.mayBeGiven(keySetting[b.Type]) {
-		f.noteUnusedStack(q)
 		return b, nil
 	}
 	b.Key, err = derivedKey(q)
 	return b, err
-}
-
-func completeLocal(b Backend, q Question) (Backend, error) {
-	from := ""
-	if q.Key == "" {
-		from = q.ManifestDir
-	}
-	// Given to tofu, a relative path would lie in the workspace.
-	if path, ok := b.givenValue("path"); ok {
-		b.Key, from = path, ""
-		b.given = slices.DeleteFunc(slices.Clone(b.given), isSetting("path"))
-	}
-	if b.Key == "" {
-		return b, fault.Invalid("the backend is local, and planton keeps no state in its cache: name the file with " +
-			"backend.key in the manifest or with --backend-key, or a folder with --backend-url file://DIR")
-	}
-	if !filepath.IsAbs(b.Key) {
-		b.Key = child.Absolute(filepath.Join(from, b.Key))
-	}
-	return b, nil
-}
-
-func (f Finder) noteUnusedStack(q Question) {
-	if q.Stack != "" {
-		f.Report.Notice("Ignoring --stack, because the state has a key of its own")
-	}
-}
-
-// derivedKey returns [STACK/]ENV/KIND/NAME.tfstate. Existing states depend on it, so it never changes.
-func derivedKey(q Question) (string, error) {
-	if q.Identity.Name == "" {
-		return "", fault.Invalid("the manifest has no metadata.name to call its state by: " +
-			"give it one, or pass --backend-key")
-	}
-	parts := []string{cmp.Or(q.Identity.Env, "default"), q.Kind, q.Identity.Name + ".tfstate"}
-	if q.Stack != "" {
-		parts = append(strings.Split(q.Stack, "/"), parts...)
-	}
-	for i, part := range parts {
-		parts[i] = url.QueryEscape(part)
-		if strings.Trim(part, ".") == "" {
-			parts[i] = "%2E" + part // so that it is a name, and no way out of the folder
-		}
-	}
-	return strings.Join(parts, "/"), nil
 }

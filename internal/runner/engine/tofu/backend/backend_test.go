@@ -61,10 +61,26 @@ func TestWhereStateGoes(t *testing.T) {
 		"an object beside a bucket": {
 			asked{manifest: manifest.State{"type": "s3", "bucket": "team", "object": "a/b"}}, "s3://team/a/b",
 		},
+		"an object beside the same bucket": {
+			asked{manifest: manifest.State{"type": "s3", "object": "team/a/b"}, variables: pairs{"backend-bucket": "team"}},
+			"s3://team/a/b",
+		},
+		"an object below a URL": {
+			asked{manifest: manifest.State{"type": "s3", "object": "team/a/b"}, flags: pairs{"backend-url": "s3://team"}},
+			"s3://team/a/b",
+		},
+		"the module's own beats a variable": {
+			asked{variables: pairs{"backend-url": "s3://other"}, question: Question{ModuleHasOne: true}},
+			"the module's own backend",
+		},
+		"a path beside a URL": {
+			asked{flags: pairs{"backend-url": "file://a"}, question: Question{Given: []string{"path=s"}}},
+			filepath.Join(here, "s"),
+		},
 		"no key": {asked{flags: pairs{"backend-url": "gs://team"}}, "gcs://team/default/site/web.tfstate"},
 		"a stack and an environment": {
-			asked{flags: pairs{"backend-url": "s3://team"}, question: Question{Stack: "o/p/s", Identity: manifest.Identity{Env: "prod"}}},
-			"s3://team/o/p/s/prod/site/web.tfstate",
+			asked{flags: pairs{"backend-url": "s3://team"}, question: Question{Stack: "o/p/s", Identity: manifest.Identity{Org: "acme", Env: "prod"}}},
+			"s3://team/o/p/s/acme/prod/site/web.tfstate",
 		},
 		"names stay names": {
 			asked{flags: pairs{"backend-url": "file://state"}, question: Question{Identity: manifest.Identity{Env: "..", Name: "../a b"}}},
@@ -99,6 +115,9 @@ func TestABackendIsNeverGuessed(t *testing.T) {
 		"pass one or the other":   {flags: pairs{"backend-url": "s3://a", "backend-bucket": "b"}},
 		"cannot keep state at":    {flags: pairs{"backend-url": "https://api.pulumi.com"}},
 		`the parameter "ssetype"`: {flags: pairs{"backend-url": "s3://a?ssetype=aws:kms"}},
+		"may mean the bucket":     {manifest: manifest.State{"object": "a/b"}, variables: pairs{"backend-bucket": "c"}},
+		"takes only path":         {flags: pairs{"backend-url": "file://a"}, question: Question{Given: []string{"a.hcl"}}},
+		`the parameter "region"`:  {flags: pairs{"backend-url": "gs://a?region=b"}},
 		"leads out":               {flags: pairs{"backend-url": "file://a"}, question: Question{Key: "../b"}},
 	} {
 		t.Run(want, func(t *testing.T) {

@@ -13,15 +13,15 @@ import (
 
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/base/httpget"
+	"github.com/planton-mirror/planton-mirror/internal/runner/manifest"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/contract"
 )
 
 // atURL returns the state below the backend-url setting, which is written as for Pulumi. key may be empty.
-func (f Finder) atURL(q Question, key string) (_ Backend, err error) {
+// fallback has the region and the endpoint, for a URL that names none.
+func (f Finder) atURL(q Question, key string, fallback manifest.State) (_ Backend, err error) {
 	if key == "" {
 		key, err = derivedKey(q)
-	} else {
-		f.noteUnusedStack(q)
 	}
 	if err != nil {
 		return Backend{}, err
@@ -36,13 +36,12 @@ func (f Finder) atURL(q Question, key string) (_ Backend, err error) {
 	b.given = q.Given
 	if b.Type == local {
 		b.Key = filepath.Join(b.Key, filepath.FromSlash(key))
-		return b, nil
+		return completeLocal(b, q)
 	}
 	b.Key = path.Join(b.Key, key)
-	// A flag beats the URL, which beats a variable.
-	flags, settings := f.Flags(""), f.settings()
-	b.Region = cmp.Or(flags[contract.StateRegion], b.Region, settings[contract.StateRegion])
-	b.Endpoint = cmp.Or(flags[contract.StateEndpoint], b.Endpoint, settings[contract.StateEndpoint])
+	flags := f.Flags("")
+	b.Region = cmp.Or(flags[contract.StateRegion], b.Region, fallback[contract.StateRegion])
+	b.Endpoint = cmp.Or(flags[contract.StateEndpoint], b.Endpoint, fallback[contract.StateEndpoint])
 	if b.Type == s3 {
 		b.Endpoint = cmp.Or(b.Endpoint, os.Getenv("AWS_ENDPOINT_URL_S3"), os.Getenv("AWS_ENDPOINT_URL"))
 	}
@@ -93,9 +92,9 @@ func (b *Backend) readQuery(query url.Values) error {
 		switch {
 		case isSetting:
 			b.more = append(b.more, setting+"="+value)
-		case name == "region":
+		case name == "region" && b.Type == s3:
 			b.Region = value
-		case name == "endpoint":
+		case name == "endpoint" && b.Type == s3:
 			b.Endpoint = value
 		case name == "disableSSL" || name == "disable_https":
 			if isPlain, _ := strconv.ParseBool(value); isPlain {

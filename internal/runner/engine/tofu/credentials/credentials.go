@@ -45,6 +45,10 @@ type Credentials struct {
 	// Secrets are to be masked in logs.
 	Secrets []string
 	Notices []string
+	// Cluster is the server of the kubeconfig's context, if this machine's kubeconfig is used.
+	// IsCurrent says that nothing named that context.
+	Cluster   string
+	IsCurrent bool
 	// Close removes the secret files, once the tool has ended.
 	Close func()
 }
@@ -84,6 +88,9 @@ type builder struct {
 	override           *override
 	secrets, notices   []string
 	removers           []func()
+
+	cluster   string
+	isCurrent bool
 }
 
 func (b *builder) build() error {
@@ -150,12 +157,14 @@ func (b *builder) result() Credentials {
 		b.noticef("Withholding %s, since the provider configuration says how to sign in", strings.Join(rivals, ", "))
 	}
 	return Credentials{
-		Env:      env,
-		Unset:    append(rivals, b.inherited(b.superseded)...),
-		Override: b.override.bytes(),
-		Secrets:  b.secrets,
-		Notices:  b.notices,
-		Close:    sync.OnceFunc(b.close),
+		Env:       env,
+		Unset:     append(rivals, b.inherited(b.superseded)...),
+		Override:  b.override.bytes(),
+		Secrets:   b.secrets,
+		Notices:   b.notices,
+		Cluster:   b.cluster,
+		IsCurrent: b.isCurrent,
+		Close:     sync.OnceFunc(b.close),
 	}
 }
 

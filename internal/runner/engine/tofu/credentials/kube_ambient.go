@@ -88,10 +88,12 @@ func (b *builder) useContext(context string, paths []string) error {
 	if cluster := os.Getenv(clusterVariable); cluster != "" {
 		return all.checkCluster(cluster)
 	}
+	b.isCurrent = context == ""
 	context = cmp.Or(context, all.current)
 	if err := all.checkContext(context); err != nil {
 		return err
 	}
+	b.cluster = all.clusters[all.contexts[context].Cluster].Server
 	b.env[contract.KubeContextVariable] = context
 	b.noticef("Using the Kubernetes context %q of %s", context, all.label)
 	return nil

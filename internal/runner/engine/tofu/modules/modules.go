@@ -23,11 +23,14 @@ type Modules struct {
 	pins     *pins.Pins
 	releases *releases.Releases
 	report   report.Reporter
+	home     string
 }
 
 // New returns the modules of a project.
 func New(p *project.Project) *Modules {
-	return &Modules{cache: p.Cache, fetcher: p.Fetcher, pins: p.Pins, releases: p.Releases, report: p.Report}
+	return &Modules{
+		cache: p.Cache, fetcher: p.Fetcher, pins: p.Pins, releases: p.Releases, report: p.Report, home: p.Config.Home,
+	}
 }
 
 // Get returns the module that ref names, verified, or the one in moduleDir.

@@ -2,19 +2,19 @@ package modules
 
 import (
 	"archive/zip"
-	"cmp"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path"
-	"path/filepath"
 	"strings"
 
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/base/units"
-	"github.com/planton-mirror/planton-mirror/internal/runner/child"
 	"github.com/planton-mirror/planton-mirror/internal/runner/engine"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/contract"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/tfmodule"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/tofudist"
 )
 
 // Module is a module's files, and what they declare.
@@ -34,16 +34,21 @@ type File struct {
 // maxSize bounds a module, which is held in memory. Upstream's largest has 47 KB.
 const maxSize = 128 << 20
 
-// Read reads all of a module, so that damage shows before anything runs. registry is that of the tool.
-func Read(program engine.Program, registry string) (Module, error) {
+// Read reads all of a module, so that damage shows before anything runs.
+func (m *Modules) Read(program engine.Program, tool contract.Tool) (Module, error) {
+	registry := tofudist.RegistryOf(tool)
 	if program.Dir != "" {
-		return readFolder(program.Dir, registry)
+		module, err := readFolder(program.Dir, registry, m.home)
+		if err != nil {
+			return module, fmt.Errorf("the module in %s: %w", program.Dir, err)
+		}
+		return module, nil
 	}
-	m, err := readZip(program.Module.Path, registry)
+	module, err := readZip(program.Module.Path, registry)
 	if err != nil {
-		return m, fmt.Errorf("the module %s: %w", program.Module.Name, err)
+		return module, fmt.Errorf("the module %s: %w", program.Module.Name, err)
 	}
-	return m, nil
+	return module, nil
 }
 
 func readZip(file, registry string) (Module, error) {
@@ -67,52 +72,13 @@ func brokenZip(cause error) error {
 	return fault.Corrupt("its zip is broken (%w), as it was published: use another release", cause)
 }
 
-// readFolder takes the local modules that the user's calls too, wherever they are.
-func readFolder(dir, registry string) (Module, error) {
-	abs, err := filepath.EvalSymlinks(child.Absolute(dir))
-	if err != nil {
-		return Module{}, fault.Invalid("--module-dir: %w", err)
-	}
-	top := filepath.VolumeName(abs) + string(filepath.Separator)
-	root := cmp.Or(filepath.ToSlash(strings.TrimPrefix(abs, top)), ".")
-	disk := os.DirFS(top)
-	declared, err := tfmodule.Read(disk, root, registry)
-	if err != nil {
-		return Module{}, fmt.Errorf("the module in %s: %w", dir, err)
-	}
-	base := commonFolder(declared.Dirs)
-	files := &collection{from: disk, files: map[string]File{}}
-	for _, each := range declared.Dirs {
-		if err := files.add(each, base); err != nil {
-			return Module{}, fmt.Errorf("the module in %s: %w", dir, err)
-		}
-	}
-	return Module{Declared: declared, Files: files.files, Root: below(base, root)}, nil
-}
-
-func commonFolder(dirs []string) string {
-	common := dirs[0]
-	for _, dir := range dirs {
-		for common != "." && !strings.HasPrefix(dir+"/", common+"/") {
-			common = path.Dir(common)
-		}
-	}
-	return common
-}
-
-// below returns a path from a folder that holds it.
-func below(base, name string) string {
-	if base == "." {
-		return name
-	}
-	return path.Join(".", strings.TrimPrefix(name, base))
-}
-
 // collection gathers files, up to the limit.
 type collection struct {
 	from  fs.FS
 	files map[string]File
 	size  int64
+	// home is planton's own, which may lie in a user's module.
+	home fs.FileInfo
 }
 
 // add takes all that is below dir, and names it from base.
@@ -121,32 +87,44 @@ func (c *collection) add(dir, base string) error {
 		if err != nil {
 			return err
 		}
-		if entry.IsDir() && name != dir && strings.HasPrefix(entry.Name(), ".") {
-			return fs.SkipDir // tofu's own, git's or planton's
-		}
-		if entry.IsDir() || isLeftOut(entry.Name()) {
+		info, err := fs.Stat(c.from, name)
+		switch {
+		case errors.Is(err, fs.ErrNotExist): // a link that leads nowhere
 			return nil
+		case err != nil:
+			return err
+		case !info.IsDir():
+			return c.addFile(name, below(base, name), info)
+		case !c.takes(info) && entry.IsDir():
+			return fs.SkipDir
+		case c.takes(info) && !entry.IsDir():
+			return c.add(name, base) // a link to a folder
 		}
-		return c.addFile(name, below(base, name))
+		return nil
 	})
+}
+
+// takes leaves out the folders of tools. Any other may hold files that the module reads.
+func (c *collection) takes(folder fs.FileInfo) bool {
+	return folder.Name() != ".terraform" && folder.Name() != ".git" && !os.SameFile(folder, c.home)
 }
 
 // isLeftOut picks state, which tofu would offer to move, and the lock file, which the workspace has its own of.
 func isLeftOut(file string) bool {
-	return file == tfmodule.LockFile || strings.HasSuffix(file, ".tfstate") || strings.HasSuffix(file, ".tfstate.backup")
+	return file == tfmodule.LockFile || strings.HasPrefix(file, StateFile)
 }
 
-func (c *collection) addFile(name, as string) error {
-	info, err := fs.Stat(c.from, name)
-	if err != nil {
-		return err
-	}
-	if _, has := c.files[as]; has || !info.Mode().IsRegular() {
+// StateFile is where tofu keeps the state of a module that has no backend.
+const StateFile = "terraform.tfstate"
+
+func (c *collection) addFile(name, as string, info fs.FileInfo) error {
+	if _, has := c.files[as]; has || !info.Mode().IsRegular() || isLeftOut(path.Base(name)) {
 		return nil
 	}
 	c.size += info.Size()
 	if info.Size() < 0 || info.Size() > maxSize || c.size > maxSize {
-		return fault.Refused("its files are over the limit of %s: keep only the module in its folder", units.Bytes(maxSize))
+		const format = "its files, with those that it reaches by ../, are over the limit of %s: move the rest away"
+		return fault.Refused(format, units.Bytes(maxSize))
 	}
 	data, err := fs.ReadFile(c.from, name)
 	c.files[as] = File{Data: data, IsProgram: info.Mode()&0o100 != 0}

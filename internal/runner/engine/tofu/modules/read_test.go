@@ -2,6 +2,7 @@ package modules_test
 
 import (
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -13,12 +14,13 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/runner/engine/tofu/modules"
 	"github.com/planton-mirror/planton-mirror/internal/test/fakehub"
 	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
-	"github.com/planton-mirror/planton-mirror/internal/upstream/tofudist"
+	"github.com/planton-mirror/planton-mirror/internal/test/testproject"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/contract"
 )
 
 func readZip(t *testing.T, data []byte) (modules.Module, error) {
 	file := cache.File{Path: tk.WriteFile(t, filepath.Join(t.TempDir(), "module.zip"), data)}
-	return modules.Read(engine.Program{Module: file}, tofudist.TofuRegistry)
+	return modules.New(testproject.New(t).Project()).Read(engine.Program{Module: file}, contract.TofuTool)
 }
 
 func names(m modules.Module) string { return strings.Join(slices.Sorted(maps.Keys(m.Files)), " ") }
@@ -41,18 +43,27 @@ func TestAZipWithItsModuleInAFolderIsNoEmptyModule(t *testing.T) {
 	}
 }
 
-func TestAFolderComesWithItsChildrenAndWithoutItsState(t *testing.T) {
-	top := t.TempDir()
+func TestAFolderComesWithAllThatItReadsAndWithoutItsState(t *testing.T) {
+	site := testproject.New(t)
 	for name, text := range map[string]string{
-		"envs/prod/main.tf":           `module "a" { source = "../../shared" }`,
+		"envs/prod/main.tf": `module "a" { source = "../../shared" }
+output "pages" { value = fileset("${path.module}/../pages", "*") }`,
 		"envs/prod/terraform.tfstate": "",
 		"envs/prod/.terraform/big":    "",
+		"envs/prod/.well-known/a":     "",
+		"envs/prod/home/cached":       "",
+		"envs/pages/index":            "",
 		"envs/dev/main.tf":            "",
-		"shared/main.tf":              "",
+		"shared/main.tf":              `output "a" { value = file("${path.module}/../notes/${var.name}.txt") }`,
+		"notes/a.txt":                 "",
+		"elsewhere/b":                 "",
 	} {
-		tk.WriteFile(t, filepath.Join(top, name), text)
+		tk.WriteFile(t, name, text)
 	}
-	m := tk.Must(modules.Read(engine.Program{Dir: filepath.Join(top, "envs", "prod")}, tofudist.TofuRegistry))
-	tk.Equal(t, "the files", names(m), "envs/prod/main.tf shared/main.tf")
+	tk.OK(t, os.Symlink("../../elsewhere", "envs/prod/linked"))
+	all := modules.New(site.Project("home", "envs/prod/home"))
+	m := tk.Must(all.Read(engine.Program{Dir: "envs/prod"}, contract.TofuTool))
+	tk.Equal(t, "the files", names(m),
+		"envs/pages/index envs/prod/.well-known/a envs/prod/linked/b envs/prod/main.tf notes/a.txt shared/main.tf")
 	tk.Equal(t, "the root", m.Root, "envs/prod")
 }

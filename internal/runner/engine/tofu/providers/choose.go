@@ -39,9 +39,6 @@ func (p *Providers) Choose(ctx context.Context, q Question) (string, error) {
 	if version, ok := p.newestPinned(need); ok {
 		return version, nil
 	}
-	if need.Locked != "" && need.Allows(need.Locked) {
-		return need.Locked, nil
-	}
 	address := need.Provider.String()
 	if err := p.pins.AllowUnpinned("the provider "+address, "--provider "+address); err != nil {
 		return "", err
@@ -57,13 +54,21 @@ func (p *Providers) Choose(ctx context.Context, q Question) (string, error) {
 	return version, nil
 }
 
-// Newest asks which versions there are, and returns the newest that fits.
+// Newest returns the newest version that fits. It asks which there are, unless the module's own lock file names one.
 func (p *Providers) Newest(ctx context.Context, need tfmodule.Requirement, on ...platform.Platform) (string, error) {
+	if need.Locked != "" && need.Allows(need.Locked) {
+		return need.Locked, nil
+	}
 	offered, err := p.fetcher.ProviderVersions(ctx, need.Provider)
 	if err != nil {
 		return "", fmt.Errorf("list the versions of %s: %w", need.Provider, err)
 	}
-	return need.Choose(offered, on...)
+	version, err := need.Choose(offered, on...)
+	_, onAnyPlatform := need.Choose(offered)
+	if err != nil && onAnyPlatform == nil {
+		return "", fmt.Errorf("%w, with 'planton lock --provider %s@VERSION'", err, need.Provider)
+	}
+	return version, err
 }
 
 // newestPinned serves a module that has no entry of its own, and a provider that only a state names.

@@ -41,14 +41,6 @@ type CLI struct {
 // LocksS3 reports whether the CLI can lock state in S3 with no other service. Both tools learned that in 1.10.
 func (c CLI) LocksS3() bool { return semver.Compare(c.Version, "v1.10.0-0") >= 0 }
 
-// Registry returns the host that a tool means by a provider's address with none.
-func Registry(tool contract.Tool) string {
-	if tool == contract.TerraformTool {
-		return tofudist.TerraformRegistry
-	}
-	return tofudist.TofuRegistry
-}
-
 // Finder is safe for concurrent use.
 type Finder struct {
 	config    *clientconfig.Config

@@ -11,6 +11,9 @@ import (
 // dataDir is where tofu keeps what init has done.
 const dataDir = ".terraform"
 
+// unsavedFile is where tofu leaves a state that its backend did not take.
+const unsavedFile = "errored.tfstate"
+
 func (w *Workspace) backendFile() string { return filepath.Join(w.Dir, dataDir, "terraform.tfstate") }
 
 func (w *Workspace) stampFile() string { return filepath.Join(w.Private, "initialised") }
@@ -37,6 +40,19 @@ func (w *Workspace) Forget() {
 
 // UnsavedState returns the file in which tofu has left a state that its backend did not take.
 func (w *Workspace) UnsavedState() (string, bool) {
-	path := filepath.Join(w.Dir, "errored.tfstate")
+	path := filepath.Join(w.Dir, unsavedFile)
 	return path, machine.Exists(path)
+}
+
+func (w *Workspace) clusterFile() string { return filepath.Join(w.Private, "cluster") }
+
+// Cluster returns the Kubernetes server to which this machine last applied the state, or nothing.
+func (w *Workspace) Cluster() string {
+	kept, _ := os.ReadFile(w.clusterFile()) // there may be none
+	return string(kept)
+}
+
+// NoteCluster sets what Cluster returns.
+func (w *Workspace) NoteCluster(server string) {
+	_ = replace(w.clusterFile(), []byte(server)) // it only guards against a slip
 }

@@ -32,11 +32,13 @@ type Workspace struct {
 // Spec says which workspace is meant.
 type Spec struct {
 	Kind, Name string
-	// ID tells the state, and the tool, from all others.
+	// ID tells the state from all others.
 	ID string
 	// Root is the folder among the module's files in which tofu runs.
 	Root string
 }
+
+const privateDir = "planton"
 
 var unsafeInName = regexp.MustCompile(`[^A-Za-z0-9_-]`)
 
@@ -62,7 +64,7 @@ func OpenTemporary(root string) (*Workspace, error) {
 }
 
 func create(top, root string, release func()) (*Workspace, error) {
-	w := &Workspace{top: top, Private: filepath.Join(top, "planton"), close: release}
+	w := &Workspace{top: top, Private: filepath.Join(top, privateDir), close: release}
 	w.Dir = w.path(root)
 	for _, dir := range []string{w.Dir, w.Private} {
 		if err := os.MkdirAll(dir, 0o700); err != nil {

@@ -5,9 +5,11 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/planton-mirror/planton-mirror/internal/runner/engine/tofu/modules"
 	"github.com/planton-mirror/planton-mirror/internal/runner/engine/tofu/workspace"
+	"github.com/planton-mirror/planton-mirror/internal/runner/machine"
 	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
 	"github.com/planton-mirror/planton-mirror/internal/test/testproject"
 )
@@ -46,4 +48,20 @@ func TestOnlyWhatResourcesWroteOutlastsARun(t *testing.T) {
 	tk.Equal(t, "during the run", testproject.FilesIn(next.Dir), "new.tf written.txt")
 	next.Close()
 	tk.Equal(t, "after it", testproject.FilesIn(next.Dir), "written.txt")
+}
+
+func TestPruningSparesWhatIsInUseOrNotSaved(t *testing.T) {
+	parent := t.TempDir()
+	idle, unsaved, busy := open(t, parent, "a"), open(t, parent, "b"), open(t, parent, "c")
+	defer busy.Close()
+	tk.WriteFile(t, filepath.Join(unsaved.Dir, "errored.tfstate"), "{}")
+	idle.Close()
+	unsaved.Close()
+
+	tk.OK(t, workspace.Prune(parent, time.Hour))
+	tk.Equal(t, "a recent one stays", machine.Exists(idle.Dir), true)
+	tk.OK(t, workspace.Prune(parent, 0))
+	tk.Equal(t, "an idle one stays", machine.Exists(idle.Dir), false)
+	tk.Equal(t, "one with a state stays", machine.Exists(unsaved.Dir), true)
+	tk.Equal(t, "one in use stays", machine.Exists(busy.Dir), true)
 }

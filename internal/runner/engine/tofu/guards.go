@@ -1,0 +1,72 @@
+package tofu
+
+import (
+	"context"
+	"encoding/json"
+	"os"
+	"path/filepath"
+
+	"github.com/planton-mirror/planton-mirror/internal/base/fault"
+	"github.com/planton-mirror/planton-mirror/internal/base/httpget"
+	"github.com/planton-mirror/planton-mirror/internal/runner/engine"
+	"github.com/planton-mirror/planton-mirror/internal/runner/engine/tofu/modules"
+	"github.com/planton-mirror/planton-mirror/internal/runner/machine"
+	"github.com/planton-mirror/planton-mirror/internal/runner/manifest"
+	"github.com/planton-mirror/planton-mirror/internal/runner/pins"
+)
+
+// tofu takes a state that is missing for an empty one, and a resource that is
+// missing for one that was deleted. These checks keep a slip from passing for either.
+
+// checkStateExists is checkHasState for a local state, which needs no download.
+func (x *execution) checkStateExists() error {
+	file, isLocal := x.backend.File()
+	mayCreate := x.task.Operation.Creates() || x.task.Operation == engine.Init || x.task.Operation == engine.Cancel
+	if !isLocal || mayCreate || os.Getenv(workspaceVariable) != "" || machine.Exists(file) {
+		return nil
+	}
+	return x.noState()
+}
+
+// checkHasState fails unless a state has been written to the backend.
+func (x *execution) checkHasState(ctx context.Context) error {
+	printed, failed := x.quietly(ctx, "state", "pull")
+	if failed != nil {
+		return x.showFailure(failed)
+	}
+	var state struct{ Lineage string }
+	_ = json.Unmarshal(printed, &state) // it may print nothing
+	if state.Lineage == "" {
+		return x.noState()
+	}
+	return nil
+}
+
+func (x *execution) noState() error {
+	return fault.Absent("there is no state at %s; apply would create it", x.backend)
+}
+
+// checkNoStateInModule finds the state that plain tofu, or upstream's CLI, has kept in the user's module.
+func (x *execution) checkNoStateInModule() error {
+	if x.task.ModuleDir == "" {
+		return nil
+	}
+	path := filepath.Join(x.task.ModuleDir, modules.StateFile)
+	info, err := os.Stat(path)
+	file, _ := x.backend.File()
+	if err != nil || info.Size() == 0 || manifest.SamePlace(path, file) {
+		return nil //nolint:nilerr // there is none
+	}
+	return fault.Refused("the module has a state of its own, which a run with the one at %s would pass over: "+
+		"pass --backend-type local --backend-key %s, or move that file away", x.backend, pins.ShellWord(path))
+}
+
+// checkSameCluster stops a run that the kubeconfig's current context would take elsewhere than this machine's last.
+func (x *execution) checkSameCluster() error {
+	last, now := x.workspace.Cluster(), x.credentials.Cluster
+	if !x.credentials.IsCurrent || last == "" || last == now {
+		return nil
+	}
+	return fault.Refused("this state was last applied to the cluster at %s, and the current context is for %s: "+
+		"name the one that you mean with --kube-context", httpget.Redact(last), httpget.Redact(now))
+}
