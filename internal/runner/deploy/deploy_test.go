@@ -25,6 +25,7 @@ import (
 // fakeEngine notes the calls that it gets, and fails one of them.
 type fakeEngine struct {
 	engine.Engine
+	engine.Execution
 	program engine.Program
 	failing string
 	calls   []string
@@ -60,7 +61,7 @@ func (f *fakeEngine) Prepare(context.Context) error { return f.call("prepare") }
 func (f *fakeEngine) Run(context.Context) error     { return f.call("run") }
 func (f *fakeEngine) Close()                        { _ = f.call("close") }
 
-func (f *fakeEngine) Outputs(context.Context) (engine.OutputValues, error) {
+func (f *fakeEngine) Outputs(context.Context, bool) (engine.OutputValues, error) {
 	values := engine.OutputValues{"url": json.RawMessage(`"a&b"`), "key": json.RawMessage(`"hunter2"`)}
 	return values, f.call("outputs")
 }

@@ -25,7 +25,7 @@ import (
 type outputs engine.OutputValues
 
 func maskedOutputs(ctx context.Context, execution engine.Execution, task engine.Task) (outputs, error) {
-	values, err := execution.Outputs(ctx)
+	values, err := execution.Outputs(ctx, task.ShowsSecrets())
 	if err != nil {
 		return nil, err
 	}

@@ -1,19 +1,14 @@
 package pulumi
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"strings"
 
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/runner/engine"
-	"github.com/planton-mirror/planton-mirror/internal/runner/engine/pulumi/backend"
 	"github.com/planton-mirror/planton-mirror/internal/runner/engine/pulumi/pulumicli"
-	"github.com/planton-mirror/planton-mirror/internal/runner/engine/pulumi/workspace"
 	"github.com/planton-mirror/planton-mirror/internal/runner/machine"
-	"github.com/planton-mirror/planton-mirror/internal/runner/manifest"
-	"github.com/planton-mirror/planton-mirror/internal/upstream/contract"
 )
 
 // Begin implements [engine.Engine].
@@ -68,45 +63,4 @@ func checkRunnable(task engine.Task) error {
 		}
 	}
 	return machine.CheckExecutable(task.Program.Binary.Path, "PLANTON_HOME")
-}
-
-// destination is where a deploy goes.
-type destination struct {
-	backend     backend.Backend
-	stack       workspace.Stack
-	kubeContext string
-}
-
-// steer chooses the destination, from the flags and the manifest.
-func (e *Engine) steer(ctx context.Context, task engine.Task) (destination, error) {
-	state, noBackend := e.backends.Find(ctx, task.ModuleDir)
-	course, err := task.Steering.Steer(manifest.Flags{
-		Stack: task.Stack, KubeContext: task.KubeContext, BackendURL: e.backends.Flag(), AmbientBackend: state.URL,
-	})
-	if err != nil {
-		return destination{}, err
-	}
-	for _, notice := range course.Notices {
-		e.report.Notice(notice)
-	}
-	if e.backends.Flag() == "" && course.BackendURL != "" {
-		// From wherever it is applied, a manifest means the same state.
-		state, noBackend = backend.Backend{URL: course.BackendURL, From: "the manifest"}.Anchored(task.ManifestDir)
-	}
-	if noBackend != nil {
-		return destination{}, noBackend
-	}
-	if course.Stack == "" {
-		return destination{}, noStack(task)
-	}
-	defaultProject := cmp.Or(workspace.ProjectName(task.ModuleDir), task.Ref.Component)
-	stack, err := workspace.ParseStack(course.Stack, defaultProject, state)
-	return destination{backend: state, stack: stack, kubeContext: course.KubeContext}, err
-}
-
-func noStack(task engine.Task) error {
-	src := task.Ref.Source
-	key := contract.StackFQDN.In(cmp.Or(src.Domain, src.Generation().Domain))
-	const format = "name the stack with --stack ORG/PROJECT/STACK, or with %s in the manifest's %s"
-	return fault.Invalid(format, key, task.Contract.Steering)
 }

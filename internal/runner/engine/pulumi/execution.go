@@ -1,12 +1,7 @@
 package pulumi
 
 import (
-	"bytes"
-	"cmp"
 	"context"
-	"encoding/json"
-	"fmt"
-	"os"
 	"slices"
 
 	"golang.org/x/mod/semver"
@@ -36,6 +31,9 @@ type execution struct {
 	workspace *workspace.Workspace
 	args      []string
 	undo      []func()
+
+	// changes is set by Run.
+	changes engine.Changes
 }
 
 func (x *execution) Prepare(ctx context.Context) error {
@@ -146,23 +144,7 @@ func (x *execution) prepareStack(ctx context.Context) error {
 		x.args = append(x.args, "--suppress-outputs")
 	}
 	x.args = append(x.args, x.workspace.Args(flags)...)
-	x.undo = append(x.undo, x.removeInput)
-	return os.WriteFile(x.workspace.InputPath(), x.task.Input, 0o600)
-}
-
-func (x *execution) removeInput() {
-	path := x.workspace.InputPath()
-	if !x.task.KeepInput {
-		os.Remove(path)
-		return
-	}
-	variable := contract.Channels[0].Path
-	if x.task.Schema != nil {
-		own, _ := x.task.Schema.InputVariable() // with none, the newest is the best guess
-		variable = cmp.Or(own, variable)
-	}
-	const format = "Kept %s, which may hold credentials. With %s set to it, plain pulumi works in that folder"
-	x.engine.report.Noticef(format, path, variable)
+	return x.writeInput()
 }
 
 func (x *execution) Run(ctx context.Context) error {
@@ -172,23 +154,7 @@ func (x *execution) Run(ctx context.Context) error {
 	return x.diagnosed(ctx, x.visibly(ctx, x.args))
 }
 
-func (x *execution) Outputs(ctx context.Context) (engine.OutputValues, error) {
-	var stdout bytes.Buffer
-	cmd := x.command("stack", "output", "--stack", x.to.stack.String(), "--json")
-	cmd.Stdout = &stdout
-	cmd.Stderr = x.task.Stderr
-	if err := supervise(ctx, cmd); err != nil {
-		return nil, x.diagnosed(ctx, err)
-	}
-	var values engine.OutputValues
-	if err := json.Unmarshal(stdout.Bytes(), &values); err != nil {
-		// The cause may quote a secret.
-		return nil, fmt.Errorf("pulumi did not print the outputs of %s as JSON", x.to.stack)
-	}
-	return values, nil
-}
-
-func (x *execution) PrintsOutputs() bool { return true }
+func (x *execution) Changes() engine.Changes { return x.changes }
 
 func (x *execution) Close() {
 	for _, undo := range slices.Backward(x.undo) {

@@ -3,10 +3,14 @@ package pulumi
 import (
 	"context"
 	"errors"
+	"strings"
 	"sync"
 
 	"github.com/planton-mirror/planton-mirror/internal/base/platform"
+	"github.com/planton-mirror/planton-mirror/internal/base/spelling"
 	"github.com/planton-mirror/planton-mirror/internal/runner/cache"
+	"github.com/planton-mirror/planton-mirror/internal/runner/engine"
+	"github.com/planton-mirror/planton-mirror/internal/runner/engine/pulumi/pulumicli"
 	"github.com/planton-mirror/planton-mirror/internal/runner/fetch"
 	"github.com/planton-mirror/planton-mirror/internal/runner/releases"
 )
@@ -36,4 +40,41 @@ func (e *Engine) Prefetch(
 	})
 	installing.Wait()
 	return files, errors.Join(failures...)
+}
+
+// Ready implements [engine.Engine].
+func (e *Engine) Ready(ctx context.Context, refs []releases.Ref) error {
+	if err := pulumicli.CheckOverrides(); err != nil {
+		return err
+	}
+	failures := make([]error, len(refs)+1)
+	var installing sync.WaitGroup
+	installing.Go(func() { _, failures[len(refs)] = e.cli.Get(ctx, pulumicli.Core) })
+	fetch.Siblings(ctx, len(refs), func(inTurn context.Context, i int) {
+		program, err := e.programs.Get(inTurn, refs[i], "")
+		if err != nil {
+			failures[i] = err
+			return
+		}
+		installing.Go(func() {
+			defer program.Close()
+			e.installLikelyPlugins(ctx, refs[i], program)
+		})
+	})
+	installing.Wait()
+	return errors.Join(failures...)
+}
+
+// installLikelyPlugins takes those of the kind's own provider. A component links others that it seldom uses, and
+// that are large. Since this is a guess, a failure is left for the run that asks for the plugin.
+func (e *Engine) installLikelyPlugins(ctx context.Context, ref releases.Ref, program engine.Program) {
+	linked, err := e.plugins.LinkedBy(ref, program.Binary.Path)
+	if err != nil {
+		return
+	}
+	for _, plugin := range linked {
+		if len(linked) == 1 || strings.HasPrefix(ref.Component, spelling.Fold(plugin.Name)) {
+			_ = e.plugins.Ensure(ctx, plugin)
+		}
+	}
 }

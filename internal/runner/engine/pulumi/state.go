@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
-	"github.com/planton-mirror/planton-mirror/internal/base/fault"
+	"github.com/planton-mirror/planton-mirror/internal/runner/engine"
 	"github.com/planton-mirror/planton-mirror/internal/runner/engine/pulumi/workspace"
 )
 
@@ -135,6 +135,15 @@ func (x *execution) cannotOpen(printed string, err error) error {
 	return fmt.Errorf("pulumi cannot open the stack %s: %s", x.to.stack, cause)
 }
 
+// lacksStack reports whether Pulumi's complaint comes of there being no stack.
+func (x *execution) lacksStack(complaint string) bool {
+	return strings.Contains(complaint, "no stack named") || x.to.backend.LacksStateDir()
+}
+
+func (x *execution) noStack() error {
+	return engine.NoState("there is no stack %s in %s; plan, apply or init would create it", x.to.stack, x.to.backend)
+}
+
 // readState returns how the stack's state is encrypted, or [artifact.ErrAbsent] if there is no stack.
 // An export decrypts nothing, so it needs no passphrase or key. It is large and
 // private, so it only passes through a pipe.
@@ -155,9 +164,8 @@ func (x *execution) readState(ctx context.Context) (none workspace.StateSecrets,
 	switch {
 	case ctx.Err() != nil:
 		return none, ctx.Err()
-	case err != nil && strings.Contains(stderr.String(), "no stack named"):
-		const format = "there is no stack %s in %s; plan, apply or init would create it"
-		return none, fault.Absent(format, x.to.stack, x.to.backend)
+	case err != nil && x.lacksStack(stderr.String()):
+		return none, x.noStack()
 	case err != nil:
 		return none, x.cannotOpen(stderr.String(), err)
 	case scanErr != nil:

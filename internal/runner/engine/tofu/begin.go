@@ -39,6 +39,18 @@ func (e *Engine) Begin(_ context.Context, task engine.Task) (engine.Execution, e
 	return x, err
 }
 
+// Place implements [engine.Engine].
+func (e *Engine) Place(_ context.Context, task engine.Task) (string, error) {
+	x := &execution{engine: e, task: task, args: parseArguments(task.Args)}
+	if err := x.readModule(); err != nil {
+		return "", err
+	}
+	if err := x.steer(); err != nil {
+		return "", err
+	}
+	return x.backend.String(), nil
+}
+
 // readModule reads the user's own for any operation, since it may say where its state is.
 func (x *execution) readModule() (err error) {
 	program := x.task.Program

@@ -99,8 +99,10 @@ func (e *Engine) installProvider(ctx context.Context, need tfmodule.Requirement,
 	return nil
 }
 
-func (e *Engine) installCLI(ctx context.Context) error {
-	cli, err := e.cli.Get(ctx, contract.TofuTool)
+func (e *Engine) installCLI(ctx context.Context) error { return e.getCLI(ctx, contract.TofuTool) }
+
+func (e *Engine) getCLI(ctx context.Context, tool contract.Tool) error {
+	cli, err := e.cli.Get(ctx, tool)
 	if err != nil {
 		return err
 	}

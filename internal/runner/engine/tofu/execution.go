@@ -42,6 +42,9 @@ type execution struct {
 	credentials   credentials.Credentials
 	variablesFile string
 	undo          []func()
+
+	// changes is set by Run.
+	changes engine.Changes
 }
 
 func (x *execution) Needs() []engine.Need {
@@ -165,6 +168,8 @@ func (x *execution) foundChanges(err error) bool {
 	exit, ok := errors.AsType[*exec.ExitError](err)
 	return ok && exit.ExitCode() == 2 && x.task.Operation == engine.Plan
 }
+
+func (x *execution) Changes() engine.Changes { return x.changes }
 
 func (x *execution) PrintsOutputs() bool { return false }
 

@@ -2,7 +2,6 @@ package tofu
 
 import (
 	"context"
-	"encoding/json"
 	"os"
 	"path/filepath"
 
@@ -30,20 +29,12 @@ func (x *execution) checkStateExists() error {
 
 // checkHasState fails unless a state has been written to the backend.
 func (x *execution) checkHasState(ctx context.Context) error {
-	printed, failed := x.quietly(ctx, "state", "pull")
-	if failed != nil {
-		return x.showFailure(failed)
-	}
-	var state struct{ Lineage string }
-	_ = json.Unmarshal(printed, &state) // it may print nothing
-	if state.Lineage == "" {
-		return x.noState()
-	}
-	return nil
+	_, err := x.Resources(ctx)
+	return err
 }
 
 func (x *execution) noState() error {
-	return fault.Absent("there is no state at %s; apply would create it", x.backend)
+	return engine.NoState("there is no state at %s; apply would create it", x.backend)
 }
 
 // checkNoStateInModule finds the state that plain tofu, or upstream's CLI, has kept in the user's module.

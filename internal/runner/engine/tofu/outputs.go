@@ -10,7 +10,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/runner/engine"
 )
 
-func (x *execution) Outputs(ctx context.Context) (engine.OutputValues, error) {
+func (x *execution) Outputs(ctx context.Context, reveal bool) (engine.OutputValues, error) {
 	printed, failed := x.quietly(ctx, "output", "-json", "-no-color")
 	if failed != nil {
 		return nil, x.showFailure(failed)
@@ -29,9 +29,33 @@ func (x *execution) Outputs(ctx context.Context) (engine.OutputValues, error) {
 	values := engine.OutputValues{}
 	for name, output := range outputs {
 		values[name] = output.Value
-		if output.Sensitive && !x.task.ShowsSecrets() {
+		if output.Sensitive && !reveal {
 			values[name] = json.RawMessage(strconv.Quote(mask.Text))
 		}
 	}
 	return values, nil
+}
+
+func (x *execution) Resources(ctx context.Context) (count int, _ error) {
+	printed, failed := x.quietly(ctx, "state", "pull")
+	if failed != nil {
+		return 0, x.showFailure(failed)
+	}
+	var state struct {
+		Lineage   string
+		Resources []struct {
+			Mode      string
+			Instances []struct{}
+		}
+	}
+	_ = json.Unmarshal(printed, &state) // it may print nothing
+	if state.Lineage == "" {
+		return 0, x.noState()
+	}
+	for _, resource := range state.Resources {
+		if resource.Mode == "managed" {
+			count += len(resource.Instances)
+		}
+	}
+	return count, nil
 }

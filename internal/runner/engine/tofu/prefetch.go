@@ -3,6 +3,7 @@ package tofu
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/runner/engine/tofu/providers"
 	"github.com/planton-mirror/planton-mirror/internal/runner/fetch"
 	"github.com/planton-mirror/planton-mirror/internal/runner/releases"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/contract"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/derivation"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/tfmodule"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/tofudist"
@@ -73,4 +75,16 @@ func (e *Engine) prefetchProvider(
 		return e.installProvider(ctx, need, version)
 	}
 	return e.providers.Download(ctx, tofudist.Package{Provider: need.Provider, Version: version, Platform: on})
+}
+
+// Ready implements [engine.Engine].
+func (e *Engine) Ready(ctx context.Context, refs []releases.Ref) error {
+	var group errgroup.Group
+	for _, tool := range []contract.Tool{contract.TofuTool, contract.TerraformTool} {
+		if slices.ContainsFunc(refs, func(ref releases.Ref) bool { return ref.Tool == tool }) {
+			group.Go(func() error { return e.getCLI(ctx, tool) })
+		}
+	}
+	_, err := e.Prefetch(ctx, refs, platform.Host(), true)
+	return errors.Join(err, group.Wait())
 }

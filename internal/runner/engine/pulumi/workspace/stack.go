@@ -1,6 +1,9 @@
 package workspace
 
 import (
+	"cmp"
+	"fmt"
+	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -8,6 +11,7 @@ import (
 
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/base/yamldoc"
+	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
 	"github.com/planton-mirror/planton-mirror/internal/runner/engine/pulumi/backend"
 )
 
@@ -61,4 +65,38 @@ func ProjectName(moduleDir string) string {
 		return "" // whatever runs the project reports it
 	}
 	return doc.Get("name").Text
+}
+
+// InFull returns the stack with its project, which String may leave out.
+func (s Stack) InFull(in backend.Backend) string {
+	if s.Org == "" && in.IsSelfManaged() {
+		s.Org = selfManagedOrg
+	}
+	return path.Join(s.Org, s.Project, s.Name)
+}
+
+var (
+	plainWord = regexp.MustCompile(`^[a-z0-9][a-z0-9-]*$`)
+	notPlain  = regexp.MustCompile(`[^a-z0-9-]+`)
+)
+
+// DerivedStack returns [ORG.]ENV.NAME, for a project that is named after the kind. Where the words would not fit or
+// could be confused, it ends in a hash of them. Existing stacks depend on it, so it never changes.
+func DerivedStack(org, env, name string) string {
+	const longest, hashLength = 100, 12
+	words := []string{cmp.Or(env, "default"), name}
+	if org != "" {
+		words = slices.Insert(words, 0, org)
+	}
+	joined := strings.Join(words, ".")
+	isOdd := func(word string) bool { return !plainWord.MatchString(word) }
+	if len(joined) <= longest && !slices.ContainsFunc(words, isOdd) {
+		return joined
+	}
+	hash := verify.Bytes(fmt.Appendf(nil, "%+q", words)).Digest.Hex()[:hashLength]
+	for i, word := range words {
+		words[i] = notPlain.ReplaceAllString(strings.ToLower(word), "-")
+	}
+	readable := strings.TrimLeft(strings.Join(words, "."), "-.")
+	return fmt.Sprintf("%.*s_%s", longest-hashLength-1, readable, hash)
 }

@@ -1,0 +1,63 @@
+package pulumi
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/planton-mirror/planton-mirror/internal/runner/engine"
+)
+
+func (x *execution) PrintsOutputs() bool { return true }
+
+func (x *execution) Outputs(ctx context.Context, reveal bool) (engine.OutputValues, error) {
+	args := []string{"output", "--json"}
+	if reveal {
+		args = append(args, "--show-secrets")
+	}
+	return askStack[engine.OutputValues](ctx, x, args...)
+}
+
+func (x *execution) Resources(ctx context.Context) (count int, _ error) {
+	type export struct {
+		Deployment struct{ Resources []struct{ Type string } }
+	}
+	state, err := askStack[export](ctx, x, "export")
+	for _, resource := range state.Deployment.Resources {
+		if !isBookkeeping(resource.Type) {
+			count++
+		}
+	}
+	return count, err
+}
+
+// isBookkeeping reports whether a type of resource is Pulumi's own, and nothing that is deployed.
+func isBookkeeping(resourceType string) bool {
+	return resourceType == "pulumi:pulumi:Stack" || strings.HasPrefix(resourceType, "pulumi:providers:")
+}
+
+// askStack runs a subcommand of "pulumi stack" that prints JSON.
+func askStack[T any](ctx context.Context, x *execution, args ...string) (answer T, _ error) {
+	var stdout, stderr bytes.Buffer
+	cmd := x.command(slices.Concat([]string{"stack"}, args, []string{"--stack", x.to.stack.String()})...)
+	cmd.Stdout = &stdout
+	cmd.Stderr = &stderr
+	err := supervise(ctx, cmd)
+	if err != nil && ctx.Err() == nil && x.lacksStack(stderr.String()) {
+		return answer, x.noStack()
+	}
+	if x.task.Stderr != nil {
+		_, _ = stderr.WriteTo(x.task.Stderr) // a stream that fails has nobody to tell
+	}
+	if err != nil {
+		return answer, x.diagnosed(ctx, err)
+	}
+	if err := json.Unmarshal(stdout.Bytes(), &answer); err != nil {
+		// The cause may quote a secret.
+		return answer, fmt.Errorf("'pulumi stack %s' did not print JSON for %s", args[0], x.to.stack)
+	}
+	return answer, nil
+}
