@@ -23,13 +23,14 @@ const exampleName = "plantonhq/planton/v0.6.30/pulumi-kubernetesjob_linux_amd64.
 func decisionCommands() []*cobra.Command {
 	return []*cobra.Command{
 		decisionCommand(wire.Event{Kind: wire.Block}, &cobra.Command{
-			Use:     "block DIGEST|NAME",
-			Short:   "Refuse a digest or a name everywhere",
-			Example: "planton-mirror block " + exampleName + " --reason 'deletes volumes'",
-			Args:    cobra.ExactArgs(1),
+			Use:   "block DIGEST|NAME|PROVIDER/VERSION",
+			Short: "Refuse a digest, a name or a provider's version everywhere",
+			Example: "planton-mirror block " + exampleName + " --reason 'deletes volumes'\n" +
+				"planton-mirror block registry.opentofu.org/hashicorp/kubernetes/2.38.0 --reason 'leaks tokens'",
+			Args: cobra.ExactArgs(1),
 		}),
 		decisionCommand(wire.Event{Kind: wire.Block, Lifted: true}, &cobra.Command{
-			Use:     "unblock DIGEST|NAME",
+			Use:     "unblock DIGEST|NAME|PROVIDER/VERSION",
 			Short:   "Lift a block",
 			Example: "planton-mirror unblock " + exampleName,
 			Args:    cobra.ExactArgs(1),
@@ -41,13 +42,13 @@ func decisionCommands() []*cobra.Command {
 			Args:    cobra.RangeArgs(1, 2),
 		}),
 		decisionCommand(wire.Event{Kind: wire.Pin}, &cobra.Command{
-			Use:     "pin DIGEST|NAME|OWNER/REPO/TAG",
+			Use:     "pin DIGEST|NAME|OWNER/REPO/TAG|PROVIDER/VERSION",
 			Short:   "Keep content from gc",
 			Example: "planton-mirror pin plantonhq/planton/v0.6.30",
 			Args:    cobra.ExactArgs(1),
 		}),
 		decisionCommand(wire.Event{Kind: wire.Pin, Lifted: true}, &cobra.Command{
-			Use:     "unpin DIGEST|NAME|OWNER/REPO/TAG",
+			Use:     "unpin DIGEST|NAME|OWNER/REPO/TAG|PROVIDER/VERSION",
 			Short:   "Lift a pin",
 			Example: "planton-mirror unpin plantonhq/planton/v0.6.30",
 			Args:    cobra.ExactArgs(1),

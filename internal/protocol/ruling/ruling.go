@@ -11,6 +11,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/derivation"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/tofudist"
 )
 
 // Set is the last word on each subject of each kind, withdrawals included.
@@ -64,7 +65,7 @@ func (s Set) Sources() (defined []source.Source) {
 }
 
 // Block returns the block that is in force on a record's name or on either of its digests,
-// or on those of what it was derived from.
+// or on those of what it was derived from, or on the version of the provider whose zip it is.
 func (s Set) Block(r artifact.Record) (wire.Event, bool) {
 	if len(s[wire.Block]) == 0 {
 		return wire.Event{}, false // most have none, and need not spell the subjects out
@@ -72,6 +73,9 @@ func (s Set) Block(r artifact.Record) (wire.Event, bool) {
 	subjects := wire.Subjects(r)
 	if input, isDerived := derivation.InputOf(r); isDerived {
 		subjects = append(subjects, wire.Subjects(input)...)
+	}
+	if zip, isProvider := tofudist.PackageOf(r.Name); isProvider {
+		subjects = append(subjects, zip.Provider.At(zip.Version))
 	}
 	for _, subject := range subjects {
 		if e, ok := s.Get(wire.Block, subject); ok {

@@ -66,6 +66,9 @@ func (p Provider) isValid() bool {
 
 func (p Provider) String() string { return p.Host + "/" + p.Namespace + "/" + p.Type }
 
+// At returns HOST/NAMESPACE/TYPE/VERSION, which stands for a version on every platform.
+func (p Provider) At(version string) string { return p.String() + "/" + version }
+
 // Source returns the source under which the provider's zips are kept: HOST/NAMESPACE.TYPE, with _ before a port.
 func (p Provider) Source() string {
 	return strings.Replace(p.Host, ":", "_", 1) + "/" + p.Namespace + "." + p.Type

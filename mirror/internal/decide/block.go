@@ -16,6 +16,9 @@ func blockSubject(asked wire.Event) (string, error) {
 	if !asked.Lifted && strings.TrimSpace(asked.Reason) == "" {
 		return "", fault.Invalid("a block needs a reason, which clients will show: pass --reason")
 	}
+	if provider, version, ok := parseVersion(asked.Subject); ok {
+		return provider.At(version), nil
+	}
 	return parseDigestOrName(asked.Subject)
 }
 
@@ -50,7 +53,7 @@ func parseDigestOrName(text string) (string, error) {
 	}
 	name, err := artifact.ParseName(text)
 	if err != nil {
-		return "", fault.Invalid("%.100q is neither a digest nor OWNER/REPO/TAG/ASSET", text)
+		return "", fault.Invalid("%.100q is neither a digest nor OWNER/REPO/TAG/ASSET%s", text, providerHint(text))
 	}
 	return name.String(), nil
 }
@@ -69,14 +72,14 @@ func (d *Decider) warningFor(ctx context.Context, e wire.Event) string {
 		return ""
 	}
 	return fmt.Sprintf("%s matches nothing that the mirror holds, so the %s counts only if that arrives "+
-		"('un%[2]s' lifts it)%[3]s", e.Subject, e.Kind, d.Catalog.Hint(e.Subject))
+		"('un%[2]s' lifts it)%[3]s", e.Subject, e.Kind, d.Catalog.Hint(heldAs(e)))
 }
 
 func (d *Decider) matchesAnything(ctx context.Context, e wire.Event) (bool, error) {
 	if err := d.Policy.AwaitWholeIndex(ctx); err != nil {
 		return false, err
 	}
-	matches, err := d.Catalog.Matches(e.Subject)
+	matches, err := d.Catalog.Matches(heldAs(e))
 	file, notDigest := artifact.ParseDigest(e.Subject)
 	if matches || err != nil || notDigest != nil || e.Kind != wire.Block {
 		return matches, err

@@ -32,6 +32,10 @@ func (d *Decider) Decide(ctx context.Context, by Actor, asked wire.Event) (wire.
 	if err != nil {
 		return wire.Decided{}, err
 	}
+	asked.Subject, err = d.respell(current, asked)
+	if err != nil {
+		return wire.Decided{}, err
+	}
 	e := wire.Event{Kind: asked.Kind, Lifted: asked.Lifted, Reason: asked.Reason}
 	switch {
 	case e.Kind == wire.Block:
