@@ -6,20 +6,14 @@ import (
 	"os"
 	"strings"
 	"text/tabwriter"
-	"unicode"
 
 	"golang.org/x/term"
+
+	"github.com/planton-mirror/planton-mirror/internal/base/terminal"
 )
 
 // Printable removes control characters, so that a server's or a file's text cannot drive the terminal.
-func Printable(s string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) && r != '\n' {
-			return ' '
-		}
-		return r
-	}, s)
-}
+func Printable(s string) string { return terminal.Printable(s) }
 
 // IsTerminal reports whether f is a terminal.
 func IsTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
