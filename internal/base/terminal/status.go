@@ -88,6 +88,6 @@ func (s *Status) Progress(what string, done, total int64) {
 func ProgressLine(what string, done, total int64) string {
 	const nameWidth, barWidth = 36, 20
 	bar := strings.Repeat("=", int(max(done, 0)*barWidth/max(total, 1)))
-	name := Cut(Line(what), nameWidth)
+	name := Cut(Inert(Line(what)), nameWidth)
 	return fmt.Sprintf("%s [%-*s] %s of %s", name, barWidth, bar, units.Bytes(done), units.Bytes(total))
 }

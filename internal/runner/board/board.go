@@ -5,7 +5,6 @@ import (
 	"io"
 	"os"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -32,18 +31,6 @@ type Board struct {
 
 var _ outcome.Watcher = (*Board)(nil)
 
-// options are all that a Board knows of the world.
-type options struct {
-	out    io.Writer
-	size   terminal.Size // nil where there is no live view
-	colour bool
-	host   host
-	now    func() time.Time
-	ticks  func(every time.Duration) <-chan time.Time
-	// logLimit is how many bytes of a resource's log are held before they are printed as a part.
-	logLimit int
-}
-
 // run is what has happened since Begin.
 type run struct {
 	op        engine.Operation
@@ -62,16 +49,6 @@ type download struct {
 
 // New returns a Board in the style that suits out and the environment.
 func New(out *os.File) *Board { return newBoard(optionsFor(out, terminal.Window(out), os.Getenv)) }
-
-func optionsFor(out io.Writer, size terminal.Size, getenv func(string) string) options {
-	o := options{out: out, size: size, host: hostOf(getenv), now: time.Now, ticks: time.Tick, logLimit: 1 << 20}
-	// Some runners give a job a terminal, and keep every frame that is drawn on it.
-	if o.host != noHost || getenv("CI") == "true" {
-		o.size = nil
-	}
-	o.colour = o.size != nil && getenv("NO_COLOR") == ""
-	return o
-}
 
 func newBoard(o options) *Board { return &Board{options: o, idle: terminal.NewStatus(o.out, o.size)} }
 
@@ -183,16 +160,4 @@ func (b *Board) Progress(what string, done, total int64) {
 		return
 	}
 	b.run.downloads[i] = latest
-}
-
-// line returns text as one line that neither a terminal nor a CI runner acts on.
-func line(text string) string { return terminal.Inert(terminal.Line(text)) + "\n" }
-
-// lines is line for what a tool has printed, with a prefix before each.
-func lines(prefix, output string) string {
-	var text strings.Builder
-	for _, each := range terminal.Lines(output) {
-		text.WriteString(terminal.Inert(prefix+each) + "\n")
-	}
-	return text.String()
 }

@@ -4,27 +4,9 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/planton-mirror/planton-mirror/internal/base/terminal"
 	"github.com/planton-mirror/planton-mirror/internal/runner/outcome"
 )
-
-// host is a CI system whose page can fold a part of a job's log.
-type host int
-
-const (
-	noHost host = iota
-	gitHub
-	gitLab
-)
-
-func hostOf(getenv func(string) string) host {
-	if getenv("GITHUB_ACTIONS") == "true" {
-		return gitHub
-	}
-	if getenv("GITLAB_CI") == "true" {
-		return gitLab
-	}
-	return noHost
-}
 
 // group is a title, and the lines that are printed in one piece below it.
 type group struct {
@@ -86,4 +68,18 @@ func (b *Board) painted(c colour, text string) string {
 		return text
 	}
 	return "\x1b[" + string(c) + "m" + words + "\x1b[0m" + text[len(words):]
+}
+
+// plain returns text on one line, such that neither a terminal nor a CI runner acts on it.
+func plain(text string) string { return terminal.Inert(terminal.Line(text)) }
+
+func line(text string) string { return plain(text) + "\n" }
+
+// lines is line for what a tool has printed, with a prefix before each.
+func lines(prefix, output string) string {
+	var text strings.Builder
+	for _, each := range terminal.Lines(output) {
+		text.WriteString(terminal.Inert(prefix+each) + "\n")
+	}
+	return text.String()
 }

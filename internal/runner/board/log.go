@@ -113,7 +113,7 @@ func (l *log) lastLine() string {
 	recent := terminal.Lines(strings.ToValidUTF8(string(tail), ""))
 	for i := len(recent) - 1; i >= 0; i-- {
 		if words := strings.Fields(recent[i]); len(words) > 0 {
-			return strings.Join(words, " ")
+			return plain(strings.Join(words, " "))
 		}
 	}
 	return ""

@@ -81,12 +81,12 @@ func (b *Board) resourceRows(width, room int) (rows []string) {
 	}
 	labelWidth := 0
 	for _, l := range shown {
-		labelWidth = max(labelWidth, terminal.Width(terminal.Line(l.label)))
+		labelWidth = max(labelWidth, terminal.Width(plain(l.label)))
 	}
 	const timeWidth = len("  10m00s  ")
 	labelWidth = min(labelWidth, max(width*2/3, 1), max(width-timeWidth, 1))
 	for _, l := range shown {
-		label := terminal.Pad(terminal.Cut(terminal.Line(l.label), labelWidth), labelWidth)
+		label := terminal.Pad(terminal.Cut(plain(l.label), labelWidth), labelWidth)
 		start := terminal.Cut(fmt.Sprintf("%s  %6s  ", label, outcome.Elapsed(b.now().Sub(l.started))), width)
 		rows = append(rows, start+b.painted(faint, terminal.Cut(l.lastLine(), width-terminal.Width(start))))
 	}

@@ -64,7 +64,15 @@ func (r Resource) loses() bool { return slices.ContainsFunc(r.Changes.Steps, los
 // urgentFirst puts failures first, and then deletions and replacements, so that they are the last to be left out.
 func urgentFirst(resources []Resource) []Resource {
 	rank := func(r Resource) int {
-		return slices.Index([]bool{r.Status == Failed, r.Status == Interrupted, r.loses(), r.Status == Changed, true}, true)
+		switch {
+		case r.Status == Failed || r.Status == Interrupted:
+			return 0
+		case r.loses():
+			return 1
+		case r.Status == Changed:
+			return 2
+		}
+		return 3
 	}
 	byRank := func(a, b Resource) int { return cmp.Compare(rank(a), rank(b)) }
 	return slices.SortedStableFunc(slices.Values(resources), byRank)
@@ -76,8 +84,8 @@ func (p *page) losses(words wording, resources []Resource) {
 	for _, r := range resources {
 		for _, step := range r.Changes.Steps {
 			if loses(step) {
-				what := code(step.Type + " " + step.Name)
-				items = append(items, fmt.Sprintf("> - **%s** %s in %s\n", words.actions[step.Action], what, code(r.Label)))
+				what := code(step.Type+" "+step.Name) + " in " + code(r.Label)
+				items = append(items, fmt.Sprintf("> - **%s** %s\n", words.actions[step.Action], what))
 			}
 		}
 	}
@@ -131,48 +139,4 @@ func (p *page) causes(d digest) {
 	if unexplained > 0 {
 		p.leftOut = append(p.leftOut, "the reasons for "+counted(unexplained, "resource"))
 	}
-}
-
-func (p *page) steps(words wording, resources []Resource) {
-	var blocks []string
-	for _, r := range urgentFirst(resources) {
-		if !r.Changes.Any() {
-			continue
-		}
-		summary := htmlCode(r.Label) + ": " + words.counts(r.Changes)
-		steps := fenced("diff", stepLines(r.Changes))
-		blocks = append(blocks, "<details><summary>"+summary+"</summary>\n\n"+steps+"\n</details>\n\n")
-	}
-	text, rest := fitting(blocks, markdownRoom-p.text.Len())
-	p.text.WriteString(text)
-	if rest > 0 {
-		p.leftOut = append(p.leftOut, "the steps of "+counted(rest, "resource"))
-	}
-}
-
-// signs make a diff's colours: green for what comes, and red for what goes.
-var signs = map[engine.Action]string{engine.Create: "+", engine.Update: "!", engine.Replace: "-", engine.Delete: "-"}
-
-func stepLines(changes engine.Changes) string {
-	const mostFields, mostOutputs = 8, 20
-	var losses, others []string
-	for _, step := range changes.Steps {
-		line := fmt.Sprintf("%s %-7s %s %s", signs[step.Action], step.Action, plain(step.Type), plain(step.Name))
-		if len(step.Fields) > 0 {
-			line += " (" + listed(step.Fields, mostFields, plain) + ")"
-		}
-		if loses(step) {
-			losses = append(losses, line+"\n")
-			continue
-		}
-		others = append(others, line+"\n")
-	}
-	text, rest := fitting(slices.Concat(losses, others), stepsRoom)
-	if rest > 0 {
-		text += "  and " + counted(rest, "more step") + "\n"
-	}
-	if len(changes.Outputs) > 0 {
-		text += "! outputs " + listed(changes.Outputs, mostOutputs, plain) + "\n"
-	}
-	return text
 }
