@@ -17,6 +17,8 @@ import (
 
 // Engine deploys components with one tool, under one project's lock.
 type Engine interface {
+	Keeper
+
 	// UsesProgram reports whether an operation involves the program or its providers. The others need only the state.
 	UsesProgram(op Operation) bool
 	// Program fetches the component that ref names, verified. moduleDir, unless empty, is the user's own instead.

@@ -83,6 +83,8 @@ type Options struct {
 	Args []string
 	// Confirm lets the tool ask before it changes anything.
 	Confirm bool
+	// Force has a destroy with no manifest go on, although the resources are not found or their region is in doubt.
+	Force bool
 	// KeepInput leaves the input in the workspace.
 	KeepInput bool
 

@@ -23,6 +23,9 @@ func (e *Engine) Begin(ctx context.Context, task engine.Task) (engine.Execution,
 	if task.Operation == engine.Plan && slices.Contains(task.Args, "--destroy") {
 		return nil, fault.Invalid("plan --destroy is for OpenTofu: for Pulumi, use 'planton destroy -- --preview-only'")
 	}
+	if err := checkNoLockID(task); err != nil {
+		return nil, err
+	}
 	task.Args = anchor{moduleDir: task.ModuleDir}.arguments(task.Args)
 	if err := checkRunnable(task); err != nil {
 		return nil, err

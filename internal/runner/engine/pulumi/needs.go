@@ -48,15 +48,20 @@ func (x *execution) getCLI(ctx context.Context) (pulumicli.CLI, error) {
 // needsLanguageHosts reports whether the program is the user's own, a policy pack is named, or a plugin is source code.
 func (x *execution) needsLanguageHosts() bool {
 	isPolicy := func(arg string) bool { return strings.HasPrefix(arg, "--policy-pack") }
-	if x.task.Program.Binary.Path == "" || slices.ContainsFunc(x.task.Args, isPolicy) {
+	if x.hasSourceProgram() || slices.ContainsFunc(x.task.Args, isPolicy) {
 		return true
 	}
 	return plugincache.Default().HasSource()
 }
 
+// hasSourceProgram reports whether there is a program, and it is no Go binary.
+func (x *execution) hasSourceProgram() bool {
+	return x.task.Program.Binary.Path == "" && x.task.Program.Dir != ""
+}
+
 // handover sends archives for a program whose language host is not planton, and may name checksums.
 func (x *execution) handover() plugins.Handover {
-	if x.task.Program.Binary.Path == "" {
+	if x.hasSourceProgram() {
 		return plugins.AsArchive
 	}
 	return plugins.InPlace

@@ -13,7 +13,7 @@ import (
 )
 
 // Begin implements [engine.Engine]. All that can be refused without a download or a look at the state is refused here.
-func (e *Engine) Begin(_ context.Context, task engine.Task) (engine.Execution, error) {
+func (e *Engine) Begin(ctx context.Context, task engine.Task) (engine.Execution, error) {
 	if task.Operation == engine.Remove {
 		return nil, fault.Invalid("OpenTofu has no stack to delete: destroy the resources, and remove the state's file")
 	}
@@ -28,6 +28,9 @@ func (e *Engine) Begin(_ context.Context, task engine.Task) (engine.Execution, e
 		return nil, err
 	}
 	if err := x.checkNoStateInModule(); err != nil {
+		return nil, err
+	}
+	if err := x.findLock(ctx); err != nil {
 		return nil, err
 	}
 	if !task.Operation.ReachesResources() {

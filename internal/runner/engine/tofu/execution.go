@@ -129,13 +129,17 @@ func (x *execution) openWorkspace(ctx context.Context) (err error) {
 	return nil
 }
 
-func (x *execution) openOwnWorkspace(ctx context.Context) (*workspace.Workspace, error) {
+func (x *execution) workspaceID() string {
 	id := []string{x.backend.ID(), os.Getenv(workspaceVariable)}
 	if x.backend.Type == "" {
 		id = append(id, child.Absolute(x.task.ModuleDir))
 	}
+	return strings.Join(id, "\n")
+}
+
+func (x *execution) openOwnWorkspace(ctx context.Context) (*workspace.Workspace, error) {
 	spec := workspace.Spec{
-		Kind: x.task.Ref.Component, Name: x.task.Identity.Name, ID: strings.Join(id, "\n"), Root: x.module.Root,
+		Kind: x.task.Ref.Component, Name: x.task.Identity.Name, ID: x.workspaceID(), Root: x.module.Root,
 	}
 	waiting := func() { x.engine.report.Noticef("Waiting for another run on %s on this machine", x.backend) }
 	return workspace.Open(ctx, x.engine.config.TofuPath("workspaces"), spec, waiting)

@@ -57,9 +57,12 @@ func (f Finder) Find(ctx context.Context, moduleDir string) (Backend, error) {
 		cloud := Backend{URL: cmp.Or(os.Getenv("PULUMI_API"), "https://api.pulumi.com"), From: "PULUMI_ACCESS_TOKEN"}
 		return cloud.Anchored("")
 	}
-	return Backend{}, fault.Invalid("Pulumi has no backend to keep state in: run 'pulumi login', " +
-		"set PULUMI_BACKEND_URL, or pass --backend-url, such as s3://BUCKET or file://./state")
+	return Backend{}, ErrNone
 }
+
+// ErrNone means that nothing names a backend.
+var ErrNone = fault.Invalid("Pulumi has no backend to keep state in: run 'pulumi login', " +
+	"set PULUMI_BACKEND_URL, or pass --backend-url, such as s3://BUCKET or file://./state")
 
 // fromSettings lets Pulumi's variable beat planton's file, but not its flag or its variable.
 func (f Finder) fromSettings() Backend {

@@ -38,14 +38,15 @@ type Spec struct {
 	Root string
 }
 
+func (s Spec) hash() string { return verify.Bytes([]byte(s.ID + "\n" + s.Root)).Digest.Hex()[:16] }
+
 const privateDir = "planton"
 
 var unsafeInName = regexp.MustCompile(`[^A-Za-z0-9_-]`)
 
 // Open waits for a state's workspace below parent. waiting is called if another run has it.
 func Open(ctx context.Context, parent string, spec Spec, waiting func()) (*Workspace, error) {
-	id := verify.Bytes([]byte(spec.ID + "\n" + spec.Root)).Digest.Hex()[:16]
-	name := fmt.Sprintf("%.40s-%s", unsafeInName.ReplaceAllString(spec.Name, "_"), id)
+	name := fmt.Sprintf("%.40s-%s", unsafeInName.ReplaceAllString(spec.Name, "_"), spec.hash())
 	top := filepath.Join(parent, spec.Kind, name)
 	unlock, err := filelock.Lock(ctx, top+".lock", waiting)
 	if err != nil {

@@ -1,0 +1,120 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"os"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/planton-mirror/planton-mirror/client/runner"
+	"github.com/planton-mirror/planton-mirror/internal/base/fault"
+	"github.com/planton-mirror/planton-mirror/internal/cli"
+	"github.com/planton-mirror/planton-mirror/internal/runner/engine"
+	"github.com/planton-mirror/planton-mirror/internal/runner/project"
+	"github.com/planton-mirror/planton-mirror/internal/runner/states"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/contract"
+)
+
+func (a app) stacksCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "stacks", Short: "List the Pulumi stacks and OpenTofu states in a backend", Args: cobra.NoArgs,
+		Long: "List the Pulumi stacks and OpenTofu states in a backend.\n\n" +
+			"outputs, destroy and unlock take each name as --stack, with no manifest.",
+		Example: "planton stacks --backend-url s3://state\nplanton stacks --provisioner pulumi --json",
+	}
+	asJSON := cmd.Flags().Bool("json", false, "Print one JSON object a line.")
+	only := provisionerFlag(cmd)
+	cmd.Flags().Lookup("provisioner").Usage = "pulumi or tofu, to list only that engine's."
+	cmd.RunE = a.underLock(func(ctx context.Context, p *project.Project, _ []string) error {
+		entries, err := states.List(ctx, p, only.value)
+		if err != nil {
+			return err
+		}
+		return cli.Table(*asJSON, "STACK\tENGINE\tRESOURCES\tCHANGED\tLOCKED", entries, stackRow)
+	})
+	return cmd
+}
+
+func stackRow(e states.Entry) []string {
+	const unknown = "?"
+	resources, changed, locked := unknown, "-", unknown
+	if e.Resources != nil {
+		resources = strconv.Itoa(*e.Resources)
+	}
+	if !e.Changed.IsZero() {
+		changed = e.Changed.Format(time.RFC3339)
+	}
+	if e.Locked != nil {
+		locked = map[bool]string{true: "yes", false: "no"}[*e.Locked]
+	}
+	return []string{e.Name, string(e.Tool), resources, changed, locked}
+}
+
+func (a app) unlockCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "unlock {--stack NAME | -f MANIFEST} [LOCK_ID]", Short: "Release a state that a dead run left locked",
+		Long: "Release a state that a dead run left locked. Make sure first that the run has ended.\n\n" +
+			"LOCK_ID is OpenTofu's: only that lock is then released. In S3 it may be left out.",
+		Example: "planton unlock --stack organization/demo/dev\nplanton unlock -f namespace.yaml",
+		Args:    cobra.MaximumNArgs(1),
+	}
+	var job runner.Job
+	flags := cmd.Flags()
+	flags.StringVarP(&job.Manifest, "manifest", "f", "", manifestUsage)
+	flags.StringVar(&job.Stack, "stack", "", "A name that 'planton stacks' prints. With a manifest, as for apply.")
+	flags.StringVar(&job.BackendKey, "backend-key", "", "The name of OpenTofu's state in its bucket or folder.")
+	flags.StringArrayVar(&job.BackendConfig, "backend-config", nil,
+		"A NAME=VALUE setting for OpenTofu's backend, or a file of them. Repeatable.")
+	cli.Once(cmd, "manifest", "stack", "backend-key")
+	complete := inputFlags(cmd, &job)
+	tool := provisionerFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if err := complete(); err != nil {
+			return err
+		}
+		job.Provisioner = string(tool.value)
+		job.Args = args
+		job.Stdin, job.Stdout, job.Stderr = os.Stdin, os.Stdout, os.Stderr
+		err := a.unlock(cmd, job)
+		if errors.Is(err, engine.ErrNotLocked) {
+			cli.NewStatus().Notice(err.Error())
+			return nil
+		}
+		return err
+	}
+	return cmd
+}
+
+func (a app) unlock(cmd *cobra.Command, job runner.Job) error {
+	client, err := a.client()
+	if err != nil {
+		return err
+	}
+	if namesManifest(cmd) {
+		return runner.Run(cmd.Context(), client, runner.Cancel, job)
+	}
+	if job.Stack == "" && job.BackendKey == "" {
+		return fault.Invalid("name the state with --stack, as 'planton stacks' prints it, or with -f MANIFEST")
+	}
+	p, err := project.New(client).UnderLockOf("")
+	if err != nil {
+		return err
+	}
+	return states.Run(cmd.Context(), p, engine.Cancel, states.Job{
+		Tool: contract.Tool(job.Provisioner),
+		Options: engine.Options{
+			Stack: job.Stack, StateKey: job.BackendKey, BackendConfig: job.BackendConfig,
+			Args: job.Args, Stdout: job.Stdout, Stderr: job.Stderr,
+		},
+	})
+}
+
+// namesManifest goes by the flags that are passed, so that -f "$UNSET" is still an error.
+func namesManifest(cmd *cobra.Command) bool {
+	names := []string{"manifest", "iac-input", "stack-input", "input-dir", "kustomize-dir", "overlay"}
+	return slices.ContainsFunc(names, cmd.Flags().Changed)
+}
