@@ -69,13 +69,10 @@ func (a app) unlockCommand() *cobra.Command {
 	flags.StringVar(&job.BackendKey, "backend-key", "", "The name of OpenTofu's state in its bucket or folder.")
 	flags.StringArrayVar(&job.BackendConfig, "backend-config", nil,
 		"A NAME=VALUE setting for OpenTofu's backend, or a file of them. Repeatable.")
-	cli.Once(cmd, "manifest", "stack", "backend-key")
-	complete := inputFlags(cmd, &job)
+	flags.StringVar(&job.ModuleDir, "module-dir", "", "The folder that the manifest is deployed from, if any.")
+	cli.Once(cmd, "manifest", "stack", "backend-key", "module-dir")
 	tool := provisionerFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if err := complete(); err != nil {
-			return err
-		}
 		job.Provisioner = string(tool.value)
 		job.Args = args
 		job.Stdin, job.Stdout, job.Stderr = os.Stdin, os.Stdout, os.Stderr
