@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"os"
+	"os/exec"
 	"testing"
 
 	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
@@ -46,4 +47,20 @@ func TestOnlyThePluginsOfAPulumiHomeMayBeReadOnly(t *testing.T) {
 	tk.OK(t, os.Chmod(u.path(".pulumi"), 0o755))
 	out, _ := u.command("planton doctor").CombinedOutput()
 	tk.Contains(t, string(out), "ok    plugins")
+}
+
+func TestAHomeMayBeReadOnlyButForItsWorkspaces(t *testing.T) {
+	t.Parallel()
+	u := newTofuUser(t)
+	u.set("PLANTON_HOME="+u.path("image"), "PLANTON_BACKEND_URL=file://./state")
+	u.ok("planton lock -f site.yaml --no-tofu")
+	u.ok("planton fetch --lock")
+	workspaces := u.path("image/tofu/workspaces")
+	tk.OK(t, os.Mkdir(workspaces, 0o755))
+	tk.OK(t, exec.Command("chmod", "-R", "a-w", u.path("image")).Run())
+	t.Cleanup(func() { tk.OK(t, exec.Command("chmod", "-R", "u+w", u.path("image")).Run()) })
+	u.unshare("--map-user=54321")
+	u.exits(1, "planton plan -f site.yaml", "a run must write in "+workspaces, "mount a volume there")
+	tk.OK(t, os.Chmod(workspaces, 0o755))
+	u.ok("planton plan -f site.yaml")
 }

@@ -2,9 +2,12 @@
 package machine
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
 )
 
 // CheckExecutable fails if programs at or below path cannot run, for the way its file system is mounted.
@@ -33,6 +36,18 @@ func CheckWritable(dir string) error {
 	}
 	probe.Close()
 	return os.Remove(probe.Name())
+}
+
+// CheckWorkspaces is CheckWritable for the folder below planton's home in which a tool runs.
+// No temporary folder stands in for it, since what a failed run leaves there may be the only copy.
+func CheckWorkspaces(dir string) error {
+	err := CheckWritable(dir)
+	if !errors.Is(err, fs.ErrPermission) && !errors.Is(err, syscall.EROFS) {
+		return nil // any other trouble is met again, by a caller that can explain it
+	}
+	const format = "a run must write in %s, although the rest of planton's home may be read-only: " +
+		"mount a volume there that outlasts the run, or set PLANTON_HOME to a copy that you can write (%w)"
+	return fmt.Errorf(format, dir, err)
 }
 
 // Exists reports whether there is a file or a folder at path.

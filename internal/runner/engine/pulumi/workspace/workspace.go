@@ -47,6 +47,9 @@ type Workspace struct {
 // Open takes the stack's own folder below root, which lasts because Pulumi keeps the
 // stack's configuration there. If another run has it, Open calls waiting and waits.
 func Open(ctx context.Context, root string, spec Spec, waiting func()) (*Workspace, error) {
+	if err := machine.CheckWorkspaces(root); err != nil {
+		return nil, err
+	}
 	dir := spec.dirBelow(root)
 	unlock, err := filelock.Lock(ctx, dir+".lock", waiting)
 	if err != nil {

@@ -46,6 +46,9 @@ var unsafeInName = regexp.MustCompile(`[^A-Za-z0-9_-]`)
 
 // Open waits for a state's workspace below parent. waiting is called if another run has it.
 func Open(ctx context.Context, parent string, spec Spec, waiting func()) (*Workspace, error) {
+	if err := machine.CheckWorkspaces(parent); err != nil {
+		return nil, err
+	}
 	name := fmt.Sprintf("%.40s-%s", unsafeInName.ReplaceAllString(spec.Name, "_"), spec.hash())
 	top := filepath.Join(parent, spec.Kind, name)
 	unlock, err := filelock.Lock(ctx, top+".lock", waiting)
