@@ -29,8 +29,12 @@ resource plugin that Pulumi has no built-in knowledge of, 'pulumi plugin install
 says "package not found" unless it is given --server github://api.github.com/OWNER.
 
 For tofu it writes a CLI configuration in planton's home, with a copy of your own
-in it, and names that in TF_CLI_CONFIG_FILE. A mirror without HTTPS can stand in
-only for registry.opentofu.org.`,
+in it, and names that in TF_CLI_CONFIG_FILE. Your own is never changed. A mirror
+without HTTPS can stand in only for registry.opentofu.org.
+
+Neither tool reads PLANTON_TOKEN. For a mirror that requires a token, pass
+--with-token, or it refuses every download. Without HTTPS, tofu then installs no
+module from its registry, since it would send the token there.`,
 		Example: "eval \"$(planton env)\"\n" +
 			"planton env --shell powershell | Invoke-Expression\n" +
 			"planton env --shell github >> \"$GITHUB_ENV\"",
@@ -41,7 +45,7 @@ only for registry.opentofu.org.`,
 			"Pulumi prints it in errors, so use a read-only one that expires.")
 	cmd.RunE = a.withoutLock(func(_ context.Context, p *project.Project, _ []string) error {
 		if p.Uplink.Mirror == nil {
-			return fault.Invalid("there is no mirror to point Pulumi at: set PLANTON_MIRROR")
+			return fault.Invalid("there is no mirror to point Pulumi and tofu at: set PLANTON_MIRROR")
 		}
 		token := ""
 		if *withToken {
@@ -49,6 +53,9 @@ only for registry.opentofu.org.`,
 			if token == "" {
 				return fault.Invalid("--with-token needs PLANTON_TOKEN")
 			}
+		}
+		if token == "" && p.Config.Token != "" {
+			p.Report.Notice("Pulumi and tofu do not get your token: if the mirror requires one, pass --with-token")
 		}
 		variables := slices.Concat(
 			pulumidist.MirrorEnv(p.Uplink.Mirror.URL(), token), tofuVariables(p, token), tlsVariables(p))
@@ -71,12 +78,14 @@ func tofuVariables(p *project.Project, token string) []shellenv.Variable {
 	}
 	file, err := mirror.Write(p.Config.Path("tofurc"))
 	if err != nil {
-		const format = "tofu is not set up: %v\nTo use the mirror, put this in its CLI configuration:\n%s"
-		p.Report.Noticef(format, err, strings.TrimSpace(mirror.WithoutToken().Text()))
+		const format = "tofu is not set up: %v\n" +
+			"To use the mirror, add this to its CLI configuration, in place of any block of the same name:\n%s"
+		p.Report.Noticef(format, err, strings.TrimSpace(mirror.Masked().Text()))
 		return nil
 	}
 	if file.Copied != "" {
-		p.Report.Noticef("tofu now reads a copy of %s: after you change that, run this again", file.Copied)
+		p.Report.Noticef("With these settings tofu reads a copy of %s, which is left as it is: "+
+			"after you change that, run this again", file.Copied)
 	}
 	for _, path := range file.Hidden {
 		p.Report.Noticef("tofu does not read %s while %s is set", path, tofurc.Variable)
@@ -88,7 +97,7 @@ func tofuVariables(p *project.Project, token string) []shellenv.Variable {
 func tlsVariables(p *project.Project) []shellenv.Variable {
 	s := p.Config
 	if s.ClientCert != "" {
-		p.Report.Notice("Pulumi cannot present a client certificate: " +
+		p.Report.Notice("Pulumi and tofu cannot present a client certificate: " +
 			"if the mirror wants a credential, pass --with-token")
 	}
 	if s.CAFile == "" {

@@ -29,8 +29,13 @@ func NewMirror(mirrorURL, token string) (Mirror, error) {
 	return Mirror{base: base, token: token}, nil
 }
 
-// WithoutToken returns the mirror as it may be shown.
-func (m Mirror) WithoutToken() Mirror { return Mirror{base: m.base} }
+// Masked returns the mirror as it may be shown, with a placeholder for any token.
+func (m Mirror) Masked() Mirror {
+	if m.token != "" {
+		m.token = "YOUR_TOKEN"
+	}
+	return m
+}
 
 // isPlain reports whether the mirror lacks TLS, without which tofu takes no network mirror.
 // It then stands in for OpenTofu's registry, and for no other.

@@ -30,8 +30,8 @@ func TestTheTokenIsForTheMirrorAlone(t *testing.T) {
 	plain := mirror("http://m.invalid", "secret")
 	tk.Contains(t, plain.Text(), `credentials "registry.opentofu.org"`)
 	tk.Lacks(t, plain.Text(), "modules.v1", "https://")
-	tk.Contains(t, plain.WithoutToken().Text(), "modules.v1")
-	tk.Lacks(t, plain.WithoutToken().Text(), "secret")
+	tk.Contains(t, plain.Masked().Text(), `token = "YOUR_TOKEN"`)
+	tk.Lacks(t, plain.Masked().Text(), "secret")
 }
 
 func TestASecondRunCopiesTheUsersFileAndNotItsOwn(t *testing.T) {
