@@ -49,15 +49,18 @@ func cacheRow(v fileView) []string {
 	return []string{v.Source, v.Tag, v.Asset, units.Bytes(v.Size), used, v.Digest.Hex()[:12]}
 }
 
+func byName(files []cache.File) []cache.File {
+	slices.SortFunc(files, func(a, b cache.File) int { return tagorder.CompareNames(a.Name, b.Name) })
+	return files
+}
+
 func (a app) cacheList(show showFiles) *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "ls", Aliases: []string{"list"}, Short: "List the cache", Args: cobra.NoArgs,
 		Example: "planton cache ls",
 	}
 	cmd.RunE = a.withoutLock(func(_ context.Context, p *project.Project, _ []string) error {
-		files := slices.Concat(p.Cache.List(), tofu.New(p).Installed())
-		slices.SortFunc(files, func(a, b cache.File) int { return tagorder.CompareNames(a.Name, b.Name) })
-		return show(files)
+		return show(byName(slices.Concat(p.Cache.List(), tofu.New(p).Installed())))
 	})
 	return cmd
 }
@@ -80,10 +83,11 @@ func (a app) cacheVerify(show showFiles) *cobra.Command {
 			}
 			sound = append(sound, f)
 		}
-		installed := slices.Concat(plugins.New(p).Diagnose(ctx), pulumicli.New(p).Diagnose(ctx),
-			tofu.New(p).Diagnose(ctx))
+		installed := slices.Concat(plugins.New(p).Diagnose(ctx), pulumicli.New(p).Diagnose(ctx))
 		damage = append(damage, slices.DeleteFunc(installed, func(err error) bool { return err == nil })...)
-		if err := show(sound); err != nil {
+		soundOfTofu, damageOfTofu := tofu.New(p).Verify(ctx)
+		damage = append(damage, damageOfTofu...)
+		if err := show(byName(slices.Concat(sound, soundOfTofu))); err != nil {
 			return err
 		}
 		if len(damage) > 0 {

@@ -66,6 +66,15 @@ func (p Pin) CheckTree(derived tree.Tree) error {
 		p.Name, derived.Blob().Digest, p.Tree, adviseUpdate)
 }
 
+// CheckH1 fails if the pin gives a provider's files another hash than the one that they have.
+func (p Pin) CheckH1(derived string) error {
+	if p.H1 == "" || derived == p.H1 {
+		return nil
+	}
+	return fault.New(ErrInconsistent, "the files of %s have the hash %s, but the lock requires %s: %s",
+		p.Name, derived, p.H1, adviseUpdate)
+}
+
 // File returns the pin as an entry's file.
 func (p Pin) File(platform string) File {
 	return File{

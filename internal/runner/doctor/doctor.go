@@ -26,8 +26,10 @@ import (
 // Check looks at one thing. It returns what it found, or an error that gives the fix.
 type Check struct {
 	Name string
-	Run  func(context.Context, *project.Project) (string, error)
+	Run  check
 }
+
+type check = func(context.Context, *project.Project) (string, error)
 
 // Checks are all of them, in order.
 var Checks = []Check{
@@ -35,11 +37,11 @@ var Checks = []Check{
 	{"token", checkToken},
 	{"lock", checkLock},
 	{"installed", checkInstalled},
-	{"pulumi", checkPulumi},
+	{"pulumi", ofPulumi(checkPulumi)},
 	{"backend", checkBackend},
 	{"tofu", checkTofu},
 	{"cache", checkCache},
-	{"plugins", checkPulumiHome},
+	{"plugins", ofPulumi(checkPulumiHome)},
 	{"temp", checkTemp},
 	{"source", probeSource}, // last, since it would mend the cache
 }

@@ -33,7 +33,8 @@ func checkPulumi(ctx context.Context, p *project.Project) (string, error) {
 	}
 	found, toInstall, err := pulumicli.New(underLock(p)).Locate(ctx)
 	if err != nil {
-		const format = "put Pulumi %s or later on PATH, or let the mirror serve %s"
+		const format = "put Pulumi %s or later on PATH, or let the mirror serve %s\n" +
+			"If you deploy only Terraform modules, 'planton lock' or --tofu-version says so"
 		return "", withFix(err, fmt.Sprintf(format, pulumicli.Oldest, pulumidist.CLISource))
 	}
 	if toInstall != "" {
@@ -46,7 +47,12 @@ func checkBackend(ctx context.Context, p *project.Project) (string, error) {
 	if usesOnlyTofu(p) {
 		return tofu.New(p).DescribeBackend()
 	}
-	return backend.Finder{Config: p.Config, CLI: pulumicli.New(underLock(p))}.Probe(ctx)
+	found, err := backend.Finder{Config: p.Config, CLI: pulumicli.New(underLock(p))}.Probe(ctx)
+	// One that the settings name is OpenTofu's too, so its failure stands.
+	if err != nil && p.Config.BackendURL == "" && seemsOnlyTofu(p) {
+		return tofu.New(p).DescribeBackend()
+	}
+	return found, err
 }
 
 func checkPulumiHome(_ context.Context, p *project.Project) (string, error) {

@@ -31,7 +31,7 @@ const unknown = "neither layout nor contract is known"
 func probeSource(ctx context.Context, p *project.Project) (string, error) {
 	p = underLock(p)
 	if usesOnlyTofu(p) {
-		return probeModule(ctx, p)
+		return probeModule(ctx, p, p.Releases.RefOf(p.Pins.Lock.Modules[0]))
 	}
 	ref, err := chooseRelease(ctx, p)
 	unnamed := p.Config.Source == "" && p.Config.ModuleVersion == ""
@@ -49,6 +49,9 @@ func probeSource(ctx context.Context, p *project.Project) (string, error) {
 	}
 	if err != nil {
 		return "", fmt.Errorf(unknown+": %w\nFix: check --source and --module-version", err)
+	}
+	if module, ok := usedModule(p, ref); ok {
+		return probeModule(ctx, p, module)
 	}
 	release := ref.Source.Name + " " + ref.Tag
 	ref, on := chooseSample(ctx, p, ref)

@@ -26,11 +26,14 @@ func usesOnlyTofu(p *project.Project) bool {
 // checkTofu fails only for a project that is seen to use OpenTofu or Terraform.
 func checkTofu(ctx context.Context, p *project.Project) (string, error) {
 	p = underLock(p)
+	if err := checkStatesSaved(p); err != nil {
+		return "", err
+	}
 	var tools []contract.Tool
 	for _, module := range p.Pins.Lock.Modules {
 		tools = append(tools, module.Tools...)
 	}
-	if p.Config.TofuVersion != "" {
+	if p.Config.TofuVersion != "" || seemsOnlyTofu(p) && showsTofu(p) {
 		tools = append(tools, contract.TofuTool)
 	}
 	if len(tools) == 0 {
@@ -52,9 +55,28 @@ func checkTofu(ctx context.Context, p *project.Project) (string, error) {
 	return strings.Join(found, "\n"), nil
 }
 
-// probeModule is probeSource for a lock of modules. It fetches the first, with its schema, and asks for each provider.
-func probeModule(ctx context.Context, p *project.Project) (string, error) {
-	ref := p.Releases.RefOf(p.Pins.Lock.Modules[0])
+func checkStatesSaved(p *project.Project) error {
+	files := tofu.New(p).UnsavedStates()
+	if len(files) == 0 {
+		return nil
+	}
+	left := fmt.Errorf("a run could not save its state, and left it in %s", strings.Join(files, "\nand another in "))
+	return withFix(left, "keep that file, and plan the resource again: the refusal gives the command that saves it")
+}
+
+// usedModule returns a module of ref's release that is cached, for one who seems to use nothing else.
+func usedModule(p *project.Project, ref releases.Ref) (releases.Ref, bool) {
+	for _, asset := range p.Cache.Assets(ref.Source.Name, ref.Tag) {
+		if module, ok := contract.ParseModule(asset); ok && module.Engine == contract.Terraform {
+			ref.Component = module.Kind
+			return ref.For(contract.TofuTool), seemsOnlyTofu(p)
+		}
+	}
+	return releases.Ref{}, false
+}
+
+// probeModule is probeSource for a module. It fetches that with its schema, and asks for each provider in the lock.
+func probeModule(ctx context.Context, p *project.Project, ref releases.Ref) (string, error) {
 	ref.Kind = ref.Component
 	release := ref.Source.Name + " " + ref.Tag
 	files, err := tofu.New(p).Prefetch(ctx, []releases.Ref{ref}, platform.Host(), false)

@@ -75,8 +75,9 @@ func (f *Fetcher) accept(pin lockfile.Pin, r artifact.Record) error {
 		return err
 	}
 	if !pin.Allows(r.Content.Digest) {
-		return fault.Corrupt("%s is %s, but the lock or checksum requires %s; if the change is expected, update that",
-			pin.Name, r.Content.Digest, pin.Digest)
+		const format = "%s is %s, but the lock or checksum requires %s; if the change is expected, update that " +
+			"(a lock, with 'planton lock --update')"
+		return fault.Corrupt(format, pin.Name, r.Content.Digest, pin.Digest)
 	}
 	return nil
 }

@@ -81,6 +81,26 @@ func (f *Finder) fromDescriptors(ctx context.Context, ref releases.Ref) (*schema
 	return s, err
 }
 
+// inPlaceOfBinary returns nil unless the kind's descriptors are pinned, cached or served, and save a download.
+func (f *Finder) inPlaceOfBinary(ctx context.Context, ref releases.Ref) (*schema.Schema, error) {
+	module := ref.For(contract.TofuTool)
+	if _, ok := f.lockedDescriptors(ref); ok {
+		return f.fromDescriptors(ctx, module)
+	}
+	name, err := descriptorsName(ref)
+	if err != nil || f.Releases.Pins.Strict || f.Binaries.IsAtHand(ref) {
+		return nil, nil //nolint:nilerr // with no version, the binary may still be built
+	}
+	if f.Releases.Fetcher.Uplink.Mirror == nil && !f.isCached(name) {
+		return nil, nil
+	}
+	s, err := f.fromDescriptors(ctx, module)
+	if errors.Is(err, artifact.ErrAbsent) || errors.Is(err, fault.ErrOffline) || errors.Is(err, fault.ErrDenied) {
+		return nil, nil
+	}
+	return s, err
+}
+
 func (f *Finder) read(
 	ctx context.Context, pin lockfile.Pin, load func(cache.File) (*schema.Schema, error),
 ) (*schema.Schema, error) {

@@ -42,6 +42,7 @@ type Query struct {
 	// Binary, unless its path is empty, is the kind's binary, which the caller has already verified.
 	Binary cache.File
 	// Comments prefers the published descriptors to a binary at hand, since only they have comments.
+	// It is for a reader, who deploys nothing. So after those it takes a kind's own, to save the binary's download.
 	Comments bool
 	// Descriptors is for a Terraform module, which holds no schema. That comes from
 	// the release even with a ModuleDir, without the binary where it can, and never from a build.
@@ -58,6 +59,12 @@ func (f *Finder) Find(ctx context.Context, q Query) (*schema.Schema, error) {
 	}
 	if q.ModuleDir == "" && (q.Comments || !f.Binaries.IsAtHand(q.Ref)) {
 		s, err := f.Published.PublishedSchema(ctx, q.Ref)
+		if s != nil || err != nil {
+			return s, err
+		}
+	}
+	if q.ModuleDir == "" && q.Comments {
+		s, err := f.inPlaceOfBinary(ctx, q.Ref)
 		if s != nil || err != nil {
 			return s, err
 		}

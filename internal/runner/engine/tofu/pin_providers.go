@@ -91,11 +91,36 @@ func (e *Engine) pinProvider(ctx context.Context, draft *pins.Draft, need tfmodu
 		if err != nil {
 			return err
 		}
+		if err := e.checkKeptHashes(ctx, draft, entry); err != nil {
+			return err
+		}
 		draft.Next.Providers = append(draft.Next.Providers, entry)
 	}
 	for _, file := range entry.Files {
 		if err := need.CheckHashes(file.H1, file.Digest); err != nil {
 			return fmt.Errorf("for %s: %w", file.Platform, err)
+		}
+	}
+	return nil
+}
+
+// checkKeptHashes holds each h1 that was copied from the lock before to its tree, which costs no zip.
+func (e *Engine) checkKeptHashes(ctx context.Context, draft *pins.Draft, entry lockfile.Entry) error {
+	before := draft.Before.Pins(nil)
+	for _, file := range entry.Files {
+		pin, _ := entry.On(file.Platform)
+		if !slices.Contains(before, pin) {
+			continue
+		}
+		files, err := e.fetcher.PinnedTree(ctx, pin)
+		if errors.Is(err, fault.ErrOffline) {
+			continue // only its record is left there, and a run checks the hash in any case
+		}
+		if err != nil {
+			return err
+		}
+		if err := pin.CheckH1(tofudist.FilesHash(files)); err != nil {
+			return err
 		}
 	}
 	return nil

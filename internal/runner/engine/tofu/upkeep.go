@@ -9,8 +9,8 @@ import (
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/lockfile"
 	"github.com/planton-mirror/planton-mirror/internal/runner/cache"
-	"github.com/planton-mirror/planton-mirror/internal/runner/engine/tofu/workspace"
 	"github.com/planton-mirror/planton-mirror/internal/runner/engine/tofu/backend"
+	"github.com/planton-mirror/planton-mirror/internal/runner/engine/tofu/workspace"
 	"github.com/planton-mirror/planton-mirror/internal/runner/installed"
 	"github.com/planton-mirror/planton-mirror/internal/runner/machine"
 	"github.com/planton-mirror/planton-mirror/internal/runner/manifest"
@@ -30,16 +30,36 @@ func (e *Engine) Installed() (files []cache.File) {
 }
 
 // Diagnose reads all that is installed. It returns, for each, nil or an error that gives the fix.
-func (e *Engine) Diagnose(ctx context.Context) (results []error) {
+func (e *Engine) Diagnose(ctx context.Context) []error { return e.examine(ctx, e.installedDirs()) }
+
+func (e *Engine) examine(ctx context.Context, dirs []string) (results []error) {
 	installer := installed.Installer{Fetcher: e.fetcher, Cache: e.fetcher.Cache, Report: e.report}
 	pinned := map[artifact.Name]lockfile.Pin{}
 	for _, pin := range e.pins.Lock.Pins(nil) {
 		pinned[pin.Name] = pin
 	}
-	for _, dir := range e.installedDirs() {
+	for _, dir := range dirs {
 		results = append(results, installer.Examine(ctx, dir, pinned[installed.Describe(dir).Name]))
 	}
 	return results
+}
+
+// Verify is Diagnose that lists what is sound.
+func (e *Engine) Verify(ctx context.Context) (sound []cache.File, damage []error) {
+	dirs := e.installedDirs()
+	for i, err := range e.examine(ctx, dirs) {
+		if err != nil {
+			damage = append(damage, err)
+			continue
+		}
+		sound = append(sound, installed.Describe(dirs[i]))
+	}
+	return sound, damage
+}
+
+// UnsavedStates returns the files in which runs have left states that their backends did not take.
+func (e *Engine) UnsavedStates() []string {
+	return workspace.UnsavedStates(e.config.TofuPath("workspaces"))
 }
 
 // Prune removes what has not been used for a time, except what is running, and returns it.

@@ -43,12 +43,16 @@ func (p *Providers) Choose(ctx context.Context, q Question) (string, error) {
 	if err := p.pins.AllowUnpinned("the provider "+address, "--provider "+address); err != nil {
 		return "", err
 	}
-	if version, ok := p.remembered(need); ok && !q.Upgrade {
-		return version, nil
+	before, usable := p.remembered(need)
+	if usable && !q.Upgrade {
+		return before, nil
 	}
 	version, err := p.Newest(ctx, need, platform.Host())
 	if err != nil {
 		return "", err
+	}
+	if tofudist.IsVersion(before) && before != version {
+		p.noteMove(ctx, q, before, version)
 	}
 	_ = atomicfile.WriteUnsynced(p.choicePath(need), 0o644, []byte(version)) // the home may be read-only
 	return version, nil
@@ -91,8 +95,8 @@ func (p *Providers) choicePath(need tfmodule.Requirement) string {
 	return p.config.TofuPath("chosen", id.Digest.Hex()[:32])
 }
 
-// remembered returns an earlier choice for as long as that version is installed.
-func (p *Providers) remembered(need tfmodule.Requirement) (string, bool) {
+// remembered returns any earlier choice, which is usable for as long as that version is installed.
+func (p *Providers) remembered(need tfmodule.Requirement) (version string, usable bool) {
 	kept, _ := os.ReadFile(p.choicePath(need)) // there may be none
 	zip := tofudist.Package{Provider: need.Provider, Version: string(kept), Platform: platform.Host()}
 	return zip.Version, tofudist.IsVersion(zip.Version) && need.Allows(zip.Version) && machine.Exists(p.Dir(zip))

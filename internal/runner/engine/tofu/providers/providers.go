@@ -10,7 +10,6 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/base/platform"
 	"github.com/planton-mirror/planton-mirror/internal/codec/tree"
 	"github.com/planton-mirror/planton-mirror/internal/config/clientconfig"
@@ -125,9 +124,8 @@ func isProgram(provider tofudist.Provider, path string) bool {
 
 func checkHashes(need tfmodule.Requirement, pin lockfile.Pin, files tree.Tree) error {
 	h1 := tofudist.FilesHash(files)
-	if pin.H1 != "" && pin.H1 != h1 {
-		return fault.Corrupt("the files of %s have the hash %s, but the lock requires %s: restore the lock "+
-			"from version control, or run 'planton lock --format 2' to derive that again", pin.Name, h1, pin.H1)
+	if err := pin.CheckH1(h1); err != nil {
+		return err
 	}
 	return need.CheckHashes(h1, files.Archive)
 }

@@ -41,3 +41,14 @@ func removeUnlessNeeded(top string) error {
 	}
 	return os.RemoveAll(top)
 }
+
+// UnsavedStates returns [Workspace.UnsavedState] of each workspace below parent that has one.
+func UnsavedStates(parent string) (files []string) {
+	_ = fs.WalkDir(os.DirFS(parent), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.Name() == unsavedFile {
+			files = append(files, filepath.Join(parent, filepath.FromSlash(name)))
+		}
+		return nil // a folder that cannot be read hides none of the others
+	})
+	return files
+}
