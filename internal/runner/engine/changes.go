@@ -1,5 +1,7 @@
 package engine
 
+import "github.com/planton-mirror/planton-mirror/internal/base/mask"
+
 // Changes is what a run has done to a state's resources, or what a plan would do. It holds names, and never values.
 type Changes struct {
 	// Steps leaves out what stays as it is, and the tool's own bookkeeping, such as a stack or a default provider.
@@ -42,3 +44,20 @@ const (
 
 // Actions are all of them, in the order in which they are shown.
 var Actions = []Action{Create, Update, Replace, Delete}
+
+// ListsChanges reports whether [Execution.Changes] is wanted, of an operation that can make any.
+func (t Task) ListsChanges() bool { return t.ListChanges && t.Operation.ReachesResources() }
+
+// Masked returns the changes without a secret in any name. A module may name a resource after a sensitive value.
+func (c Changes) Masked(secrets *mask.Masker) Changes {
+	masked := Changes{Outputs: c.Outputs}
+	for _, step := range c.Steps {
+		var fields []string
+		for _, field := range step.Fields {
+			fields = append(fields, secrets.String(field))
+		}
+		step.Name, step.Fields = secrets.String(step.Name), fields
+		masked.Steps = append(masked.Steps, step)
+	}
+	return masked
+}

@@ -31,6 +31,8 @@ type execution struct {
 	workspace *workspace.Workspace
 	args      []string
 	undo      []func()
+	// hasSecretOutputs is known only if changes are to be listed.
+	hasSecretOutputs bool
 
 	// changes is set by Run.
 	changes engine.Changes
@@ -86,6 +88,9 @@ func (x *execution) serveProgram(ctx context.Context) error {
 	}
 	x.undo = append(x.undo, stopRouting)
 	x.env = slices.Concat(x.env, x.componentEnv(), routes)
+	if x.task.ListsChanges() {
+		x.env = append(x.env, debugCommands)
+	}
 	if x.task.Program.Binary.Path == "" {
 		return nil
 	}
@@ -151,10 +156,13 @@ func (x *execution) Run(ctx context.Context) error {
 	if x.task.Operation == engine.Init {
 		return x.diagnosed(ctx, x.initStack(ctx))
 	}
-	return x.diagnosed(ctx, x.visibly(ctx, x.args))
+	if x.task.ListsChanges() {
+		return x.diagnosed(ctx, x.runListing(ctx))
+	}
+	return x.diagnosed(ctx, x.visibly(ctx, invocation{args: x.args}))
 }
 
-func (x *execution) Changes() engine.Changes { return x.changes }
+func (x *execution) Changes() engine.Changes { return x.changes.Masked(x.task.SecretValues) }
 
 func (x *execution) Close() {
 	for _, undo := range slices.Backward(x.undo) {

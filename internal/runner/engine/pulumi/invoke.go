@@ -36,6 +36,9 @@ func commandOf(task engine.Task, stack workspace.Stack) []string {
 	case op == engine.Destroy || op == engine.Remove:
 		args = append(args, "--yes")
 	}
+	if task.Refresh && op.Creates() {
+		args = append(args, "--refresh")
+	}
 	if op == engine.Destroy && task.Contract.DestroyRuns {
 		args = append(args, "--run-program") // without it, delete hooks are skipped in silence
 	}
@@ -61,18 +64,31 @@ func capture(ctx context.Context, cmd *exec.Cmd) (string, error) {
 	return strings.TrimSpace(out.String()), err
 }
 
+// invocation is a run of Pulumi that the user sees.
+type invocation struct {
+	args []string
+	// unsaid, unless empty, marks the lines of its output that are only about planton's own files.
+	unsaid string
+}
+
 // visibly runs Pulumi on the task's own streams.
-func (x *execution) visibly(ctx context.Context, args []string) error {
-	stdout, flushStdout := x.task.Masked(x.task.Stdout)
+func (x *execution) visibly(ctx context.Context, run invocation) error {
+	stdout, stderr := x.task.Streams()
+	stdout, flushStdout := x.task.Masked(stdout)
 	defer flushStdout()
+	if run.unsaid != "" && stdout != nil {
+		dropper := &lineDropper{to: stdout, text: run.unsaid}
+		defer dropper.flush()
+		stdout = dropper
+	}
 	if len(x.task.HiddenOutputs) > 0 && stdout != nil && x.task.PrintsJSON() {
 		events, done := maskedEvents(stdout, x.task.HiddenOutputs)
 		defer done()
 		stdout = events
 	}
-	stderr, flushStderr := x.task.Masked(x.task.Stderr)
+	stderr, flushStderr := x.task.Masked(stderr)
 	defer flushStderr()
-	cmd := x.command(args...)
+	cmd := x.command(run.args...)
 	cmd.Stdin = x.task.Stdin
 	cmd.Stdout = stdout
 	cmd.Stderr = stderr

@@ -72,12 +72,16 @@ func (a anchor) variables() []string {
 	pairs := child.AnchoredPaths(pathVariables...)
 	// Each of Pulumi's flags is also a variable.
 	for flag, kind := range pathFlags {
-		name := "PULUMI_OPTION_" + strings.ToUpper(strings.ReplaceAll(strings.TrimPrefix(flag, "--"), "-", "_"))
+		name := variableOf(flag)
 		if value := os.Getenv(name); value != "" {
 			pairs = append(pairs, name+"="+a.value(kind, value))
 		}
 	}
 	return pairs
+}
+
+func variableOf(flag string) string {
+	return "PULUMI_OPTION_" + strings.ToUpper(strings.ReplaceAll(strings.TrimPrefix(flag, "--"), "-", "_"))
 }
 
 func (a anchor) value(kind pathKind, value string) string {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/runner/engine"
+	"github.com/planton-mirror/planton-mirror/internal/runner/engine/pulumi/changes"
 	"github.com/planton-mirror/planton-mirror/internal/runner/engine/pulumi/workspace"
 )
 
@@ -149,9 +150,12 @@ func (x *execution) noStack() error {
 // private, so it only passes through a pipe.
 func (x *execution) readState(ctx context.Context) (none workspace.StateSecrets, err error) {
 	exported, stdout := io.Pipe()
-	var stderr bytes.Buffer
+	var kept, stderr bytes.Buffer
 	cmd := x.command("stack", "export", "--stack", x.to.stack.String())
 	cmd.Stdout = stdout
+	if x.task.ListsChanges() {
+		cmd.Stdout = io.MultiWriter(stdout, &kept)
+	}
 	cmd.Stderr = &stderr
 	exited := make(chan error, 1)
 	go func() {
@@ -172,5 +176,6 @@ func (x *execution) readState(ctx context.Context) (none workspace.StateSecrets,
 		return none, fmt.Errorf("cannot tell how the stack %s is encrypted: %w; "+
 			"check that 'pulumi stack export' prints its state and nothing else", x.to.stack, scanErr)
 	}
+	x.hasSecretOutputs = x.task.ListsChanges() && changes.HasSecretOutputs(kept.Bytes())
 	return state, nil
 }

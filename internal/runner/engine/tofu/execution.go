@@ -154,7 +154,7 @@ func (x *execution) Run(ctx context.Context) error {
 		}
 		return nil
 	}
-	err := x.visibly(ctx, x.commandLine())
+	err := x.runTool(ctx)
 	if err != nil && !x.foundChanges(err) {
 		x.afterFailure()
 	}
@@ -167,13 +167,20 @@ func (x *execution) Run(ctx context.Context) error {
 	return err
 }
 
+func (x *execution) runTool(ctx context.Context) error {
+	if x.task.ListsChanges() {
+		return x.runListing(ctx)
+	}
+	return x.visibly(ctx, x.commandLine(), nil)
+}
+
 // foundChanges tells the answer of plan -detailed-exitcode from a failure.
 func (x *execution) foundChanges(err error) bool {
 	exit, ok := errors.AsType[*exec.ExitError](err)
 	return ok && exit.ExitCode() == 2 && x.task.Operation == engine.Plan
 }
 
-func (x *execution) Changes() engine.Changes { return x.changes }
+func (x *execution) Changes() engine.Changes { return x.changes.Masked(x.task.SecretValues) }
 
 func (x *execution) PrintsOutputs() bool { return false }
 

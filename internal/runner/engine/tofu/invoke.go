@@ -2,14 +2,13 @@ package tofu
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"io"
 	"os"
 	"os/exec"
 	"slices"
 	"strings"
-
-	"golang.org/x/term"
 
 	"github.com/planton-mirror/planton-mirror/internal/base/mask"
 	"github.com/planton-mirror/planton-mirror/internal/base/shellenv"
@@ -31,7 +30,7 @@ var commands = map[engine.Operation]string{
 func (x *execution) commandLine() []string {
 	op := x.task.Operation
 	args := []string{commands[op]}
-	if !isTerminal(x.task.Stdout) || os.Getenv("NO_COLOR") != "" {
+	if !engine.IsTerminal(x.task.Stdout) || os.Getenv("NO_COLOR") != "" {
 		args = append(args, "-no-color")
 	}
 	if op == engine.Cancel {
@@ -51,11 +50,6 @@ func (x *execution) commandLine() []string {
 		args = append(args, "-show-sensitive")
 	}
 	return append(args, x.args.all()...)
-}
-
-func isTerminal(w io.Writer) bool {
-	file, ok := w.(*os.File)
-	return ok && term.IsTerminal(int(file.Fd()))
 }
 
 // workspaceVariable picks one of several states in a backend. It is the user's to set.
@@ -111,15 +105,19 @@ func (x *execution) masked(w io.Writer) (_ io.Writer, flush func()) {
 	}
 }
 
-// visibly runs the tool on the task's own streams.
-func (x *execution) visibly(ctx context.Context, args []string) error {
-	stdout, flushStdout := x.masked(x.task.Stdout)
+// visibly runs the tool on the task's own streams. transcript, unless nil, gets its output too, unmasked.
+func (x *execution) visibly(ctx context.Context, args []string, transcript io.Writer) error {
+	stdout, stderr := x.task.Streams()
+	stdout, flushStdout := x.masked(stdout)
 	defer flushStdout()
-	stderr, flushStderr := x.masked(x.task.Stderr)
+	stderr, flushStderr := x.masked(stderr)
 	defer flushStderr()
 	cmd := x.command(args)
 	cmd.Stdin = x.task.Stdin
 	cmd.Stdout = stdout
+	if transcript != nil {
+		cmd.Stdout = io.MultiWriter(transcript, cmp.Or(stdout, io.Discard))
+	}
 	complaints := &lockWatch{to: stderr}
 	cmd.Stderr = complaints
 	err := child.Supervise(ctx, string(x.cli.Tool), cmd)
