@@ -63,6 +63,7 @@ func (r *resource) taskOf(op engine.Operation, in reading, program engine.Progra
 		Contract:     in.contract,
 		Steering:     r.steering(in),
 		ManifestDir:  r.manifest.Dir,
+		ManifestPath: r.manifest.Path,
 		SecretValues: mask.New(in.effective.Secrets),
 		Options:      r.job.Options,
 	}

@@ -51,6 +51,8 @@ type Task struct {
 	// Steering is the manifest's, with --set applied. ManifestDir is its folder, if it has one.
 	Steering    manifest.Steering
 	ManifestDir string
+	// ManifestPath is its file, if it has one, for the commands that a message advises.
+	ManifestPath string
 
 	// SecretValues hides the manifest's sensitive values. It is nil if there are none.
 	SecretValues *mask.Masker

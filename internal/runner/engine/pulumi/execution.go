@@ -3,6 +3,7 @@ package pulumi
 import (
 	"context"
 	"slices"
+	"time"
 
 	"golang.org/x/mod/semver"
 
@@ -33,6 +34,11 @@ type execution struct {
 	undo      []func()
 	// hasSecretOutputs is known only if changes are to be listed.
 	hasSecretOutputs bool
+	// For a plan that leaves the backend, either the stack's state has been read or another stack stands in.
+	stateRead *workspace.StateSecrets
+	isStandIn bool
+	// waitingSince is when another run's lock was first met.
+	waitingSince time.Time
 
 	// changes is set by Run.
 	changes engine.Changes
@@ -44,6 +50,11 @@ func (x *execution) Prepare(ctx context.Context) error {
 	}
 	x.args = commandOf(x.task, x.to.stack)
 	op := x.task.Operation
+	if op == engine.Plan && x.task.LeaveBackend {
+		if err := x.leaveBackend(ctx); err != nil {
+			return x.diagnosed(ctx, err)
+		}
+	}
 	switch {
 	case op.ReachesResources():
 		if err := x.serveProgram(ctx); err != nil {
@@ -58,10 +69,14 @@ func (x *execution) Prepare(ctx context.Context) error {
 	return nil
 }
 
-func (x *execution) openWorkspace(ctx context.Context) (err error) {
-	spec := workspace.Spec{
+func (x *execution) workspaceSpec() workspace.Spec {
+	return workspace.Spec{
 		Stack: x.to.stack, Backend: x.to.backend, Program: x.task.Program, ModuleDir: x.task.ModuleDir,
 	}
+}
+
+func (x *execution) openWorkspace(ctx context.Context) (err error) {
+	spec := x.workspaceSpec()
 	if x.task.Operation == engine.Cancel || x.task.Operation == engine.Outputs {
 		x.workspace, err = workspace.OpenTemporary(spec)
 	} else {

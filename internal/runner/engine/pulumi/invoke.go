@@ -88,9 +88,12 @@ func (x *execution) visibly(ctx context.Context, run invocation) error {
 	}
 	stderr, flushStderr := x.task.Masked(stderr)
 	defer flushStderr()
-	cmd := x.command(run.args...)
-	cmd.Stdin = x.task.Stdin
-	cmd.Stdout = stdout
-	cmd.Stderr = stderr
-	return supervise(ctx, cmd)
+	_, err := x.patiently(ctx, func() *exec.Cmd {
+		cmd := x.command(run.args...)
+		cmd.Stdin = x.task.Stdin
+		cmd.Stdout = stdout
+		cmd.Stderr = stderr
+		return cmd
+	})
+	return err
 }

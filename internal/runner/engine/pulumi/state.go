@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/exec"
 	"strings"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
@@ -24,7 +25,7 @@ func (x *execution) openStack(ctx context.Context, flags workspace.Flags) error 
 			return err
 		}
 	}
-	state, err := x.readState(ctx)
+	state, err := x.openingState(ctx)
 	if create && errors.Is(err, artifact.ErrAbsent) {
 		state, err = x.createStack(ctx, flags, nil)
 	}
@@ -109,26 +110,42 @@ func (x *execution) createStack(
 	if provider != "" {
 		args = append(args, "--secrets-provider", provider)
 	}
-	printed, err := x.runInit(ctx, append(args, initArgs...))
-	if err != nil && !strings.Contains(printed, "already exists") {
-		return workspace.StateSecrets{}, x.cannotOpen(printed, err)
+	if x.isStandIn {
+		args = append(args, "--no-select") // or Pulumi's home would remember each one
 	}
-	if err == nil {
-		x.engine.report.Noticef("Created the stack %s in %s", x.to.stack, x.to.backend)
+	if err := x.runInit(ctx, append(args, initArgs...)); err != nil {
+		return workspace.StateSecrets{}, err
 	}
 	return x.readState(ctx)
 }
 
 // runInit is quiet, unless there is a user whom Pulumi may ask for a passphrase.
-func (x *execution) runInit(ctx context.Context, args []string) (printed string, err error) {
-	cmd := x.command(args...)
-	if !x.task.Confirm {
-		return capture(ctx, cmd)
+func (x *execution) runInit(ctx context.Context, args []string) error {
+	var complaint bytes.Buffer
+	isLocked, err := x.patiently(ctx, func() *exec.Cmd {
+		complaint.Reset()
+		cmd := x.command(args...)
+		cmd.Stderr = &complaint
+		if x.task.Confirm && !x.isStandIn {
+			stdout, stderr := x.task.Streams()
+			cmd.Stdin = x.task.Stdin
+			cmd.Stdout = stdout
+			cmd.Stderr = io.MultiWriter(&complaint, cmp.Or(stderr, io.Discard))
+		}
+		return cmd
+	})
+	switch {
+	case err == nil && !x.isStandIn:
+		x.engine.report.Noticef("Created the stack %s in %s", x.to.stack, x.to.backend)
+	case err == nil, strings.Contains(complaint.String(), "already exists"):
+	case isLocked && x.task.LockTimeout > 0:
+		return err
+	case x.task.Confirm && !x.isStandIn:
+		return x.cannotOpen("", err) // the user has seen why
+	default:
+		return x.cannotOpen(complaint.String(), err)
 	}
-	cmd.Stdin = x.task.Stdin
-	cmd.Stdout = x.task.Stdout
-	cmd.Stderr = x.task.Stderr
-	return "", supervise(ctx, cmd)
+	return nil
 }
 
 func (x *execution) cannotOpen(printed string, err error) error {

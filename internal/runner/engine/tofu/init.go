@@ -26,6 +26,10 @@ func (x *execution) initialise(ctx context.Context) error {
 		x.engine.report.Noticef("The state is not locked: %s %s cannot do that in S3 alone, and 1.10 can",
 			x.cli.Tool, x.cli.Version)
 	}
+	if x.leavesBackend() && x.backend.IsMadeByInit() {
+		x.engine.report.Noticef("If there is no state at %s, %s writes an empty one, even for a plan",
+			x.backend, x.cli.Tool)
+	}
 	if err := x.makeStateDir(); err != nil {
 		return err
 	}
@@ -64,7 +68,7 @@ func (x *execution) initAfresh(ctx context.Context) error {
 // makeStateDir makes the folder of a local state private, which tofu would not.
 func (x *execution) makeStateDir() error {
 	file, isLocal := x.backend.File()
-	if !isLocal || !x.engine.UsesProgram(x.task.Operation) {
+	if !isLocal || !x.engine.UsesProgram(x.task.Operation) || x.leavesBackend() {
 		return nil
 	}
 	if err := os.MkdirAll(filepath.Dir(file), 0o700); err != nil {

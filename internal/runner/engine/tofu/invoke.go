@@ -36,6 +36,7 @@ func (x *execution) commandLine() []string {
 	if op == engine.Cancel {
 		return slices.Concat(args, []string{"-force"}, x.args.all())
 	}
+	args = append(args, x.lockFlags()...)
 	changes := op == engine.Apply || op == engine.Destroy
 	if !changes || !x.task.Confirm {
 		args = append(args, "-input=false")
@@ -109,38 +110,30 @@ func (x *execution) masked(w io.Writer) (_ io.Writer, flush func()) {
 func (x *execution) visibly(ctx context.Context, args []string, transcript io.Writer) error {
 	stdout, stderr := x.task.Streams()
 	stdout, flushStdout := x.masked(stdout)
-	defer flushStdout()
 	stderr, flushStderr := x.masked(stderr)
-	defer flushStderr()
+	var complaints, events tail
+	if transcript != nil {
+		stdout = tee(stdout, transcript)
+	}
+	if x.task.PrintsJSON() {
+		stdout = tee(stdout, &events) // its complaints are then among these
+	}
 	cmd := x.command(args)
 	cmd.Stdin = x.task.Stdin
 	cmd.Stdout = stdout
-	if transcript != nil {
-		cmd.Stdout = io.MultiWriter(transcript, cmp.Or(stdout, io.Discard))
-	}
-	complaints := &lockWatch{to: stderr}
-	cmd.Stderr = complaints
+	cmd.Stderr = tee(stderr, &complaints)
 	err := child.Supervise(ctx, string(x.cli.Tool), cmd)
-	if err != nil && complaints.sawLock {
-		flushStderr()
-		x.engine.report.Noticef("If the run that holds the lock has died, release it with "+
-			"'planton %s force-unlock ID', and this command's manifest and backend", x.cli.Tool)
+	flushStdout()
+	flushStderr()
+	if err == nil || ctx.Err() != nil {
+		return err
 	}
-	return err
+	return x.explainLock(err, slices.Concat(complaints, events))
 }
 
-// lockWatch passes the tool's complaints on, and notes one about a lock. Its own advice names no command of planton's.
-type lockWatch struct {
-	to      io.Writer
-	sawLock bool
-}
-
-func (w *lockWatch) Write(p []byte) (int, error) {
-	w.sawLock = w.sawLock || bytes.Contains(p, []byte("Lock Info:"))
-	if w.to == nil {
-		return len(p), nil
-	}
-	return w.to.Write(p)
+// tee copies what is written to a stream, which may be nil.
+func tee(stream, copied io.Writer) io.Writer {
+	return io.MultiWriter(copied, cmp.Or(stream, io.Discard))
 }
 
 // failure is how a quiet command ended, and what it complained of.

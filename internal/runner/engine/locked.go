@@ -1,0 +1,46 @@
+package engine
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/planton-mirror/planton-mirror/internal/base/fault"
+	"github.com/planton-mirror/planton-mirror/internal/runner/pins"
+	"github.com/planton-mirror/planton-mirror/internal/runner/report"
+)
+
+// CommandLine returns words as a shell reads them back.
+func CommandLine(words ...string) string {
+	var quoted []string
+	for _, word := range words {
+		quoted = append(quoted, pins.ShellWord(word))
+	}
+	return strings.Join(quoted, " ")
+}
+
+// InputFlags name the task's manifest and module to another command.
+func (t Task) InputFlags() []string {
+	flags := []string{"-f", cmp.Or(t.ManifestPath, "MANIFEST")}
+	if t.ModuleDir != "" {
+		flags = append(flags, "--module-dir", t.ModuleDir)
+	}
+	return flags
+}
+
+// Locked ends a run whose tool has failed for another run's lock, with advice on releasing that.
+// A run that did not ask to wait keeps the tool's own error, and so its exit code.
+func (t Task) Locked(to report.Reporter, failure error, state, advice string) error {
+	if t.LockTimeout > 0 {
+		return fault.New(fault.ErrConflict, "%s is still locked after %s. %s", state, t.LockTimeout, advice)
+	}
+	to.Noticef("Another run has locked %s, and --lock-timeout would wait for it. %s", state, advice)
+	return failure
+}
+
+// UnlockAdvice gives a command a line of its own, to be copied. lacks, unless empty, is what must be added to it.
+func UnlockAdvice(command, lacks string) string {
+	if lacks != "" {
+		lacks = ", with " + lacks + " added"
+	}
+	return "If the run that holds the lock has died, this releases it" + lacks + ":\n  " + command
+}

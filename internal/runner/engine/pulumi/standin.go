@@ -1,0 +1,76 @@
+package pulumi
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"os"
+	"path/filepath"
+
+	"github.com/planton-mirror/planton-mirror/internal/runner/engine"
+	"github.com/planton-mirror/planton-mirror/internal/runner/engine/pulumi/backend"
+	"github.com/planton-mirror/planton-mirror/internal/runner/engine/pulumi/workspace"
+	"github.com/planton-mirror/planton-mirror/internal/runner/machine"
+)
+
+// leaveBackend moves a plan of a stack that is not there to a backend and a workspace that are thrown away.
+func (x *execution) leaveBackend(ctx context.Context) error {
+	if x.isUnused(ctx) {
+		return x.useStandIn()
+	}
+	state, err := x.readState(ctx)
+	if errors.Is(err, engine.ErrNoState) {
+		return x.useStandIn()
+	}
+	x.stateRead = &state
+	return err
+}
+
+// isUnused reports whether Pulumi has never opened the backend. It would write its meta.yaml, even to look for a stack.
+func (x *execution) isUnused(context.Context) bool {
+	dir, ok := x.to.backend.StateDir()
+	_, err := os.Stat(filepath.Join(dir, ".pulumi"))
+	return ok && errors.Is(err, os.ErrNotExist)
+}
+
+func (x *execution) useStandIn() error {
+	x.engine.report.Noticef("There is no stack %s in %s: planning against an empty one, which is not kept",
+		x.to.stack, x.to.backend)
+	dir, err := machine.MakeTempDir()
+	if err != nil {
+		return err
+	}
+	x.undo = append(x.undo, func() { os.RemoveAll(dir) })
+	x.isStandIn = true
+	x.to.backend = backend.Backend{URL: "file://" + filepath.ToSlash(dir)}
+	x.to.stack.Org = "" // a folder has no organisations, and a resource's URN names none
+	x.args = commandOf(x.task, x.to.stack)
+	x.env = append(x.env, x.to.backend.Env())
+	if !workspace.HasPassphrase() {
+		// The real stack may need none, and nothing that this one encrypts is read again.
+		x.env = append(x.env, "PULUMI_CONFIG_PASSPHRASE="+rand.Text())
+	}
+	if x.task.KeepInput {
+		x.engine.report.Notice("The input is not kept either")
+		x.task.KeepInput = false
+	}
+
+	// The stack's own workspace must not learn of this one's encryption.
+	x.workspace, err = workspace.OpenTemporary(x.workspaceSpec())
+	if err != nil {
+		return err
+	}
+	x.undo = append(x.undo, x.workspace.Close)
+	return nil
+}
+
+// openingState is readState, without starting Pulumi for an answer that leaveBackend already has.
+func (x *execution) openingState(ctx context.Context) (workspace.StateSecrets, error) {
+	switch {
+	case x.isStandIn:
+		return workspace.StateSecrets{}, x.noStack()
+	case x.stateRead != nil:
+		return *x.stateRead, nil
+	}
+	return x.readState(ctx)
+}
