@@ -95,6 +95,9 @@ type Options struct {
 	Stdout, Stderr io.Writer
 }
 
+// LeavesBackend reports whether the task is a plan that must create nothing there.
+func (t Task) LeavesBackend() bool { return t.LeaveBackend && t.Operation == Plan }
+
 // ShowsSecrets reports whether the user's arguments ask to see secrets.
 func (o Options) ShowsSecrets() bool { return slices.Contains(o.Args, "--show-secrets") }
 

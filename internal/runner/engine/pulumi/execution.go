@@ -50,7 +50,7 @@ func (x *execution) Prepare(ctx context.Context) error {
 	}
 	x.args = commandOf(x.task, x.to.stack)
 	op := x.task.Operation
-	if op == engine.Plan && x.task.LeaveBackend {
+	if x.task.LeavesBackend() {
 		if err := x.leaveBackend(ctx); err != nil {
 			return x.diagnosed(ctx, err)
 		}

@@ -26,9 +26,8 @@ func (x *execution) initialise(ctx context.Context) error {
 		x.engine.report.Noticef("The state is not locked: %s %s cannot do that in S3 alone, and 1.10 can",
 			x.cli.Tool, x.cli.Version)
 	}
-	if x.leavesBackend() && x.backend.IsMadeByInit() {
-		x.engine.report.Noticef("If there is no state at %s, %s writes an empty one, even for a plan",
-			x.backend, x.cli.Tool)
+	if x.task.LeavesBackend() {
+		x.leaveBackend()
 	}
 	if err := x.makeStateDir(); err != nil {
 		return err
@@ -68,7 +67,7 @@ func (x *execution) initAfresh(ctx context.Context) error {
 // makeStateDir makes the folder of a local state private, which tofu would not.
 func (x *execution) makeStateDir() error {
 	file, isLocal := x.backend.File()
-	if !isLocal || !x.engine.UsesProgram(x.task.Operation) || x.leavesBackend() {
+	if !isLocal || !x.engine.UsesProgram(x.task.Operation) {
 		return nil
 	}
 	if err := os.MkdirAll(filepath.Dir(file), 0o700); err != nil {

@@ -7,25 +7,16 @@ import (
 	"strings"
 
 	"github.com/planton-mirror/planton-mirror/internal/runner/engine"
-	"github.com/planton-mirror/planton-mirror/internal/runner/machine"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/contract"
 )
 
-// leavesBackend reports whether the run is a plan that must create nothing there.
-func (x *execution) leavesBackend() bool {
-	return x.task.LeaveBackend && x.task.Operation == engine.Plan
-}
-
 // lockFlags has a plan that leaves the backend take no lock, which is a file there, unless it is to wait for one.
 func (x *execution) lockFlags() []string {
-	file, isLocal := x.backend.File()
-	// A lock on a local state would make the file and its folder, and so nobody holds one.
-	isMissing := isLocal && os.Getenv(workspaceVariable) == "" && !machine.Exists(file)
 	switch {
-	case x.leavesBackend() && (x.task.LockTimeout <= 0 || isMissing):
-		return []string{"-lock=false"}
 	case x.task.LockTimeout > 0:
 		return []string{"-lock-timeout=" + x.task.LockTimeout.String()}
+	case x.task.LeavesBackend():
+		return []string{"-lock=false"}
 	}
 	return nil
 }
