@@ -50,7 +50,7 @@ func (x *execution) Prepare(ctx context.Context) error {
 	}
 	x.args = commandOf(x.task, x.to.stack)
 	op := x.task.Operation
-	if x.task.LeavesBackend() {
+	if x.task.LeaveBackend {
 		if err := x.leaveBackend(ctx); err != nil {
 			return x.diagnosed(ctx, err)
 		}

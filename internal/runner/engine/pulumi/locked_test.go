@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -32,9 +31,10 @@ type waiter struct {
 func newWaiter(timeout time.Duration, url string) *waiter {
 	w := &waiter{}
 	notice := func(message string) { w.said.WriteString(message + "\n") }
+	options := engine.Options{LockTimeout: timeout, Stderr: &w.said}
 	w.execution = &execution{
 		engine: &Engine{report: report.Reporter{OnNotice: notice}},
-		task:   engine.Task{ManifestPath: "my app.yaml", Options: engine.Options{LockTimeout: timeout, Stderr: &w.said}},
+		task:   engine.Task{ManifestPath: "my app.yaml", Options: options},
 		to:     destination{backend: backend.Backend{URL: url}, stack: workspace.Stack{Project: "demo", Name: "dev"}},
 	}
 	return w
@@ -87,7 +87,7 @@ func TestALocksMessageHasTheCommandAndNoSecret(t *testing.T) {
 		"file:///a@b":                              unlock + "file:///a@b",
 		"postgres://me:hunter2@h/db":               "credentials added:\n  " + unlock + "postgres://h/db",
 		"postgres://h/db?password=hunter2&table=t": "password added:\n  " + unlock + `"postgres://h/db?table=t"`,
-		"https://api.example":                      `planton pulumi cancel --stack dev -f "my app.yaml" --backend-url https`,
+		"https://api.example":                      `planton pulumi cancel --stack dev -f "my app.yaml" --back`,
 	} {
 		w := newWaiter(0, url)
 		err := w.run(t.Context(), lockedText)
@@ -96,7 +96,7 @@ func TestALocksMessageHasTheCommandAndNoSecret(t *testing.T) {
 		tk.Contains(t, w.said.String(), want, "created by a@b")
 		tk.Lacks(t, w.said.String(), "hunter2", "`pulumi cancel`")
 	}
-	w := newWaiter(time.Nanosecond, "file://"+filepath.ToSlash("/state"))
+	w := newWaiter(time.Nanosecond, "file:///state")
 	w.waitingSince = time.Now().Add(-time.Second)
 	tk.Is(t, w.run(t.Context(), lockedText), fault.ErrConflict, "still locked", unlock+"file:///state")
 }

@@ -14,9 +14,20 @@ import (
 )
 
 // leaveBackend moves a plan of a stack that is not there to a backend and a workspace that are thrown away.
+// It also keeps Pulumi from an unused backend, for a plan or for the outputs that another plan reads.
 func (x *execution) leaveBackend(ctx context.Context) error {
-	if x.isUnused(ctx) {
+	isPlan := x.task.Operation == engine.Plan
+	if !isPlan && x.task.Operation != engine.Outputs {
+		return nil
+	}
+	isUnused := x.engine.backends.IsUnused(ctx, x.to.backend)
+	switch {
+	case isUnused && isPlan:
 		return x.useStandIn()
+	case isUnused:
+		return x.noStack()
+	case !isPlan:
+		return nil
 	}
 	state, err := x.readState(ctx)
 	if errors.Is(err, engine.ErrNoState) {
@@ -24,13 +35,6 @@ func (x *execution) leaveBackend(ctx context.Context) error {
 	}
 	x.stateRead = &state
 	return err
-}
-
-// isUnused reports whether Pulumi has never opened the backend. It would write its meta.yaml, even to look for a stack.
-func (x *execution) isUnused(context.Context) bool {
-	dir, ok := x.to.backend.StateDir()
-	_, err := os.Stat(filepath.Join(dir, ".pulumi"))
-	return ok && errors.Is(err, os.ErrNotExist)
 }
 
 func (x *execution) useStandIn() error {

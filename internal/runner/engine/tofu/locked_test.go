@@ -17,7 +17,8 @@ func TestALocksMessageHasTheCommand(t *testing.T) {
 	const complaint = "Error: Error acquiring the state lock\n\nError message: 412, RequestID: 17\n" +
 		"\x1b[31m│\x1b[0m Lock Info:\n\x1b[31m│\x1b[0m   ID:        a-1\n  Path: b/k\n"
 	x := &execution{engine: &Engine{}, cli: tofucli.CLI{Tool: contract.TofuTool}}
-	x.task = engine.Task{ManifestPath: "app.yaml", ModuleDir: "infra", Options: engine.Options{LockTimeout: time.Minute}}
+	x.task = engine.Task{ManifestPath: "app.yaml", ModuleDir: "infra"}
+	x.task.LockTimeout = time.Minute
 	failure := errors.New("exit status 1")
 	for want, state := range map[string]backend.Backend{
 		`planton unlock --stack a/b.tfstate --backend-url "s3://b?endpoint=http://h:1&region=auto" a-1`: {
