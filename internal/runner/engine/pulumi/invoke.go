@@ -68,6 +68,7 @@ func capture(ctx context.Context, cmd *exec.Cmd) (string, error) {
 type invocation struct {
 	args []string
 	// unsaid, unless empty, marks the lines of its output that are only about planton's own files.
+	// Which stream those are on depends on its version.
 	unsaid string
 }
 
@@ -76,10 +77,8 @@ func (x *execution) visibly(ctx context.Context, run invocation) error {
 	stdout, stderr := x.task.Streams()
 	stdout, flushStdout := x.task.Masked(stdout)
 	defer flushStdout()
-	if run.unsaid != "" && stdout != nil {
-		dropper := &lineDropper{to: stdout, text: run.unsaid}
-		defer dropper.flush()
-		stdout = dropper
+	if !engine.IsTerminal(stdout) { // Pulumi must have a terminal to itself
+		stdout = dropLines(stdout, run.unsaid)
 	}
 	if len(x.task.HiddenOutputs) > 0 && stdout != nil && x.task.PrintsJSON() {
 		events, done := maskedEvents(stdout, x.task.HiddenOutputs)
@@ -92,7 +91,7 @@ func (x *execution) visibly(ctx context.Context, run invocation) error {
 		cmd := x.command(run.args...)
 		cmd.Stdin = x.task.Stdin
 		cmd.Stdout = stdout
-		cmd.Stderr = stderr
+		cmd.Stderr = dropLines(stderr, run.unsaid)
 		return cmd
 	})
 	return err

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
-	"github.com/planton-mirror/planton-mirror/internal/runner/engine"
 	"github.com/planton-mirror/planton-mirror/internal/runner/engine/pulumi/changes"
 	"github.com/planton-mirror/planton-mirror/internal/runner/machine"
 )
@@ -30,7 +29,7 @@ func (x *execution) runListing(ctx context.Context) error {
 	runErr := x.visibly(ctx, run)
 
 	events, _ := os.ReadFile(eventLog) // then the log is not whole
-	log := changes.ReadLog(events, x.task.Operation == engine.Plan)
+	log := changes.ReadLog(events, x.task.Operation)
 	x.changes = log.Changes()
 	if runErr != nil {
 		return runErr

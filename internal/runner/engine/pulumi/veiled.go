@@ -33,8 +33,7 @@ func (x *execution) watchSecrets(ctx context.Context, run *invocation) (*secretW
 	if x.task.Operation == engine.Apply {
 		w.before = x.revealedOutputs(ctx)
 	}
-	// Pulumi announces a saved plan. That cannot be kept from a terminal, which it must have to itself.
-	if x.task.Operation != engine.Plan || engine.IsTerminal(x.task.Stdout) || flagValue(x.args, "--save-plan") != "" {
+	if x.task.Operation != engine.Plan || flagValue(x.args, "--save-plan") != "" {
 		return w, nil
 	}
 	path, remove, err := machine.ScratchFile("plan.json")
@@ -116,19 +115,22 @@ func (x *execution) revealedOutputs(ctx context.Context) (outputs engine.OutputV
 	return outputs
 }
 
-// lineDropper passes on the lines that do not hold a text.
+// lineDropper passes on the lines that do not hold a text. It holds back no part of one, which may be a prompt.
 type lineDropper struct {
-	to      io.Writer
-	text    string
-	pending []byte
+	to   io.Writer
+	text string
 }
 
-func (d *lineDropper) Write(p []byte) (int, error) {
-	d.pending = append(d.pending, p...)
-	end := bytes.LastIndexByte(d.pending, '\n') + 1
-	whole := d.pending[:end]
-	d.pending = d.pending[end:]
-	for line := range bytes.Lines(whole) {
+// dropLines leaves a stream as it is, if it is nil or there is no text.
+func dropLines(stream io.Writer, text string) io.Writer {
+	if stream == nil || text == "" {
+		return stream
+	}
+	return lineDropper{to: stream, text: text}
+}
+
+func (d lineDropper) Write(p []byte) (int, error) {
+	for line := range bytes.Lines(p) {
 		if bytes.Contains(line, []byte(d.text)) {
 			continue
 		}
@@ -138,5 +140,3 @@ func (d *lineDropper) Write(p []byte) (int, error) {
 	}
 	return len(p), nil
 }
-
-func (d *lineDropper) flush() { _, _ = d.to.Write(d.pending) } // a stream that fails has nobody to tell

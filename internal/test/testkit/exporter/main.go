@@ -13,6 +13,9 @@ import (
 func main() { pulumi.Run(run) }
 
 func run(ctx *pulumi.Context) error {
+	if _, err := os.Stat(os.Getenv("IAC_INPUT_YAML_FILE")); err != nil {
+		return err
+	}
 	var file struct {
 		pulumi.CustomResourceState
 		// The provider has no such property, so every preview takes it for unknown.

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/planton-mirror/planton-mirror/internal/runner/engine"
 	"github.com/planton-mirror/planton-mirror/internal/runner/engine/pulumi/changes"
 	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
 )
@@ -50,23 +51,31 @@ func TestStepsAndOutputs(t *testing.T) {
 		"real unknowns":      {unknowns + done("delete"), "{[{delete a:b:C x::y []}] [a b d]}"},
 		"beside an unknown":  {outputs(`"a": [1, 1]`, `"a": [2, `+unknown+`]`), "{[] [a]}"},
 	} {
-		log := changes.ReadLog([]byte(c.log+summary), false)
+		log := changes.ReadLog([]byte(c.log+summary), engine.Apply)
 		tk.Equal(t, name, fmt.Sprint(log.Changes()), c.want)
 		tk.Equal(t, name+": whole", log.IsWhole, true)
 	}
 }
 
 func TestALogThatBreaksOffIsNotWhole(t *testing.T) {
-	log := changes.ReadLog([]byte(done("create")+`{"resOut`+summary), false)
+	log := changes.ReadLog([]byte(done("create")+`{"resOut`+summary), engine.Apply)
 	tk.Equal(t, "whole", log.IsWhole, false)
 	tk.Equal(t, "steps", len(log.Changes().Steps), 1)
 }
 
 func TestSecretsThatLookAlikeAreVeiled(t *testing.T) {
-	log := changes.ReadLog([]byte(outputs(`"a": `+secret+`, "b": 1`, `"a": `+secret+`, "b": `+secret)), false)
+	text := outputs(`"a": `+secret+`, "b": 1`, `"a": `+secret+`, "b": `+secret)
+	log := changes.ReadLog([]byte(text), engine.Apply)
 	tk.Equal(t, "veiled", fmt.Sprint(log.Veiled()), "[a]")
 	tk.Equal(t, "changed", fmt.Sprint(log.Changes().Outputs), "[b]")
 	if _, err := changes.UpdatedOutputs([]byte("{}")); err == nil {
 		t.Error("a plan with no stack passes for one with no changes")
 	}
+}
+
+func TestADestroyOnlyDeletes(t *testing.T) {
+	gone := strings.Replace(outputs(`"a": 1`, ""), "same", "delete", 1)
+	text := event("resourcePreEvent", "create", "a:b:G", `g"`) + done("delete") + gone + outputs(`"a": 1`, `"a": 1`)
+	log := changes.ReadLog([]byte(text), engine.Destroy)
+	tk.Equal(t, "the changes", fmt.Sprint(log.Changes()), "{[{delete a:b:C x::y []}] [a]}")
 }

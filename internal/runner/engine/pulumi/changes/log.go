@@ -45,8 +45,15 @@ type metadata struct {
 	DetailedDiff map[string]struct{}
 }
 
-// ReadLog reads as far as it can. Unless isPlan, it counts only what was done, and not a preview of it.
-func ReadLog(text []byte, isPlan bool) *Log {
+// ReadLog reads as far as it can. But for a plan, it counts only what was done, and not a preview of it.
+func ReadLog(text []byte, op engine.Operation) *Log {
+	counts := func(e *stepEvent) bool {
+		if e == nil || e.Planning != (op == engine.Plan) {
+			return false
+		}
+		// A destroy that runs the program goes through the motions of an update too.
+		return op != engine.Destroy || actions[e.Metadata.Op] == engine.Delete
+	}
 	log := &Log{replacing: map[string]int{}}
 	decoder := json.NewDecoder(bytes.NewReader(text))
 	for {
@@ -57,9 +64,9 @@ func ReadLog(text []byte, isPlan bool) *Log {
 		switch {
 		case e.SummaryEvent != nil:
 			log.IsWhole = true
-		case e.ResourcePreEvent != nil && e.ResourcePreEvent.Planning == isPlan:
+		case counts(e.ResourcePreEvent):
 			log.begun(e.ResourcePreEvent.Metadata)
-		case e.ResOutputsEvent != nil && e.ResOutputsEvent.Planning == isPlan:
+		case counts(e.ResOutputsEvent):
 			log.ended(e.ResOutputsEvent.Metadata)
 		}
 	}
