@@ -173,7 +173,7 @@ func TestAStateThatUpstreamMadeShowsNoDiff(t *testing.T) {
 	// Another job's lock is obeyed, until it is released.
 	lock := `{"ID":"the-lock","Operation":"OperationTypeApply","Who":"another job"}`
 	tests3.Put(t, store, "team/site.tfstate.tflock", []byte(lock))
-	u.exits(1, "planton apply"+flags, "another job", "planton tofu force-unlock")
+	u.exits(1, "planton apply"+flags, "another job", "planton unlock --stack team/site.tfstate")
 	u.ok("planton tofu force-unlock the-lock" + flags)
 	u.ok("planton destroy"+flags, "1 destroyed")
 }
