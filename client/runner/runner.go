@@ -12,6 +12,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/runner/engine"
 	"github.com/planton-mirror/planton-mirror/internal/runner/manifest"
 	"github.com/planton-mirror/planton-mirror/internal/runner/project"
+	"github.com/planton-mirror/planton-mirror/internal/runner/sets"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/contract"
 )
 
@@ -76,21 +77,46 @@ func Run(ctx context.Context, c *client.Client, op Operation, job Job) error {
 	if !ok {
 		return fault.Invalid("%q is not an operation", op)
 	}
-	return deploy.Run(ctx, project.New(c), operation, job.internal())
+	set, err := readOne(ctx, c, job)
+	if err != nil {
+		return err
+	}
+	_, err = set.RunAlone(ctx, operation)
+	return err
 }
 
 // Load returns the manifest as it would be deployed: JSON in camelCase, with Set and defaults applied.
 func Load(ctx context.Context, c *client.Client, job Job) ([]byte, error) {
-	effective, err := deploy.Load(ctx, project.New(c), job.internal())
+	resource, err := deploy.OpenOne(ctx, project.New(c), job.internal())
+	if err != nil {
+		return nil, err
+	}
+	effective, err := resource.Load(ctx)
 	if job.MaskSensitive {
 		return effective.Masked, err
 	}
 	return effective.Target, err
 }
 
-// Validate reports every problem in the manifest, without starting the tool.
+// Validate reports every problem in the manifest, without starting the tool unless
+// it has a reference, whose value is then looked for in the other resource's state.
 func Validate(ctx context.Context, c *client.Client, job Job) error {
-	return deploy.Validate(ctx, project.New(c), job.internal())
+	set, err := readOne(ctx, c, job)
+	if err != nil {
+		return err
+	}
+	return set.Validate(ctx)
+}
+
+func readOne(ctx context.Context, c *client.Client, job Job) (*sets.Set, error) {
+	set, err := sets.Read(ctx, project.New(c), job.internal())
+	if err != nil {
+		return nil, err
+	}
+	if !set.IsAlone() {
+		return nil, fault.Invalid("a job takes one manifest, and this names a set: run one for each")
+	}
+	return set, nil
 }
 
 var operations = map[Operation]engine.Operation{

@@ -1,9 +1,7 @@
 package main
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -11,114 +9,107 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/planton-mirror/planton-mirror/client"
-	"github.com/planton-mirror/planton-mirror/client/runner"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
-	"github.com/planton-mirror/planton-mirror/internal/base/httpget"
 	"github.com/planton-mirror/planton-mirror/internal/base/yamldoc"
 	"github.com/planton-mirror/planton-mirror/internal/cli"
+	"github.com/planton-mirror/planton-mirror/internal/runner/deploy"
+	"github.com/planton-mirror/planton-mirror/internal/runner/graph"
+	"github.com/planton-mirror/planton-mirror/internal/runner/project"
+	"github.com/planton-mirror/planton-mirror/internal/runner/sets"
 )
 
 // Like upstream's, validate and load also take the manifest as an argument.
 
 func (a app) validateCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "validate -f MANIFEST...", Aliases: []string{"validate-manifest"},
-		Short:   "Check manifests against their components' schemas and rules",
-		Example: "planton validate -f bucket.yaml --module-version " + exampleTag,
+		Use: "validate -f FILE|DIR...", Aliases: []string{"validate-manifest"},
+		Short:   "Check manifests against their components' schemas and rules, and against each other",
+		Example: "planton validate -f bucket.yaml --module-version " + exampleTag + "\nplanton validate -f envs/prod",
 	}
-	var job runner.Job
-	paths := cmd.Flags().StringArrayP("manifest", "f", nil, manifestUsage+" Repeatable.")
-	complete := inputFlags(cmd, &job)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if err := complete(); err != nil {
+	var job deploy.Job
+	complete := setFlags(cmd, &job)
+	cmd.RunE = a.withoutLock(func(ctx context.Context, p *project.Project, args []string) error {
+		if err := complete(args...); err != nil {
 			return err
 		}
-		c, err := a.client()
+		set, err := sets.Read(ctx, p, job)
 		if err != nil {
 			return err
 		}
-		manifests := distinct(slices.Concat(*paths, args))
-		if len(manifests) > 1 {
-			return validateEach(cmd.Context(), c, job, manifests)
+		err = set.Validate(ctx)
+		switch files := set.SoundFiles(); {
+		case len(files) > 0 && !set.IsAlone():
+			for _, file := range files {
+				fmt.Println(cli.Printable(file), "is valid.")
+			}
+		case err != nil:
+		case set.Len() == 1:
+			fmt.Println("The manifest is valid.")
+		default:
+			fmt.Printf("All %d manifests are valid.\n", set.Len())
 		}
-		job.Manifest = cmp.Or(manifests...)
-		if err := runner.Validate(cmd.Context(), c, job); err != nil {
-			return err
-		}
-		fmt.Println("The manifest is valid.")
-		return nil
-	}
+		return err
+	})
 	return cmd
 }
 
-// distinct drops repeats, since standard input can be read only once.
-func distinct(locations []string) (kept []string) {
-	for _, location := range locations {
-		if !slices.Contains(kept, location) {
-			kept = append(kept, location)
+func (a app) graphCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "graph -f FILE|DIR...", Short: "Print the order in which a set is deployed, and why",
+		Example: "planton graph -f envs/prod\nplanton graph -f envs/prod --format dot | dot -Tsvg > prod.svg",
+	}
+	var job deploy.Job
+	complete := setFlags(cmd, &job)
+	format := cmd.Flags().String("format", string(graph.Text), "text, dot or mermaid.")
+	cmd.RunE = a.withoutLock(func(ctx context.Context, p *project.Project, args []string) error {
+		chosen := graph.Format(strings.ToLower(*format))
+		if !slices.Contains(graph.Formats, chosen) {
+			return fault.Invalid("--format is %q: write text, dot or mermaid", *format)
 		}
-	}
-	return kept
-}
-
-// validateEach checks every manifest, whatever is wrong with the others.
-func validateEach(ctx context.Context, c *client.Client, job runner.Job, manifests []string) error {
-	if job.StackInput != "" {
-		return fault.Invalid("--iac-input would be checked in place of these manifests: pass one or the other")
-	}
-	var failures []error
-	for _, location := range manifests {
-		job.Manifest = location
-		name := location
-		if strings.Contains(location, "://") {
-			name = httpget.Redact(location)
+		if err := complete(args...); err != nil {
+			return err
 		}
-		if err := runner.Validate(ctx, c, job); err != nil {
-			failures = append(failures, fmt.Errorf("in %s:\n%w", name, err))
-			continue
+		set, err := sets.Read(ctx, p, job)
+		if err != nil {
+			return err
 		}
-		fmt.Println(cli.Printable(name), "is valid.")
-	}
-	if len(failures) > 0 {
-		return fmt.Errorf("%d of %d manifests failed\n%w", len(failures), len(manifests), errors.Join(failures...))
-	}
-	return nil
+		order, err := set.Graph(ctx)
+		if err != nil {
+			return err
+		}
+		_, err = fmt.Print(order.Draw(chosen))
+		return err
+	})
+	return cmd
 }
 
 func (a app) loadCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "load -f MANIFEST", Aliases: []string{"load-manifest"},
 		Short:   "Print a manifest as it will be deployed, with defaults applied",
-		Example: "planton load -f bucket.yaml --json --module-version " + exampleTag, Args: cobra.MaximumNArgs(1),
+		Example: "planton load -f bucket.yaml --json --module-version " + exampleTag,
 	}
-	var job runner.Job
-	cmd.Flags().StringVarP(&job.Manifest, "manifest", "f", "", manifestUsage)
-	cli.Once(cmd, "manifest")
-	complete := inputFlags(cmd, &job)
+	var job deploy.Job
+	complete := oneFlags(cmd, &job)
 	asJSON := cmd.Flags().Bool("json", false, "Print JSON.")
-	showSecrets := cmd.Flags().Bool("show-secrets", false, "Print the values of sensitive fields too.")
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if len(args) == 1 && job.Manifest != "" {
-			return fault.Invalid("name one manifest, with -f or as the argument")
-		}
-		if len(args) == 1 {
-			job.Manifest = args[0]
-		}
-		if err := complete(); err != nil {
+	showSecrets := cmd.Flags().Bool("show-secrets", false, "Print what is written in sensitive fields too.")
+	cmd.RunE = a.withoutLock(func(ctx context.Context, p *project.Project, args []string) error {
+		if err := complete(args); err != nil {
 			return err
 		}
-		c, err := a.client()
+		resource, err := deploy.OpenOne(ctx, p, job)
 		if err != nil {
 			return err
 		}
-		job.MaskSensitive = !*showSecrets
-		text, err := runner.Load(cmd.Context(), c, job)
+		effective, err := resource.Load(ctx)
 		if err != nil {
 			return err
 		}
-		return printManifest(text, *asJSON)
-	}
+		if *showSecrets {
+			return printManifest(effective.Target, *asJSON)
+		}
+		return printManifest(effective.Masked, *asJSON)
+	})
 	return cmd
 }
 

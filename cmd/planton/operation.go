@@ -3,15 +3,14 @@ package main
 import (
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/planton-mirror/planton-mirror/client/runner"
-	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/cli"
+	"github.com/planton-mirror/planton-mirror/internal/runner/deploy"
+	"github.com/planton-mirror/planton-mirror/internal/runner/engine"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/contract"
 )
 
@@ -23,22 +22,37 @@ type operations struct {
 
 // operation is one such command, and what its flags fill.
 type operation struct {
-	op   runner.Operation
-	tool contract.Tool
-	job  runner.Job
-	yes  bool
+	op  engine.Operation
+	job deploy.Job
+	yes bool
 	// passed are the flags that become the tool's arguments, in this order.
 	passed []string
+
+	// These are for a set.
+	only   []string
+	atOnce int
+	// summary says how the run is summed up.
+	summary summary
 }
 
-func (o operations) command(op runner.Operation, short, name string, aliases ...string) *cobra.Command {
+// takesSet reports whether an operation is one for several manifests too.
+func takesSet(op engine.Operation) bool { return op.ReachesResources() || op == engine.Outputs }
+
+func (o operations) command(op engine.Operation, short, name string, aliases ...string) *cobra.Command {
 	cmd := &cobra.Command{
 		Use: name + " -f MANIFEST [-- ARGUMENTS]", Short: short, Aliases: aliases,
 		Example: o.example(name), Args: onlyAfterDash,
 	}
-	c := &operation{op: op, tool: o.tool, job: runner.Job{Provisioner: string(o.tool)}}
-	complete := inputFlags(cmd, &c.job)
+	c := &operation{op: op, job: deploy.Job{Tool: o.tool}}
+	complete := setFlags(cmd, &c.job)
 	c.addFlags(cmd)
+	if takesSet(op) {
+		cmd.Use = name + " -f FILE|DIR... [-- ARGUMENTS]"
+		cmd.Example += "\nplanton " + o.words(name) + " -f envs/prod"
+		c.addSetFlags(cmd)
+	} else {
+		cmd.Flags().Lookup("manifest").Usage = manifestUsage
+	}
 	if o.tool.Engine() == contract.Pulumi {
 		c.addPulumiFlags(cmd.Flags())
 	}
@@ -46,26 +60,18 @@ func (o operations) command(op runner.Operation, short, name string, aliases ...
 		c.addTofuFlags(cmd)
 	}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		client, err := o.app.client()
-		if err != nil {
-			return err
-		}
 		if err := complete(); err != nil {
 			return err
 		}
-		closeKeyboard, err := c.connect()
-		if err != nil {
-			return err
-		}
-		defer closeKeyboard()
+		options := &c.job.Options
 		for _, name := range c.passed {
 			if set, _ := cmd.Flags().GetBool(name); set {
-				c.job.Args = append(c.job.Args, "--"+name)
+				options.Args = append(options.Args, "--"+name)
 			}
 		}
-		c.job.Args = append(c.job.Args, args...)
-		c.job.KubeCredentialCommand, _ = os.Executable() // a component that needs it says that it is missing
-		return runner.Run(cmd.Context(), client, op, c.job)
+		options.Args = append(options.Args, args...)
+		options.KubeCredentialCommand, _ = os.Executable() // a component that needs it says that it is missing
+		return c.run(cmd.Context(), o.app)
 	}
 	return cmd
 }
@@ -75,9 +81,10 @@ func (o operations) example(name string) string {
 	if o.tool.Engine() == contract.Terraform {
 		state = "--backend-url s3://state"
 	}
-	words := strings.TrimSpace(string(o.tool) + " " + name)
-	return fmt.Sprintf("planton %s -f namespace.yaml %s --module-version %s", words, state, exampleTag)
+	return fmt.Sprintf("planton %s -f namespace.yaml %s --module-version %s", o.words(name), state, exampleTag)
 }
+
+func (o operations) words(name string) string { return strings.TrimSpace(string(o.tool) + " " + name) }
 
 func onlyAfterDash(cmd *cobra.Command, args []string) error {
 	if len(args) > 0 && cmd.ArgsLenAtDash() != 0 {
@@ -89,18 +96,42 @@ func onlyAfterDash(cmd *cobra.Command, args []string) error {
 
 func (c *operation) addFlags(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.StringVarP(&c.job.Manifest, "manifest", "f", "", manifestUsage)
-	flags.StringVar(&c.job.Stack, "stack", "",
+	flags.StringVar(&c.job.Options.Stack, "stack", "",
 		"ORG/PROJECT/STACK. It beats the manifest's annotations, and must agree with its labels. "+
 			"For OpenTofu it starts the state's key, unless that is named.")
-	flags.StringVar(&c.job.KubeContext, "kube-context", "", "The Kubernetes context, in place of the manifest's.")
-	cli.Once(cmd, "manifest", "stack", "kube-context")
-	flags.BoolVar(&c.job.KeepInput, "no-cleanup", false,
+	flags.StringVar(&c.job.Options.KubeContext, "kube-context", "",
+		"The Kubernetes context, in place of the manifest's.")
+	cli.Once(cmd, "stack", "kube-context")
+	flags.BoolVar(&c.job.Options.KeepInput, "no-cleanup", false,
 		"Leave the component's input, with any secrets, in the workspace.")
 	flags.BoolVarP(&c.yes, "yes", "y", false, "Do not ask, even on a terminal.")
-	if c.op == runner.Outputs {
+	if c.op == engine.Outputs {
 		c.pass(flags, "json", "Print JSON.", true)
 		c.pass(flags, "show-secrets", "Print secret and sensitive outputs too.", true)
+	}
+}
+
+func (c *operation) addSetFlags(cmd *cobra.Command) {
+	flags, options := cmd.Flags(), &c.job.Options
+	flags.StringSliceVar(&c.only, "only", nil,
+		"Pick a part of a set: NAME, KIND/NAME, ENV/KIND/NAME or a file, with * for any text. Repeatable.")
+	flags.IntVar(&c.atOnce, "parallel", 10, "How many of a set's resources run side by side.")
+	if c.op == engine.Outputs {
+		return
+	}
+	flags.DurationVar(&options.LockTimeout, "lock-timeout", 0,
+		"How long to wait for a state that another job has locked.")
+	flags.BoolVar(&c.summary.asJSON, "json", false, "Print a summary as JSON, and the tool's log to standard error.")
+	flags.StringVar(&c.summary.markdown, "markdown", "", "Write a summary for a pull request to this file.")
+	cli.Once(cmd, "markdown")
+	if c.op.Creates() {
+		flags.BoolVar(&options.Refresh, "refresh", false, "Start from what is really deployed, and so find drift.")
+	}
+	if c.op == engine.Plan {
+		flags.BoolVar(&c.summary.exitsByChanges, detailedExitCode, false,
+			"Exit with 0 for no changes, 2 for changes, and never with 2 for a failure.")
+		flags.BoolVar(&options.LeaveBackend, "no-create-stack", false,
+			"Create nothing in the backend. The plan of a set never does.")
 	}
 }
 
@@ -115,43 +146,21 @@ func (c *operation) pass(flags *pflag.FlagSet, name, usage string, applies bool)
 }
 
 func (c *operation) addPulumiFlags(flags *pflag.FlagSet) {
-	showsChanges := slices.Contains([]runner.Operation{runner.Plan, runner.Apply, runner.Refresh, runner.Destroy}, c.op)
-	c.pass(flags, "diff", "Show the change to each property.", showsChanges)
-	c.pass(flags, "force", "Delete a stack that still has resources.", c.op == runner.Remove)
+	c.pass(flags, "diff", "Show the change to each property.", c.op.ReachesResources())
+	c.pass(flags, "force", "Delete a stack that still has resources.", c.op == engine.Remove)
 }
 
 func (c *operation) addTofuFlags(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.BoolVar(&c.yes, "auto-approve", false, "The same as --yes.")
-	flags.StringVar(&c.job.BackendKey, "backend-key", "", "The name of OpenTofu's state in its bucket or folder.")
+	flags.StringVar(&c.job.Options.StateKey, "backend-key", "", "The name of OpenTofu's state in its bucket or folder.")
 	cli.Once(cmd, "backend-key")
-	flags.StringArrayVar(&c.job.BackendConfig, "backend-config", nil,
+	flags.StringArrayVar(&c.job.Options.BackendConfig, "backend-config", nil,
 		"A NAME=VALUE setting for OpenTofu's backend, or a file of them. Repeatable.")
-	flags.BoolVar(&c.job.Reconfigure, "reconfigure", false, "Have OpenTofu open its backend afresh.")
-	flags.BoolVar(&c.job.Upgrade, "upgrade", false, "Take the newest version of each provider that no lock pins.")
-	if c.op == runner.Plan {
+	flags.BoolVar(&c.job.Options.Reconfigure, "reconfigure", false, "Have OpenTofu open its backend afresh.")
+	flags.BoolVar(&c.job.Options.Upgrade, "upgrade", false,
+		"Take the newest version of each provider that no lock pins.")
+	if c.op == engine.Plan {
 		c.pass(flags, "destroy", "Have OpenTofu plan to delete everything.", true)
 	}
-}
-
-// connect gives the job its streams, and decides whether the tool may ask.
-func (c *operation) connect() (closeKeyboard func(), err error) {
-	keyboard, closeKeyboard := os.Stdin, func() {}
-	if c.job.Manifest == "-" || c.job.StackInput == "-" {
-		if tty, err := os.Open("/dev/tty"); err == nil {
-			keyboard, closeKeyboard = tty, func() { tty.Close() }
-		}
-	}
-	canAsk := cli.IsTerminal(keyboard) && cli.IsTerminal(os.Stdout)
-	changes := c.op == runner.Apply || c.op == runner.Destroy
-	// Upstream's tofu commands have never gone ahead unasked, so a script may count on that.
-	if changes && !canAsk && !c.yes && c.tool.Engine() == contract.Terraform {
-		closeKeyboard()
-		return nil, fault.Invalid("there is no terminal on which to ask for approval: pass --auto-approve")
-	}
-	c.job.Confirm = canAsk && !c.yes
-	c.job.Stdin = keyboard
-	c.job.Stdout = os.Stdout
-	c.job.Stderr = os.Stderr
-	return closeKeyboard, nil
 }

@@ -1,21 +1,18 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"os"
 
 	"github.com/spf13/cobra"
 
-	"github.com/planton-mirror/planton-mirror/client/runner"
 	"github.com/planton-mirror/planton-mirror/internal/base/atomicfile"
-	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/cli"
 	"github.com/planton-mirror/planton-mirror/internal/runner/deploy"
+	"github.com/planton-mirror/planton-mirror/internal/runner/engine"
 	"github.com/planton-mirror/planton-mirror/internal/runner/engine/tofu"
 	"github.com/planton-mirror/planton-mirror/internal/runner/engine/tofu/variables"
-	"github.com/planton-mirror/planton-mirror/internal/runner/manifest"
 	"github.com/planton-mirror/planton-mirror/internal/runner/project"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/contract"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/schema"
@@ -24,17 +21,17 @@ import (
 func (a app) tofuGroup(tool contract.Tool, short string) *cobra.Command {
 	group := &cobra.Command{Use: string(tool), Short: short}
 	o := operations{app: a, tool: tool}
-	unlock := o.command(runner.Cancel, "Release a state that an interrupted run left locked", "force-unlock")
+	unlock := o.command(engine.Cancel, "Release a state that an interrupted run left locked", "force-unlock")
 	unlock.Use = "force-unlock -f MANIFEST LOCK_ID"
 	unlock.Example += " 9db590f1-b6fe-c5f2-2678-8804f089deba"
 	unlock.Args = cobra.ExactArgs(1)
 	group.AddCommand(
-		o.command(runner.Init, "Fetch the module and its providers, and open its backend", "init"),
-		o.command(runner.Plan, planShort, "plan"),
-		o.command(runner.Apply, applyShort, "apply"),
-		o.command(runner.Refresh, refreshShort, "refresh"),
-		o.command(runner.Destroy, destroyShort, "destroy"),
-		o.command(runner.Outputs, outputsShort, "outputs", "output"),
+		o.command(engine.Init, "Fetch the module and its providers, and open its backend", "init"),
+		o.command(engine.Plan, planShort, "plan"),
+		o.command(engine.Apply, applyShort, "apply"),
+		o.command(engine.Refresh, refreshShort, "refresh"),
+		o.command(engine.Destroy, destroyShort, "destroy"),
+		o.command(engine.Outputs, outputsShort, "outputs", "output"),
 		unlock,
 	)
 	if tool == contract.TofuTool {
@@ -47,25 +44,18 @@ func (a app) loadVariablesCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "load-tfvars -f MANIFEST", Short: "Print the variables that a manifest gives its module, secrets included",
 		Example: "planton tofu load-tfvars -f namespace.yaml --module-version " + exampleTag,
-		Args:    cobra.MaximumNArgs(1),
 	}
-	var job runner.Job
-	cmd.Flags().StringVarP(&job.Manifest, "manifest", "f", "", manifestUsage)
-	cli.Once(cmd, "manifest")
-	complete := inputFlags(cmd, &job)
+	job := deploy.Job{Tool: contract.TofuTool}
+	complete := oneFlags(cmd, &job)
 	cmd.RunE = a.withoutLock(func(ctx context.Context, p *project.Project, args []string) error {
-		if len(args) == 1 && job.Manifest != "" {
-			return fault.Invalid("name one manifest, with -f or as the argument")
-		}
-		if err := complete(); err != nil {
+		if err := complete(args); err != nil {
 			return err
 		}
-		input := manifest.Input{
-			StackInput: job.StackInput, Manifest: cmp.Or(append(args, job.Manifest)...), InputDir: job.InputDir,
-			KustomizeDir: job.KustomizeDir, Overlay: job.Overlay, Set: job.Set,
+		resource, err := deploy.OpenOne(ctx, p, job)
+		if err != nil {
+			return err
 		}
-		forTofu := deploy.Job{Manifest: input, ModuleDir: job.ModuleDir, Tool: contract.TofuTool}
-		task, done, err := deploy.Draft(ctx, p, forTofu)
+		task, done, err := resource.Draft(ctx)
 		if err != nil {
 			return err
 		}

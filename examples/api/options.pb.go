@@ -7,13 +7,14 @@
 package api
 
 import (
+	reflect "reflect"
+	sync "sync"
+	unsafe "unsafe"
+
 	_ "buf.build/gen/go/bufbuild/protovalidate/protocolbuffers/go/buf/validate"
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	descriptorpb "google.golang.org/protobuf/types/descriptorpb"
-	reflect "reflect"
-	sync "sync"
-	unsafe "unsafe"
 )
 
 const (
@@ -29,6 +30,7 @@ type Metadata struct {
 	Env           string                 `protobuf:"bytes,2,opt,name=env,proto3" json:"env,omitempty"`
 	Labels        map[string]string      `protobuf:"bytes,3,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	Annotations   map[string]string      `protobuf:"bytes,4,rep,name=annotations,proto3" json:"annotations,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Relationships []*Relationship        `protobuf:"bytes,5,rep,name=relationships,proto3" json:"relationships,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -91,6 +93,82 @@ func (x *Metadata) GetAnnotations() map[string]string {
 	return nil
 }
 
+func (x *Metadata) GetRelationships() []*Relationship {
+	if x != nil {
+		return x.Relationships
+	}
+	return nil
+}
+
+// Another resource, which a set deploys first.
+type Relationship struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Kind          string                 `protobuf:"bytes,1,opt,name=kind,proto3" json:"kind,omitempty"`
+	Env           string                 `protobuf:"bytes,2,opt,name=env,proto3" json:"env,omitempty"`
+	Name          string                 `protobuf:"bytes,3,opt,name=name,proto3" json:"name,omitempty"`
+	Type          string                 `protobuf:"bytes,4,opt,name=type,proto3" json:"type,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Relationship) Reset() {
+	*x = Relationship{}
+	mi := &file_options_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Relationship) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Relationship) ProtoMessage() {}
+
+func (x *Relationship) ProtoReflect() protoreflect.Message {
+	mi := &file_options_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Relationship.ProtoReflect.Descriptor instead.
+func (*Relationship) Descriptor() ([]byte, []int) {
+	return file_options_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Relationship) GetKind() string {
+	if x != nil {
+		return x.Kind
+	}
+	return ""
+}
+
+func (x *Relationship) GetEnv() string {
+	if x != nil {
+		return x.Env
+	}
+	return ""
+}
+
+func (x *Relationship) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Relationship) GetType() string {
+	if x != nil {
+		return x.Type
+	}
+	return ""
+}
+
 // A value that is written down, or taken from another resource.
 type StringValueOrRef struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -105,7 +183,7 @@ type StringValueOrRef struct {
 
 func (x *StringValueOrRef) Reset() {
 	*x = StringValueOrRef{}
-	mi := &file_options_proto_msgTypes[1]
+	mi := &file_options_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -117,7 +195,7 @@ func (x *StringValueOrRef) String() string {
 func (*StringValueOrRef) ProtoMessage() {}
 
 func (x *StringValueOrRef) ProtoReflect() protoreflect.Message {
-	mi := &file_options_proto_msgTypes[1]
+	mi := &file_options_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -130,7 +208,7 @@ func (x *StringValueOrRef) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StringValueOrRef.ProtoReflect.Descriptor instead.
 func (*StringValueOrRef) Descriptor() ([]byte, []int) {
-	return file_options_proto_rawDescGZIP(), []int{1}
+	return file_options_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *StringValueOrRef) GetLiteralOrRef() isStringValueOrRef_LiteralOrRef {
@@ -179,13 +257,14 @@ type ValueFromRef struct {
 	Kind          string                 `protobuf:"bytes,1,opt,name=kind,proto3" json:"kind,omitempty"`
 	Name          string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
 	FieldPath     string                 `protobuf:"bytes,3,opt,name=field_path,json=fieldPath,proto3" json:"field_path,omitempty"`
+	Env           string                 `protobuf:"bytes,4,opt,name=env,proto3" json:"env,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ValueFromRef) Reset() {
 	*x = ValueFromRef{}
-	mi := &file_options_proto_msgTypes[2]
+	mi := &file_options_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -197,7 +276,7 @@ func (x *ValueFromRef) String() string {
 func (*ValueFromRef) ProtoMessage() {}
 
 func (x *ValueFromRef) ProtoReflect() protoreflect.Message {
-	mi := &file_options_proto_msgTypes[2]
+	mi := &file_options_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -210,7 +289,7 @@ func (x *ValueFromRef) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ValueFromRef.ProtoReflect.Descriptor instead.
 func (*ValueFromRef) Descriptor() ([]byte, []int) {
-	return file_options_proto_rawDescGZIP(), []int{2}
+	return file_options_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *ValueFromRef) GetKind() string {
@@ -230,6 +309,13 @@ func (x *ValueFromRef) GetName() string {
 func (x *ValueFromRef) GetFieldPath() string {
 	if x != nil {
 		return x.FieldPath
+	}
+	return ""
+}
+
+func (x *ValueFromRef) GetEnv() string {
+	if x != nil {
+		return x.Env
 	}
 	return ""
 }
@@ -275,28 +361,35 @@ var File_options_proto protoreflect.FileDescriptor
 
 const file_options_proto_rawDesc = "" +
 	"\n" +
-	"\roptions.proto\x12\x0eexample.shared\x1a\x1bbuf/validate/validate.proto\x1a google/protobuf/descriptor.proto\"\xb6\x02\n" +
+	"\roptions.proto\x12\x0eexample.shared\x1a\x1bbuf/validate/validate.proto\x1a google/protobuf/descriptor.proto\"\xfa\x02\n" +
 	"\bMetadata\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x10\n" +
 	"\x03env\x18\x02 \x01(\tR\x03env\x12<\n" +
 	"\x06labels\x18\x03 \x03(\v2$.example.shared.Metadata.LabelsEntryR\x06labels\x12K\n" +
-	"\vannotations\x18\x04 \x03(\v2).example.shared.Metadata.AnnotationsEntryR\vannotations\x1a9\n" +
+	"\vannotations\x18\x04 \x03(\v2).example.shared.Metadata.AnnotationsEntryR\vannotations\x12B\n" +
+	"\rrelationships\x18\x05 \x03(\v2\x1c.example.shared.RelationshipR\rrelationships\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a>\n" +
 	"\x10AnnotationsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"{\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\\\n" +
+	"\fRelationship\x12\x12\n" +
+	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x10\n" +
+	"\x03env\x18\x02 \x01(\tR\x03env\x12\x12\n" +
+	"\x04name\x18\x03 \x01(\tR\x04name\x12\x12\n" +
+	"\x04type\x18\x04 \x01(\tR\x04type\"{\n" +
 	"\x10StringValueOrRef\x12\x16\n" +
 	"\x05value\x18\x01 \x01(\tH\x00R\x05value\x12=\n" +
 	"\n" +
 	"value_from\x18\x02 \x01(\v2\x1c.example.shared.ValueFromRefH\x00R\tvalueFromB\x10\n" +
-	"\x0eliteral_or_ref\"]\n" +
+	"\x0eliteral_or_ref\"o\n" +
 	"\fValueFromRef\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x1a\n" +
 	"\x04name\x18\x02 \x01(\tB\x06\xbaH\x03\xc8\x01\x01R\x04name\x12\x1d\n" +
 	"\n" +
-	"field_path\x18\x03 \x01(\tR\tfieldPath:9\n" +
+	"field_path\x18\x03 \x01(\tR\tfieldPath\x12\x10\n" +
+	"\x03env\x18\x04 \x01(\tR\x03env:9\n" +
 	"\adefault\x12\x1d.google.protobuf.FieldOptions\x18\xe1\xd4\x03 \x01(\tR\adefault:P\n" +
 	"\x13recommended_default\x12\x1d.google.protobuf.FieldOptions\x18\xe2\xd4\x03 \x01(\tR\x12recommendedDefault:=\n" +
 	"\tsensitive\x12\x1d.google.protobuf.FieldOptions\x18\xe4\xd4\x03 \x01(\bR\tsensitiveB7Z5github.com/planton-mirror/planton-mirror/examples/apib\x06proto3"
@@ -313,27 +406,29 @@ func file_options_proto_rawDescGZIP() []byte {
 	return file_options_proto_rawDescData
 }
 
-var file_options_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
+var file_options_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
 var file_options_proto_goTypes = []any{
 	(*Metadata)(nil),                  // 0: example.shared.Metadata
-	(*StringValueOrRef)(nil),          // 1: example.shared.StringValueOrRef
-	(*ValueFromRef)(nil),              // 2: example.shared.ValueFromRef
-	nil,                               // 3: example.shared.Metadata.LabelsEntry
-	nil,                               // 4: example.shared.Metadata.AnnotationsEntry
-	(*descriptorpb.FieldOptions)(nil), // 5: google.protobuf.FieldOptions
+	(*Relationship)(nil),              // 1: example.shared.Relationship
+	(*StringValueOrRef)(nil),          // 2: example.shared.StringValueOrRef
+	(*ValueFromRef)(nil),              // 3: example.shared.ValueFromRef
+	nil,                               // 4: example.shared.Metadata.LabelsEntry
+	nil,                               // 5: example.shared.Metadata.AnnotationsEntry
+	(*descriptorpb.FieldOptions)(nil), // 6: google.protobuf.FieldOptions
 }
 var file_options_proto_depIdxs = []int32{
-	3, // 0: example.shared.Metadata.labels:type_name -> example.shared.Metadata.LabelsEntry
-	4, // 1: example.shared.Metadata.annotations:type_name -> example.shared.Metadata.AnnotationsEntry
-	2, // 2: example.shared.StringValueOrRef.value_from:type_name -> example.shared.ValueFromRef
-	5, // 3: example.shared.default:extendee -> google.protobuf.FieldOptions
-	5, // 4: example.shared.recommended_default:extendee -> google.protobuf.FieldOptions
-	5, // 5: example.shared.sensitive:extendee -> google.protobuf.FieldOptions
-	6, // [6:6] is the sub-list for method output_type
-	6, // [6:6] is the sub-list for method input_type
-	6, // [6:6] is the sub-list for extension type_name
-	3, // [3:6] is the sub-list for extension extendee
-	0, // [0:3] is the sub-list for field type_name
+	4, // 0: example.shared.Metadata.labels:type_name -> example.shared.Metadata.LabelsEntry
+	5, // 1: example.shared.Metadata.annotations:type_name -> example.shared.Metadata.AnnotationsEntry
+	1, // 2: example.shared.Metadata.relationships:type_name -> example.shared.Relationship
+	3, // 3: example.shared.StringValueOrRef.value_from:type_name -> example.shared.ValueFromRef
+	6, // 4: example.shared.default:extendee -> google.protobuf.FieldOptions
+	6, // 5: example.shared.recommended_default:extendee -> google.protobuf.FieldOptions
+	6, // 6: example.shared.sensitive:extendee -> google.protobuf.FieldOptions
+	7, // [7:7] is the sub-list for method output_type
+	7, // [7:7] is the sub-list for method input_type
+	7, // [7:7] is the sub-list for extension type_name
+	4, // [4:7] is the sub-list for extension extendee
+	0, // [0:4] is the sub-list for field type_name
 }
 
 func init() { file_options_proto_init() }
@@ -341,7 +436,7 @@ func file_options_proto_init() {
 	if File_options_proto != nil {
 		return
 	}
-	file_options_proto_msgTypes[1].OneofWrappers = []any{
+	file_options_proto_msgTypes[2].OneofWrappers = []any{
 		(*StringValueOrRef_Value)(nil),
 		(*StringValueOrRef_ValueFrom)(nil),
 	}
@@ -351,7 +446,7 @@ func file_options_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_options_proto_rawDesc), len(file_options_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   5,
+			NumMessages:   6,
 			NumExtensions: 3,
 			NumServices:   0,
 		},

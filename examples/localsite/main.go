@@ -70,6 +70,7 @@ type summary struct {
 	Theme       string `json:"theme"`
 	MaxAge      int32  `json:"maxAge"`
 	Version     string `json:"version,omitempty"`
+	Owner       string `json:"owner,omitempty"`
 	Account     string `json:"account,omitempty"`
 	KubeContext string `json:"kubeContext,omitempty"`
 	Release     string `json:"release"`
@@ -83,6 +84,7 @@ func siteFiles(input *api.LocalSiteIacInput) (map[string]string, error) {
 		Theme:       spec.GetTheme().String(),
 		MaxAge:      spec.GetMaxAge(),
 		Version:     spec.GetVersion(),
+		Owner:       spec.GetOwner().GetValue(),
 		Account:     input.GetProviderConfig().GetAccount(),
 		KubeContext: os.Getenv("KUBE_CTX"),
 		Release:     release,

@@ -49,6 +49,11 @@ var exitCodes = []struct {
 	{context.Canceled, 130, "interrupted"},
 }
 
+// Answer is an exit code that is a command's answer, and no failure. Nothing is printed for it.
+type Answer int
+
+func (a Answer) Error() string { return fmt.Sprintf("exit code %d", int(a)) }
+
 // Main runs a command tree and returns the exit code.
 func Main(root *cobra.Command) int {
 	ctx, stop := interrupts.Listen(context.Background())
@@ -58,6 +63,9 @@ func Main(root *cobra.Command) int {
 	cmd, err := root.ExecuteContextC(ctx)
 	if err == nil {
 		return 0
+	}
+	if answer, ok := errors.AsType[Answer](err); ok {
+		return int(answer)
 	}
 	// A child that failed has spoken for itself. Its error is not wrapped, unlike git's or go's.
 	// After a signal, its code would not tell an interruption from a failure.

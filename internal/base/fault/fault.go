@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 )
@@ -72,6 +73,16 @@ func Known(err error) bool {
 		}
 	}
 	return false
+}
+
+// Shared returns the kind that all the errors have, or nil.
+func Shared(errs []error) error {
+	for _, kind := range kinds {
+		if !slices.ContainsFunc(errs, func(err error) bool { return !errors.Is(err, kind) }) {
+			return kind
+		}
+	}
+	return nil
 }
 
 // IsEnd tells the end of some input, clean or early, from a transport's failure that wraps the same error.

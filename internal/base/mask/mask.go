@@ -42,6 +42,9 @@ func New(secrets []string) *Masker {
 	return &Masker{replacer: strings.NewReplacer(pairs...)}
 }
 
+// CanMask reports whether a secret is long enough to be told from other text.
+func CanMask(secret string) bool { return len(formsOf(secret)) > 0 }
+
 // form is one way in which a secret may be printed, and what is shown in its place.
 type form struct{ text, masked string }
 

@@ -40,6 +40,8 @@ type Node struct {
 	// Text is a scalar as typed. Quoted says that it can only be a string.
 	Text   string
 	Quoted bool
+	// Secret marks a scalar that was not typed, and may not be shown.
+	Secret bool
 	Items  []*Node
 	Fields []Field
 
@@ -61,6 +63,14 @@ func (n *Node) asList() []*Node {
 		return n.Items
 	}
 	return []*Node{n}
+}
+
+// All yields a node and all below it.
+func (n *Node) All(yield func(*Node) bool) { n.visit(yield) }
+
+func (n *Node) visit(yield func(*Node) bool) bool {
+	stops := func(child *Node) bool { return !child.visit(yield) }
+	return yield(n) && !slices.ContainsFunc(n.Children(), stops)
 }
 
 // Merges returns where << was used, at any depth.

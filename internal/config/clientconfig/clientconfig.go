@@ -53,7 +53,7 @@ type Values struct {
 	TofuVersion    string `yaml:"tofu-version" doc:"Install and use this OpenTofu CLI, in place of the one on PATH."`
 
 	BackendURL      string `yaml:"backend-url" doc:"Where state is kept, such as s3://BUCKET or file://./state. As a flag it beats the manifest. For Pulumi the default is PULUMI_BACKEND_URL, then its current login."`
-	BackendType     string `yaml:"backend-type" doc:"The backend of OpenTofu's state: s3, gcs, azurerm or local. It and the next three beat the manifest as flags."`
+	BackendType     string `yaml:"backend-type" doc:"The backend of OpenTofu's state: s3, gcs, azurerm or local. As flags, it and --backend-bucket, --backend-region and --backend-endpoint beat the manifest."`
 	BackendBucket   string `yaml:"backend-bucket" doc:"Its bucket or container."`
 	BackendRegion   string `yaml:"backend-region" doc:"Its region, or auto for a store like S3."`
 	BackendEndpoint string `yaml:"backend-endpoint" doc:"The URL of a store like S3."`

@@ -26,6 +26,9 @@ var credentials = []string{
 	"PLANTON_MIRROR_KEY_PASSWORD",
 }
 
+// Withholds reports whether a variable is one that no child gets.
+func Withholds(name, value string) bool { return isWithheld(name + "=" + value) }
+
 func isWithheld(pair string) bool {
 	name, value, _ := strings.Cut(pair, "=")
 	name = strings.ToUpper(name) // as on Windows

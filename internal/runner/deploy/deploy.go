@@ -7,11 +7,10 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/planton-mirror/planton-mirror/internal/runner/engine"
-	"github.com/planton-mirror/planton-mirror/internal/runner/engines"
 	"github.com/planton-mirror/planton-mirror/internal/runner/manifest"
-	"github.com/planton-mirror/planton-mirror/internal/runner/project"
 	"github.com/planton-mirror/planton-mirror/internal/runner/report"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/contract"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/schema"
 )
 
 // Job says what to deploy, and where.
@@ -24,39 +23,67 @@ type Job struct {
 	Options engine.Options
 }
 
-// Run performs an operation. p is under no lock yet, since the manifest's folder decides which applies.
-func Run(ctx context.Context, p *project.Project, op engine.Operation, job Job) error {
-	// The manifest leads to its lock, its release and its engine.
-	r, err := read(ctx, p, job)
-	if err != nil {
-		return err
-	}
-	tool := engines.Of(r.project)[r.ref.Tool.Engine()]
-
-	// The task is the program, and the input that the kind's schema makes of the manifest.
-	task, done, err := r.task(ctx, tool, op)
-	if err != nil {
-		return err
-	}
-	defer done()
-	return perform(ctx, tool, task, p.Report)
+// Turn is one operation on a resource.
+type Turn struct {
+	Operation engine.Operation
+	Options   engine.Options
+	// Values are those of its references, by the path of each one's field.
+	Values map[string][]schema.Value
+	// Report hears all that is said of it.
+	Report report.Reporter
 }
 
-func perform(ctx context.Context, tool engine.Engine, task engine.Task, reporter report.Reporter) error {
-	// The engine finds the state, and says what it needs.
-	execution, err := tool.Begin(ctx, task)
+// Result is what a turn has done, even one that failed. It is empty unless the turn's options list changes.
+type Result struct {
+	Changes engine.Changes
+	// State says where that is.
+	State string
+}
+
+// Perform takes a turn. If the tool fails, the error is its own [exec.ExitError].
+func (r *Resource) Perform(ctx context.Context, turn Turn) (result Result, _ error) {
+	r = r.reporting(turn.Report)
+	tool := r.engine()
+
+	// The task is the program, and the input that the kind's schema makes of the manifest.
+	task, done, err := r.task(ctx, tool, turn)
 	if err != nil {
-		return err
+		return result, err
 	}
-	defer execution.Close()
-	if err := fetchAll(ctx, execution.Needs()); err != nil {
-		return err
-	}
-	if err := execution.Prepare(ctx); err != nil {
-		return err
+	defer done()
+	if task.ListChanges {
+		result.State, _ = r.place(ctx, task) // the engine meets any error again
 	}
 
-	// It runs. Outputs that only the schema calls sensitive are printed here, masked, and not by the tool.
+	execution, err := open(ctx, tool, task)
+	if err != nil {
+		return result, err
+	}
+	defer execution.Close()
+	err = run(ctx, execution, task, turn.Report)
+	result.Changes = execution.Changes()
+	return result, err
+}
+
+// open has the engine find the state, fetches what it needs, and has it prepare. Close what it returns.
+func open(ctx context.Context, tool engine.Engine, task engine.Task) (engine.Execution, error) {
+	execution, err := tool.Begin(ctx, task)
+	if err != nil {
+		return nil, err
+	}
+	err = fetchAll(ctx, execution.Needs())
+	if err == nil {
+		err = execution.Prepare(ctx)
+	}
+	if err != nil {
+		execution.Close()
+		return nil, err
+	}
+	return execution, nil
+}
+
+func run(ctx context.Context, execution engine.Execution, task engine.Task, reporter report.Reporter) error {
+	// Outputs that only the schema calls sensitive are printed here, masked, and not by the tool.
 	masksOutputs := len(task.HiddenOutputs) > 0
 	if task.Operation == engine.Outputs && (masksOutputs || !execution.PrintsOutputs()) {
 		return showOutputs(ctx, execution, task)

@@ -66,6 +66,16 @@ func (f *fakeEngine) Outputs(context.Context, bool) (engine.OutputValues, error)
 	return values, f.call("outputs")
 }
 
+// perform is what [Resource.Perform] does once it has its task.
+func perform(ctx context.Context, tool engine.Engine, task engine.Task, reporter report.Reporter) error {
+	execution, err := open(ctx, tool, task)
+	if err != nil {
+		return err
+	}
+	defer execution.Close()
+	return run(ctx, execution, task, reporter)
+}
+
 func TestAFailureEndsTheDeployAndClosesWhatWasOpened(t *testing.T) {
 	for failing, want := range map[string]string{
 		"begin":   "begin",
@@ -134,7 +144,7 @@ func taskFor(t *testing.T, op engine.Operation, set ...string) (engine.Task, *fa
 	program := generation.Current.Embed(fakehub.GoProgram("example.com/a"))
 	tool := &fakeEngine{program: engine.Program{Binary: cache.File{Path: tk.WriteFile(t, "program", program)}}}
 	job := Job{Manifest: manifest.Input{Manifest: tk.WriteFile(t, "site.yaml", site), Set: set}}
-	task, _, err := tk.Must(read(t.Context(), p, job)).task(t.Context(), tool, op)
+	task, _, err := tk.Must(OpenOne(t.Context(), p, job)).task(t.Context(), tool, Turn{Operation: op})
 	return task, tool, err
 }
 
@@ -160,4 +170,14 @@ func TestAnOperationOnStateAloneAsksTheEngineForNoProgram(t *testing.T) {
 	_, tool, err := taskFor(t, engine.Remove)
 	tk.OK(t, err)
 	tk.Equal(t, "the calls", strings.Join(tool.calls, " "), "")
+}
+
+func TestNoProgramIsGivenAReferenceWithNoValue(t *testing.T) {
+	const reference = "spec.owner.valueFrom.name=other"
+	_, _, err := taskFor(t, engine.Apply, "spec.directory=/d", reference)
+	tk.Is(t, err, fault.ErrInvalid, "spec.owner.valueFrom: nothing resolves")
+
+	task, _, err := taskFor(t, engine.Destroy, reference)
+	tk.OK(t, err)
+	tk.Is(t, task.Missing, fault.ErrInvalid, "spec.owner.valueFrom: nothing resolves")
 }

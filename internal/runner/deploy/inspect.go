@@ -1,48 +1,68 @@
 package deploy
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
 	"github.com/planton-mirror/planton-mirror/internal/runner/cache"
 	"github.com/planton-mirror/planton-mirror/internal/runner/engine"
-	"github.com/planton-mirror/planton-mirror/internal/runner/engines"
 	"github.com/planton-mirror/planton-mirror/internal/runner/manifest"
-	"github.com/planton-mirror/planton-mirror/internal/runner/project"
 	"github.com/planton-mirror/planton-mirror/internal/runner/report"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/contract"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/schema"
 )
 
-// Load returns the manifest as it would be deployed. It needs no program, if the release publishes its descriptors.
-func Load(ctx context.Context, p *project.Project, job Job) (manifest.Effective, error) {
-	r, err := read(ctx, p, job)
+// Load returns the manifest as it would be deployed, but for its references and secret inputs, which stay as written.
+// It needs no program, if the release publishes its descriptors.
+func (r *Resource) Load(ctx context.Context) (manifest.Effective, error) {
+	in, err := r.build(ctx, cache.File{}, manifest.Recipe{Shown: true})
 	if err != nil {
 		return manifest.Effective{}, err
 	}
-	in, err := r.build(ctx, cache.File{}, false)
-	if err != nil {
-		return manifest.Effective{}, err
-	}
-	warn(p.Report, r.steering(in).Problems())
+	warn(r.project.Report, r.steering(in).Problems())
 	return in.effective, nil
 }
 
-// Validate reports every problem in the manifest, without starting an engine.
-func Validate(ctx context.Context, p *project.Project, job Job) error {
-	r, err := read(ctx, p, job)
+// Description is what can be known of a resource without its engine.
+type Description struct {
+	// Schema is nil if there is none.
+	Schema   *schema.Schema
+	Identity manifest.Identity
+	Slug     string
+	Links    manifest.Links
+	// Effective has its references as they are written. It is empty if the manifest has a problem.
+	Effective manifest.Effective
+
+	reading reading
+}
+
+// Describe reads the manifest by its schema, and with rules checks those too.
+// It returns as much as it has found, even with an error.
+func (r *Resource) Describe(ctx context.Context, rules bool) (Description, error) {
+	d := Description{Identity: r.manifest.Identity(), Slug: r.manifest.Slug()}
+	s, err := r.findSchema(ctx, r.ref, cache.File{})
 	if err != nil {
-		return err
+		return d, err
 	}
-	in, err := r.build(ctx, cache.File{}, true)
+	edited, err := r.manifest.Edited(s)
 	if err != nil {
-		return err
+		return d, err
 	}
-	problems := r.steering(in).Problems()
-	if in.contract.Steering == contract.Annotations {
+	d = Description{Schema: s, Identity: edited.Identity(), Slug: edited.Slug(), Links: edited.Links(s, r.ref.Source)}
+	d.reading, err = r.build(ctx, cache.File{}, manifest.Recipe{Rules: rules})
+	d.Effective = d.reading.effective
+	return d, err
+}
+
+// CheckSteering reports every problem with the keys by which a sound manifest steers its deploy.
+func (r *Resource) CheckSteering(d Description) error {
+	problems := r.steering(d.reading).Problems()
+	if d.reading.contract.Steering == contract.Annotations {
 		return errors.Join(problems...)
 	}
 	// Such a manifest has always been valid for an older release, and deploys if a flag decides.
-	warn(p.Report, problems)
+	warn(r.project.Report, problems)
 	return nil
 }
 
@@ -52,11 +72,34 @@ func warn(reporter report.Reporter, problems []error) {
 	}
 }
 
-// Draft returns the task of a plan, for a caller that shows what an engine makes of it. Call done afterwards.
-func Draft(ctx context.Context, p *project.Project, job Job) (_ engine.Task, done func(), _ error) {
-	r, err := read(ctx, p, job)
+// Place says where the state of a sound manifest is, and fails if a deploy could not tell.
+func (r *Resource) Place(ctx context.Context, d Description) (string, error) {
+	if err := r.checkTool(d.reading); err != nil {
+		return "", err
+	}
+	quiet := r.reporting(report.Reporter{})
+	return r.place(ctx, quiet.taskOf(Turn{Options: r.job.Options}, d.reading, engine.Program{}))
+}
+
+// place is quiet, since the turn itself says all that there is to say.
+func (r *Resource) place(ctx context.Context, task engine.Task) (string, error) {
+	return r.reporting(report.Reporter{}).engine().Place(ctx, task)
+}
+
+// Draft returns the task of a plan, for a caller that shows what an engine makes of it. Its
+// secret inputs are not read, and nothing resolves its references. Call done afterwards.
+func (r *Resource) Draft(ctx context.Context) (_ engine.Task, done func(), _ error) {
+	program, err := r.engine().Program(ctx, r.ref, r.job.ModuleDir)
 	if err != nil {
 		return engine.Task{}, nil, err
 	}
-	return r.task(ctx, engines.Of(r.project)[r.ref.Tool.Engine()], engine.Plan)
+	in, err := r.build(ctx, program.Binary, manifest.Recipe{Rules: true, LeaveSecrets: true})
+	if err == nil {
+		err = cmp.Or(r.checkTool(in), in.missing())
+	}
+	if err != nil {
+		program.Close()
+		return engine.Task{}, nil, err
+	}
+	return r.taskOf(Turn{Operation: engine.Plan, Options: r.job.Options}, in, program), program.Close, nil
 }

@@ -112,10 +112,14 @@ func (o outputs) printOne(w io.Writer, name string, asJSON bool) error {
 	return err
 }
 
-func (o outputs) table() string {
+func (o outputs) table() string { return OutputsTable("Outputs", engine.OutputValues(o)) }
+
+// OutputsTable lists outputs for people, below a title.
+func OutputsTable(title string, values engine.OutputValues) string {
+	o := outputs(values)
 	var out strings.Builder
 	table := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
-	fmt.Fprintf(table, "Outputs (%d):\n", len(o))
+	fmt.Fprintf(table, "%s (%d):\n", title, len(o))
 	for _, name := range o.names() {
 		fmt.Fprintf(table, "    %s\t%s\n", name, o.text(name))
 	}

@@ -1,15 +1,19 @@
 package deploy
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
 
+	"github.com/planton-mirror/planton-mirror/internal/base/mask"
 	"github.com/planton-mirror/planton-mirror/internal/runner/cache"
+	"github.com/planton-mirror/planton-mirror/internal/runner/engine"
 	"github.com/planton-mirror/planton-mirror/internal/runner/engines"
 	"github.com/planton-mirror/planton-mirror/internal/runner/manifest"
 	"github.com/planton-mirror/planton-mirror/internal/runner/project"
 	"github.com/planton-mirror/planton-mirror/internal/runner/releases"
+	"github.com/planton-mirror/planton-mirror/internal/runner/report"
 	"github.com/planton-mirror/planton-mirror/internal/runner/schemas"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/contract"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/schema"
@@ -17,43 +21,31 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/upstream/tagorder"
 )
 
-// resource is a manifest that has been read, with its lock and its release. It is never changed.
-type resource struct {
+// Resource is a manifest that has been read, with its lock and its release. It is never changed.
+type Resource struct {
 	job      Job
 	project  *project.Project
 	manifest *manifest.Manifest
 	ref      releases.Ref
-	schemas  *schemas.Finder
+	reader   *Reader
 	// guess is the contract that the manifest suggests. A schema knows better.
 	guess contract.Contract
 }
 
-func read(ctx context.Context, p *project.Project, job Job) (*resource, error) {
-	winner, losers := job.Manifest.Overruled()
-	for _, loser := range losers {
-		p.Report.Noticef("Ignoring %s, because %s names the manifest", loser, winner)
-	}
-	m, err := manifest.Read(ctx, job.Manifest, p.Uplink.OpenURL)
-	if err != nil {
-		return nil, err
-	}
-	p, err = p.UnderLockOf(m.Dir)
-	if err != nil {
-		return nil, err
-	}
-	if job.ModuleDir == "" {
-		if err := p.Releases.CheckKind(m.Kind, m.APIVersion); err != nil {
-			return nil, err
-		}
-	}
-	ref, err := engines.Choose(ctx, p, m, engines.Wish{Tool: job.Tool, ModuleDir: job.ModuleDir})
-	if err != nil {
-		return nil, err
-	}
-	return &resource{
-		job: job, project: p, manifest: m, ref: ref, schemas: engines.Schemas(p), guess: contract.Guess(m.APIVersion),
-	}, nil
+// Ref returns the component that deploys it.
+func (r *Resource) Ref() releases.Ref { return r.ref }
+
+// Tool returns what runs that component.
+func (r *Resource) Tool() contract.Tool { return cmp.Or(r.ref.Tool, contract.PulumiTool) }
+
+// reporting returns the same resource, with another listener to its notices.
+func (r *Resource) reporting(to report.Reporter) *Resource {
+	other := *r
+	other.project = r.project.Reporting(to)
+	return &other
 }
+
+func (r *Resource) engine() engine.Engine { return engines.Of(r.project)[r.ref.Tool.Engine()] }
 
 // reading is a manifest as one release understands it.
 type reading struct {
@@ -63,12 +55,13 @@ type reading struct {
 	effective manifest.Effective
 }
 
-func (r *resource) steering(in reading) manifest.Steering {
+func (r *Resource) steering(in reading) manifest.Steering {
 	return in.effective.Edited.Steering(r.ref.Source, in.contract.Steering)
 }
 
 // build makes the component's input. binary, unless empty, is at hand for the schema to be read from.
-func (r *resource) build(ctx context.Context, binary cache.File, rules bool) (reading, error) {
+// The recipe is completed here.
+func (r *Resource) build(ctx context.Context, binary cache.File, recipe manifest.Recipe) (reading, error) {
 	s, err := r.findSchema(ctx, r.ref, binary)
 	if err != nil {
 		return reading{}, err
@@ -80,11 +73,15 @@ func (r *resource) build(ctx context.Context, binary cache.File, rules bool) (re
 	} else {
 		followed = s.Contract(r.ref.Tag)
 	}
-	effective, err := r.manifest.Build(manifest.Recipe{
-		Schema: s, Contract: followed, CreateParents: r.createsParents(), Rules: rules,
-	})
+	recipe.Schema = s
+	recipe.Contract = followed
+	recipe.CreateParents = r.createsParents()
+	effective, err := r.manifest.Build(recipe)
 	if err != nil {
 		return reading{}, err
+	}
+	if slices.ContainsFunc(effective.Confidential, func(secret string) bool { return !mask.CanMask(secret) }) {
+		r.project.Report.Notice("A secret is too short to be told from other text, so the tool's log may show it")
 	}
 	if slices.ContainsFunc(effective.Secrets, contract.IsPlatformReference) {
 		r.project.Report.Notice("A sensitive field starts with $secret/ or $var/. " +
@@ -94,20 +91,30 @@ func (r *resource) build(ctx context.Context, binary cache.File, rules bool) (re
 }
 
 // findSchema returns nil if the program has none.
-func (r *resource) findSchema(ctx context.Context, ref releases.Ref, binary cache.File) (*schema.Schema, error) {
+func (r *Resource) findSchema(ctx context.Context, ref releases.Ref, binary cache.File) (*schema.Schema, error) {
+	key := schemaKey{pins: r.project.Pins, component: componentOf(ref), binary: binary.Path}
+	return r.reader.schemas.Get(key, func() (*schema.Schema, error) {
+		r.reader.downloads <- struct{}{}
+		defer func() { <-r.reader.downloads }()
+		return r.loadSchema(ctx, ref, binary)
+	})
+}
+
+func (r *Resource) loadSchema(ctx context.Context, ref releases.Ref, binary cache.File) (*schema.Schema, error) {
+	finder := engines.Schemas(r.project)
 	q := schemas.Query{Ref: ref, ModuleDir: r.job.ModuleDir, Binary: binary}
 	if ref.Tool.Engine() == contract.Pulumi || q.ModuleDir != "" && !engines.HoldsModule(q.ModuleDir) {
-		return r.schemas.Find(ctx, q)
+		return finder.Find(ctx, q)
 	}
 	q.Descriptors = true
 	if q.ModuleDir == "" {
-		return r.schemas.Find(ctx, q)
+		return finder.Find(ctx, q)
 	}
 	// The user's own module is of a release's kind, or of one that nobody has described.
 	if r.project.Releases.IsForeign(ref) && r.project.Config.Source == "" {
 		return nil, nil
 	}
-	s, err := r.schemas.Find(ctx, q)
+	s, err := finder.Find(ctx, q)
 	if err != nil {
 		return nil, fmt.Errorf("the defaults of %s come from its release, even with --module-dir: %w", ref.Kind, err)
 	}
@@ -116,7 +123,7 @@ func (r *resource) findSchema(ctx context.Context, ref releases.Ref, binary cach
 
 // createsParents reports whether defaults are applied as by project-planton's
 // CLI v0.3.19 to v0.3.29, which also created the messages above them.
-func (r *resource) createsParents() bool {
+func (r *Resource) createsParents() bool {
 	if mode := r.project.Config.Defaults; mode != "auto" {
 		return mode == "create-parents"
 	}

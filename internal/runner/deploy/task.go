@@ -1,8 +1,8 @@
 package deploy
 
 import (
-	"cmp"
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
@@ -14,58 +14,68 @@ import (
 )
 
 // task gathers all that the engine is told. The program is kept until done is called.
-func (r *resource) task(
-	ctx context.Context, tool engine.Engine, op engine.Operation,
-) (_ engine.Task, done func(), _ error) {
+func (r *Resource) task(ctx context.Context, tool engine.Engine, turn Turn) (_ engine.Task, done func(), _ error) {
+	op := turn.Operation
 	if !tool.UsesProgram(op) {
-		in, err := r.skim(ctx, op)
+		in, err := r.skim(ctx, turn)
 		if err != nil {
 			return engine.Task{}, nil, err
 		}
-		return r.taskOf(op, in, engine.Program{}), func() {}, r.checkTool(in)
+		return r.taskOf(turn, in, engine.Program{}), func() {}, r.checkTool(in)
 	}
 	program, err := tool.Program(ctx, r.ref, r.job.ModuleDir)
 	if err != nil {
 		return engine.Task{}, nil, err
 	}
 	// Rules are not checked on the way down: a stack must be removable even if its manifest no longer passes.
-	in, err := r.build(ctx, program.Binary, op.Creates())
+	in, err := r.build(ctx, program.Binary, manifest.Recipe{Rules: op.Creates(), Values: turn.Values})
 	if err == nil {
 		err = r.checkTool(in)
+	}
+	if err == nil && op.Creates() {
+		err = in.missing()
 	}
 	if err != nil {
 		program.Close()
 		return engine.Task{}, nil, err
 	}
-	return r.taskOf(op, in, program), program.Close, nil
+	return r.taskOf(turn, in, program), program.Close, nil
 }
 
+// missing says which values the input lacks.
+func (in reading) missing() error { return errors.Join(in.effective.Unresolved, in.effective.Unread) }
+
 // checkTool asks the manifest again, now that it is known where its release looks for steering keys.
-func (r *resource) checkTool(in reading) error {
+func (r *Resource) checkTool(in reading) error {
 	named, err := r.steering(in).Tool(r.job.Tool)
-	if err != nil || named == "" || named == cmp.Or(r.ref.Tool, contract.PulumiTool) {
+	if err != nil || named == "" || named == r.Tool() {
 		return err
 	}
 	return fault.Invalid("the manifest's provisioner is %s, in a place that only its release's schema shows: "+
 		"use 'planton %[1]s'", named)
 }
 
-func (r *resource) taskOf(op engine.Operation, in reading, program engine.Program) engine.Task {
+func (r *Resource) taskOf(turn Turn, in reading, program engine.Program) engine.Task {
 	task := engine.Task{
-		Operation:    op,
+		Operation:    turn.Operation,
 		Ref:          r.ref,
 		ModuleDir:    r.job.ModuleDir,
 		Identity:     in.effective.Edited.Identity(),
 		Program:      program,
 		Target:       in.effective.Target,
 		Input:        in.effective.Input,
+		Missing:      in.missing(),
 		Schema:       in.schema,
 		Contract:     in.contract,
 		Steering:     r.steering(in),
 		ManifestDir:  r.manifest.Dir,
 		ManifestPath: r.manifest.Path,
 		SecretValues: mask.New(in.effective.Secrets),
-		Options:      r.job.Options,
+		Options:      turn.Options,
+	}
+	if task.KeepInput && len(in.effective.Confidential) > 0 {
+		r.project.Report.Notice("The input is not kept, since it has secrets that are written in no manifest")
+		task.KeepInput = false
 	}
 	if in.schema != nil && !task.ShowsSecrets() {
 		task.HiddenOutputs = in.schema.SensitiveOutputs()
@@ -75,7 +85,7 @@ func (r *resource) taskOf(op engine.Operation, in reading, program engine.Progra
 
 // skim is build for an operation that needs only the state's name. It takes the
 // input as written, and improves on the guessed contract at as little cost as the operation allows.
-func (r *resource) skim(ctx context.Context, op engine.Operation) (reading, error) {
+func (r *Resource) skim(ctx context.Context, turn Turn) (reading, error) {
 	edited, err := r.manifest.Edited(nil) // --set may change the steering keys
 	if err != nil {
 		return reading{}, err
@@ -95,7 +105,7 @@ func (r *resource) skim(ctx context.Context, op engine.Operation) (reading, erro
 	isReleased := r.ref.Tag != "" && r.job.ModuleDir == ""
 	surelyCurrent := in.contract == contract.Current || r.steering(in).ByAnnotations()
 	mayHaveSensitive := surelyCurrent || isReleased && r.ref.Source.HasManifests()
-	if op == engine.Outputs && !r.job.Options.ShowsSecrets() && mayHaveSensitive {
+	if turn.Operation == engine.Outputs && !turn.Options.ShowsSecrets() && mayHaveSensitive {
 		better, err := r.withSchema(ctx, in)
 		if err != nil {
 			const format = "find out which outputs are sensitive (--show-secrets prints them all without asking): %w"
@@ -117,7 +127,7 @@ func (r *resource) skim(ctx context.Context, op engine.Operation) (reading, erro
 }
 
 // withSchema adds what the kind's schema tells. It takes the latest release's if no version is named.
-func (r *resource) withSchema(ctx context.Context, in reading) (_ reading, err error) {
+func (r *Resource) withSchema(ctx context.Context, in reading) (_ reading, err error) {
 	ref := r.ref
 	if ref.Tag == "" && r.job.ModuleDir == "" {
 		ref, err = r.project.Releases.ChooseToRead(ctx, r.manifest.Kind, r.manifest.APIVersion)
@@ -130,7 +140,7 @@ func (r *resource) withSchema(ctx context.Context, in reading) (_ reading, err e
 		return in, err
 	}
 	in.schema = s
-	in.effective.Secrets = in.effective.Edited.Secrets(s)
+	in.effective.Secrets = append(in.effective.Secrets, in.effective.Edited.Secrets(s)...)
 	if ref.Tag == r.ref.Tag { // the latest may be of another contract than the stack's
 		in.contract = s.Contract(ref.Tag)
 	}

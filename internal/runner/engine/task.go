@@ -44,6 +44,9 @@ type Task struct {
 	Program Program
 	// Target is the manifest in Input. They have their defaults only if there is a Program.
 	Input, Target []byte
+	// Missing, unless nil, says which values the input lacks, so that no program may be given it.
+	// That is only so for a refresh or a destroy, which an engine may be able to do from the state alone.
+	Missing error
 	// Schema is nil if there is none, or if the operation did not need it.
 	Schema   *schema.Schema
 	Contract contract.Contract

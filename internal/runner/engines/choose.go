@@ -29,7 +29,7 @@ func Choose(ctx context.Context, p *project.Project, m *manifest.Manifest, wish 
 	if parsed, ok := contract.ParseTool(string(wish.Tool)); wish.Tool != "" && (!ok || parsed != wish.Tool) {
 		return releases.Ref{}, fault.Invalid("the provisioner is %q, which is not pulumi, tofu or terraform", wish.Tool)
 	}
-	tool, err := namedTool(p, m, wish.Tool)
+	tool, err := NamedTool(p, m, wish.Tool)
 	if err != nil {
 		return releases.Ref{}, err
 	}
@@ -58,9 +58,10 @@ func soleModule(ctx context.Context, p *project.Project, m *manifest.Manifest, r
 	return ref, nil
 }
 
-// namedTool goes by the contract that the manifest suggests, since no schema has been fetched yet.
+// NamedTool is all that Choose takes from a manifest, beside its kind and apiVersion.
+// It goes by the contract that the manifest suggests, since no schema has been fetched yet.
 // So it returns only a refusal. Any other error may come of that guess, and if not is met again.
-func namedTool(p *project.Project, m *manifest.Manifest, commanded contract.Tool) (contract.Tool, error) {
+func NamedTool(p *project.Project, m *manifest.Manifest, commanded contract.Tool) (contract.Tool, error) {
 	src, _ := p.Sources.All().Choose(p.Config.Source, m.APIVersion)
 	if edited, err := m.Edited(nil); err == nil { // --set may change the steering keys
 		m = edited

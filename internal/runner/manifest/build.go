@@ -17,6 +17,12 @@ type Recipe struct {
 	CreateParents bool
 	// Rules has the spec's rules checked, beside its types.
 	Rules bool
+	// Values are those of references, by the path of each one's field.
+	Values map[string][]schema.Value
+	// LeaveSecrets reads no secret input, and puts a stand-in in its place.
+	LeaveSecrets bool
+	// Shown is for a manifest that is only printed. Its references and secret inputs stay as they are written.
+	Shown bool
 }
 
 // Effective is a manifest as it will be deployed, in JSON that a YAML parser reads the same way.
@@ -28,23 +34,44 @@ type Effective struct {
 	// Masked is Target without the values of sensitive fields, which are Secrets.
 	Masked  []byte
 	Secrets []string
+	// Confidential are those of the Secrets that are written in no manifest.
+	Confidential []string
+	// Unresolved and Unread say which references and which secret inputs have no value, or are nil.
+	// With either, the input is not fit for a program.
+	Unresolved, Unread error
 }
 
-// Build applies --set and defaults, to a copy.
+// Build applies --set, references, secret inputs and defaults, to a copy.
 func (m *Manifest) Build(r Recipe) (Effective, error) {
 	edited, err := m.Edited(r.Schema)
 	if err != nil {
 		return Effective{}, err
 	}
+	filled, err := edited.fill(r)
+	if err != nil {
+		return Effective{}, err
+	}
+	effective, err := m.convert(filled, r)
+	if err != nil {
+		return Effective{}, err
+	}
+	effective.Edited = edited
+	return filled.annotate(effective, r)
+}
+
+func (m *Manifest) convert(filled *filling, r Recipe) (Effective, error) {
 	if r.Schema == nil {
 		dialect := schema.Dialect(r.Contract)
-		input := yamldoc.Portable(edited.input.AppendJSON(nil, dialect))
-		target := yamldoc.Portable(edited.target.AppendJSON(nil, dialect))
-		return Effective{Edited: edited, Input: input, Target: target, Masked: target}, nil
+		input := yamldoc.Portable(filled.input.AppendJSON(nil, dialect))
+		target := yamldoc.Portable(filled.input.Get("target").AppendJSON(nil, dialect))
+		return Effective{Input: input, Target: target, Masked: target, Secrets: filled.confidential()}, nil
 	}
 	doc := r.Schema.NewDocument(r.Contract)
-	doc.Read(edited.input)
-	err = m.complete(doc, r)
+	doc.Read(filled.input)
+	for _, standIn := range filled.standIns {
+		doc.Excuse(standIn.path)
+	}
+	err := m.complete(doc, r)
 	// The manifest's own problems may be the cause of any other.
 	if problems := doc.Err(); problems != nil {
 		return Effective{}, problems
@@ -52,7 +79,7 @@ func (m *Manifest) Build(r Recipe) (Effective, error) {
 	if err != nil {
 		return Effective{}, err
 	}
-	return effectiveOf(edited, doc)
+	return effectiveOf(doc)
 }
 
 func (m *Manifest) complete(doc *schema.Document, r Recipe) error {
@@ -67,7 +94,7 @@ func (m *Manifest) complete(doc *schema.Document, r Recipe) error {
 	return doc.Validate()
 }
 
-func effectiveOf(edited *Manifest, doc *schema.Document) (Effective, error) {
+func effectiveOf(doc *schema.Document) (Effective, error) {
 	input, err := doc.InputJSON()
 	if err != nil {
 		return Effective{}, err
@@ -81,7 +108,6 @@ func effectiveOf(edited *Manifest, doc *schema.Document) (Effective, error) {
 		return Effective{}, err
 	}
 	return Effective{
-		Edited:  edited,
 		Input:   yamldoc.Portable(input),
 		Target:  yamldoc.Portable(target),
 		Masked:  yamldoc.Portable(masked),
@@ -119,9 +145,13 @@ func clone(n *yamldoc.Node) *yamldoc.Node {
 	return &copied
 }
 
-// Secrets returns the values of the sensitive fields, whatever else is wrong with the manifest.
+// Secrets returns the values of sensitive fields and secret inputs, whatever else is wrong with the manifest.
 func (m *Manifest) Secrets(s *schema.Schema) []string {
+	input := m.input
+	if filled, err := m.fill(Recipe{Schema: s}); err == nil {
+		input = filled.input
+	}
 	doc := s.NewDocument(contract.Contract{})
-	doc.Read(m.input)
+	doc.Read(input)
 	return doc.Secrets()
 }

@@ -69,15 +69,15 @@ func TestProblemsAreAllReportedWithTheirPlace(t *testing.T) {
 		bomb += fmt.Sprintf("a%d: &a%[1]d [*a%d, *a%[2]d]\n", n+1, n)
 	}
 	for text, words := range map[string][]string{
-		"kind: LocalSite\nspec:\n  directory: d\n  titel: x\n  maxAge: soon\n  theme: drak\n  pages:\n    - name: Bad\n  owner: {valueFrom: {name: x}}\n": {
-			"6 problems", "m.yaml:3: spec.directory: must be",
+		"kind: LocalSite\nspec:\n  directory: d\n  titel: x\n  maxAge: soon\n  theme: drak\n  pages:\n    - name: Bad\n": {
+			"5 problems", "m.yaml:3: spec.directory: must be",
 			`m.yaml:4: spec.titel: unknown field "titel"; did you mean "title"`, "m.yaml:5: spec.maxAge",
-			`did you mean "dark"`, "m.yaml:8: spec.pages[0].name", "m.yaml:9: spec.owner.valueFrom: nothing resolves"},
+			`did you mean "dark"`, "m.yaml:8: spec.pages[0].name"},
 		clean + "kind: X":              {":7: duplicate key", "line 1"},
 		clean + "  max_age: 1":         {":7: spec.maxAge: duplicate key"},
 		clean + "  password: *hunter2": {":7: this alias has no anchor"},
 		"kind: X\nspec:\n\ta: b":       {":3: ", "tab"},
-		clean + "---\nkind: X":         {":7: a second document"},
+		clean + "---\nkind: X":         {":8: a second manifest"},
 		"```yaml\n" + clean:            {":1: ", "Markdown fence"},
 		"a:\u00A0b\n" + clean:          {":1: ", "non-breaking space"},
 		"kind: LocalSite":              {"spec.directory", "required"},

@@ -57,6 +57,9 @@ func (s Steering) SteerModule(flags ModuleFlags) (Course, error) {
 			c.noticef("Running %s, as the command asks, although %s says %s", flags.Tool, e, e.value)
 		}
 	}
+	for _, e := range s.obeyed.only(contract.BackendURL) {
+		c.noticef("%s: %s is for Pulumi, and does not say where %s keeps its state", e.at, e, flags.Tool)
+	}
 	if err := s.steerStack(&c, flags.Stack); err != nil {
 		return c, err
 	}

@@ -20,7 +20,7 @@ type Run struct {
 
 // Resource is what became of one manifest.
 type Resource struct {
-	// Label tells it from the others: KIND/NAME, with ENV/ before it where the set has several.
+	// Label tells it from the others: KIND/NAME, with ENV/ before it if it has one.
 	Label           string
 	Kind, Name, Env string
 	// File is where its manifest is, with the line if the file has several.

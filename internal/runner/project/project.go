@@ -73,6 +73,21 @@ func (p *Project) Under(pinned *pins.Pins) *Project {
 	return &other
 }
 
+// Reporting returns the same command, with another listener to all but its downloads.
+func (p *Project) Reporting(to report.Reporter) *Project {
+	other := *p
+	other.Report = to
+	return other.Under(p.Pins)
+}
+
+// Scope is the files that govern a folder. UnderLockOf gives the same for all folders of one scope.
+type Scope struct{ lock string }
+
+// ScopeOf finds a folder's scope, and reads none of its files.
+func (p *Project) ScopeOf(dir string) Scope {
+	return Scope{lock: pins.Search{File: p.Config.LockFile, Dir: dir}.Path()}
+}
+
 // UnderLockOf returns the same command under the lock that the settings name,
 // else the nearest at or above dir, else the nearest at or above the current folder. dir may be empty.
 func (p *Project) UnderLockOf(dir string) (*Project, error) {

@@ -47,6 +47,11 @@ func Dialect(c contract.Contract) yamldoc.Dialect {
 // manifest are reported from the manifest's own root.
 func (d *Document) Read(input *yamldoc.Node) {
 	d.secrets = secretsIn(input, d.schema.Input)
+	for n := range input.All {
+		if n.Secret {
+			d.secrets = append(d.secrets, n)
+		}
+	}
 	for _, secret := range d.secrets {
 		if secret.Text == mask.Text {
 			d.problems.Add(secret.Position, "", "this sensitive value is masked, and would be deployed as it stands: "+

@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"iter"
 	"strings"
+	"sync"
 
+	"buf.build/go/protovalidate"
 	"google.golang.org/protobuf/reflect/protodesc"
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/reflect/protoregistry"
@@ -25,6 +27,8 @@ type Schema struct {
 	Input, Target protoreflect.MessageDescriptor
 	// variables are the input variables that the binary names. A schema from a bundle has none.
 	variables []string
+	// validator compiles the rules, which takes far longer than to check a manifest against them.
+	validator func() (protovalidate.Validator, error)
 }
 
 // Load returns the schema of a kind from the binary at path. It returns nil for
@@ -103,7 +107,9 @@ func (e extract) link(kind string) (*Schema, error) {
 		return nil, errNoRoot
 	}
 	target := input.Fields().ByName("target").Message()
-	return &Schema{files: files, Input: input, Target: target, variables: e.Variables}, nil
+	s := &Schema{files: files, Input: input, Target: target, variables: e.Variables}
+	s.validator = sync.OnceValues(s.newValidator)
+	return s, nil
 }
 
 func register(raw []*descriptorpb.FileDescriptorProto) (*protoregistry.Files, error) {

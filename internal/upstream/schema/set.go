@@ -40,15 +40,34 @@ func Set(s *Schema, manifest *yamldoc.Node, flag string) error {
 			const examples = `spec.ports[0].name=http or metadata.labels["a.b/c"]=x`
 			return fault.Invalid("--set: write PATH=VALUE, as in %s", examples)
 		}
-		at := cursor{node: manifest}
-		if s != nil {
-			at.message = s.Target
-		}
-		if err := at.set(m[1], m[2], yamldoc.Position{File: "--set"}); err != nil {
+		if err := rootOf(s, manifest).set(m[1], m[2], yamldoc.Position{File: "--set"}); err != nil {
 			return fault.Invalid("--set: %s: %w", m[1], err)
 		}
 	}
 	return nil
+}
+
+// Assigned returns the place of the single value that PATH=TEXT names, and the text. s may be nil.
+func Assigned(s *Schema, manifest *yamldoc.Node, assignment string, at yamldoc.Position) (Slot, string, error) {
+	m := assignmentSyntax.FindStringSubmatch(assignment)
+	if m == nil {
+		return Slot{}, "", fault.Invalid("%s: write the field's path, and then =", at)
+	}
+	c, err := rootOf(s, manifest).follow(m[1], at)
+	if err != nil {
+		return Slot{}, "", fault.Invalid("%s: %s: %w", at, m[1], err)
+	}
+	if c.message != nil || c.container != nil {
+		return Slot{}, "", fault.Invalid("%s: %s is not text: name a field in it, such as value", at, m[1])
+	}
+	return Slot{Node: c.node, Path: m[1]}, m[2], nil
+}
+
+func rootOf(s *Schema, manifest *yamldoc.Node) cursor {
+	if s == nil {
+		return cursor{node: manifest}
+	}
+	return cursor{node: manifest, message: s.Target}
 }
 
 func cutAssignment(flag string) (first, rest string) {
@@ -68,14 +87,23 @@ type cursor struct {
 	scalar    bool
 }
 
-func (c cursor) set(path, value string, at yamldoc.Position) (err error) {
+// follow enters each step of a well-formed path, and makes what is missing on the way.
+func (c cursor) follow(path string, at yamldoc.Position) (_ cursor, err error) {
 	for path != "" {
 		m := stepSyntax.FindStringSubmatch(path)
 		path = path[len(m[0]):]
 		c, err = c.step(m[1], at)
 		if err != nil {
-			return err
+			return c, err
 		}
+	}
+	return c, nil
+}
+
+func (c cursor) set(path, value string, at yamldoc.Position) error {
+	c, err := c.follow(path, at)
+	if err != nil {
+		return err
 	}
 	// A list, a map or a message is written as YAML. Any other value is the text itself.
 	if c.container != nil || c.message != nil || !c.scalar && strings.IndexAny(value, `[{"`) == 0 {

@@ -15,9 +15,8 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/base/yamldoc"
 )
 
-// Validate adds the violations of the spec's buf.validate rules, and any
-// reference that nothing resolves. As upstream does, it leaves the rules on
-// metadata alone: real manifests break them and deploy.
+// Validate adds the violations of the spec's buf.validate rules. As upstream
+// does, it leaves the rules on metadata alone: real manifests break them and deploy.
 func (d *Document) Validate() error {
 	field := d.schema.Target.Fields().ByName("spec")
 	if field == nil || field.Message() == nil || d.rejected["spec"] {
@@ -27,9 +26,7 @@ func (d *Document) Validate() error {
 	if !spec.IsValid() {
 		spec = dynamicpb.NewMessage(field.Message())
 	}
-	d.findReferences(spec, "spec")
-	resolver := extensions{dynamicpb.NewTypes(d.schema.files)}
-	validator, err := protovalidate.New(protovalidate.WithExtensionTypeResolver(resolver))
+	validator, err := d.schema.validator()
 	if err != nil {
 		return err
 	}
@@ -47,6 +44,13 @@ func (d *Document) Validate() error {
 		}
 	}
 	return nil
+}
+
+// Excuse keeps the rules from a value that only stands in for the real one.
+func (d *Document) Excuse(path string) { d.rejected[path] = true }
+
+func (s *Schema) newValidator() (protovalidate.Validator, error) {
+	return protovalidate.New(protovalidate.WithExtensionTypeResolver(extensions{dynamicpb.NewTypes(s.files)}))
 }
 
 // extensions resolves a component's own predefined rules, then the standard ones.
@@ -91,37 +95,4 @@ func (d *Document) locate(
 		}
 	}
 	return path, at, fresh
-}
-
-// findReferences reports each valueFrom. A component reads only the value
-// beside it, and would deploy an empty one.
-func (d *Document) findReferences(m protoreflect.Message, path string) {
-	for f, value := range m.Range {
-		fieldPath := path + "." + f.JSONName()
-		switch {
-		case f.IsMap():
-			for key, entry := range value.Map().Range {
-				if f.MapValue().Message() != nil {
-					d.findReferences(entry.Message(), fmt.Sprintf("%s[%q]", fieldPath, key.String()))
-				}
-			}
-		case f.Message() == nil:
-		case f.IsList():
-			for i := range value.List().Len() {
-				d.findReferences(value.List().Get(i).Message(), fmt.Sprintf("%s[%d]", fieldPath, i))
-			}
-		case isReference(f):
-			d.reject(d.places[fieldPath], fieldPath,
-				"nothing resolves this reference, so the component would get an empty value; "+
-					"write value in its place, or pass --set %s.value=...", path)
-		default:
-			d.findReferences(value.Message(), fieldPath)
-		}
-	}
-}
-
-// isReference reports whether a field is the valueFrom beside a value.
-func isReference(f protoreflect.FieldDescriptor) bool {
-	besideValue := f.ContainingMessage().Fields().ByName("value") != nil
-	return f.Name() == "value_from" && besideValue && f.Message().Fields().ByName("field_path") != nil
 }

@@ -27,6 +27,10 @@ func (e *Engine) Begin(ctx context.Context, task engine.Task) (engine.Execution,
 		return nil, err
 	}
 	task.Args = anchor{moduleDir: task.ModuleDir}.arguments(task.Args)
+	if task.Missing != nil && task.Operation == engine.Destroy && task.Contract.DestroyRuns {
+		e.report.Noticef("Destroying from the state alone, with no delete hooks, because of %v", task.Missing)
+		task.Contract.DestroyRuns = false
+	}
 	if err := checkRunnable(task); err != nil {
 		return nil, err
 	}
@@ -57,6 +61,9 @@ func runsProgram(task engine.Task) bool {
 
 // checkRunnable fails if the program is to be started, and could not be or would not find its input.
 func checkRunnable(task engine.Task) error {
+	if task.Missing != nil && runsProgram(task) {
+		return task.Missing
+	}
 	if task.Program.Binary.Path == "" || !runsProgram(task) {
 		return nil
 	}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/planton-mirror/planton-mirror/internal/runner/engine"
@@ -14,11 +13,11 @@ import (
 func (x *execution) PrintsOutputs() bool { return true }
 
 func (x *execution) Outputs(ctx context.Context, reveal bool) (engine.OutputValues, error) {
-	args := []string{"output", "--json"}
+	flags := []string{"--json"}
 	if reveal {
-		args = append(args, "--show-secrets")
+		flags = append(flags, "--show-secrets")
 	}
-	return askStack[engine.OutputValues](ctx, x, args...)
+	return askStack[engine.OutputValues](ctx, x, "output", flags...)
 }
 
 func (x *execution) Resources(ctx context.Context) (count int, _ error) {
@@ -40,9 +39,9 @@ func isBookkeeping(resourceType string) bool {
 }
 
 // askStack runs a subcommand of "pulumi stack" that prints JSON.
-func askStack[T any](ctx context.Context, x *execution, args ...string) (answer T, _ error) {
+func askStack[T any](ctx context.Context, x *execution, command string, flags ...string) (answer T, _ error) {
 	var stdout, stderr bytes.Buffer
-	cmd := x.command(slices.Concat([]string{"stack"}, args, []string{"--stack", x.to.stack.String()})...)
+	cmd := x.command(append([]string{"stack", command, "--stack", x.to.stack.String()}, flags...)...)
 	cmd.Stdout = &stdout
 	cmd.Stderr = &stderr
 	err := supervise(ctx, cmd)
@@ -57,7 +56,7 @@ func askStack[T any](ctx context.Context, x *execution, args ...string) (answer 
 	}
 	if err := json.Unmarshal(stdout.Bytes(), &answer); err != nil {
 		// The cause may quote a secret.
-		return answer, fmt.Errorf("'pulumi stack %s' did not print JSON for %s", args[0], x.to.stack)
+		return answer, fmt.Errorf("'pulumi stack %s' did not print JSON for %s", command, x.to.stack)
 	}
 	return answer, nil
 }

@@ -55,8 +55,8 @@ func (e *Engine) derivedStack(task engine.Task) (string, error) {
 	if task.Identity.Name == "" {
 		src := task.Ref.Source
 		key := contract.StackFQDN.In(cmp.Or(src.Domain, src.Generation().Domain))
-		const format = "the manifest has no metadata.name to call its stack by: give it one, or " +
-			"name the stack with --stack ORG/PROJECT/STACK, or with %s in the manifest's %s"
+		const format = "name the stack with --stack ORG/PROJECT/STACK, or with %s in the manifest's %s\n" +
+			"Or give the manifest a metadata.name, which its stack is then named after"
 		return "", fault.Invalid(format, key, task.Contract.Steering)
 	}
 	name := workspace.DerivedStack(task.Identity.Org, task.Identity.Env, task.Identity.Name)

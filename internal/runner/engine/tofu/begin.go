@@ -36,6 +36,9 @@ func (e *Engine) Begin(ctx context.Context, task engine.Task) (engine.Execution,
 	if !task.Operation.ReachesResources() {
 		return x, nil
 	}
+	if task.Missing != nil {
+		return nil, task.Missing
+	}
 	e.report.Noticef("Using the state at %s", x.backend)
 	var err error
 	x.variables, err = e.variablesOf(task, x.module)

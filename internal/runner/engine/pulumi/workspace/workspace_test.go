@@ -6,6 +6,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
@@ -93,4 +94,22 @@ func TestAModuleIsLinkedOnlyIfItRunsFromSource(t *testing.T) {
 	tk.Equal(t, "the built project", read(w),
 		"name: site\nruntime:\n    name: go\n    options:\n        binary: /built\n")
 	tk.Equal(t, "still linked", machine.Exists(filepath.Join(w.Dir, "index.js")), false)
+}
+
+// Existing stacks depend on these names.
+func TestDerivedStacksAreStableAndDistinct(t *testing.T) {
+	tk.Equal(t, "with no env", DerivedStack("", "", "web"), "default.web")
+	tk.Equal(t, "with all three", DerivedStack("acme", "prod", "web"), "acme.prod.web")
+	tk.Equal(t, "with odd words", DerivedStack("", "prod", "My Web"), "prod.my-web_3dca1beea324")
+	long := strings.Repeat("a", 200)
+	seen := map[string]bool{}
+	for _, words := range [][3]string{
+		{"a", "b", "c"}, {"", "a.b", "c"}, {"", "a", "b.c"}, {"", "a", "B"}, {"", "a", "b"}, {"", "日", "本"},
+		{"", "a", long}, {"", "a", long + "b"}, {"", "..", "/"},
+	} {
+		name := DerivedStack(words[0], words[1], words[2])
+		tk.Equal(t, name+" is valid", stackPart.MatchString(name), true)
+		tk.Equal(t, name+" was taken", seen[name], false)
+		seen[name] = true
+	}
 }
