@@ -14,7 +14,7 @@ import (
 )
 
 // Config adjusts a Client. Whatever it leaves out comes from where the planton
-// command finds it: PLANTON_* variables, then planton.yaml in the home folder.
+// command finds it: PLANTON_* variables, then the repository's planton.yaml, then the home's.
 type Config struct {
 	// Settings are keyed and written as planton's flags are, such as "mirror",
 	// "home", "source" or "module-version". "token" is accepted too.

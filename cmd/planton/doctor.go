@@ -18,8 +18,12 @@ func (a app) doctorCommand() *cobra.Command {
 		Use: "doctor", Short: "Show the settings in effect, and check that a deploy could work",
 		Example: "planton doctor", Args: cobra.NoArgs,
 		RunE: a.withoutLock(func(ctx context.Context, p *project.Project, _ []string) error {
+			shown := p.Config
+			if here, err := p.WithSettingsOf(""); err == nil { // a check reports a file that cannot be used
+				shown = here.Config
+			}
 			row := func(e clientconfig.Effective) []string { return []string{e.Key, e.Value, e.From} }
-			if err := cli.Table(false, "SETTING\tVALUE\tFROM", p.Config.Effective(), row); err != nil {
+			if err := cli.Table(false, "SETTING\tVALUE\tFROM", shown.Effective(), row); err != nil {
 				return err
 			}
 			fmt.Println()

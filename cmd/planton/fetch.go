@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -70,6 +71,10 @@ func (a app) fetchCommand() *cobra.Command {
 			return fault.Invalid("name the kinds to fetch, or pass --lock")
 		}
 		on, err := platform.Parse(*target)
+		if err != nil {
+			return err
+		}
+		p, err = p.WithSettingsOf(filepath.Dir(lock.File))
 		if err != nil {
 			return err
 		}

@@ -40,6 +40,7 @@ func newRoot() *cobra.Command {
 
 Each global flag is also a variable, such as PLANTON_MIRROR, and a key of
 planton.yaml in the home folder. The mirror's token is PLANTON_TOKEN.
+A planton.yaml in the repository can set versions, plugin rules and the backend.
 When Pulumi or OpenTofu fails, planton exits with that tool's own code.`)
 	a := app{cli.SettingFlags(root.PersistentFlags(), setting.Describe[clientconfig.Values]())}
 	root.PersistentPreRun = func(cmd *cobra.Command, _ []string) {
@@ -76,7 +77,7 @@ func (a app) withoutLock(run command) func(*cobra.Command, []string) error {
 	}
 }
 
-// underLock adapts a command that obeys the lock at or above the current folder.
+// underLock adapts a command that obeys the lock and the repository's settings at or above the current folder.
 func (a app) underLock(run command) func(*cobra.Command, []string) error {
 	return a.withoutLock(func(ctx context.Context, p *project.Project, args []string) error {
 		p, err := p.UnderLockOf("")

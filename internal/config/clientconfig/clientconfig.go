@@ -5,16 +5,13 @@ package clientconfig
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"reflect"
 	"slices"
 	"strings"
 
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
-	"github.com/planton-mirror/planton-mirror/internal/base/httpget"
 	"github.com/planton-mirror/planton-mirror/internal/base/spelling"
 	"github.com/planton-mirror/planton-mirror/internal/base/yamldoc"
 	"github.com/planton-mirror/planton-mirror/internal/config/setting"
@@ -23,7 +20,7 @@ import (
 )
 
 // Values are the settings. Each is a flag, a PLANTON_* variable and a key of
-// planton.yaml in the home folder, in that order of precedence.
+// planton.yaml in the home folder, in that order of precedence. A repository's own file comes before the home's.
 type Values struct {
 	Home           string   `yaml:"home" doc:"The folder for caches and workspaces. The default is ~/.project-planton."`
 	Mirror         []string `yaml:"mirror" doc:"The mirror's URL. Several are tried in turn. With none, planton goes to the origin."`
@@ -41,6 +38,8 @@ type Values struct {
 	GitHubURL     setting.URL `yaml:"github-url" doc:"GitHub, when there is no mirror. The default is https://github.com."`
 	GitHubAPIURL  setting.URL `yaml:"github-api-url" doc:"Its API."`
 	GitHubToken   string      `yaml:"github-token" secret:"true" doc:"A token for private repositories. GITHUB_TOKEN also sets it."`
+
+	IgnoreRepoFile bool `yaml:"ignore-repo-file" doc:"Read no planton.yaml but the home's."`
 
 	Source         string `yaml:"source" doc:"Where components come from, in place of the source that the manifest's apiVersion picks."`
 	ModuleVersion  string `yaml:"module-version" doc:"The release to use: a tag, or latest."`
@@ -68,7 +67,15 @@ type Config struct {
 	Values
 	// From says, by key, what set a value: [FromFlag], a variable's name or the file's path.
 	From map[string]string
+	// RepoFile is the repository's planton.yaml, if one applies. Its rules, RepoPlugins, are the first of Plugins.
+	RepoFile    string
+	RepoPlugins []source.Rule
 }
+
+const (
+	fileName  = "planton.yaml"
+	usualHome = ".project-planton"
+)
 
 // FromFlag marks a value that the caller passed.
 const FromFlag = "flag"
@@ -85,7 +92,7 @@ func Load(flags map[string]string) (*Config, error) {
 		return nil, err
 	}
 	s := &Config{Values: *setting.Defaults[Values](), From: map[string]string{}}
-	if err := s.readFile(filepath.Join(home, "planton.yaml")); err != nil {
+	if err := s.readFile(filepath.Join(home, fileName)); err != nil {
 		return nil, err
 	}
 	if err := s.override(flags); err != nil {
@@ -115,7 +122,7 @@ func findHome(flag string) (string, error) {
 	if err != nil {
 		return "", fault.Invalid("there is no home folder to keep the cache in: set PLANTON_HOME")
 	}
-	return filepath.Join(user, ".project-planton"), nil
+	return filepath.Join(user, usualHome), nil
 }
 
 func (s *Config) readFile(file string) error {
@@ -165,6 +172,8 @@ func (s *Config) override(flags map[string]string) error {
 // IsFlag reports whether the caller passed a setting, by its key.
 func (s *Config) IsFlag(key string) bool { return s.From[key] == FromFlag }
 
+func (s *Config) homeFile() string { return filepath.Join(s.Home, fileName) }
+
 // Path returns a path below the home's pulumi folder, which upstream's CLI also uses.
 func (s *Config) Path(elements ...string) string {
 	return filepath.Join(append([]string{s.Home, "pulumi"}, elements...)...)
@@ -186,36 +195,6 @@ func (s *Config) Access() remote.Access {
 		from = "--" + key
 	}
 	return remote.Access{URLs: s.Mirror, Token: strings.TrimSpace(token), TokenFrom: from, IDTokenFile: s.IDTokenFile}
-}
-
-// Effective is one setting as it stands, fit to be shown.
-type Effective struct{ Key, Value, From string }
-
-// Effective lists every setting. Secrets and URL passwords are left out.
-func (s *Config) Effective() (all []Effective) {
-	for i, each := range setting.Describe[Values]() {
-		var words []string
-		field := reflect.ValueOf(s.Values).Field(i)
-		switch {
-		case field.IsZero() && each.Type != "boolean":
-			words = []string{"-"}
-		case each.Secret:
-			words = []string{"(set)"}
-		case each.Fields != nil:
-			words = []string{fmt.Sprintf("%d defined", field.Len())}
-		case each.Repeated:
-			words = slices.Clone(field.Interface().([]string))
-		default:
-			words = []string{fmt.Sprint(field)}
-		}
-		for i, word := range words {
-			if strings.Contains(word, "://") {
-				words[i] = httpget.Redact(word)
-			}
-		}
-		all = append(all, Effective{each.Key, strings.Join(words, ","), cmp.Or(s.From[each.Key], "default")})
-	}
-	return all
 }
 
 // AllRegistries joins the settings that list provider registries.

@@ -20,6 +20,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
 	"github.com/planton-mirror/planton-mirror/internal/runner/fetch"
 	"github.com/planton-mirror/planton-mirror/internal/runner/machine"
+	"github.com/planton-mirror/planton-mirror/internal/runner/pins"
 	"github.com/planton-mirror/planton-mirror/internal/runner/project"
 )
 
@@ -33,6 +34,7 @@ type check = func(context.Context, *project.Project) (string, error)
 
 // Checks are all of them, in order.
 var Checks = []Check{
+	{"settings", checkSettings},
 	{"mirror", checkMirror},
 	{"token", checkToken},
 	{"lock", checkLock},
@@ -58,6 +60,19 @@ func whoami(ctx context.Context, p *project.Project) (wire.Caller, error) {
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
 	return remote.Peek[wire.Caller](ctx, p.Uplink.Mirror, "/v1/whoami")
+}
+
+func checkSettings(_ context.Context, p *project.Project) (string, error) {
+	p, err := p.WithSettingsOf("")
+	switch {
+	case err != nil:
+		return "", err
+	case p.Config.IgnoreRepoFile:
+		return "no planton.yaml of a repository is read, as ignore-repo-file asks", nil
+	case p.Config.RepoFile == "":
+		return "the repository has no planton.yaml here or above", nil
+	}
+	return p.Config.RepoFile + " applies here, and to manifests that have none nearer", nil
 }
 
 func checkMirror(ctx context.Context, p *project.Project) (string, error) {
@@ -88,10 +103,11 @@ func checkToken(ctx context.Context, p *project.Project) (string, error) {
 }
 
 func checkLock(ctx context.Context, p *project.Project) (string, error) {
-	p, err := p.UnderLockOf("")
-	if err != nil || !p.Pins.HasFile() {
+	pinned, err := pins.Open(pins.Search{File: p.Config.LockFile}, p.Config.Locked)
+	if err != nil || !pinned.HasFile() {
 		return "none here or above; 'planton lock' writes one", err
 	}
+	p = p.Under(pinned)
 	if err := p.Pins.Lock.Covers(platform.Host().String()); err != nil {
 		return "", err
 	}
@@ -122,13 +138,16 @@ func checkNotBlocked(ctx context.Context, p *project.Project, pin lockfile.Pin) 
 	return fetch.ExplainBlockedPin(pin, err)
 }
 
-// underLock goes on without a lock that cannot be read, which the lock's own check reports.
+// underLock goes on without settings or a lock that cannot be read, which their own checks report.
 func underLock(p *project.Project) *project.Project {
-	locked, err := p.UnderLockOf("")
+	if here, err := p.WithSettingsOf(""); err == nil {
+		p = here
+	}
+	pinned, err := pins.Open(pins.Search{File: p.Config.LockFile}, p.Config.Locked)
 	if err != nil {
 		return p
 	}
-	return locked
+	return p.Under(pinned)
 }
 
 func checkTemp(context.Context, *project.Project) (string, error) {

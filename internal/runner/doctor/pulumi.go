@@ -44,10 +44,11 @@ func checkPulumi(ctx context.Context, p *project.Project) (string, error) {
 }
 
 func checkBackend(ctx context.Context, p *project.Project) (string, error) {
+	p = underLock(p)
 	if usesOnlyTofu(p) {
 		return tofu.New(p).DescribeBackend()
 	}
-	found, err := backend.Finder{Config: p.Config, CLI: pulumicli.New(underLock(p))}.Probe(ctx)
+	found, err := backend.Finder{Config: p.Config, CLI: pulumicli.New(p)}.Probe(ctx)
 	// One that the settings name is OpenTofu's too, so its failure stands.
 	if err != nil && p.Config.BackendURL == "" && seemsOnlyTofu(p) {
 		return tofu.New(p).DescribeBackend()

@@ -25,7 +25,8 @@ func showsTofu(p *project.Project) bool {
 
 // seemsOnlyTofu reports whether there is no lock, and signs of modules but not of a run of Pulumi.
 func seemsOnlyTofu(p *project.Project) bool {
-	if underLock(p).Pins.HasFile() || p.Config.PulumiVersion != "" || machine.Exists(p.Config.Path("workspaces")) {
+	p = underLock(p)
+	if p.Pins.HasFile() || p.Config.PulumiVersion != "" || machine.Exists(p.Config.Path("workspaces")) {
 		return false
 	}
 	return showsTofu(p) || machine.Exists(p.Config.TofuPath("workspaces"))

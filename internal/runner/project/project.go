@@ -46,6 +46,8 @@ type Project struct {
 	Fetcher  *fetch.Fetcher
 	Pins     *pins.Pins
 	Releases *releases.Releases
+
+	folders *folders
 }
 
 // NewProject starts a command, under no lock yet. It knows nothing of what the mirror told earlier ones.
@@ -59,6 +61,7 @@ func (c *Connection) NewProject() *Project {
 		Uplink:  link,
 		Sources: defined,
 		Fetcher: &fetch.Fetcher{Cache: c.cache, Uplink: link, Sources: defined, Report: c.report},
+		folders: newFolders(c),
 	}
 	return p.Under(pins.None(c.config.Locked))
 }
@@ -81,17 +84,44 @@ func (p *Project) Reporting(to report.Reporter) *Project {
 }
 
 // Scope is the files that govern a folder. UnderLockOf gives the same for all folders of one scope.
-type Scope struct{ lock string }
+type Scope struct{ lock, settings string }
 
-// ScopeOf finds a folder's scope, and reads none of its files.
+// ScopeOf finds a folder's scope, and does not read its lock.
 func (p *Project) ScopeOf(dir string) Scope {
-	return Scope{lock: pins.Search{File: p.Config.LockFile, Dir: dir}.Path()}
+	scope := Scope{lock: pins.Search{File: p.Config.LockFile, Dir: dir}.Path()}
+	cfg, err := p.folders.settingsOf(dir)
+	if err != nil {
+		scope.settings = err.Error() // folders that fail alike share a scope, and UnderLockOf reports it
+		return scope
+	}
+	scope.settings = cfg.RepoFile
+	return scope
 }
 
-// UnderLockOf returns the same command under the lock that the settings name,
-// else the nearest at or above dir, else the nearest at or above the current folder. dir may be empty.
+// With returns the same command with other settings. Those by which origins are reached must be the same.
+func (p *Project) With(cfg *clientconfig.Config) *Project {
+	other := *p
+	other.Config = cfg
+	return other.Under(p.Pins)
+}
+
+// WithSettingsOf returns the same command with the repository's planton.yaml that is nearest
+// at or above dir, else at or above the current folder, in place of any other. dir may be empty.
+func (p *Project) WithSettingsOf(dir string) (*Project, error) {
+	cfg, err := p.folders.settingsOf(dir)
+	if err != nil {
+		return nil, err
+	}
+	return p.With(cfg), nil
+}
+
+// UnderLockOf is WithSettingsOf, under the lock that the settings name or else the one that is found in the same way.
 func (p *Project) UnderLockOf(dir string) (*Project, error) {
-	pinned, err := pins.Open(pins.Search{File: p.Config.LockFile, Dir: dir}, p.Config.Locked)
+	p, err := p.WithSettingsOf(dir)
+	if err != nil {
+		return nil, err
+	}
+	pinned, err := p.folders.pinsOf(dir)
 	if err != nil {
 		return nil, err
 	}

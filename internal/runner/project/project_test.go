@@ -33,3 +33,26 @@ func TestABadSettingStopsTheConnection(t *testing.T) {
 	_, err := project.Connect(site.Settings, report.Reporter{})
 	tk.Is(t, err, fault.ErrInvalid, "defaults")
 }
+
+func TestEachFolderHasItsOwnSettings(t *testing.T) {
+	site := testproject.New(t)
+	tk.WriteFile(t, "planton.yaml", "module-version: v1\ntofu-version: v1.11.5")
+	tk.WriteFile(t, "prod/planton.yaml", "module-version: v2")
+	here := tk.Must(site.Unlocked().UnderLockOf(""))
+	prod := tk.Must(here.UnderLockOf("prod/eu"))
+	tk.Equal(t, "the nearest file", prod.Releases.Config.ModuleVersion, "v2")
+	tk.Equal(t, "what only a farther file says", prod.Config.TofuVersion, "")
+	tk.Equal(t, "two files make one scope", here.ScopeOf("prod") == here.ScopeOf("dev"), false)
+	tk.Equal(t, "the scope of one file", here.ScopeOf("prod"), here.ScopeOf("prod/eu"))
+	tk.Equal(t, "outside the checkout", tk.Must(prod.UnderLockOf(t.TempDir())).Config.ModuleVersion, "v1")
+}
+
+func TestACommandReadsEachFileOnce(t *testing.T) {
+	site := testproject.New(t)
+	tk.WriteFile(t, "planton.yaml", "module-version: v1")
+	tk.WriteFile(t, "planton.lock", "format: 1")
+	p := site.Unlocked()
+	a, b := tk.Must(p.UnderLockOf("a")), tk.Must(p.UnderLockOf("b"))
+	tk.Equal(t, "the settings", a.Config, b.Config)
+	tk.Equal(t, "the lock", a.Pins, b.Pins)
+}

@@ -70,7 +70,9 @@ Lists of entries can be set only in the file. An unknown key is an error.
 	serverIntro = "The file is `--config`. " +
 		"The key `data-dir` is also `--data-dir` and `PLANTON_MIRROR_DATA_DIR`.\n\n"
 	clientIntro = "The file is `planton.yaml` in the home folder. " +
-		"The key `mirror` is also `--mirror` and `PLANTON_MIRROR`.\n\n"
+		"The key `mirror` is also `--mirror` and `PLANTON_MIRROR`.\n" +
+		"A [repository's own `planton.yaml`](fleets.md#settings-in-the-repository) beats that file, " +
+		"and takes only versions, plugin rules and the backend.\n\n"
 )
 
 // Configuration returns the reference of both programs' settings.

@@ -64,10 +64,10 @@ func (f Finder) Find(ctx context.Context, moduleDir string) (Backend, error) {
 var ErrNone = fault.Invalid("Pulumi has no backend to keep state in: run 'pulumi login', " +
 	"set PULUMI_BACKEND_URL, or pass --backend-url, such as s3://BUCKET or file://./state")
 
-// fromSettings lets Pulumi's variable beat planton's file, but not its flag or its variable.
+// fromSettings lets Pulumi's variable beat planton's files, but not its flag or its variable.
 func (f Finder) fromSettings() Backend {
-	own := Backend{URL: f.Config.BackendURL, From: f.Config.From["backend-url"]}
-	if own.From == clientconfig.FromFlag || own.From == clientconfig.EnvName("backend-url") {
+	own := Backend{URL: f.Config.PulumiBackendURL(), From: f.Config.From["backend-url"]}
+	if f.Config.IsOverridden("backend-url") {
 		return own
 	}
 	if url := os.Getenv("PULUMI_BACKEND_URL"); url != "" {

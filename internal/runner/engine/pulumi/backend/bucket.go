@@ -33,7 +33,7 @@ func (f Finder) Files(ctx context.Context, b Backend) (bucket.Bucket, error) {
 
 // hasOnlyTofusEndpoint reports whether one URL means a store like S3 to OpenTofu, and Amazon's to Pulumi.
 func (f Finder) hasOnlyTofusEndpoint(b Backend) bool {
-	isShared := b.URL == f.Config.BackendURL && f.Config.BackendBucket == ""
+	isShared := b.URL == f.Config.PulumiBackendURL() && f.Config.BackendBucket == ""
 	inherited := cmp.Or(os.Getenv("AWS_ENDPOINT_URL_S3"), os.Getenv("AWS_ENDPOINT_URL"))
 	return isShared && f.Config.BackendEndpoint != "" && inherited == ""
 }
