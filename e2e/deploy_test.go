@@ -73,8 +73,9 @@ func TestStateInS3AndAnInterrupt(t *testing.T) {
 	u := newUser(t)
 	u.install("pulumi")
 	u.release("v1.0.0")
+	endpoint := tests3.MinIO(t)
 	u.set("PLANTON_MODULE_VERSION=v1.0.0", "PLANTON_BACKEND_URL=s3://"+tests3.Bucket+
-		"?s3ForcePathStyle=true&disableSSL=true&endpoint="+strings.TrimPrefix(tests3.MinIO(t), "http://"))
+		"?s3ForcePathStyle=true&disableSSL=true&endpoint="+strings.TrimPrefix(endpoint, "http://"))
 	u.serve()
 	// The provider blocks on writing to a pipe, so the run is sure to be under way.
 	tk.OK(t, errors.Join(os.Mkdir(u.path("site"), 0o755), syscall.Mkfifo(u.path("site/index.txt"), 0o600)))
@@ -96,6 +97,9 @@ func TestStateInS3AndAnInterrupt(t *testing.T) {
 	u.ok("planton apply -f site.yaml")
 	elsewhere := u.another()
 	elsewhere.install("pulumi")
+	// The same state, with the bucket from the repository and the store from the machine.
+	u.write("planton.yaml", "backend-url: s3://"+tests3.Bucket)
+	elsewhere.set("PLANTON_BACKEND_URL=", "PLANTON_BACKEND_ENDPOINT="+endpoint)
 	elsewhere.ok("planton plan -f "+u.path("site.yaml")+" -- --expect-no-changes", "3 unchanged")
 }
 

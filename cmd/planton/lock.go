@@ -22,12 +22,15 @@ func (a app) lockCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "lock -f MANIFEST|DIR...", Short: "Pin all that manifests run, by digest, in planton.lock",
 		Long: "Pin components, plugins, modules, providers and the CLIs by digest in planton.lock.\n\n" +
-			"What is already in the lock stays, at its version, unless --module-version or --prune says otherwise.\n" +
+			"What is already in the lock stays, at its version, unless --module-version, --upgrade, --prune\n" +
+			"or the repository's planton.yaml says otherwise. Each change is printed.\n" +
 			"A lock holds one version of each kind, " +
 			"so a kind moves only if all its manifests below the lock are named.\n" +
 			"Each manifest goes into the nearest lock above it. " +
-			"With no manifest, the command adds to the nearest lock.",
+			"With no manifest, the command amends the nearest lock, or checks the manifests below it.",
 		Example: "planton lock -f infra/ --platform linux/amd64,darwin/arm64 --module-version " + exampleTag + "\n" +
+			"planton lock --check\n" +
+			"planton lock --upgrade --only KubernetesNamespace,hashicorp/aws\n" +
 			"planton lock --plugin resource-random-v4.16.7\n" +
 			"planton lock --provider hashicorp/kubernetes@2.38.0",
 	}
@@ -41,6 +44,12 @@ func (a app) lockCommand() *cobra.Command {
 		"Move [HOST/]NAMESPACE/TYPE[@VERSION] to that version or the newest, "+
 			"or pin one that only a state names. Repeatable.")
 	tool := provisionerFlag(cmd)
+	check := cmd.Flags().Bool("check", false,
+		"Write nothing, and fail unless the lock covers the manifests at the versions that planton.yaml names.")
+	cmd.Flags().BoolVar(&opts.Upgrade, "upgrade", false,
+		"Move kinds and CLIs to their latest release, and providers to the newest that their modules allow.")
+	cmd.Flags().StringSliceVar(&opts.Only, "only", nil,
+		"Upgrade only this kind, with its plugins or providers; or this provider; or pulumi or tofu. Repeatable.")
 	cmd.Flags().BoolVar(&opts.Update, "update", false, "Accept other bytes under a name that is already locked.")
 	cmd.Flags().BoolVar(&opts.Prune, "prune", false,
 		"Drop what no manifest below the lock uses, "+
@@ -52,6 +61,9 @@ func (a app) lockCommand() *cobra.Command {
 		"2 also pins the files in archives, and derives those pins again; an older planton reads only 1. "+
 			"Without it a lock keeps its format, and a new one has 2.")
 	cmd.RunE = a.withoutLock(func(ctx context.Context, p *project.Project, args []string) error {
+		if err := checkLockFlags(cmd, *check, opts); err != nil {
+			return err
+		}
 		isFormat := opts.Format >= lockfile.FirstFormat && opts.Format <= lockfile.NewestFormat
 		if cmd.Flags().Changed("format") && !isFormat {
 			return fault.Invalid("--format: write 1 or 2")
@@ -78,6 +90,13 @@ func (a app) lockCommand() *cobra.Command {
 			opts.Providers = append(opts.Providers, wish)
 		}
 		opts.Tool = tool.value
+		if *check {
+			checked, err := locking.Check(ctx, p, slices.Concat(*paths, args), opts)
+			for _, c := range checked {
+				fmt.Printf("%s covers its manifests: %d checked\n", c.Path, c.Manifests)
+			}
+			return err
+		}
 		written, err := locking.Write(ctx, p, slices.Concat(*paths, args), opts)
 		for _, w := range written {
 			fmt.Printf("Wrote %s: %s\n", w.Path, summarise(w.Lock))
@@ -85,6 +104,18 @@ func (a app) lockCommand() *cobra.Command {
 		return err
 	})
 	return cmd
+}
+
+func checkLockFlags(cmd *cobra.Command, check bool, opts pins.Options) error {
+	if cmd.Flags().Changed("only") && (!opts.Upgrade || len(opts.Only) == 0) {
+		return fault.Invalid("--only limits an upgrade: write --upgrade --only NAME")
+	}
+	for _, name := range []string{"upgrade", "update", "prune", "format", "plugin", "provider"} {
+		if check && cmd.Flags().Changed(name) {
+			return fault.Invalid("--check writes nothing, and --%s changes the lock: pass one of them", name)
+		}
+	}
+	return nil
 }
 
 func parsePluginFlag(text string) (pulumidist.Plugin, error) {

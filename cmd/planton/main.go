@@ -51,7 +51,7 @@ When Pulumi or OpenTofu fails, planton exits with that tool's own code.`)
 	root.AddCommand(a.deployCommands()...)
 	root.AddCommand(a.validateCommand(), a.loadCommand(), a.explainCommand(), a.schemaCommand(), a.kindsCommand(),
 		a.fetchCommand(), a.lockCommand(), a.cacheCommand(), a.pluginCommand(), a.envCommand(), a.doctorCommand())
-	root.AddCommand(a.graphCommand(), a.stacksCommand(), a.unlockCommand(), kubeCredentialCommand())
+	root.AddCommand(a.outdatedCommand(), a.graphCommand(), a.stacksCommand(), a.unlockCommand(), kubeCredentialCommand())
 	cli.Once(root, "source", "module-version", "pulumi-version", "lock-file", "backend-url")
 	cli.Once(root, "tofu-version", "backend-type", "backend-bucket", "backend-region", "backend-endpoint")
 	cli.Once(root, "ca-file", "client-cert", "client-key", "id-token-file")

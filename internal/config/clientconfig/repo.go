@@ -83,7 +83,7 @@ func (s *Config) WithRepoFile(path string) (*Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	next := s.clone()
+	next := s.Clone()
 	next.RepoFile = path
 	take := func(key string, field *string, value string) {
 		if value != "" && !s.IsOverridden(key) {
@@ -140,7 +140,15 @@ func (s *Config) IsFromRepo(key string) bool { return s.RepoFile != "" && s.From
 // IsOverridden reports whether a flag or planton's own variable did.
 func (s *Config) IsOverridden(key string) bool { return s.IsFlag(key) || s.From[key] == EnvName(key) }
 
-func (s *Config) clone() *Config {
+// AsFlag returns a copy in which a setting counts as a flag, and so beats a lock.
+func (s *Config) AsFlag(key string) *Config {
+	other := s.Clone()
+	other.From[key] = FromFlag
+	return other
+}
+
+// Clone returns a copy whose values may be replaced.
+func (s *Config) Clone() *Config {
 	other := *s
 	other.From = maps.Clone(s.From)
 	return &other

@@ -82,6 +82,11 @@ func (m *Mirror) Latest(ctx context.Context, src string, engine contract.Engine)
 	return latest.Tag, err
 }
 
+// Newest is Latest, with whether the origin has confirmed it. An older mirror never says so.
+func (m *Mirror) Newest(ctx context.Context, src string, engine contract.Engine) (wire.Latest, error) {
+	return Get[wire.Latest](ctx, m, "/v1/latest/"+src+"?confirm=true&engine="+string(engine))
+}
+
 // Assets lists a release.
 func (m *Mirror) Assets(ctx context.Context, src, tag string) (wire.Assets, error) {
 	return Get[wire.Assets](ctx, m, "/v1/assets/"+src+"/"+source.Escape(tag))

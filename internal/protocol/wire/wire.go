@@ -82,6 +82,9 @@ type Sources struct {
 // Latest names a source's newest full release.
 type Latest struct {
 	Tag string `json:"tag"`
+	// Confirmed says that it is the origin's word of the last minutes, and not only the last that is known.
+	// A mirror sets it only if it is asked to.
+	Confirmed bool `json:"confirmed,omitempty"`
 }
 
 // Releases lists a source's newest full releases, newest first.

@@ -7,6 +7,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/planton-mirror/planton-mirror/internal/base/memo"
+	"github.com/planton-mirror/planton-mirror/internal/config/clientconfig"
 	"github.com/planton-mirror/planton-mirror/internal/runner/engines"
 	"github.com/planton-mirror/planton-mirror/internal/runner/fetch"
 	"github.com/planton-mirror/planton-mirror/internal/runner/manifest"
@@ -31,6 +32,7 @@ type Reader struct {
 }
 
 type choiceKey struct {
+	settings         *clientconfig.Config
 	pins             *pins.Pins
 	tool             contract.Tool
 	kind, apiVersion string
@@ -83,7 +85,7 @@ func (r *Reader) Open(ctx context.Context, m *manifest.Manifest) (*Resource, err
 	if err != nil {
 		return nil, err
 	}
-	key := choiceKey{pins: p.Pins, tool: named, kind: m.Kind, apiVersion: m.APIVersion}
+	key := choiceKey{settings: p.Config, pins: p.Pins, tool: named, kind: m.Kind, apiVersion: m.APIVersion}
 	ref, err := r.choices.Get(key, func() (releases.Ref, error) { return r.choose(ctx, p, m) })
 	if err != nil {
 		return nil, err
@@ -103,12 +105,13 @@ func (r *Reader) choose(ctx context.Context, p *project.Project, m *manifest.Man
 // Ready fetches what some resources will run with, all at once and each thing once.
 func Ready(ctx context.Context, resources []*Resource) error {
 	type batchKey struct {
-		pins   *pins.Pins
-		engine contract.Engine
+		settings *clientconfig.Config
+		pins     *pins.Pins
+		engine   contract.Engine
 	}
 	batches := map[batchKey][]*Resource{}
 	for _, r := range resources {
-		key := batchKey{pins: r.project.Pins, engine: r.ref.Tool.Engine()}
+		key := batchKey{settings: r.project.Config, pins: r.project.Pins, engine: r.ref.Tool.Engine()}
 		isSame := func(other *Resource) bool { return componentOf(other.ref) == componentOf(r.ref) }
 		if !slices.ContainsFunc(batches[key], isSame) {
 			batches[key] = append(batches[key], r)

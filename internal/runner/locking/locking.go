@@ -11,12 +11,9 @@ import (
 
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/lockfile"
-	"github.com/planton-mirror/planton-mirror/internal/runner/engines"
 	"github.com/planton-mirror/planton-mirror/internal/runner/manifest"
 	"github.com/planton-mirror/planton-mirror/internal/runner/pins"
 	"github.com/planton-mirror/planton-mirror/internal/runner/project"
-	"github.com/planton-mirror/planton-mirror/internal/runner/releases"
-	"github.com/planton-mirror/planton-mirror/internal/upstream/contract"
 )
 
 // Written is a lock, and where it is.
@@ -30,10 +27,15 @@ type job struct {
 	// project is under the lock as it is now.
 	project   *project.Project
 	manifests []*manifest.Manifest
+
+	// others are the manifests that are not named, once they have been looked for.
+	others      []manifest.Mention
+	hasSurveyed bool
+	latest      map[latestKey]string
 }
 
 // Write pins each manifest at these locations in the lock that its deploy reads. With no
-// location, it adds to the nearest lock. Nothing is written unless all of it can be had.
+// location, it amends the nearest lock. Nothing is written unless all of it can be had.
 func Write(ctx context.Context, p *project.Project, locations []string, opts pins.Options) ([]Written, error) {
 	jobs, err := jobsFor(ctx, p, locations, opts)
 	if err != nil {
@@ -45,6 +47,9 @@ func Write(ctx context.Context, p *project.Project, locations []string, opts pin
 		if err != nil {
 			return nil, err
 		}
+	}
+	if err := checkOnly(opts, locks); err != nil {
+		return nil, err
 	}
 	var written []Written
 	for i, j := range jobs {
@@ -76,7 +81,7 @@ func newJob(p *project.Project, path string) (*job, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	return &job{project: p.Under(&pins.Pins{Lock: lock, Path: path})}, nil
+	return &job{project: p.Under(&pins.Pins{Lock: lock, Path: path}), latest: map[latestKey]string{}}, nil
 }
 
 func jobsFor(ctx context.Context, p *project.Project, locations []string, opts pins.Options) ([]*job, error) {
@@ -127,7 +132,7 @@ func findManifests(ctx context.Context, p *project.Project, locations []string) 
 	return found.Manifests, nil
 }
 
-// amendingJob is for a command that names no manifest, and so can only add to a lock.
+// amendingJob is for a command that names no manifest, and so can only add to a lock, or upgrade it.
 func amendingJob(p *project.Project, opts pins.Options) ([]*job, error) {
 	if opts.Prune || p.Config.IsFlag("module-version") || opts.Tool != "" {
 		return nil, fault.Invalid("--provisioner, --prune and --module-version apply to manifests: name them with -f")
@@ -140,66 +145,4 @@ func amendingJob(p *project.Project, opts pins.Options) ([]*job, error) {
 		return nil, errNoManifest
 	}
 	return []*job{j}, nil
-}
-
-// nextLock pins the job's components and all that they need, beside what the lock has.
-func (j *job) nextLock(ctx context.Context, opts pins.Options) (*lockfile.Lock, error) {
-	p, before := j.project, j.project.Pins.Lock
-	named, err := j.namedRefs(ctx, opts.Tool)
-	if err != nil {
-		return nil, err
-	}
-	if err := j.refuseOtherMoves(ctx, named); err != nil {
-		return nil, err
-	}
-	kept, err := j.keptRefs(ctx, named, opts.Prune)
-	if err != nil {
-		return nil, err
-	}
-	wantsCLI := func(engine contract.Engine, pinned []lockfile.Entry, flag string) bool {
-		// A lock that was written without a CLI does not gain one because a plugin or a platform is added.
-		stays := len(pinned) > 0 && (!opts.Prune || len(ofEngine(kept, engine)) > 0)
-		return stays || len(ofEngine(named, engine)) > 0 || p.Config.IsFlag(flag)
-	}
-	opts.NoCLI = opts.NoCLI || !wantsCLI(contract.Pulumi, before.Pulumi, "pulumi-version")
-	opts.NoTofu = opts.NoTofu || !wantsCLI(contract.Terraform, before.Tofu, "tofu-version")
-
-	draft := pins.NewDraft(before, opts, p.Fetcher.Describe)
-	tools := engines.Of(p.Under(pins.None(false)))
-	// Terraform's go first, since they may move the lock to a format that says more of every file.
-	for _, engine := range []contract.Engine{contract.Terraform, contract.Pulumi} {
-		if err := tools[engine].Pin(ctx, draft, ofEngine(slices.Concat(named, kept), engine)); err != nil {
-			return nil, err
-		}
-	}
-	return draft.Next, nil
-}
-
-func ofEngine(refs []releases.Ref, engine contract.Engine) []releases.Ref {
-	return slices.DeleteFunc(slices.Clone(refs), func(ref releases.Ref) bool { return ref.Tool.Engine() != engine })
-}
-
-// namedRefs returns each component of the job's manifests, once for each tool. tool may be empty.
-func (j *job) namedRefs(ctx context.Context, tool contract.Tool) ([]releases.Ref, error) {
-	chooser := j.project.Releases
-	var refs []releases.Ref
-	for _, m := range j.manifests {
-		if err := chooser.CheckKind(m.Kind, m.APIVersion); err != nil {
-			return nil, err
-		}
-		ref, err := engines.Choose(ctx, j.project, m, engines.Wish{Tool: tool})
-		if err != nil {
-			return nil, err
-		}
-		if err := chooser.RequireVersion(ref); err != nil {
-			return nil, err
-		}
-		isSame := func(other releases.Ref) bool {
-			return ref.SameComponent(other) && (ref.Tool.Engine() == contract.Pulumi || ref.Tool == other.Tool)
-		}
-		if !slices.ContainsFunc(refs, isSame) {
-			refs = append(refs, ref)
-		}
-	}
-	return refs, nil
 }

@@ -50,13 +50,13 @@ func (j *job) refuseOtherMoves(ctx context.Context, refs []releases.Ref) error {
 		fromHere(j.path()), strings.Join(slices.Compact(others), "\n"), j.adviseOwnLock())
 }
 
-// keptRefs returns the locked components that named leaves out. With prune, that is only those whose kind
+// keptUses returns the locked components that named leaves out. With prune, that is only those whose kind
 // another manifest has. The kind alone counts, since that manifest may be deployed with any --source.
-func (j *job) keptRefs(ctx context.Context, named []releases.Ref, prune bool) ([]releases.Ref, error) {
-	var leftOut []releases.Ref
+func (j *job) keptUses(ctx context.Context, named []releases.Ref, prune bool) ([]*use, error) {
+	var leftOut []*use
 	for _, e := range slices.Concat(j.project.Pins.Lock.Components, j.project.Pins.Lock.Modules) {
 		if ref := j.project.Releases.RefOf(e); !slices.ContainsFunc(named, ref.SameComponent) {
-			leftOut = append(leftOut, ref)
+			leftOut = append(leftOut, &use{ref: ref})
 		}
 	}
 	if !prune || len(leftOut) == 0 {
@@ -66,13 +66,14 @@ func (j *job) keptRefs(ctx context.Context, named []releases.Ref, prune bool) ([
 	if err != nil {
 		return nil, err
 	}
-	var kept []releases.Ref
-	for _, ref := range leftOut {
+	var kept []*use
+	for _, u := range leftOut {
+		ref := u.ref
 		i := slices.IndexFunc(mentions, func(m manifest.Mention) bool { return spelling.Same(m.Kind, ref.Component) })
 		if i >= 0 {
 			const format = "Keeping the component %s, which %s uses"
 			j.project.Report.Noticef(format, ref.Component, fromHere(mentions[i].Path))
-			kept = append(kept, ref)
+			kept = append(kept, u)
 		}
 	}
 	return kept, nil
@@ -81,15 +82,32 @@ func (j *job) keptRefs(ctx context.Context, named []releases.Ref, prune bool) ([
 // unnamed returns the manifests whose deploys read the lock, and that the command does not name.
 func (j *job) unnamed(ctx context.Context) ([]manifest.Mention, error) {
 	// No search finds a lock of another name, so nothing shows which manifests are deployed with it.
-	if filepath.Base(j.path()) != lockfile.FileName {
-		return nil, nil
+	if filepath.Base(j.path()) != lockfile.FileName || j.hasSurveyed {
+		return j.others, nil
 	}
 	caches := append(engines.Homes(), j.project.Config.Home)
 	mentions, err := manifest.Survey(ctx, filepath.Dir(j.path()), j.project.Sources.All(), caches)
 	if err != nil {
 		return nil, err
 	}
-	return slices.DeleteFunc(mentions, func(m manifest.Mention) bool { return !j.governsUnnamed(m.Path) }), nil
+	named := map[string]bool{}
+	for _, m := range j.manifests {
+		named[placeOf(m.Path)] = true
+	}
+	j.others = slices.DeleteFunc(mentions, func(m manifest.Mention) bool {
+		return named[placeOf(m.Path)] || !j.governs(m.Path)
+	})
+	j.hasSurveyed = true
+	return j.others, nil
+}
+
+// placeOf is the same for two paths that are one entry of one folder. Two links to a file are two places.
+func placeOf(path string) string {
+	dir, _ := filepath.Abs(filepath.Dir(path)) // the current folder has been read
+	if resolved, err := filepath.EvalSymlinks(dir); err == nil {
+		dir = resolved
+	}
+	return filepath.Join(dir, filepath.Base(path))
 }
 
 // wouldRun reports whether a deploy of the file would take ref's entry in the lock.
@@ -104,13 +122,9 @@ func (j *job) wouldRun(mention manifest.Mention, ref releases.Ref) bool {
 	return err == nil && src.Name == ref.Source.Name
 }
 
-func (j *job) governsUnnamed(path string) bool {
+func (j *job) governs(path string) bool {
 	nearest, ok := lockfile.Find(filepath.Dir(path))
-	if ok && !sameLock(nearest, j.path()) {
-		return false
-	}
-	isThis := func(m *manifest.Manifest) bool { return manifest.SamePlace(m.Path, path) }
-	return !slices.ContainsFunc(j.manifests, isThis)
+	return !ok || sameLock(nearest, j.path())
 }
 
 func (j *job) adviseOwnLock() string {

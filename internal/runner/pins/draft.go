@@ -22,6 +22,10 @@ type Options struct {
 	Platforms []platform.Platform
 	// Update accepts other bytes under a name that is already locked.
 	Update bool
+	// Upgrade moves components, modules, providers and CLIs to the newest that is allowed.
+	// Only, unless empty, names those that may move.
+	Upgrade bool
+	Only    []string
 	// Prune drops the components, plugins and platforms that are not asked for.
 	// A component stays if another manifest below the lock uses it.
 	Prune bool
@@ -52,6 +56,8 @@ type Draft struct {
 	Next   *lockfile.Lock
 	// Platforms are those that every entry must cover. There is at least one.
 	Platforms []platform.Platform
+	// Renews, unless nil, reports whether a module is to take a newer version of a provider, if it allows one.
+	Renews func(module lockfile.Entry, provider tofudist.Provider) bool
 
 	describe Describer
 }

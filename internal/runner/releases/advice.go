@@ -128,3 +128,12 @@ func (r *Releases) otherRelease(ctx context.Context, ref Ref) string {
 	const format = "%s is a release of %s, whose manifests say 'apiVersion: %s'"
 	return fmt.Sprintf(format, ref.Tag, current.Source.Name, apiVersion)
 }
+
+// noteOverruled tells whoever has changed the repository's version, and not its lock, that the lock still counts.
+func (r *Releases) noteOverruled(ref Ref) {
+	named := r.Config.ModuleVersion
+	if r.Config.IsFromRepo("module-version") && named != "" && named != latestTag && named != ref.Tag {
+		r.Report.Noticef("%s is locked at %s, although %s names %s: 'planton lock -f DIR' moves it",
+			ref.Kind, ref.Tag, r.Config.RepoFile, named)
+	}
+}

@@ -91,6 +91,7 @@ func (r *Releases) choose(ctx context.Context, ref Ref, q question) (Ref, error)
 	}
 	ref.Source = src
 	ref.Tag = r.namedTag(ref)
+	r.noteOverruled(ref)
 
 	// A mirror that cannot be asked might have named another source, or a version. Guessing would run other code.
 	_, locked := r.Locked(ref)

@@ -38,6 +38,8 @@ type Ref struct {
 	Tag string
 	// Tool is what will run it. Empty is Pulumi.
 	Tool contract.Tool
+	// Rules correct its plugins, before those of the settings. A lock gives it those of each folder that uses it.
+	Rules []source.Rule
 }
 
 // For returns the same component, for another tool.

@@ -32,8 +32,8 @@ paths:
       - &repo {name: repo, in: path, required: true, schema: {type: string}}
     get:
       summary: A source's newest full release, or the last known when the origin cannot be asked
-      parameters: [&engine {name: engine, in: query, description: The engine whose modules must be complete, schema: {type: string, enum: [pulumi, terraform], default: pulumi}}]
-      responses: {"200": {description: The tag, content: {application/json: {schema: {type: object, required: [tag], properties: {tag: {type: string}}}}}}, default: *error}
+      parameters: [&engine {name: engine, in: query, description: The engine whose modules must be complete, schema: {type: string, enum: [pulumi, terraform], default: pulumi}}, {name: confirm, in: query, description: Also say whether the origin was asked, schema: {type: boolean, default: false}}]
+      responses: {"200": {description: The tag, content: {application/json: {schema: {type: object, required: [tag], properties: {tag: {type: string}, confirmed: {type: boolean}}}}}}, default: *error}
   /v1/releases/{owner}/{repo}:
     parameters: [*owner, *repo]
     get:

@@ -48,8 +48,8 @@ type hubAsset struct {
 }
 
 func (a *API) replyLatest(r *request, src string) error {
-	tag, err := a.latestOf(r, src, contract.Pulumi)
-	return answer(r, hubRelease{Tag: tag}, err)
+	latest, err := a.latestOf(r, src, contract.Pulumi)
+	return answer(r, hubRelease{Tag: latest.Tag}, err)
 }
 
 func (a *API) githubLatest(r *request) error {

@@ -19,23 +19,24 @@ func (a *API) latest(r *request) error {
 	if err != nil {
 		return err
 	}
-	tag, err := a.latestOf(r, src.String(), engine)
-	return answer(r, wire.Latest{Tag: tag}, err)
+	latest, err := a.latestOf(r, src.String(), engine)
+	latest.Confirmed = latest.Confirmed && r.query("confirm") == "true"
+	return answer(r, latest, err)
 }
 
-func (a *API) latestOf(r *request, name string, engine contract.Engine) (string, error) {
+func (a *API) latestOf(r *request, name string, engine contract.Engine) (wire.Latest, error) {
 	src, err := a.usableSource(r, name)
 	if err != nil {
-		return "", err
+		return wire.Latest{}, err
 	}
-	tag, err := a.Ingest.Latest(r.Context(), src, engine)
+	latest, err := a.Ingest.Newest(r.Context(), src, engine)
 	if err != nil {
-		return "", err
+		return wire.Latest{}, err
 	}
 	if err := a.lists().CheckTags(r.Context(), r.caller, src); err != nil {
-		return "", err
+		return wire.Latest{}, err
 	}
-	return tag, nil
+	return latest, nil
 }
 
 // These bound the API quota that callers can spend.

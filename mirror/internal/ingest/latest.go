@@ -34,36 +34,44 @@ func (k latestKey) subject() string {
 }
 
 type latestAnswer struct {
-	tag ident.Tag
-	err error
+	tag       ident.Tag
+	confirmed bool
+	err       error
 }
 
 // Latest returns the tag of a source's newest full release whose modules for an
 // engine are complete. When the origin cannot be asked, it gives the last known
 // answer, or a newer release that it holds.
 func (in *Ingest) Latest(ctx context.Context, src source.Source, engine contract.Engine) (string, error) {
+	latest, err := in.Newest(ctx, src, engine)
+	return latest.Tag, err
+}
+
+// Newest is Latest that also says whether the origin was asked.
+func (in *Ingest) Newest(ctx context.Context, src source.Source, engine contract.Engine) (wire.Latest, error) {
 	key := latestKey{src.Name, engine}
 	err := in.group.Share(ctx, "latest "+key.subject(), func(ctx context.Context) error {
 		in.refreshLatest(ctx, src, key)
 		return nil
 	})
 	if err != nil {
-		return "", err
+		return wire.Latest{}, err
 	}
 	asked, _ := in.latest.Get(key)
 	if !asked.tag.IsZero() {
-		return asked.tag.String(), nil
+		return wire.Latest{Tag: asked.tag.String(), Confirmed: asked.confirmed}, nil
 	}
 	tag, err := in.lastKnown(src, key)
 	switch {
 	case tag != "":
-		return tag, nil
+		// This mirror is itself the origin of what is only published to it.
+		return wire.Latest{Tag: tag, Confirmed: supply.OnlyHosted(src) && !in.supply.Offline()}, nil
 	case err != nil:
-		return "", err
+		return wire.Latest{}, err
 	case asked.err != nil:
-		return "", asked.err
+		return wire.Latest{}, asked.err
 	}
-	return "", fault.Unavailable("the latest release of %s is not known; try again", src.Name)
+	return wire.Latest{}, fault.Unavailable("the latest release of %s is not known; try again", src.Name)
 }
 
 // refreshLatest asks the origin, unless its last answer still stands.
@@ -72,7 +80,8 @@ func (in *Ingest) refreshLatest(ctx context.Context, src source.Source, key late
 		return
 	}
 	tag, err := in.supply.For(src).Latest(ctx, key.engine)
-	if err != nil {
+	confirmed := err == nil
+	if err != nil && !errors.Is(err, supply.ErrUnconfirmed) {
 		if !errors.Is(err, artifact.ErrAbsent) && !errors.Is(err, supply.ErrOffline) {
 			err = fault.New(fault.ErrOrigin, "find the latest release of %s: %w", src.Name, err)
 		}
@@ -82,7 +91,7 @@ func (in *Ingest) refreshLatest(ctx context.Context, src source.Source, key late
 	if err := in.keepLatest(ctx, key, tag); err != nil {
 		in.log.Warn("cannot keep the latest version", "source", src.Name, "error", err)
 	}
-	in.latest.Put(key, latestAnswer{tag: tag}, latestFor)
+	in.latest.Put(key, latestAnswer{tag: tag, confirmed: confirmed}, latestFor)
 }
 
 // keepLatest puts a new answer in the store, for outages and for bundles.

@@ -101,12 +101,19 @@ func (p parent) List(ctx context.Context, tag ident.Tag) (origin.Listing, error)
 	return listing, nil
 }
 
+// ErrUnconfirmed comes with the latest tag that a parent knows, if it does not say that it has asked the origin.
+var ErrUnconfirmed = errors.New("the parent has not asked the origin")
+
 func (p parent) Latest(ctx context.Context, engine contract.Engine) (ident.Tag, error) {
-	tag, err := p.mirror.Latest(ctx, p.src.Name, engine)
+	latest, err := p.mirror.Newest(ctx, p.src.Name, engine)
 	if err != nil {
 		return ident.Tag{}, err
 	}
-	return origin.ParseTag(tag)
+	tag, err := origin.ParseTag(latest.Tag)
+	if err == nil && !latest.Confirmed {
+		return tag, ErrUnconfirmed
+	}
+	return tag, err
 }
 
 func (p parent) Releases(ctx context.Context, engine contract.Engine, n int) ([]ident.Tag, error) {

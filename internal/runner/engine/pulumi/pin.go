@@ -57,7 +57,9 @@ func (e *Engine) pinComponent(ctx context.Context, draft *pins.Draft, ref releas
 	if err != nil {
 		return err
 	}
-	draft.Next.Components = append(draft.Next.Components, entry)
+	if _, added := draft.Next.Component(entry.Source, entry.Name); !added { // it may have been, under other rules
+		draft.Next.Components = append(draft.Next.Components, entry)
+	}
 	linked, err := e.plugins.AllLinkedBy(ref, binary, append(draft.Next.PinnedPlugins(), keptPlugins(draft)...))
 	if err != nil {
 		return err

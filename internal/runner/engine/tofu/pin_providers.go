@@ -23,6 +23,7 @@ func (e *Engine) pinNeeds(
 ) error {
 	before, _ := draft.Before.Program(contract.Terraform, entry.Source, entry.Name)
 	before.Name = entry.Name // it may have had no entry
+	before.Source = entry.Source
 	for _, need := range module.Providers {
 		if _, added := entry.Needed(need.Provider); added {
 			continue // both tools take it from the host that the module names
@@ -58,10 +59,14 @@ func (e *Engine) versionToPin(
 			e.report.Noticef(format, before.Name, wish.Provider, wish.Version, describe(need))
 		}
 	}
-	if stays {
+	renews := draft.Renews != nil && draft.Renews(before, need.Provider)
+	if stays && !renews {
 		return version, nil
 	}
 	newest, err := e.providers.Newest(ctx, need, draft.Platforms...)
+	if err == nil && stays && tofudist.CompareVersions(newest, version) <= 0 {
+		return version, nil // an upgrade never goes back
+	}
 	if err == nil && newest == version {
 		e.report.Noticef("%s %s is the newest on offer that the module %s allows", need.Provider, version, before.Name)
 	}

@@ -59,7 +59,7 @@ func New(p *project.Project) *Plugins {
 }
 
 func (p *Plugins) rulesFor(ref releases.Ref) []source.Rule {
-	return slices.Concat(p.config.Plugins, ref.Source.Plugins)
+	return slices.Concat(ref.Rules, p.config.Plugins, ref.Source.Plugins)
 }
 
 // LinkedBy returns the plugins that a binary may need. There are none if its path is empty.
