@@ -74,3 +74,14 @@ func Put(t testing.TB, url, key string, data []byte) {
 	_, err := s3.PutObject(t.Context(), Bucket, key, bytes.NewReader(data), int64(len(data)), minio.PutObjectOptions{})
 	tk.OK(t, err)
 }
+
+// Keys lists the bucket of the server at a URL.
+func Keys(t testing.TB, url string) (keys []string) {
+	t.Helper()
+	s3 := client(strings.TrimPrefix(url, "http://"))
+	for object := range s3.ListObjects(t.Context(), Bucket, minio.ListObjectsOptions{Recursive: true}) {
+		tk.OK(t, object.Err)
+		keys = append(keys, object.Key)
+	}
+	return keys
+}
