@@ -27,6 +27,7 @@ func (r *Resource) Look(ctx context.Context, d Description, look func(State) err
 	var complaint bytes.Buffer
 	turn := Turn{Operation: engine.Outputs, Options: r.job.Options}
 	turn.Options.Args = []string{"--show-secrets"} // so that no schema is needed to hide them
+	turn.Options.LeaveBackend = true
 	turn.Options.Confirm = false
 	turn.Options.Stdin = nil
 	turn.Options.Stdout = nil
