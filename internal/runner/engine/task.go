@@ -88,7 +88,7 @@ type Options struct {
 	Args []string
 	// Confirm lets the tool ask before it changes anything.
 	Confirm bool
-	// Force has a destroy with no manifest go on, although the resources are not found or their region is in doubt.
+	// Force has a destroy with no manifest go on, past delete hooks, missing resources and a doubtful region.
 	Force bool
 	// KeepInput leaves the input in the workspace.
 	KeepInput bool

@@ -61,13 +61,9 @@ type SensitiveOutputs []string
 
 // SensitiveOutputs reads the message at status.outputs.
 func (s *Schema) SensitiveOutputs() (names SensitiveOutputs) {
-	outputs := s.Target
-	for _, step := range []string{"status", "outputs"} {
-		f := findField(outputs, step)
-		if f == nil || f.Message() == nil {
-			return nil
-		}
-		outputs = f.Message()
+	outputs := s.outputs()
+	if outputs == nil {
+		return nil
 	}
 	for f := range fieldsOf(outputs) {
 		if holdsSensitive(f, nil) {

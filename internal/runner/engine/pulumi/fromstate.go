@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -44,25 +45,31 @@ func (o orphan) Prepare(ctx context.Context) error {
 	if err := o.execution.Prepare(ctx); err != nil {
 		return err
 	}
-	type export struct {
-		Deployment struct{ Resources savedResources }
-	}
-	state, err := askStack[export](ctx, o.execution, "export")
+	export, err := askStack[json.RawMessage](ctx, o.execution, "export")
 	if err != nil {
 		return err
 	}
-	resources := state.Deployment.Resources
-	if err := resources.checkNoDeleteHooks(); err != nil {
-		return err
+	var state struct {
+		Deployment struct{ Resources savedResources }
 	}
+	if json.Unmarshal(export, &state) != nil { // the cause may quote a secret
+		return fmt.Errorf("'pulumi stack export' did not print the resources of %s", o.to.stack)
+	}
+	resources := state.Deployment.Resources
 	for _, provider := range resources.providersInUse("kubernetes") {
 		if err := checkCluster(provider, o.to.kubeContext, o.engine.report); err != nil {
 			return err
 		}
 	}
-	o.engine.report.Notice("Destroying from the state alone: the program is not run, so any delete hooks are skipped")
 	o.linked = resources.plugins()
-	return o.checkPlugins(ctx)
+	if err := o.checkPlugins(ctx); err != nil {
+		return err
+	}
+	if err := o.skipDeleteHooks(ctx, export, resources); err != nil {
+		return err
+	}
+	o.engine.report.Notice("Destroying from the state alone: the program is not run, so any delete hooks are skipped")
+	return nil
 }
 
 // savedResource is what planton reads of a resource in a stack's state.
@@ -85,17 +92,6 @@ func (in inputs) text(name string) (text string) {
 type savedResources []savedResource
 
 const providerType = "pulumi:providers:"
-
-// checkNoDeleteHooks refuses what newer versions of Pulumi do, whose advice cannot be followed without a program.
-func (all savedResources) checkNoDeleteHooks() error {
-	for _, r := range all {
-		if hooks := slices.Concat(r.ResourceHooks.BeforeDelete, r.ResourceHooks.AfterDelete); len(hooks) > 0 {
-			return fault.Refused("%s has the delete hook %s, which only its program can run: %s",
-				r.URN, hooks[0], engine.RestoreManifest)
-		}
-	}
-	return nil
-}
 
 // providersInUse returns those of a package that have resources.
 func (all savedResources) providersInUse(name string) (providers []savedResource) {

@@ -13,6 +13,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/base/httpget"
 	"github.com/planton-mirror/planton-mirror/internal/runner/child"
 	"github.com/planton-mirror/planton-mirror/internal/runner/engine"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/contract"
 )
 
 // The manifest and the module said where the resources are, and a state does not.
@@ -46,7 +47,7 @@ func (o *orphan) takeRegion() (err error) {
 		return nil
 	}
 	o.engine.report.Noticef("Using the AWS region %s, which the state names", names[0])
-	o.task.Ref.APIVersion = "aws"
+	o.task.Ref.APIVersion = contract.CloudAWS // as its group, which says whose region that is
 	type object[T any] = map[string]T
 	o.task.Input, err = json.Marshal(object[object[object[string]]]{"target": {"spec": {"region": names[0]}}})
 	return err
@@ -66,15 +67,15 @@ func (o *orphan) checkResourcesAreFound(ctx context.Context) error {
 	if o.task.Force || len(o.state.deployed()) == 0 {
 		return nil
 	}
-	// Those of the user's may be flags that would hide what is missing.
 	plan := o.command([]string{"plan", "-refresh-only", "-json", "-input=false", "-lock=false"})
-	plan.Env = append(plan.Env, "TF_CLI_ARGS=", "TF_CLI_ARGS_plan=")
-	var printed bytes.Buffer
+	plan.Env = append(plan.Env, "TF_CLI_ARGS=", "TF_CLI_ARGS_plan=") // the user's flags could hide what is missing
+	var printed, complaints bytes.Buffer
 	plan.Stdout = &printed
+	plan.Stderr = &complaints
 	err := child.Supervise(ctx, string(o.cli.Tool), plan)
 	report := readDrift(printed.Bytes())
 	if err != nil {
-		return o.showFailure(&failure{err: err, complaint: []byte(report.complaints)})
+		return o.showFailure(&failure{err: err, complaint: append(complaints.Bytes(), report.complaints...)})
 	}
 	if source, ok := o.state.providerWithNone(report.gone); ok {
 		return fault.Refused("%s finds none of its resources, so they may be in another cluster, account or region, "+
