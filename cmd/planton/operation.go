@@ -28,6 +28,10 @@ type operation struct {
 	// passed are the flags that become the tool's arguments, in this order.
 	passed []string
 
+	// These are for a state that is named with no manifest.
+	isByState bool
+	kind      string
+
 	// These are for a set.
 	only   []string
 	atOnce int
@@ -59,8 +63,14 @@ func (o operations) command(op engine.Operation, short, name string, aliases ...
 	if o.tool != contract.PulumiTool {
 		c.addTofuFlags(cmd)
 	}
+	if takesState(op) {
+		c.addStateFlags(cmd)
+	}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if err := complete(); err != nil {
+			return err
+		}
+		if err := c.chooseByState(cmd.Flags()); err != nil {
 			return err
 		}
 		options := &c.job.Options

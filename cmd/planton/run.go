@@ -38,6 +38,9 @@ func (c *operation) run(ctx context.Context, a app) error {
 	if err := c.summary.prepare(&c.job.Options); err != nil {
 		return err
 	}
+	if c.isByState {
+		return c.runByState(ctx, project.New(connection))
+	}
 
 	set, err := sets.Read(ctx, project.New(connection), c.job)
 	if err != nil {

@@ -3,20 +3,16 @@ package main
 import (
 	"context"
 	"errors"
-	"os"
-	"slices"
 	"strconv"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/planton-mirror/planton-mirror/client/runner"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/cli"
 	"github.com/planton-mirror/planton-mirror/internal/runner/engine"
 	"github.com/planton-mirror/planton-mirror/internal/runner/project"
 	"github.com/planton-mirror/planton-mirror/internal/runner/states"
-	"github.com/planton-mirror/planton-mirror/internal/upstream/contract"
 )
 
 func (a app) stacksCommand() *cobra.Command {
@@ -62,21 +58,29 @@ func (a app) unlockCommand() *cobra.Command {
 		Example: "planton unlock --stack organization/demo/dev\nplanton unlock -f namespace.yaml",
 		Args:    cobra.MaximumNArgs(1),
 	}
-	var job runner.Job
-	flags := cmd.Flags()
-	flags.StringVarP(&job.Manifest, "manifest", "f", "", manifestUsage)
-	flags.StringVar(&job.Stack, "stack", "", "A name that 'planton stacks' prints. With a manifest, as for apply.")
-	flags.StringVar(&job.BackendKey, "backend-key", "", "The name of OpenTofu's state in its bucket or folder.")
-	flags.StringArrayVar(&job.BackendConfig, "backend-config", nil,
+	c := &operation{op: engine.Cancel}
+	flags, options := cmd.Flags(), &c.job.Options
+	flags.StringVarP(&c.job.Manifest.Manifest, "manifest", "f", "", manifestUsage)
+	flags.StringVar(&options.Stack, "stack", "", "A name that 'planton stacks' prints. With a manifest, as for apply.")
+	flags.StringVar(&options.StateKey, "backend-key", "", "The name of OpenTofu's state in its bucket or folder.")
+	flags.StringArrayVar(&options.BackendConfig, "backend-config", nil,
 		"A NAME=VALUE setting for OpenTofu's backend, or a file of them. Repeatable.")
-	flags.StringVar(&job.ModuleDir, "module-dir", "", "The folder that the manifest is deployed from, if any.")
-	cli.Once(cmd, "manifest", "stack", "backend-key", "module-dir")
+	cli.Once(cmd, "manifest", "stack", "backend-key")
+	complete := inputFlags(cmd, &c.job)
 	tool := provisionerFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		job.Provisioner = string(tool.value)
-		job.Args = args
-		job.Stdin, job.Stdout, job.Stderr = os.Stdin, os.Stdout, os.Stderr
-		err := a.unlock(cmd, job)
+		if err := complete(); err != nil {
+			return err
+		}
+		if err := c.chooseByState(flags); err != nil {
+			return err
+		}
+		if winner, _ := c.job.Manifest.Overruled(); winner == "" && !c.isByState {
+			return fault.Invalid("name the state with --stack, as 'planton stacks' prints it, or with -f MANIFEST")
+		}
+		c.job.Tool = tool.value
+		options.Args = args
+		err := c.run(cmd.Context(), a)
 		if errors.Is(err, engine.ErrNotLocked) {
 			cli.NewStatus().Notice(err.Error())
 			return nil
@@ -84,34 +88,4 @@ func (a app) unlockCommand() *cobra.Command {
 		return err
 	}
 	return cmd
-}
-
-func (a app) unlock(cmd *cobra.Command, job runner.Job) error {
-	client, err := a.client()
-	if err != nil {
-		return err
-	}
-	if namesManifest(cmd) {
-		return runner.Run(cmd.Context(), client, runner.Cancel, job)
-	}
-	if job.Stack == "" && job.BackendKey == "" {
-		return fault.Invalid("name the state with --stack, as 'planton stacks' prints it, or with -f MANIFEST")
-	}
-	p, err := project.New(client).UnderLockOf("")
-	if err != nil {
-		return err
-	}
-	return states.Run(cmd.Context(), p, engine.Cancel, states.Job{
-		Tool: contract.Tool(job.Provisioner),
-		Options: engine.Options{
-			Stack: job.Stack, StateKey: job.BackendKey, BackendConfig: job.BackendConfig,
-			Args: job.Args, Stdout: job.Stdout, Stderr: job.Stderr,
-		},
-	})
-}
-
-// namesManifest goes by the flags that are passed, so that -f "$UNSET" is still an error.
-func namesManifest(cmd *cobra.Command) bool {
-	names := []string{"manifest", "iac-input", "stack-input", "input-dir", "kustomize-dir", "overlay"}
-	return slices.ContainsFunc(names, cmd.Flags().Changed)
 }

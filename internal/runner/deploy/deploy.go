@@ -86,7 +86,7 @@ func run(ctx context.Context, execution engine.Execution, task engine.Task, repo
 	// Outputs that only the schema calls sensitive are printed here, masked, and not by the tool.
 	masksOutputs := len(task.HiddenOutputs) > 0
 	if task.Operation == engine.Outputs && (masksOutputs || !execution.PrintsOutputs()) {
-		return showOutputs(ctx, execution, task)
+		return ShowOutputs(ctx, execution, task)
 	}
 	if err := execution.Run(ctx); err != nil {
 		return err

@@ -38,8 +38,8 @@ func maskedOutputs(ctx context.Context, execution engine.Execution, task engine.
 	return masked, nil
 }
 
-// showOutputs performs the operation Outputs.
-func showOutputs(ctx context.Context, execution engine.Execution, task engine.Task) error {
+// ShowOutputs performs the operation Outputs, and masks those that the task hides.
+func ShowOutputs(ctx context.Context, execution engine.Execution, task engine.Task) error {
 	isFlag := func(arg string) bool { return engine.IsJSONFlag(arg) || arg == "--show-secrets" }
 	names := slices.DeleteFunc(slices.Clone(task.Args), isFlag)
 	isPlain := len(names) == 0 || len(names) == 1 && !strings.HasPrefix(names[0], "-")

@@ -11,8 +11,8 @@ type Keeper interface {
 	// States lists all in the backend that the settings name, or fails. It creates none.
 	// If they name no backend that the engine could use, the error is [ErrNoBackend].
 	States(ctx context.Context, detail Detail) (Inventory, error)
-	// BeginFromState is Begin for Outputs, Destroy and Cancel, on the state that [Options.Stack] names as States
-	// does. The task has only its operation, its options, and the tool in its Ref.
+	// BeginFromState is Begin for Outputs, Destroy, Cancel and Pulumi's Remove, on the state that [Options.Stack]
+	// names as States does. The task has only its operation, its options, and the tool in its Ref.
 	BeginFromState(ctx context.Context, task Task) (Execution, error)
 }
 

@@ -4,14 +4,15 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
+	"fmt"
 	"strings"
+	"time"
 
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
-	"github.com/planton-mirror/planton-mirror/internal/base/spelling"
 	"github.com/planton-mirror/planton-mirror/internal/runner/engine"
 	"github.com/planton-mirror/planton-mirror/internal/runner/engine/tofu"
 	"github.com/planton-mirror/planton-mirror/internal/runner/engines"
+	"github.com/planton-mirror/planton-mirror/internal/runner/outcome"
 	"github.com/planton-mirror/planton-mirror/internal/runner/project"
 	"github.com/planton-mirror/planton-mirror/internal/runner/releases"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/contract"
@@ -26,36 +27,26 @@ type Job struct {
 	Options engine.Options
 }
 
-// Run performs Outputs, Destroy or Cancel on a state.
-func Run(ctx context.Context, p *project.Project, op engine.Operation, job Job) error {
+// Run performs an operation that [engine.Keeper] can. If the tool fails, the error is its own [exec.ExitError].
+// The run has no resource if the tool was never started.
+func Run(ctx context.Context, p *project.Project, op engine.Operation, job Job) (outcome.Run, error) {
 	task, err := job.task(op)
 	if err != nil {
-		return err
+		return outcome.Run{}, err
 	}
-	return run(ctx, p, engines.Of(p), task, job.Kind)
-}
-
-func run(
-	ctx context.Context, p *project.Project, all map[contract.Engine]engine.Engine, task engine.Task, kind string,
-) error {
-	keeper := all[task.Ref.Tool.Engine()]
+	all := backends(engines.Of(p))
 	// Any name that is not a key of tofu's comes to Pulumi, which should not be installed for a slip.
 	if task.Ref.Tool == contract.PulumiTool {
-		held, err := keeper.States(ctx, engine.NamesOnly)
-		if errors.Is(err, engine.ErrNoBackend) {
-			return noBackend(ctx, all, task.Stack, err)
-		}
-		// A stack may be open to someone who may not list them all.
-		if err == nil && !slices.Contains(namesIn(held), task.Stack) {
-			return absent(ctx, all, task.Stack, held.Backend)
+		if err := all.checkStack(ctx, task.Stack); err != nil {
+			return outcome.Run{}, err
 		}
 	}
-	err := perform(ctx, p, keeper, task, kind)
+	run, err := perform(ctx, p, all[task.Ref.Tool.Engine()], task, job.Kind)
 	if errors.Is(err, engine.ErrNoState) {
 		cause, _, _ := strings.Cut(err.Error(), "; ") // what follows is advice for a manifest
-		return engine.NoState("%s%s", cause, hint(ctx, all, task.Stack))
+		return run, engine.NoState("%s%s", cause, all.hint(ctx, task.Stack))
 	}
-	return err
+	return run, err
 }
 
 func (job Job) task(op engine.Operation) (engine.Task, error) {
@@ -71,49 +62,44 @@ func (job Job) task(op engine.Operation) (engine.Task, error) {
 	return engine.Task{Operation: op, Ref: releases.Ref{Tool: cmp.Or(job.Tool, tool)}, Options: options}, nil
 }
 
-func perform(ctx context.Context, p *project.Project, keeper engine.Keeper, task engine.Task, kind string) error {
+func perform(
+	ctx context.Context, p *project.Project, keeper engine.Keeper, task engine.Task, kind string,
+) (none outcome.Run, _ error) {
+	began := time.Now()
 	execution, err := keeper.BeginFromState(ctx, task)
 	if err != nil {
-		return err
+		return none, err
 	}
 	defer execution.Close()
 	for _, need := range execution.Needs() {
 		if err := need(ctx); err != nil {
-			return err
+			return none, err
 		}
 	}
 	if err := execution.Prepare(ctx); err != nil {
-		return err
+		return none, err
 	}
-	return execution.Run(ctx)
+	if task.Operation == engine.Outputs {
+		return none, showOutputs(ctx, p, execution, task, kind)
+	}
+	err = execution.Run(ctx)
+	result := resultOf(ctx, task, execution.Changes(), err)
+	result.Took = time.Since(began)
+	return outcome.Run{Operation: task.Operation, Resources: []outcome.Resource{result}, Took: result.Took}, err
 }
 
-func namesIn(held engine.Inventory) (names []string) {
-	for _, state := range held.States {
-		names = append(names, state.Name)
+func resultOf(ctx context.Context, task engine.Task, changes engine.Changes, failure error) outcome.Resource {
+	result := outcome.Resource{
+		Label: task.Stack, State: task.Stack, Tool: string(task.Ref.Tool), Changes: changes, Status: outcome.Unchanged,
 	}
-	return names
-}
-
-func absent(ctx context.Context, all map[contract.Engine]engine.Engine, name, backend string) error {
-	return engine.NoState("there is no stack %s in %s%s", name, backend, hint(ctx, all, name))
-}
-
-// noBackend tells a slip in the name of a state of tofu's from the lack of a backend for Pulumi, which is cause.
-func noBackend(ctx context.Context, all map[contract.Engine]engine.Engine, name string, cause error) error {
-	held, err := all[contract.Terraform].States(ctx, engine.NamesOnly)
-	if err != nil {
-		return cause
+	switch {
+	case failure != nil && ctx.Err() != nil:
+		result.Status = outcome.Interrupted
+	case failure != nil:
+		result.Status = outcome.Failed
+		result.Reason = fmt.Sprintf("%s failed: %v", task.Ref.Tool, failure)
+	case changes.Any():
+		result.Status = outcome.Changed
 	}
-	return absent(ctx, all, name, held.Backend)
-}
-
-// hint ends the message for a name that is not there.
-func hint(ctx context.Context, all map[contract.Engine]engine.Engine, name string) string {
-	var names []string
-	for _, keeper := range all {
-		held, _ := keeper.States(ctx, engine.NamesOnly) // the error stands without a hint
-		names = append(names, namesIn(held)...)
-	}
-	return cmp.Or(spelling.Hint(name, names), "; 'planton stacks' lists what there is")
+	return result
 }
