@@ -9,7 +9,7 @@ PULUMI := $(if $(shell command -v pulumi),,$(TOOLS)/pulumi)
 build: ## Build both programs into bin/
 	CGO_ENABLED=0 go build -ldflags '-s -w' -o bin/ ./cmd/...
 
-demo: build $(PULUMI) ## Deploy the example component through a mirror
+demo: build $(PULUMI) ## Deploy a small set through a mirror
 	CGO_ENABLED=0 go build -ldflags '-s -w' -o bin/ ./examples/localsite ./examples/files ./examples/demo
 	bin/demo
 

@@ -77,7 +77,7 @@ func TestASetsWholeLife(t *testing.T) {
 	const plan = "planton plan -f env --detailed-exitcode"
 
 	u.expect(2, plan, "first=changed middle=waiting a-last=waiting static=changed", "not known until that is applied")
-	tk.Equal(t, "what a plan left in the backend", fmt.Sprint(filesWith(t, u.path("state"), "")), "[]")
+	tk.Equal(t, "what a plan left in the backend", fmt.Sprint(u.glob("state")), "[]")
 
 	log := u.expect(0, "planton apply -f env", "first=changed middle=changed a-last=changed static=changed")
 	key := "key-" + verify.Bytes([]byte("correct-horse")).Digest.Hex()

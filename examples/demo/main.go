@@ -1,8 +1,9 @@
-// Command demo deploys the example component through a mirror, cold and then
-// warm, from local stand-ins for its origins. "make demo" builds what it needs and runs it.
+// Command demo plans and applies a small set of the example component through a
+// mirror, from local stand-ins for its origins. "make demo" builds what it needs and runs it.
 package main
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -12,7 +13,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"time"
+	"strings"
 
 	"github.com/planton-mirror/planton-mirror/internal/base/platform"
 	"github.com/planton-mirror/planton-mirror/internal/test/fakehub"
@@ -82,18 +83,53 @@ func run(bin string) error {
 	defer front.Close()
 	fmt.Println("== The mirror is at", front.URL)
 
+	return deploy(found.planton, dir, environment(dir, found.pulumi, front.URL))
+}
+
+// deploy takes a copy of the example set, which writes below dir, through its commands.
+func deploy(planton, dir string, env []string) error {
 	site := filepath.Join(dir, "site")
-	env := environment(dir, found.pulumi, front.URL)
-	for _, state := range []string{"cold", "warm"} {
-		if err := apply(found.planton, env, site, state); err != nil {
+	if err := copySet(filepath.Join(dir, "set"), site); err != nil {
+		return err
+	}
+	for _, line := range []string{"graph -f set", "plan -f set", "apply -f set --yes", "outputs -f set"} {
+		fmt.Printf("\n== planton %s   (with no Go on PATH)\n", line)
+		cmd := exec.Command(planton, strings.Fields(line)...)
+		cmd.Dir = dir
+		cmd.Env = env
+		cmd.Stdout = os.Stdout
+		cmd.Stderr = os.Stderr
+		if err := cmd.Run(); err != nil {
 			return err
 		}
 	}
-	page, err := os.ReadFile(filepath.Join(site, "index.txt"))
+	summary, err := os.ReadFile(filepath.Join(site, "docs", "site.json"))
 	if err != nil {
 		return err
 	}
-	fmt.Printf("\n== The deploy wrote index.txt:\n%s\n", page)
+	fmt.Printf("\n== The site docs took its owner from an output of home:\n%s", summary)
+	return nil
+}
+
+func copySet(to, site string) error {
+	const from = "examples/set"
+	entries, err := os.ReadDir(from)
+	if err != nil {
+		return err
+	}
+	if err := os.Mkdir(to, 0o700); err != nil {
+		return err
+	}
+	for _, entry := range entries {
+		text, err := os.ReadFile(filepath.Join(from, entry.Name()))
+		if err != nil {
+			return err
+		}
+		text = bytes.ReplaceAll(text, []byte("/tmp/planton-site"), []byte(filepath.ToSlash(site)))
+		if err := os.WriteFile(filepath.Join(to, entry.Name()), text, 0o600); err != nil {
+			return err
+		}
+	}
 	return nil
 }
 
@@ -108,24 +144,9 @@ func environment(dir, pulumi, mirrorURL string) []string {
 		"PULUMI_HOME=" + filepath.Join(dir, "pulumi-home"),
 		"PULUMI_BACKEND_URL=file://" + filepath.ToSlash(dir) + "/state",
 		"PULUMI_CONFIG_PASSPHRASE=demo",
+		"PLANTON_MODULE_VERSION=v1.0.0",
+		"SITE_PASSWORD=correct-horse",
 	}
-}
-
-// apply deploys the example into the folder site, and says how long that took.
-func apply(planton string, env []string, site, state string) error {
-	const manifest = "examples/localsite.yaml"
-	fmt.Printf("\n== planton apply -f %s --module-version latest   (%s, with no Go on PATH)\n", manifest, state)
-	cmd := exec.Command(planton, "apply", "-f", manifest, "--module-version", "latest",
-		"--yes", "--set", "spec.directory="+site)
-	cmd.Env = env
-	cmd.Stdout = os.Stdout
-	cmd.Stderr = os.Stderr
-	began := time.Now()
-	if err := cmd.Run(); err != nil {
-		return err
-	}
-	fmt.Printf("== %s: %.1f s\n", state, time.Since(began).Seconds())
-	return nil
 }
 
 // onlyPulumi returns a folder that holds Pulumi and nothing else, where links allow it.

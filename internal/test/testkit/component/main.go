@@ -1,12 +1,13 @@
 // Command component plays a component of any generation. A test appends that
 // generation's descriptors to the executable, and a last line that names the
-// variable in which it looks for its input. It logs each run to $COMPONENT_LOG.
+// variable in which it looks for its input. It logs each run to $COMPONENT_LOG, after waiting for $COMPONENT_WAIT.
 package main
 
 import (
 	"bytes"
 	"fmt"
 	"os"
+	"time"
 
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 )
@@ -14,6 +15,8 @@ import (
 func main() { pulumi.Run(run) }
 
 func run(*pulumi.Context) error {
+	wait, _ := time.ParseDuration(os.Getenv("COMPONENT_WAIT")) // it need not be set
+	time.Sleep(wait)
 	path, err := os.Executable()
 	if err != nil {
 		return err
