@@ -177,3 +177,20 @@ func TestAnInterruptStopsEveryToolOfASetSafely(t *testing.T) {
 	u.write("quick", "")
 	u.expect(0, "planton apply -f env", "a=changed b=changed c=changed")
 }
+
+// Upstream's CLI deploys a set with plain tofu, and by default keeps each state below the user's home.
+func TestASetThatUpstreamDeployedShowsNoDiff(t *testing.T) {
+	t.Parallel()
+	u := newStepUser(t)
+	u.set("PLANTON_BACKEND_URL=")
+	script := u.write("a.sh", ":")
+	const former = ".planton/setdeploy/default/localsite/my-site"
+	u.write(former+"/main.tf", stepModule)
+	u.write(former+"/terraform.tfvars", fmt.Sprintf("metadata = {name = \"My Site\"}\nspec = {title = %q}\n", script))
+	u.ok("tofu -chdir=" + former + " apply -auto-approve")
+	u.write("env/a.yaml", fmt.Sprintf("{apiVersion: example.planton.dev/v1alpha1, kind: LocalSite, "+
+		"metadata: {name: My Site}, spec: {directory: /d, title: %q}}", script))
+
+	u.expect(0, "planton plan -f env --detailed-exitcode", "My Site=unchanged")
+	u.exits(77, "planton apply -f env --backend-url file://./state", "would pass over", former)
+}

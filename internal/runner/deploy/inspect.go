@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/runner/cache"
 	"github.com/planton-mirror/planton-mirror/internal/runner/engine"
 	"github.com/planton-mirror/planton-mirror/internal/runner/manifest"
@@ -72,10 +73,16 @@ func warn(reporter report.Reporter, problems []error) {
 	}
 }
 
-// Place says where the state of a sound manifest is, and fails if a deploy could not tell.
+// Place says where the state of a set's sound manifest is, and fails if a deploy could not tell.
 func (r *Resource) Place(ctx context.Context, d Description) (string, error) {
 	if err := r.checkTool(d.reading); err != nil {
 		return "", err
+	}
+	implied := d.Effective.Edited.ImpliedTool(r.steering(d.reading))
+	if implied != "" && r.job.Tool == "" && r.Tool() == contract.PulumiTool {
+		const format = "%s: the manifest names no provisioner, and has signs of both Pulumi and %s: set %s"
+		return "", fault.Invalid(format, r.manifest.At(), implied,
+			contract.Provisioner.In(r.ref.Source.Generation().Domain))
 	}
 	quiet := r.reporting(report.Reporter{})
 	return r.place(ctx, quiet.taskOf(Turn{Options: r.job.Options}, d.reading, engine.Program{}))

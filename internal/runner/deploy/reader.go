@@ -81,7 +81,7 @@ func (r *Reader) Open(ctx context.Context, m *manifest.Manifest) (*Resource, err
 	if err != nil {
 		return nil, err
 	}
-	named, err := engines.NamedTool(p, m, r.job.Tool)
+	named, err := engines.NamedTool(p, m, r.wish())
 	if err != nil {
 		return nil, err
 	}
@@ -99,7 +99,11 @@ func (r *Reader) choose(ctx context.Context, p *project.Project, m *manifest.Man
 			return releases.Ref{}, err
 		}
 	}
-	return engines.Choose(ctx, p, m, engines.Wish{Tool: r.job.Tool, ModuleDir: r.job.ModuleDir})
+	return engines.Choose(ctx, p, m, r.wish())
+}
+
+func (r *Reader) wish() engines.Wish {
+	return engines.Wish{Tool: r.job.Tool, ModuleDir: r.job.ModuleDir, HasStack: r.job.Options.Stack != ""}
 }
 
 // Ready fetches what some resources will run with, all at once and each thing once.

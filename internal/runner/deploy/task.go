@@ -68,6 +68,7 @@ func (r *Resource) taskOf(turn Turn, in reading, program engine.Program) engine.
 		Schema:       in.schema,
 		Contract:     in.contract,
 		Steering:     r.steering(in),
+		FormerState:  in.effective.Edited.FormerState(),
 		ManifestDir:  r.manifest.Dir,
 		ManifestPath: r.manifest.Path,
 		SecretValues: mask.New(in.effective.Secrets),

@@ -54,6 +54,8 @@ type Task struct {
 	// Steering is the manifest's, with --set applied. ManifestDir is its folder, if it has one.
 	Steering    manifest.Steering
 	ManifestDir string
+	// FormerState is from [manifest.Manifest.FormerState].
+	FormerState string
 	// ManifestPath is its file, if it has one, for the commands that a message advises.
 	ManifestPath string
 

@@ -21,15 +21,17 @@ type Wish struct {
 	Tool contract.Tool
 	// ModuleDir, unless empty, is the user's own program.
 	ModuleDir string
+	// HasStack says that the command names a stack.
+	HasStack bool
 }
 
 // Choose returns a manifest's component, with its release and its tool. That is the one that the command or the
-// manifest names; else OpenTofu, if there is a module and no Pulumi program; else Pulumi.
+// manifest names or implies; else OpenTofu, if there is a module and no Pulumi program; else Pulumi.
 func Choose(ctx context.Context, p *project.Project, m *manifest.Manifest, wish Wish) (releases.Ref, error) {
 	if parsed, ok := contract.ParseTool(string(wish.Tool)); wish.Tool != "" && (!ok || parsed != wish.Tool) {
 		return releases.Ref{}, fault.Invalid("the provisioner is %q, which is not pulumi, tofu or terraform", wish.Tool)
 	}
-	tool, err := NamedTool(p, m, wish.Tool)
+	tool, err := NamedTool(p, m, wish)
 	if err != nil {
 		return releases.Ref{}, err
 	}
@@ -61,17 +63,21 @@ func soleModule(ctx context.Context, p *project.Project, m *manifest.Manifest, r
 // NamedTool is all that Choose takes from a manifest, beside its kind and apiVersion.
 // It goes by the contract that the manifest suggests, since no schema has been fetched yet.
 // So it returns only a refusal. Any other error may come of that guess, and if not is met again.
-func NamedTool(p *project.Project, m *manifest.Manifest, commanded contract.Tool) (contract.Tool, error) {
+func NamedTool(p *project.Project, m *manifest.Manifest, wish Wish) (contract.Tool, error) {
 	src, _ := p.Sources.All().Choose(p.Config.Source, m.APIVersion)
 	if edited, err := m.Edited(nil); err == nil { // --set may change the steering keys
 		m = edited
 	}
-	tool, err := m.Steering(src, contract.Guess(m.APIVersion).Steering).Tool(commanded)
+	steering := m.Steering(src, contract.Guess(m.APIVersion).Steering)
+	tool, err := steering.Tool(wish.Tool)
 	if errors.Is(err, artifact.ErrRefused) {
 		return "", err
 	}
 	if err != nil {
 		return contract.PulumiTool, nil //nolint:nilerr // see above
+	}
+	if tool == "" && wish.ModuleDir == "" && !wish.HasStack && !steering.NamesStack() {
+		return m.ImpliedTool(steering), nil
 	}
 	return tool, nil
 }

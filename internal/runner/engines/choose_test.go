@@ -3,6 +3,8 @@ package engines_test
 import (
 	"cmp"
 	"fmt"
+	"os"
+	"path/filepath"
 	"testing"
 
 	"github.com/planton-mirror/planton-mirror/internal/runner/engines"
@@ -12,6 +14,31 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/test/testproject"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/contract"
 )
+
+func TestASetThatUpstreamDeployedStaysWithTofu(t *testing.T) {
+	site := testproject.New(t)
+	t.Setenv("HOME", t.TempDir())
+	tk.WriteFile(t, filepath.Join(os.Getenv("HOME"), contract.SetState("dev", "both", "Left Here")),
+		`{"instances": []}`)
+	const key, stack = "tofu.planton.dev/backend.key: k", "pulumi.planton.dev/stack.fqdn: a/b/c"
+	for _, c := range []struct {
+		metadata string
+		wish     engines.Wish
+		want     contract.Tool
+	}{
+		{"annotations: {" + key + "}", engines.Wish{}, contract.TofuTool},
+		{"annotations: {terraform.planton.dev/backend.key: k}", engines.Wish{}, contract.TerraformTool},
+		{"name: left-here, env: dev", engines.Wish{}, contract.TofuTool},
+		{"name: left-here, env: prod", engines.Wish{}, ""},
+		// These have always been deployed with Pulumi.
+		{"annotations: {" + key + "}", engines.Wish{HasStack: true}, ""},
+		{"annotations: {" + key + ", " + stack + "}", engines.Wish{}, ""},
+	} {
+		text := "{apiVersion: x.planton.dev/v1alpha1, kind: Both, metadata: {" + c.metadata + "}}"
+		m := tk.Must(manifest.Read(t.Context(), manifest.Input{Manifest: tk.WriteFile(t, "m.yaml", text)}, nil))
+		tk.Equal(t, fmt.Sprint(c), tk.Must(engines.NamedTool(site.Project(), m, c.wish)), c.want)
+	}
+}
 
 func TestWhichToolRunsAManifest(t *testing.T) {
 	site := testproject.New(t)

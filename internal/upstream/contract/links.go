@@ -1,6 +1,8 @@
 package contract
 
 import (
+	"cmp"
+	"path"
 	"regexp"
 	"strings"
 	"unicode"
@@ -55,4 +57,10 @@ func Slug(name string) string {
 	}
 	plain := strings.Map(withoutAccent, norm.NFD.String(name))
 	return strings.Trim(notInSlug.ReplaceAllString(plain, "-"), "-")
+}
+
+// SetState returns the path, below the user's home, of the local state that upstream's CLI keeps for a set's resource.
+func SetState(env, component, name string) string {
+	return path.Join(".planton/setdeploy", cmp.Or(Slug(env), "default"), Slug(component), Slug(name),
+		"terraform.tfstate")
 }

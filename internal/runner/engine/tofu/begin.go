@@ -94,6 +94,7 @@ func (x *execution) steer() error {
 		Stack:        course.Stack,
 		Kind:         task.Ref.Component,
 		Identity:     task.Identity,
+		Former:       task.FormerState,
 		ModuleHasOne: task.ModuleDir != "" && own != "" && own != "local",
 	})
 	return err

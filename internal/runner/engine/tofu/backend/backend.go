@@ -45,6 +45,8 @@ type Question struct {
 	Identity    manifest.Identity
 	// ModuleHasOne says that the user's own module declares a remote backend.
 	ModuleHasOne bool
+	// Former, unless empty, is a local state that upstream's CLI has made for the resource.
+	Former string
 }
 
 // Finder weighs the settings against a question.
@@ -97,6 +99,9 @@ func (f Finder) Find(q Question) (_ Backend, err error) {
 	if q.ModuleHasOne {
 		f.Report.Notice("Using the backend that a flag or the manifest names, in place of the module's own")
 	}
+	if q.Former != "" && named.Key == "" && len(q.Given) == 0 && q.Stack == "" {
+		return f.former(q, named)
+	}
 	switch {
 	case hasURLFlag:
 		if err := f.checkOverruled(q); err != nil {
@@ -106,7 +111,8 @@ func (f Finder) Find(q Question) (_ Backend, err error) {
 	case named.Type != "" || named.Bucket != "":
 		return f.complete(named, q)
 	case f.Config.BackendURL != "":
-		return f.atURL(q, named.Key, manifest.State{contract.StateRegion: named.Region, contract.StateEndpoint: named.Endpoint})
+		fallback := manifest.State{contract.StateRegion: named.Region, contract.StateEndpoint: named.Endpoint}
+		return f.atURL(q, named.Key, fallback)
 	}
 	return Backend{}, ErrNone
 }

@@ -54,3 +54,19 @@ func derivedKey(q Question) (string, error) {
 	}
 	return strings.Join(parts, "/"), nil
 }
+
+// former carries on with the state that upstream's CLI has left. With a backend named, a run would start afresh there.
+func (f Finder) former(q Question, named Backend) (Backend, error) {
+	if f.Config.BackendURL == "" && named.Bucket == "" && (named.Type == "" || named.Type == local) {
+		return Backend{Type: local, Key: q.Former}, nil
+	}
+	file := q.Former
+	q.Former = ""
+	meant, err := f.Find(q)
+	if err != nil {
+		return Backend{}, err
+	}
+	const format = "upstream's CLI has a state for this resource, which the one at %s would pass over: " +
+		"move %s there, or name no backend to go on with it"
+	return Backend{}, fault.Refused(format, meant, file)
+}
