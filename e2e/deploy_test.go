@@ -99,7 +99,7 @@ func TestStateInS3AndAnInterrupt(t *testing.T) {
 	elsewhere.install("pulumi")
 	// The same state, with the bucket from the repository and the store from the machine.
 	u.write("planton.yaml", "backend-url: s3://"+tests3.Bucket)
-	elsewhere.set("PLANTON_BACKEND_URL=", "PLANTON_BACKEND_ENDPOINT="+endpoint)
+	elsewhere.set("PLANTON_BACKEND_URL=", "PULUMI_BACKEND_URL=", "PLANTON_BACKEND_ENDPOINT="+endpoint)
 	elsewhere.ok("planton plan -f "+u.path("site.yaml")+" -- --expect-no-changes", "3 unchanged")
 }
 
