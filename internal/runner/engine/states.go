@@ -16,6 +16,9 @@ type Keeper interface {
 	BeginFromState(ctx context.Context, task Task) (Execution, error)
 }
 
+// KeySuffix ends the name of every Terraform state that is listed, and so tells it from a stack's.
+const KeySuffix = ".tfstate"
+
 // RestoreManifest is the advice for a state that cannot be destroyed by itself.
 const RestoreManifest = "restore the manifest from version control, and pass it with -f"
 

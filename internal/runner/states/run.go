@@ -10,7 +10,6 @@ import (
 
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/runner/engine"
-	"github.com/planton-mirror/planton-mirror/internal/runner/engine/tofu"
 	"github.com/planton-mirror/planton-mirror/internal/runner/engines"
 	"github.com/planton-mirror/planton-mirror/internal/runner/outcome"
 	"github.com/planton-mirror/planton-mirror/internal/runner/project"
@@ -55,7 +54,7 @@ func (job Job) task(op engine.Operation) (engine.Task, error) {
 		return engine.Task{}, fault.Invalid("with no manifest, --stack and --backend-key each name a state: pass one")
 	}
 	tool := contract.PulumiTool
-	if options.StateKey != "" || strings.HasSuffix(options.Stack, tofu.StateSuffix) {
+	if options.StateKey != "" || strings.HasSuffix(options.Stack, engine.KeySuffix) {
 		tool = contract.TofuTool
 	}
 	options.Stack = cmp.Or(options.Stack, options.StateKey)

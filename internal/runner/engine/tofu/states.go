@@ -15,12 +15,8 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/runner/machine"
 )
 
-const (
-	// StateSuffix ends the key of every state that is listed.
-	StateSuffix = ".tfstate"
-	// lockSuffix makes the key of a state's lock in S3.
-	lockSuffix = ".tflock"
-)
+// lockSuffix makes the key of a state's lock in S3.
+const lockSuffix = ".tflock"
 
 // States implements [engine.Keeper].
 func (e *Engine) States(ctx context.Context, detail engine.Detail) (engine.Inventory, error) {
@@ -49,7 +45,7 @@ func (e *Engine) States(ctx context.Context, detail engine.Detail) (engine.Inven
 	}
 	if len(others) > 0 {
 		e.report.Noticef("Passing over files whose names do not end in %s (%d, such as %s): "+
-			"if one is a state, --backend-key reaches it", StateSuffix, len(others), others[0])
+			"if one is a state, --backend-key reaches it", engine.KeySuffix, len(others), others[0])
 	}
 	err = bucket.Each(ctx, states, func(ctx context.Context, s *engine.State) error { return e.describe(ctx, from, s) })
 	return held, err
@@ -64,10 +60,10 @@ func statesAmong(files []bucket.File) (states []engine.State, others []string) {
 	for _, file := range files {
 		locked, isLock := strings.CutSuffix(file.Key, lockSuffix)
 		switch {
-		case strings.HasSuffix(file.Key, StateSuffix):
+		case strings.HasSuffix(file.Key, engine.KeySuffix):
 			isLocked := has[file.Key+lockSuffix]
 			states = append(states, engine.State{Name: file.Key, Changed: file.Changed, Locked: &isLocked})
-		case isLock && !has[locked] && strings.HasSuffix(locked, StateSuffix): // its first apply has saved nothing yet
+		case isLock && !has[locked] && strings.HasSuffix(locked, engine.KeySuffix): // its first apply has saved nothing yet
 			states = append(states, engine.State{Name: locked, Locked: new(true)})
 		case !isLock && !strings.HasSuffix(file.Key, ".backup") && !strings.HasSuffix(file.Key, ".lock.info"):
 			others = append(others, file.Key)
@@ -92,7 +88,7 @@ func (e *Engine) describe(ctx context.Context, from bucket.Bucket, s *engine.Sta
 	var state savedState
 	if json.Unmarshal(text, &state) != nil || state.Version != stateVersion {
 		e.report.Noticef("The resources of %s are not counted: it is encrypted, damaged or of another format", s.Name)
-		return nil
+		return nil //nolint:nilerr // see above
 	}
 	s.Resources = new(len(state.deployed()))
 	return nil
