@@ -63,7 +63,7 @@ func statesAmong(files []bucket.File) (states []engine.State, others []string) {
 		case strings.HasSuffix(file.Key, engine.KeySuffix):
 			isLocked := has[file.Key+lockSuffix]
 			states = append(states, engine.State{Name: file.Key, Changed: file.Changed, Locked: &isLocked})
-		case isLock && !has[locked] && strings.HasSuffix(locked, engine.KeySuffix): // its first apply has saved nothing yet
+		case isLock && !has[locked] && strings.HasSuffix(locked, engine.KeySuffix): // nothing is saved yet
 			states = append(states, engine.State{Name: locked, Locked: new(true)})
 		case !isLock && !strings.HasSuffix(file.Key, ".backup") && !strings.HasSuffix(file.Key, ".lock.info"):
 			others = append(others, file.Key)
