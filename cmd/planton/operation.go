@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/cli"
 	"github.com/planton-mirror/planton-mirror/internal/runner/deploy"
 	"github.com/planton-mirror/planton-mirror/internal/runner/engine"
@@ -72,6 +73,9 @@ func (o operations) command(op engine.Operation, short, name string, aliases ...
 		}
 		if err := c.chooseByState(cmd.Flags()); err != nil {
 			return err
+		}
+		if cmd.Flags().Changed("only") && len(c.only) == 0 {
+			return fault.Invalid("--only is empty, and would leave the whole set picked: is a variable not set?")
 		}
 		options := &c.job.Options
 		for _, name := range c.passed {

@@ -123,8 +123,7 @@ func (v *voice) progress(what string, done, total int64) {
 
 // printOutputs prints all that can be read, even if some cannot.
 func (c *operation) printOutputs(ctx context.Context, set *sets.Set) error {
-	isFlag := func(arg string) bool { return engine.IsJSONFlag(arg) || arg == "--show-secrets" }
-	if len(slices.DeleteFunc(slices.Clone(c.job.Options.Args), isFlag)) > 0 {
+	if len(c.job.Options.OutputNames()) > 0 {
 		return fault.Invalid("the outputs of a set take no arguments: name one manifest, or use --json")
 	}
 	all, missing := set.Outputs(ctx, c.atOnce)

@@ -184,6 +184,11 @@ func (s *Config) TofuPath(elements ...string) string {
 	return filepath.Join(append([]string{s.Home, "tofu"}, elements...)...)
 }
 
+// CredentialFiles returns the files and folders that may hold planton's own credentials. Some may be empty.
+func (s *Config) CredentialFiles() []string {
+	return []string{s.homeFile(), s.Path(), s.TofuPath(), s.ClientKey, s.IDTokenFile, remote.DefaultTokenFile}
+}
+
 // Access returns the settings by which the mirror is reached.
 func (s *Config) Access() remote.Access {
 	key, token := "token", s.Token

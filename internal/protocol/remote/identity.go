@@ -18,8 +18,9 @@ import (
 )
 
 const (
-	audience         = "planton-mirror"
-	defaultTokenFile = "/var/run/secrets/planton/token"
+	audience = "planton-mirror"
+	// DefaultTokenFile is read for an ID token, if nothing names another.
+	DefaultTokenFile = "/var/run/secrets/planton/token"
 	// issuedPrefix starts the tokens that a mirror issues. If it ignores one of those, it says so unasked.
 	issuedPrefix = "pmt_"
 )
@@ -97,7 +98,7 @@ func (id *identity) token(ctx context.Context) string {
 
 // lookUp asks a mounted Kubernetes token, then GitHub Actions.
 func (id *identity) lookUp(ctx context.Context) (string, error) {
-	token, err := readToken(cmp.Or(id.access.IDTokenFile, defaultTokenFile))
+	token, err := readToken(cmp.Or(id.access.IDTokenFile, DefaultTokenFile))
 	if err == nil || id.access.IDTokenFile != "" || errors.Is(err, fault.ErrInvalid) {
 		return token, err
 	}

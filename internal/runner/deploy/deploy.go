@@ -29,6 +29,8 @@ type Turn struct {
 	Options   engine.Options
 	// Values are those of its references, by the path of each one's field.
 	Values map[string][]schema.Value
+	// Secrets are masked too, beside those of the manifest and its values.
+	Secrets []string
 	// Report hears all that is said of it.
 	Report report.Reporter
 }

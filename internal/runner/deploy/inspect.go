@@ -93,16 +93,19 @@ func (r *Resource) place(ctx context.Context, task engine.Task) (string, error) 
 	return r.reporting(report.Reporter{}).engine().Place(ctx, task)
 }
 
-// Draft returns the task of a plan, for a caller that shows what an engine makes of it. Its
-// secret inputs are not read, and nothing resolves its references. Call done afterwards.
+// Draft returns the task of a plan, for a caller that shows what an engine makes of it. So it
+// refuses a secret input, and nothing resolves a reference. Call done afterwards.
 func (r *Resource) Draft(ctx context.Context) (_ engine.Task, done func(), _ error) {
 	program, err := r.engine().Program(ctx, r.ref, r.job.ModuleDir)
 	if err != nil {
 		return engine.Task{}, nil, err
 	}
-	in, err := r.build(ctx, program.Binary, manifest.Recipe{Rules: true, LeaveSecrets: true})
+	in, err := r.build(ctx, program.Binary, manifest.Recipe{Rules: true})
 	if err == nil {
 		err = cmp.Or(r.checkTool(in), in.missing())
+	}
+	if err == nil && len(in.effective.Confidential) > 0 {
+		err = fault.Refused("the manifest has a secret input, which is never printed: replace it with --set")
 	}
 	if err != nil {
 		program.Close()

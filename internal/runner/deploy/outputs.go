@@ -40,8 +40,7 @@ func maskedOutputs(ctx context.Context, execution engine.Execution, task engine.
 
 // ShowOutputs performs the operation Outputs, and masks those that the task hides.
 func ShowOutputs(ctx context.Context, execution engine.Execution, task engine.Task) error {
-	isFlag := func(arg string) bool { return engine.IsJSONFlag(arg) || arg == "--show-secrets" }
-	names := slices.DeleteFunc(slices.Clone(task.Args), isFlag)
+	names := task.OutputNames()
 	isPlain := len(names) == 0 || len(names) == 1 && !strings.HasPrefix(names[0], "-")
 	if !isPlain && !execution.PrintsOutputs() {
 		return fault.Invalid("outputs takes only --json, --show-secrets and, after --, one output's name")

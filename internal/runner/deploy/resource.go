@@ -76,6 +76,7 @@ func (r *Resource) build(ctx context.Context, binary cache.File, recipe manifest
 	recipe.Schema = s
 	recipe.Contract = followed
 	recipe.CreateParents = r.createsParents()
+	recipe.OwnFiles = r.project.Config.CredentialFiles()
 	effective, err := r.manifest.Build(recipe)
 	if err != nil {
 		return reading{}, err

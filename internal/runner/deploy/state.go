@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os/exec"
+	"slices"
 
 	"github.com/planton-mirror/planton-mirror/internal/runner/cache"
 	"github.com/planton-mirror/planton-mirror/internal/runner/engine"
@@ -26,7 +27,8 @@ func (r *Resource) Look(ctx context.Context, d Description, look func(State) err
 	r = r.reporting(report.Reporter{})
 	var complaint bytes.Buffer
 	turn := Turn{Operation: engine.Outputs, Options: r.job.Options}
-	turn.Options.Args = []string{"--show-secrets"} // so that no schema is needed to hide them
+	// The user's own may name the backend. The last spares a look at the schema, for what to hide.
+	turn.Options.Args = append(slices.Clone(turn.Options.Args), "--show-secrets")
 	turn.Options.LeaveBackend = true
 	turn.Options.Confirm = false
 	turn.Options.Stdin = nil
@@ -73,14 +75,26 @@ func (r *Resource) Neighbours(ctx context.Context, kind, env, name string) (neig
 			return nil, err
 		}
 		job := Job{Tool: tool}
-		if tool == r.Tool() && r.job.Options.StateKey == "" {
+		if tool == r.Tool() {
 			job.Options.BackendConfig = r.job.Options.BackendConfig
+			job.Options.Args = r.job.Options.Args
 		}
 		neighbours = append(neighbours, &Resource{
 			job: job, project: r.project, manifest: m, ref: ref, reader: r.reader, guess: r.guess,
 		})
 	}
 	return neighbours, nil
+}
+
+// Whereabouts is Place for a resource that has not been described.
+func (r *Resource) Whereabouts(ctx context.Context) (string, error) {
+	r = r.reporting(report.Reporter{})
+	turn := Turn{Operation: engine.Cancel, Options: r.job.Options}
+	in, err := r.skim(ctx, turn)
+	if err != nil {
+		return "", err
+	}
+	return r.place(ctx, r.taskOf(turn, in, engine.Program{}))
 }
 
 // Schema returns nil if the kind has none, or nothing names its release.

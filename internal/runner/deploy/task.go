@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/base/mask"
@@ -69,9 +70,9 @@ func (r *Resource) taskOf(turn Turn, in reading, program engine.Program) engine.
 		Contract:     in.contract,
 		Steering:     r.steering(in),
 		FormerState:  in.effective.Edited.FormerState(),
-		ManifestDir:  r.manifest.Dir,
+		ManifestDir:  r.manifest.Anchor,
 		ManifestPath: r.manifest.Path,
-		SecretValues: mask.New(in.effective.Secrets),
+		SecretValues: mask.New(slices.Concat(in.effective.Secrets, turn.Secrets)),
 		Options:      turn.Options,
 	}
 	if task.KeepInput && len(in.effective.Confidential) > 0 {

@@ -109,6 +109,12 @@ func (o Options) ShowsSecrets() bool { return slices.Contains(o.Args, "--show-se
 // PrintsJSON reports whether the user's arguments ask for JSON.
 func (o Options) PrintsJSON() bool { return slices.ContainsFunc(o.Args, IsJSONFlag) }
 
+// OutputNames returns the arguments of the operation Outputs, but for those that say how to print.
+func (o Options) OutputNames() []string {
+	isFlag := func(arg string) bool { return IsJSONFlag(arg) || arg == "--show-secrets" }
+	return slices.DeleteFunc(slices.Clone(o.Args), isFlag)
+}
+
 // IsJSONFlag reports whether an argument asks for JSON.
 func IsJSONFlag(arg string) bool { return arg == "--json" || arg == "-json" || arg == "-j" }
 

@@ -19,8 +19,8 @@ type Recipe struct {
 	Rules bool
 	// Values are those of references, by the path of each one's field.
 	Values map[string][]schema.Value
-	// LeaveSecrets reads no secret input, and puts a stand-in in its place.
-	LeaveSecrets bool
+	// OwnFiles are the files and folders with planton's own credentials, which no secret input may read.
+	OwnFiles []string
 	// Shown is for a manifest that is only printed. Its references and secret inputs stay as they are written.
 	Shown bool
 }

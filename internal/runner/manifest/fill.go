@@ -31,12 +31,12 @@ func IsUnread(text string) bool { return strings.HasPrefix(text, standInPrefix) 
 
 func (m *Manifest) fill(r Recipe) (*filling, error) {
 	f := &filling{input: clone(m.input)}
-	inputs, err := m.secrets.find(r.Schema, f.input, m.Dir)
+	inputs, err := m.secrets.find(r.Schema, f.input, m.Anchor)
 	if err != nil {
 		return nil, err
 	}
 	for _, input := range inputs {
-		f.fillSecret(input, m.secrets, r.Shown || r.LeaveSecrets)
+		f.fillSecret(input, m.secrets, r)
 	}
 	if r.Schema == nil || r.Shown {
 		return f, nil
@@ -63,10 +63,10 @@ func NothingResolves(reference schema.Reference) string {
 		"write value in its place, or pass --set " + reference.Path + ".value=..."
 }
 
-func (f *filling) fillSecret(input secretInput, from *secretInputs, leave bool) {
+func (f *filling) fillSecret(input secretInput, from *secretInputs, r Recipe) {
 	node := input.slot.Node
-	if !leave {
-		text, err := from.read(input.origin)
+	if !r.Shown {
+		text, err := from.read(input.origin, r.OwnFiles)
 		if err == nil {
 			*node = yamldoc.Node{Position: node.Position, Kind: yamldoc.Scalar, Text: text, Quoted: true, Secret: true}
 			return

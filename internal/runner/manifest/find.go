@@ -70,7 +70,7 @@ func (f *Found) noticef(format string, args ...any) {
 
 // addOverlay adds the kinds that an overlay takes from other folders.
 func (f *Found) addOverlay(dir string, sources source.Set) {
-	manifests, err := readOverlay(dir, dir, Input{})
+	manifests, err := readOverlay(dir, Input{})
 	if err != nil {
 		f.noticef("Reading only the files of %s: %v", dir, err)
 	}

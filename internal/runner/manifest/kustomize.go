@@ -45,3 +45,12 @@ func isOverlay(dir string) bool {
 	has := func(name string) bool { return machine.Exists(filepath.Join(dir, name)) }
 	return slices.ContainsFunc(konfig.RecognizedKustomizationFileNames(), has)
 }
+
+// anchorOf returns what --kustomize-dir would be for an overlay, so that both ways to name it mean the same files.
+func anchorOf(overlay string) string {
+	absolute, err := filepath.Abs(overlay)
+	if err != nil || filepath.Base(filepath.Dir(absolute)) != "overlays" {
+		return overlay
+	}
+	return filepath.Join(overlay, "..", "..")
+}

@@ -84,7 +84,7 @@ func (m *Manifest) Neighbour(kind, env, name string, src source.Source) *Manifes
 	}
 	target := mapping(field("kind", kind), yamldoc.Field{Key: "metadata", Value: metadata})
 	return &Manifest{
-		Dir: m.Dir, Kind: kind, APIVersion: m.APIVersion, secrets: newSecretInputs(Input{}, false),
+		Dir: m.Dir, Anchor: m.Anchor, Kind: kind, APIVersion: m.APIVersion, secrets: newSecretInputs(Input{}, ""),
 		input: mapping(yamldoc.Field{Key: "target", Value: target}), target: target,
 	}
 }

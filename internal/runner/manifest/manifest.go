@@ -40,6 +40,8 @@ func (in Input) Overruled() (winner string, losers []string) {
 type Manifest struct {
 	// Dir is the folder that it came from, or empty.
 	Dir string
+	// Anchor is where its relative paths start. That is Dir, or for overlays/NAME the folder that holds those.
+	Anchor string
 	// Path is its file, if [Input.Manifest] named one.
 	Path             string
 	Kind, APIVersion string

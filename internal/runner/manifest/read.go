@@ -46,7 +46,7 @@ func readEach(ctx context.Context, in Input, open OpenURL) ([]*Manifest, error) 
 	case in.InputDir != "":
 		return readLocation(ctx, filepath.Join(in.InputDir, "target.yaml"), in, open)
 	case in.KustomizeDir != "" && in.Overlay != "":
-		return readOverlay(filepath.Join(in.KustomizeDir, "overlays", in.Overlay), in.KustomizeDir, in)
+		return readOverlay(filepath.Join(in.KustomizeDir, "overlays", in.Overlay), in)
 	case in.KustomizeDir != "" || in.Overlay != "":
 		return nil, fault.Invalid("--kustomize-dir and --overlay go together")
 	}
@@ -67,20 +67,20 @@ func readLocation(ctx context.Context, location string, in Input, open OpenURL) 
 	if len(docs) == 0 {
 		docs = append(docs, &yamldoc.Node{Position: yamldoc.Position{File: from.name, Line: 1}})
 	}
-	like := Manifest{Dir: from.dir, secrets: newSecretInputs(in, from.isRemote)}
+	like := Manifest{Dir: from.dir, Anchor: from.dir, secrets: newSecretInputs(in, from.url)}
 	if from.dir != "" {
 		like.Path = in.Manifest
 	}
 	return like.each(docs, in)
 }
 
-// readOverlay builds an overlay, whose manifests count as being in dir.
-func readOverlay(overlay, dir string, in Input) ([]*Manifest, error) {
-	docs, err := kustomize(overlay)
+func readOverlay(dir string, in Input) ([]*Manifest, error) {
+	docs, err := kustomize(dir)
 	if err != nil {
 		return nil, err
 	}
-	return Manifest{Dir: dir, secrets: newSecretInputs(in, false)}.each(docs, in)
+	like := Manifest{Dir: dir, Anchor: cmp.Or(in.KustomizeDir, anchorOf(dir)), secrets: newSecretInputs(in, "")}
+	return like.each(docs, in)
 }
 
 func readWholeInput(ctx context.Context, in Input, open OpenURL) ([]*Manifest, error) {
@@ -98,15 +98,16 @@ func readWholeInput(ctx context.Context, in Input, open OpenURL) ([]*Manifest, e
 		const format = "%s: a whole input holds the manifest under target; for a plain manifest use -f"
 		return nil, fault.Invalid(format, input.Position)
 	}
-	like := Manifest{input: input, Dir: from.dir, verbatim: true, secrets: newSecretInputs(in, from.isRemote)}
+	like := Manifest{
+		input: input, Dir: from.dir, Anchor: from.dir, verbatim: true, secrets: newSecretInputs(in, from.url),
+	}
 	return like.each([]*yamldoc.Node{target}, in)
 }
 
-// opened is a file, standard input or a download. Only a file has a dir.
+// opened is a file, standard input or a download. Only a file has a dir, and only a download a url.
 type opened struct {
 	io.ReadCloser
-	name, dir string
-	isRemote  bool
+	name, dir, url string
 }
 
 func openLocation(ctx context.Context, location string, open OpenURL) (opened, error) {
@@ -124,7 +125,7 @@ func openLocation(ctx context.Context, location string, open OpenURL) (opened, e
 	if err != nil {
 		return opened{}, fmt.Errorf("download the manifest: %w", err)
 	}
-	return opened{ReadCloser: body, name: httpget.Redact(location), isRemote: true}, nil
+	return opened{ReadCloser: body, name: httpget.Redact(location), url: httpget.Redact(location)}, nil
 }
 
 func isURL(location string) bool {

@@ -33,13 +33,13 @@ const maxSecretSize = 1 << 20
 // secretInputs finds and reads those of one file's manifests, and of the flags.
 type secretInputs struct {
 	setEnv, setFile []string
-	// isRemote marks manifests from a URL, which have no say over what is read of this machine.
-	isRemote bool
-	values   memo.Once[origin, string]
+	// url, unless empty, is where the manifests are from. They then have no say over what is read of this machine.
+	url    string
+	values memo.Once[origin, string]
 }
 
-func newSecretInputs(in Input, isRemote bool) *secretInputs {
-	return &secretInputs{setEnv: in.SetEnv, setFile: in.SetFile, isRemote: isRemote}
+func newSecretInputs(in Input, url string) *secretInputs {
+	return &secretInputs{setEnv: in.SetEnv, setFile: in.SetFile, url: url}
 }
 
 // origin is a variable or a file. key is fromEnv or fromFile.
@@ -63,7 +63,7 @@ func (s *secretInputs) find(sch *schema.Schema, input *yamldoc.Node, dir string)
 		isFlagged := slices.ContainsFunc(flagged, func(f secretInput) bool { return f.slot.Node == slot.Node })
 		switch {
 		case !isInput || isFlagged:
-		case s.isRemote && strings.HasPrefix(slot.Path, "spec."):
+		case s.url != "" && slot.Node.File == s.url:
 			problems.Add(slot.Node.Position, slot.Path, "a manifest from a URL may not read this machine's "+
 				"variables or files: download it, or pass --set-env or --set-file")
 		default:
@@ -125,13 +125,23 @@ func (o origin) anchored(dir string) origin {
 }
 
 // read never returns an empty value, which would pass for a field that is not set.
-func (s *secretInputs) read(from origin) (string, error) {
+func (s *secretInputs) read(from origin, ownFiles []string) (string, error) {
+	if from.key == fromFile && slices.ContainsFunc(ownFiles, func(own string) bool { return holds(own, from.name) }) {
+		return "", fmt.Errorf("%s is one of planton's own files, which no component gets", from.name)
+	}
 	return s.values.Get(from, func() (string, error) {
 		if from.key == fromEnv {
 			return readVariable(from.name)
 		}
 		return readSecretFile(from.name)
 	})
+}
+
+// holds reports whether a file is at a path or below it, by whatever links.
+func holds(path, file string) bool {
+	outer, errOuter := realPath(path)
+	inner, errInner := realPath(file)
+	return path != "" && errOuter == nil && errInner == nil && isWithin(inner, outer)
 }
 
 var variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)

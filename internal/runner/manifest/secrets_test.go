@@ -58,19 +58,21 @@ func TestASecretThatCannotBeReadIsNamedAndNeverEmpty(t *testing.T) {
 	t.Chdir(t.TempDir())
 	t.Setenv("EMPTY", "")
 	t.Setenv("PLANTON_TOKEN", "the mirror's")
+	tk.WriteFile(t, filepath.Join("home", "token"), "the mirror's")
 	tk.WriteFile(t, filepath.Join("site", "blank"), "\n")
 	tk.WriteFile(t, filepath.Join("site", "binary"), "abc\x00\xff")
 	for written, want := range map[string]string{
-		"fromEnv: EMPTY":         "the variable EMPTY is not set, or is empty",
-		"fromEnv: PLANTON_TOKEN": "planton's own credentials",
-		"fromEnv: $hunter2":      "with no $",
-		"fromFile: blank":        "is empty",
-		"fromFile: binary":       "is not text",
-		"fromFile: missing":      "missing",
+		"fromEnv: EMPTY":          "the variable EMPTY is not set, or is empty",
+		"fromEnv: PLANTON_TOKEN":  "planton's own credentials",
+		"fromEnv: $hunter2":       "with no $",
+		"fromFile: blank":         "is empty",
+		"fromFile: binary":        "is not text",
+		"fromFile: ../home/token": "planton's own files",
+		"fromFile: missing":       "missing",
 	} {
 		// The rule on a page's name is not applied to a stand-in.
 		in := Input{Set: []string{"spec.pages=[{name: {" + written + "}}]"}}
-		built := tk.Must(buildInput(t, in, Recipe{Schema: s}, ""))
+		built := tk.Must(buildInput(t, in, Recipe{Schema: s, OwnFiles: []string{"", "home"}}, ""))
 		tk.Is(t, built.Unread, fault.ErrInvalid, "spec.pages[0].name", want)
 		tk.Lacks(t, built.Unread.Error(), "hunter2")
 	}
@@ -91,6 +93,14 @@ func TestWhereASecretInputMayNotBe(t *testing.T) {
 		return io.NopCloser(strings.NewReader(clean + "  title: {fromFile: /etc/passwd}\n")), nil
 	}
 	_, err := tk.Must(Read(t.Context(), Input{Manifest: "https://a.example/m.yaml"}, download)).Build(Recipe{Schema: s})
+	tk.Is(t, err, fault.ErrInvalid, "a manifest from a URL may not read")
+
+	download = func(context.Context, string) (io.ReadCloser, error) {
+		const input = "{target: {kind: LocalSite}, providerConfig: {account: {fromEnv: X}}}"
+		return io.NopCloser(strings.NewReader(input)), nil
+	}
+	_, err = tk.Must(Read(t.Context(), Input{StackInput: "https://a.example/i.yaml"},
+		download)).Build(Recipe{Schema: s})
 	tk.Is(t, err, fault.ErrInvalid, "a manifest from a URL may not read")
 }
 

@@ -67,7 +67,7 @@ func (s *Set) addLocation(ctx context.Context, location string) error {
 		s.addNamed(manifests)
 		s.note(location, err)
 	case isOverlay(location):
-		manifests, err := readOverlay(location, location, s.in)
+		manifests, err := readOverlay(location, s.at(location))
 		s.addNamed(manifests)
 		s.note(location, err)
 	default:
@@ -96,6 +96,7 @@ func (s *Set) addFile(ctx context.Context, path string) error {
 func (s *Set) at(location string) Input {
 	in := s.in
 	in.Manifest = location
+	in.KustomizeDir = "" // it has been overruled
 	return in
 }
 

@@ -54,6 +54,9 @@ func TestAnOverlayIsBuiltAndNeverReadFileByFile(t *testing.T) {
 	tk.Contains(t, places(tk.Must(readSet(t, "k/overlays/prod"))), "prod-a@kustomize k/overlays/prod:1", "prod-b@")
 	byFlags := tk.Must(ReadSet(t.Context(), Input{KustomizeDir: "k", Overlay: "prod"}, nil, nil))
 	tk.Equal(t, "manifests", len(byFlags.Manifests), 2)
+	for _, m := range []*Manifest{byFlags.Manifests[0], tk.Must(readSet(t, "k/overlays/prod")).Manifests[0]} {
+		tk.Equal(t, "its folder and anchor", filepath.ToSlash(m.Dir+" "+m.Anchor), "k/overlays/prod k")
+	}
 	_, err := readSet(t, "k")
 	tk.Is(t, err, fault.ErrInvalid, "is for kustomize")
 

@@ -2,7 +2,11 @@
 package outcome
 
 import (
+	"context"
+	"errors"
+	"fmt"
 	"io"
+	"os/exec"
 	"slices"
 	"time"
 
@@ -33,6 +37,27 @@ type Resource struct {
 	// Reason explains any status but Unchanged and Changed. It may have several lines, and has no secret.
 	Reason string
 	Took   time.Duration
+}
+
+// Conclude gives a resource the status of a turn that has ended. failure may be nil.
+func (r *Resource) Conclude(ctx context.Context, changes engine.Changes, failure error) {
+	r.Changes = changes
+	exit, isTools := errors.AsType[*exec.ExitError](failure)
+	switch {
+	case failure == nil && changes.Any():
+		r.Status = Changed
+	case failure == nil:
+		r.Status = Unchanged
+	case ctx.Err() != nil:
+		r.Status = Interrupted
+		r.Reason = "it was stopped before it had finished"
+	case isTools:
+		r.Status = Failed
+		r.Reason = fmt.Sprintf("%s ended with %s; its log says why", r.Tool, exit)
+	default:
+		r.Status = Failed
+		r.Reason = failure.Error()
+	}
 }
 
 // Status is how a resource's turn ended.

@@ -27,16 +27,16 @@ func (s *Set) RunAlone(ctx context.Context, op engine.Operation) (outcome.Run, e
 			return outcome.Run{}, err
 		}
 	}
+	mayShowSecret := op == engine.Outputs && !turn.Options.ShowsSecrets() && m.manifest.MayRefer()
+	if mayShowSecret && m.resource.Ref().Tag != "" {
+		turn.Secrets = s.secretsAlone(ctx, m)
+	}
 
 	done, err := m.resource.Perform(ctx, turn)
 	result := resultOf(m)
 	result.State = done.State
-	result.Changes = done.Changes
-	result.Status = statusOf(done.Changes)
+	result.Conclude(ctx, done.Changes, err)
 	result.Took = time.Since(began)
-	if err != nil {
-		noteFailure(ctx, &result, err)
-	}
 	return outcome.Run{Operation: op, Resources: []outcome.Resource{result}, Took: result.Took}, err
 }
 
@@ -52,4 +52,13 @@ func (s *Set) valuesAlone(ctx context.Context, m *member, turn deploy.Turn) (map
 	}
 	warnOfValues(turn, m, unresolved)
 	return turn.Values, nil
+}
+
+// secretsAlone gives up on a manifest with a problem, whose outputs can still be printed.
+func (s *Set) secretsAlone(ctx context.Context, m *member) []string {
+	s.load(ctx, purpose{})
+	if len(m.problems) > 0 {
+		return nil
+	}
+	return (&resolver{}).secretsOf(ctx, m)
 }

@@ -3,8 +3,6 @@ package sets
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"slices"
 
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/runner/deploy"
@@ -67,27 +65,6 @@ func (s *Set) Check(ctx context.Context, op engine.Operation, only []string) err
 
 const nothingRan = "have problems, so nothing was run"
 
-func (s *Set) checkFlags() error {
-	const forOne = "is for one manifest, and this is a set"
-	const eachHasItsOwn = "each has its own, from its annotation or else from its env, kind and name"
-	in, options := s.job.Manifest, s.job.Options
-	switch {
-	case options.Stack != "":
-		return fault.Invalid("--stack %s: %s", forOne, eachHasItsOwn)
-	case options.StateKey != "":
-		return fault.Invalid("--backend-key %s: %s", forOne, eachHasItsOwn)
-	case s.job.ModuleDir != "":
-		return fault.Invalid("--module-dir %s: publish the program to a mirror, or deploy that manifest alone", forOne)
-	case slices.Contains(options.Args, "--destroy"):
-		return fault.Invalid("--destroy %s: 'planton destroy' lists what goes, and on a terminal asks first", forOne)
-	case len(in.Set) > 0:
-		return fault.Invalid("--set %s: edit the file, or use an overlay", forOne)
-	case len(in.SetEnv)+len(in.SetFile) > 0:
-		return fault.Invalid("--set-env or --set-file %s: write {fromEnv: NAME} or {fromFile: PATH}", forOne)
-	}
-	return nil
-}
-
 func (s *Set) open(ctx context.Context, m *member) {
 	if m.resource != nil || len(m.problems) > 0 {
 		return
@@ -142,50 +119,6 @@ func (s *Set) describe(ctx context.Context, m *member, why purpose) {
 	m.name = about.Identity.Name
 	if about.Schema != nil {
 		m.kind = about.Schema.Kind()
-	}
-}
-
-// index gives each member its node, and finds those that are the same resource.
-func (s *Set) index(isLenient bool) {
-	s.byKey = map[key]*member{}
-	s.outside = map[key]*member{}
-	for _, m := range s.members {
-		m.node = s.graph.Add(graph.Node{Label: m.label()})
-		k := keyOf(m.kind, m.env, cmp.Or(m.about.Slug, m.name))
-		first := s.byKey[k]
-		switch {
-		case m.name == "" && !isLenient:
-			m.complain(fault.Invalid("%s: in a set, a manifest needs a metadata.name", m.manifest.At()))
-		case m.name == "":
-		case first == nil:
-			s.byKey[k] = m
-		case isLenient:
-			const format = "%s and %s are both %s, and so cannot be deployed as one set"
-			s.report.Noticef(format, first.manifest.Where(), m.manifest.Where(), m.label())
-		default:
-			const format = "%s: %s is a duplicate of the one at %s: remove one, or give it another name or env"
-			m.complain(fault.Invalid(format, m.manifest.At(), m.label(), first.manifest.At()))
-		}
-	}
-	// Upstream knows one that has a slug by that alone. Its name is as plain a way to mean it.
-	for _, m := range s.members {
-		if k := keyOf(m.kind, m.env, m.name); s.byKey[k] == nil && m.name != "" {
-			s.byKey[k] = m
-		}
-	}
-}
-
-func (s *Set) checkCycles() {
-	for _, cycle := range s.graph.Cycles() {
-		start := s.members[cycle[len(cycle)-1].On]
-		text := fmt.Sprintf("%s: there is a cycle, so none of these can go first:", cycle[0].Where)
-		from := start
-		for _, e := range cycle {
-			to := s.members[e.On]
-			text += fmt.Sprintf("\n  %s needs %s, for %s at %s", from.label(), to.label(), e.Why, e.Where)
-			from = to
-		}
-		start.complain(fault.Invalid("%s", text))
 	}
 }
 

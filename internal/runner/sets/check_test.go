@@ -243,3 +243,29 @@ func TestEachDownloadIsMadeOnce(t *testing.T) {
 		func(path string) bool { return !strings.HasSuffix(path, ".zip") })
 	tk.Equal(t, "three modules and the catalog", len(zips), 4)
 }
+
+func TestAKeyInAFileOfSettingsIsEveryMembersKey(t *testing.T) {
+	r := newRig(t)
+	r.site.Settings["backend-url"] = "s3://states?endpoint=http://127.0.0.1:1" // nothing opens it
+	r.write("Team", "a", "", "")
+	r.write("Team", "b", "", "")
+	check := func(settings string) error {
+		s := r.read()
+		s.job.Options.BackendConfig = []string{tk.WriteFile(t, "backend.hcl", settings)}
+		s.reader = deploy.NewReader(r.site.Unlocked(), s.job)
+		return s.Check(t.Context(), engine.Apply, nil)
+	}
+	tk.OK(t, check(`profile = "ci"`))
+	tk.Is(t, check(`key = "one.tfstate"`), fault.ErrInvalid, "Team/b has the same state as Team/a",
+		"states/one.tfstate")
+}
+
+func TestAReferenceToTheOutsideNeverReadsItsOwnState(t *testing.T) {
+	r := newRig(t)
+	r.site.Settings["backend-url"] = "s3://states?endpoint=http://127.0.0.1:1"
+	r.write("Team", "a", "", "owner: "+from("Team", "b", "status.outputs.title"))
+	job := deploy.Job{Manifest: manifest.Input{Manifest: "env/a.yaml"}, Tool: contract.TofuTool}
+	job.Options.Args = []string{"-backend-config=key=a.tfstate"}
+	_, err := tk.Must(Read(t.Context(), r.site.Unlocked(), job)).RunAlone(t.Context(), engine.Apply)
+	tk.Is(t, err, fault.ErrInvalid, "s3://states/a.tfstate, which is the manifest's own")
+}

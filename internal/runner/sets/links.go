@@ -2,15 +2,12 @@ package sets
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/base/spelling"
 	"github.com/planton-mirror/planton-mirror/internal/runner/graph"
-	"github.com/planton-mirror/planton-mirror/internal/runner/manifest"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/fieldpath"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/schema"
 )
@@ -76,7 +73,7 @@ func (s *Set) find(kind, env, name string) *member {
 	if found := cmp.Or(s.byKey[k], s.outside[k]); found != nil {
 		return found
 	}
-	m := &member{kind: kind, env: env, name: name}
+	m := &member{kind: kind, env: env, name: name, hint: s.nearMiss(kind, env, name)}
 	m.node = s.graph.Add(graph.Node{Label: m.label(), IsOutside: true})
 	s.outside[k] = m
 	return m
@@ -100,10 +97,15 @@ func (s *Set) linkRelationships(m *member) {
 
 // nearMiss suggests the member that may have been meant by one that the set lacks.
 func (s *Set) nearMiss(kind, env, name string) string {
+	const mostHints = 100 // each looks at every member, and nobody reads more
+	s.hints++
+	if s.hints > mostHints {
+		return ""
+	}
 	wanted := keyOf(kind, env, name)
 	var names []string
 	for _, m := range s.members {
-		k := keyOf(m.kind, m.env, m.name)
+		k := m.key
 		if k.slug == wanted.slug && (k.kind == wanted.kind || k.env == wanted.env) {
 			return fmt.Sprintf("; did you mean %s?", m.label())
 		}
@@ -112,90 +114,4 @@ func (s *Set) nearMiss(kind, env, name string) string {
 		}
 	}
 	return spelling.Suggest(name, names)
-}
-
-// settleLinks checks a member's references against their producers, and finds the values that need no state.
-func (s *Set) settleLinks(m *member, why purpose) {
-	for _, l := range m.links {
-		settled := *l
-		settled.follow(nil)
-		m.settled = append(m.settled, &settled)
-		isRefused := why.isStrict && m.isPicked || why.staysIn && settled.producer == nil
-		if settled.err == nil || !isRefused || errors.Is(settled.err, errElsewhere) {
-			continue
-		}
-		if s.IsAlone() && errors.Is(settled.err, fault.ErrInvalid) {
-			settled.err = fmt.Errorf("%s\n  %w", manifest.NothingResolves(l.reference), settled.err)
-		}
-		m.complain(l.problem(settled.err))
-	}
-}
-
-// errElsewhere marks a reference that fails for a problem that is reported with its producer.
-var errElsewhere = errors.New("the manifest that it refers to has a problem")
-
-// follow checks a link. If its path is another reference in the producer's spec, the link becomes that one.
-func (l *link) follow(followed []*link) {
-	if l.err != nil {
-		return
-	}
-	l.err = l.checkPath()
-	if l.err != nil || l.path.InOutputs() != nil {
-		return
-	}
-	for _, next := range l.producer.links {
-		if !l.path.StartsWith(fieldpath.Split(next.reference.Path)) {
-			continue
-		}
-		if slices.Contains(followed, next) {
-			l.err = fault.Invalid("%s of %s refers back to itself", l.path, l.producer.label())
-			return
-		}
-		if next.path.IsMany() {
-			l.err = fault.Invalid("%s of %s is a whole list of another's: refer to that", l.path, l.producer.label())
-			return
-		}
-		l.producer = next.producer
-		l.path = next.path
-		l.err = next.err
-		l.follow(append(followed, next))
-		return
-	}
-	l.values, l.err = l.valuesInManifest()
-}
-
-func (l *link) checkPath() error {
-	producer := l.producer
-	if producer.isOutside() && l.path.InOutputs() == nil {
-		return fault.Invalid("%s is not in the set, and only its manifest has %s%s\n  %s",
-			producer.label(), l.path, producer.hint, nameItToo)
-	}
-	if producer.about.Schema == nil {
-		l.isSensitive = l.isSensitive || producer.isOutside()
-		return producer.lost
-	}
-	isSensitive, err := producer.about.Schema.CheckPath(l.path)
-	if err != nil {
-		return fault.Invalid("in %s %s, %w", producer.kind, producer.resource.Ref().Tag, err)
-	}
-	l.isSensitive = l.isSensitive || isSensitive
-	return producer.lost
-}
-
-const nameItToo = "Name that manifest with -f too; --only picks what is deployed"
-
-func (l *link) valuesInManifest() (values []schema.Value, _ error) {
-	if !l.producer.isSound() {
-		return nil, errElsewhere
-	}
-	effective := l.producer.about.Effective
-	texts, err := fieldpath.OfDocument(effective.Target).Find(l.path)
-	if err != nil {
-		return nil, fault.Invalid("%s of %s %w", l.path, l.producer.label(), err)
-	}
-	for _, text := range texts {
-		isSecret := l.isSensitive || slices.Contains(effective.Secrets, text)
-		values = append(values, schema.Value{Text: text, Secret: isSecret})
-	}
-	return values, nil
 }

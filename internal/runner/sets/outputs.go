@@ -3,7 +3,6 @@ package sets
 import (
 	"context"
 	"encoding/json"
-	"slices"
 	"strconv"
 
 	"github.com/planton-mirror/planton-mirror/internal/base/mask"
@@ -27,7 +26,6 @@ func (s *Set) Outputs(ctx context.Context, atOnce int) (all []Outputs, _ error) 
 			return
 		}
 		m := s.members[node]
-		_, _ = values.valuesFor(ctx, m) // only to learn which secrets it has been given
 		_, err := values.outputsOf(ctx, m)
 		m.complain(err)
 	})
@@ -38,7 +36,7 @@ func (s *Set) Outputs(ctx context.Context, atOnce int) (all []Outputs, _ error) 
 		}
 		shown := found.revealed
 		if !s.job.Options.ShowsSecrets() {
-			shown = masked(found.shown, m, values.secrets)
+			shown = masked(found.shown, m, values.secretsOf(ctx, m))
 		}
 		all = append(all, Outputs{Label: m.label(), Values: shown})
 	}
@@ -46,12 +44,12 @@ func (s *Set) Outputs(ctx context.Context, atOnce int) (all []Outputs, _ error) 
 }
 
 // masked hides the outputs that a member's schema calls sensitive, and those that hold any of its secrets.
-func masked(values engine.OutputValues, m *member, passedOn []string) engine.OutputValues {
+func masked(values engine.OutputValues, m *member, secrets []string) engine.OutputValues {
 	var sensitive schema.SensitiveOutputs
 	if m.about.Schema != nil {
 		sensitive = m.about.Schema.SensitiveOutputs()
 	}
-	masker := mask.New(slices.Concat(passedOn, m.about.Effective.Secrets))
+	masker := mask.New(secrets)
 	shown := engine.OutputValues{}
 	for name, value := range values {
 		shown[name] = value

@@ -1,7 +1,6 @@
 package sets
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -25,11 +24,7 @@ func (s *Set) findOutside(ctx context.Context) {
 	sought := map[*member]bool{}
 	for _, m := range s.members {
 		for _, l := range m.links {
-			if l.err != nil || !l.producer.isOutside() {
-				continue
-			}
-			l.producer.hint = cmp.Or(l.producer.hint, s.nearMiss(l.producer.kind, l.producer.env, l.producer.name))
-			if sought[l.producer] || l.path.InOutputs() == nil {
+			if l.err != nil || !l.producer.isOutside() || sought[l.producer] || l.path.InOutputs() == nil {
 				continue
 			}
 			sought[l.producer] = true
@@ -48,33 +43,47 @@ func (s *Set) seek(ctx context.Context, m *member, consumer *deploy.Resource) er
 	if err != nil {
 		return err
 	}
+	own, _ := consumer.Whereabouts(ctx) // its own turn reports that it has none
 	var tried []string
-	for _, candidate := range candidates {
-		found, err := readOutputs(ctx, candidate, deploy.Description{})
-		if err == nil && len(found.shown) > 0 {
-			m.resource = candidate
-			m.outputs = found
-			m.about.Schema, _ = candidate.Schema(ctx) // without it, every output counts as secret
-			s.report.Noticef("Reading %s, which is not in the set, from its state in %s", m.label(), candidate.Tool())
+	for i, candidate := range candidates {
+		err := s.adopt(ctx, m, candidate, own)
+		if err == nil {
 			return nil
 		}
-		if errors.Is(err, artifact.ErrUnavailable) || ctx.Err() != nil {
-			return fmt.Errorf("look for the state of %s: %w", m.label(), err)
+		// A state that is there and cannot be read must not give way to an older one of the other engine's.
+		isFailure := !errors.Is(err, errNotThere) && (i == 0 || errors.Is(err, artifact.ErrUnavailable))
+		if isFailure || ctx.Err() != nil {
+			return fmt.Errorf("read the state of %s, which is not in the set: %w", m.label(), err)
 		}
-		tried = append(tried, fmt.Sprintf("\n  With %s, %s", candidate.Tool(), whyNot(err)))
+		reason, _, _ := strings.Cut(err.Error(), "\n")
+		tried = append(tried, fmt.Sprintf("\n  With %s: %s", candidate.Tool(), reason))
 	}
-	const format = "%s is not in the set, and its state cannot be found%s%s\n  If it names its own stack or key: %s"
+	const format = "%s is not in the set, and its state cannot be found%s%s\n  %s"
 	return fault.Invalid(format, m.label(), m.hint, strings.Join(tried, ""), nameItToo)
 }
 
-// whyNot keeps what an engine says of the place, and drops its advice, which is for that resource's own deploy.
-func whyNot(err error) string {
-	if err == nil {
-		return "its state has no outputs"
+var errNotThere = errors.New("not there")
+
+// adopt takes a candidate for the resource that m stands for, if it has outputs. own is the consumer's state.
+func (s *Set) adopt(ctx context.Context, m *member, candidate *deploy.Resource, own string) error {
+	place, err := candidate.Whereabouts(ctx)
+	if err != nil {
+		cause, _, _ := strings.Cut(err.Error(), ": ") // its advice is for that resource's own deploy
+		return fault.New(errNotThere, "%s", cause)
 	}
-	text, _, _ := strings.Cut(err.Error(), "\n")
-	if errors.Is(err, engine.ErrNoState) {
-		text, _, _ = strings.Cut(text, "; ")
+	if place == own {
+		return fault.New(errNotThere, "the flags name %s, which is the manifest's own", place)
 	}
-	return text
+	found, err := readOutputs(ctx, candidate, deploy.Description{})
+	if errors.Is(err, engine.ErrNoState) || err == nil && len(found.shown) == 0 {
+		return fault.New(errNotThere, "there are no outputs at %s", place)
+	}
+	if err != nil {
+		return err
+	}
+	m.resource = candidate
+	m.outputs = found
+	m.about.Schema, _ = candidate.Schema(ctx) // without it, every output counts as secret
+	s.report.Noticef("Reading %s, which is not in the set, from %s", m.label(), place)
+	return nil
 }

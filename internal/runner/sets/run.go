@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os/exec"
 	"slices"
 	"time"
 
@@ -90,7 +89,7 @@ func (r *run) visit(ctx context.Context, node int) {
 		result.Took = time.Since(began)
 	}
 	if r.errors[node] != nil {
-		noteFailure(ctx, &result, r.errors[node])
+		result.Conclude(ctx, result.Changes, r.errors[node])
 		r.stoppers[node] = m
 	}
 	r.results[node] = result
@@ -101,18 +100,6 @@ func resultOf(m *member) outcome.Resource {
 	return outcome.Resource{
 		Label: m.label(), Kind: m.kind, Name: m.name, Env: m.env, File: m.manifest.Where(),
 		Tool: string(m.resource.Tool()), Version: m.resource.Ref().Tag, State: m.state,
-	}
-}
-
-func noteFailure(ctx context.Context, result *outcome.Resource, err error) {
-	result.Status = outcome.Failed
-	result.Reason = err.Error()
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
-		result.Reason = fmt.Sprintf("%s ended with %s; its log says why", result.Tool, exit)
-	}
-	if ctx.Err() != nil {
-		result.Status = outcome.Interrupted
-		result.Reason = "it was stopped before it had finished"
 	}
 }
 

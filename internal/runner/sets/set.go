@@ -35,12 +35,15 @@ type Set struct {
 	byKey   map[key]*member
 	outside map[key]*member
 	graph   graph.Graph
+	// hints counts the near misses that have been looked for.
+	hints int
 }
 
 // member is a manifest of the set, or a resource outside it that one refers to.
 type member struct {
 	node            int
 	kind, env, name string
+	key             key
 	// manifest is nil for one outside. Its resource is then nil too, until its state has been found.
 	manifest *manifest.Manifest
 	resource *deploy.Resource

@@ -37,8 +37,7 @@ func (r *run) takeTurn(ctx context.Context, m *member, result *outcome.Resource)
 	}
 
 	done, err := r.perform(ctx, m, values, unresolved)
-	result.Changes = done.Changes
-	result.Status = statusOf(done.Changes)
+	result.Conclude(ctx, done.Changes, nil)
 	if errors.Is(err, engine.ErrNoState) && !r.op.Creates() {
 		result.Status = outcome.NotDeployed
 		result.Reason = "it has no state"
@@ -50,13 +49,6 @@ func (r *run) takeTurn(ctx context.Context, m *member, result *outcome.Resource)
 		return nil
 	}
 	return err
-}
-
-func statusOf(changes engine.Changes) outcome.Status {
-	if changes.Any() {
-		return outcome.Changed
-	}
-	return outcome.Unchanged
 }
 
 func (r *run) perform(

@@ -9,7 +9,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
@@ -59,9 +58,8 @@ func isDeployed(ctx context.Context, m *member) (bool, error) {
 type resolver struct {
 	states memo.Once[*member, outputs]
 
-	mu sync.Mutex
-	// secrets are those that have been passed on. A consumer may export one with no mark.
-	secrets []string
+	// given are the secrets that have reached each member, from anywhere. It may export one with no mark.
+	given memo.Once[*member, []string]
 }
 
 func (r *resolver) outputsOf(ctx context.Context, m *member) (outputs, error) {
@@ -82,15 +80,10 @@ func (r *resolver) resolve(ctx context.Context, l *link) ([]schema.Value, error)
 	if slices.ContainsFunc(l.values, func(v schema.Value) bool { return manifest.IsUnread(v.Text) }) {
 		return nil, l.producer.about.Effective.Unread
 	}
-	values := l.values
 	if path := l.path.InOutputs(); path != nil {
-		var err error
-		values, err = r.fromState(ctx, l, path)
-		if err != nil {
-			return nil, err
-		}
+		return r.fromState(ctx, l, path)
 	}
-	return r.trace(values), nil
+	return l.values, nil
 }
 
 func (r *resolver) fromState(ctx context.Context, l *link, path fieldpath.Path) (values []schema.Value, _ error) {
@@ -113,7 +106,7 @@ func (r *resolver) fromState(ctx context.Context, l *link, path fieldpath.Path) 
 	shown, _ := fieldpath.OfObject(found.shown).Find(path) // it has none below a mask
 	isSecret := l.isSensitive || !slices.Equal(shown, texts)
 	for _, text := range texts {
-		holdsInput := holdsAny(text, producer.about.Effective.Secrets)
+		holdsInput := holdsAny(text, r.secretsOf(ctx, producer))
 		values = append(values, schema.Value{Text: text, Secret: isSecret || holdsInput})
 	}
 	return values, nil
@@ -121,22 +114,23 @@ func (r *resolver) fromState(ctx context.Context, l *link, path fieldpath.Path) 
 
 func holdsAny(text string, secrets []string) bool {
 	return slices.ContainsFunc(secrets, func(secret string) bool {
-		return mask.CanMask(secret) && strings.Contains(text, secret)
+		return strings.Contains(text, secret) && mask.CanMask(secret)
 	})
 }
 
-// trace marks the values that hold a secret which was passed on before, and remembers those that are.
-func (r *resolver) trace(values []schema.Value) []schema.Value {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	values = slices.Clone(values)
-	for i, value := range values {
-		values[i].Secret = value.Secret || holdsAny(value.Text, r.secrets)
-		if values[i].Secret && !slices.Contains(r.secrets, value.Text) {
-			r.secrets = append(r.secrets, value.Text)
+// secretsOf returns a member's own secrets, and those that its references have, as far as they can be read.
+func (r *resolver) secretsOf(ctx context.Context, m *member) []string {
+	secrets, _ := r.given.Get(m, func() ([]string, error) { // it does not fail
+		secrets := slices.Clone(m.about.Effective.Secrets)
+		values, _ := r.valuesFor(ctx, m) // one with no value has no secret
+		for _, value := range slices.Concat(slices.Collect(maps.Values(values))...) {
+			if value.Secret {
+				secrets = append(secrets, value.Text)
+			}
 		}
-	}
-	return values
+		return secrets, nil
+	})
+	return secrets
 }
 
 // valuesFor resolves all that it can of a member's references, and returns the problems of the rest.

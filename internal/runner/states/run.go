@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"strings"
 	"time"
 
@@ -82,23 +81,8 @@ func perform(
 		return none, showOutputs(ctx, p, execution, task, kind)
 	}
 	err = execution.Run(ctx)
-	result := resultOf(ctx, task, execution.Changes(), err)
+	result := outcome.Resource{Label: task.Stack, State: task.Stack, Tool: string(task.Ref.Tool)}
+	result.Conclude(ctx, execution.Changes(), err)
 	result.Took = time.Since(began)
 	return outcome.Run{Operation: task.Operation, Resources: []outcome.Resource{result}, Took: result.Took}, err
-}
-
-func resultOf(ctx context.Context, task engine.Task, changes engine.Changes, failure error) outcome.Resource {
-	result := outcome.Resource{
-		Label: task.Stack, State: task.Stack, Tool: string(task.Ref.Tool), Changes: changes, Status: outcome.Unchanged,
-	}
-	switch {
-	case failure != nil && ctx.Err() != nil:
-		result.Status = outcome.Interrupted
-	case failure != nil:
-		result.Status = outcome.Failed
-		result.Reason = fmt.Sprintf("%s failed: %v", task.Ref.Tool, failure)
-	case changes.Any():
-		result.Status = outcome.Changed
-	}
-	return result
 }

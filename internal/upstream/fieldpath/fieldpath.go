@@ -2,6 +2,7 @@
 package fieldpath
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -52,3 +53,24 @@ func (p Path) InOutputs() Path {
 
 // IsMany reports whether the path names each item of a list.
 func (p Path) IsMany() bool { return slices.Contains(p, Every) }
+
+var mapKey = regexp.MustCompile(`\["((?:[^"\\]|\\.)*)"\]`)
+
+// Names reports whether the path is that of a field in a manifest, which has its maps' keys in quotes, or of the
+// value in that field. A field's name may be in any case, and a key may not.
+func (p Path) Names(field string) bool {
+	steps := Split(field)
+	if len(p) == len(steps)+1 && p[len(steps)] == "value" {
+		p = p[:len(steps)]
+	}
+	if len(p) != len(steps) || !p.StartsWith(steps) {
+		return false
+	}
+	for _, at := range mapKey.FindAllStringIndex(field, -1) {
+		from, to := len(Split(field[:at[0]])), len(Split(field[:at[1]]))
+		if !slices.Equal(p[from:to], steps[from:to]) {
+			return false
+		}
+	}
+	return true
+}

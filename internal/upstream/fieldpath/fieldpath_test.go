@@ -26,7 +26,7 @@ const state = `{
 	"vpc_id": "vpc-1", "port": 8080.0, "big": 1e+06, "account": 123456789012345678901, "off": false, "half": 0.5,
 	"blank": "", "nothing": null, "none": [], "dns-name": "a.example",
 	"secret.name": "exported with a dot", "owner": {"value": "me"},
-	"tags": {"Name": "upper", "name": "lower", "app.kubernetes.io/name": "web"},
+	"tags": {"Name": "upper", "name": "lower", "app": "short", "app.kubernetes.io/name": "web"},
 	"subnets": [{"id": "a"}, {"id": "b"}], "holes": [{"id": "a"}, {}],
 	"zones.2": "c", "zones.10": "k", "zones[0]": "a",
 	"a_b": "one", "a-b": "other"
@@ -46,7 +46,7 @@ func TestWhatAPathFinds(t *testing.T) {
 		"vpc_id": "vpc-1", "vpcId": "vpc-1", "dns_name": "a.example", "a_b": "one",
 		"port": "8080", "big": "1000000", "account": "123456789012345678901", "off": "false", "half": "0.5",
 		"secret.name": "exported with a dot", "owner": "me", "owner.value": "me",
-		"tags.Name": "upper", "tags.name": "lower", `tags["app.kubernetes.io/name"]`: "web",
+		"tags.app": "short", "tags.Name": "upper", "tags.name": "lower", `tags["app.kubernetes.io/name"]`: "web",
 		"subnets[1].id": "b", "subnets.[*].id": "a,b", "zones[*]": "a,c,k",
 	} {
 		got, err := find(path)
@@ -67,5 +67,15 @@ func TestNoValueIsGuessed(t *testing.T) {
 	for path, want := range map[string]string{"subnets": "such as 0.id", "tags": "a mapping", "aB": "several values"} {
 		_, err := find(path)
 		tk.Contains(t, fmt.Sprint(err), want)
+	}
+}
+
+func TestWhichFieldAPathNames(t *testing.T) {
+	const field = `spec.envVars["DB.host"].source`
+	for path, want := range map[string]bool{
+		"spec.env_vars.DB.host.Source": true, "spec.envVars.DB.host.source.value": true,
+		"spec.envVars.db.host.source": false, "spec.envVars.DB.host": false, "spec.envVars.DB.host.source.port": false,
+	} {
+		tk.Equal(t, path, Split(path).Names(field), want)
 	}
 }

@@ -88,12 +88,6 @@ func (v Values) Find(path Path) (texts []string, _ error) {
 		return nil, err
 	}
 	for _, l := range found {
-		// A field that takes a value or a reference has the first under this name.
-		isSingle := len(l.path) == len(path) || len(l.path) == len(path)+1 && l.path[len(path)] == "value"
-		if !isSingle {
-			const format = "is a list or a mapping: name a single value in it, such as %s"
-			return nil, fmt.Errorf(format, l.path[len(path):])
-		}
 		if l.text == "" {
 			return nil, ErrEmpty
 		}
@@ -114,7 +108,7 @@ func (v Values) narrow(path Path, depth int) (Values, error) {
 		return nil, ErrEmpty
 	}
 	if depth == len(path) {
-		return v, nil
+		return v.single(depth)
 	}
 	if path[depth] != Every {
 		return v.below(path[depth], depth).narrow(path, depth+1)
@@ -131,6 +125,18 @@ func (v Values) narrow(path Path, depth int) (Values, error) {
 		return nil, ErrEmpty
 	}
 	return all, nil
+}
+
+// single returns the leaves that end at a depth. Others may only have keys that go on after a dot.
+func (v Values) single(depth int) (Values, error) {
+	// A field that takes a value or a reference has the first under this name.
+	for _, rest := range []Path{{}, {"value"}} {
+		found := slices.DeleteFunc(slices.Clone(v), func(l leaf) bool { return !slices.Equal(l.path[depth:], rest) })
+		if len(found) > 0 {
+			return found, nil
+		}
+	}
+	return nil, fmt.Errorf("is a list or a mapping: name a single value in it, such as %s", v[0].path[depth:])
 }
 
 // below returns the leaves with a step at a depth: as it is spelt if there are any, and otherwise in another case.

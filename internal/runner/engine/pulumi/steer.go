@@ -39,7 +39,8 @@ func (e *Engine) steer(ctx context.Context, task engine.Task) (destination, erro
 	if noBackend != nil {
 		return destination{}, noBackend
 	}
-	if course.Stack == "" {
+	isDerived := course.Stack == ""
+	if isDerived {
 		course.Stack, err = e.derivedStack(task)
 	}
 	if err != nil {
@@ -47,6 +48,10 @@ func (e *Engine) steer(ctx context.Context, task engine.Task) (destination, erro
 	}
 	defaultProject := cmp.Or(workspace.ProjectName(task.ModuleDir), task.Ref.Component)
 	stack, err := workspace.ParseStack(course.Stack, defaultProject, state)
+	if err == nil && isDerived && state.IsSelfManaged() {
+		// A backend from before projects refuses this form. With the short one, two kinds would share a stack there.
+		stack, err = workspace.ParseStack(stack.InFull(state), defaultProject, state)
+	}
 	return destination{backend: state, stack: stack, kubeContext: course.KubeContext}, err
 }
 

@@ -97,19 +97,3 @@ func (b Backend) String() string {
 func isSetting(name string) func(string) bool {
 	return func(setting string) bool { return strings.HasPrefix(setting, name+"=") }
 }
-
-// givenValue returns the user's last value for a setting.
-func (b Backend) givenValue(name string) (string, bool) {
-	for _, setting := range slices.Backward(b.given) {
-		if value, ok := strings.CutPrefix(setting, name+"="); ok {
-			return value, true
-		}
-	}
-	return "", false
-}
-
-// mayBeGiven reports whether the user's settings have a name, or include a file that may.
-func (b Backend) mayBeGiven(name string) bool {
-	_, isGiven := b.givenValue(name)
-	return isGiven || slices.ContainsFunc(b.given, func(setting string) bool { return !strings.Contains(setting, "=") })
-}
