@@ -97,13 +97,14 @@ func TestASetsWholeLife(t *testing.T) {
 
 	// One manifest finds the others in their states, whichever engine has them.
 	u.ok("planton apply -f env/middle.yaml", "Reading dev/LocalSite/first, which is not in the set")
-	u.ok("planton apply -f env/a-last.yaml")
+	tk.Lacks(t, u.ok("planton apply -f env/a-last.yaml"), key)
 	tk.Contains(t, u.read("out/a-last/site.json"), `"owner": "Moved"`)
 
 	u.exits(77, "planton destroy -f env --only middle", "dev/LocalSite/a-last is deployed, and needs")
 	u.expect(0, "planton destroy -f env", "static=changed a-last=changed middle=changed first=changed")
 	tk.Equal(t, "files left", len(u.glob("out/*/*")), 0)
 	u.ok("planton destroy -f env", "not deployed")
+	u.exits(2, "planton plan -f env/middle.yaml", "its state cannot be found", "there are no outputs at")
 }
 
 // stepModule runs the script that its title names, when it is created.

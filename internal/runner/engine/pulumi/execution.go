@@ -43,8 +43,12 @@ func (x *execution) Prepare(ctx context.Context) error {
 	if err := x.openWorkspace(ctx); err != nil {
 		return err
 	}
-	x.args = commandOf(x.task, x.to.stack)
 	op := x.task.Operation
+	if op == engine.Destroy && x.task.Contract.DestroyRuns && x.isDestroyed(ctx) {
+		// With the program running, Pulumi would put back the outputs of what is gone, for references to read.
+		x.task.Contract.DestroyRuns = false
+	}
+	x.args = commandOf(x.task, x.to.stack)
 	if x.task.LeaveBackend {
 		if err := x.leaveBackend(ctx); err != nil {
 			return x.diagnosed(ctx, err)

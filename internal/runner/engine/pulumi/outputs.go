@@ -20,11 +20,28 @@ func (x *execution) Outputs(ctx context.Context, reveal bool) (engine.OutputValu
 	return askStack[engine.OutputValues](ctx, x, "output", flags...)
 }
 
-func (x *execution) Resources(ctx context.Context) (count int, _ error) {
-	type export struct {
-		Deployment struct{ Resources []struct{ Type string } }
+// inventory is the part of an exported state that says what it holds.
+type inventory struct {
+	Deployment struct {
+		Manifest  *struct{}
+		Resources []struct{ Type string }
 	}
-	state, err := askStack[export](ctx, x, "export")
+}
+
+// isDestroyed reports whether the stack has a state with nothing at all in it. Opening the stack meets any error again.
+func (x *execution) isDestroyed(ctx context.Context) bool {
+	var stdout bytes.Buffer
+	cmd := x.command("stack", "export", "--stack", x.to.stack.String())
+	cmd.Stdout = &stdout
+	var state inventory
+	if supervise(ctx, cmd) != nil || json.Unmarshal(stdout.Bytes(), &state) != nil {
+		return false
+	}
+	return state.Deployment.Manifest != nil && len(state.Deployment.Resources) == 0
+}
+
+func (x *execution) Resources(ctx context.Context) (count int, _ error) {
+	state, err := askStack[inventory](ctx, x, "export")
 	for _, resource := range state.Deployment.Resources {
 		if !isBookkeeping(resource.Type) {
 			count++
