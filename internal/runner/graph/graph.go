@@ -1,7 +1,11 @@
 // Package graph orders things that depend on each other, visits them side by side, and draws them.
 package graph
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/planton-mirror/planton-mirror/internal/base/yamldoc"
+)
 
 // Graph has nodes that are numbered from zero. Of two that are free to go, the lower goes first.
 type Graph struct {
@@ -21,8 +25,9 @@ type Node struct {
 // Edge says that the node On comes first.
 type Edge struct {
 	On int
-	// Why is a few words, such as a field's path. Where is the place in a file.
-	Why, Where string
+	// Why is a few words, such as a field's path.
+	Why   string
+	Where yamldoc.Position
 	// IsInferred marks an edge that nobody wrote.
 	IsInferred bool
 }

@@ -66,7 +66,7 @@ func (m *Manifest) At() yamldoc.Position { return m.target.Position }
 // Where names its file, and its line if that has other documents.
 func (m *Manifest) Where() string {
 	if m.sharesFile {
-		return m.target.Position.String()
+		return m.At().String()
 	}
 	return m.target.File
 }

@@ -41,7 +41,7 @@ func (s *Set) linkReferences(m *member) {
 		}
 		l.producer = s.find(reference.Kind, cmp.Or(reference.Env, m.env), reference.Name)
 		if l.producer != m || l.path.InOutputs() != nil {
-			edge := graph.Edge{On: l.producer.node, Why: reference.Path, Where: reference.Position.String()}
+			edge := graph.Edge{On: l.producer.node, Why: reference.Path, Where: reference.Position}
 			s.graph.Link(m.node, edge)
 		}
 	}
@@ -87,7 +87,7 @@ func (s *Set) linkRelationships(m *member) {
 		case other == m:
 		case other != nil:
 			why := cmp.Or(r.Type, "a relationship")
-			s.graph.Link(m.node, graph.Edge{On: other.node, Why: why, Where: r.Position.String()})
+			s.graph.Link(m.node, graph.Edge{On: other.node, Why: why, Where: r.Position})
 		case !s.IsAlone():
 			const format = "%s: %s %s is not in the set, and is taken to exist%s"
 			s.report.Noticef(format, r.Position, r.Kind, r.Name, s.nearMiss(r.Kind, env, r.Name))

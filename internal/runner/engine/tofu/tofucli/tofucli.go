@@ -172,7 +172,7 @@ func checkNotTooOld(version, where string) error {
 func (f *Finder) onPath(ctx context.Context, tool contract.Tool) (CLI, error) {
 	path, err := exec.LookPath(string(tool))
 	if err != nil {
-		return CLI{}, nil //nolint:nilerr // there is none
+		return CLI{}, nil // there is none
 	}
 	printed, err := child.PrintedVersion(ctx, path, f.config.Path("versions"), "CHECKPOINT_DISABLE=1", "TF_CLI_ARGS=")
 	if err != nil {
