@@ -101,6 +101,9 @@ func TestASetsWholeLife(t *testing.T) {
 	tk.Contains(t, u.read("out/a-last/site.json"), `"owner": "Moved"`)
 
 	u.exits(77, "planton destroy -f env --only middle", "dev/LocalSite/a-last is deployed, and needs")
+	u.set("SITE_PASSWORD=")
+	u.exits(2, "planton destroy -f env", "nothing was run", "SITE_PASSWORD is not set")
+	u.set("SITE_PASSWORD=correct-horse")
 	u.expect(0, "planton destroy -f env", "static=changed a-last=changed middle=changed first=changed")
 	tk.Equal(t, "files left", len(u.glob("out/*/*")), 0)
 	u.ok("planton destroy -f env", "not deployed")

@@ -10,6 +10,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/cli"
 	"github.com/planton-mirror/planton-mirror/internal/runner/engine"
+	"github.com/planton-mirror/planton-mirror/internal/runner/outcome"
 	"github.com/planton-mirror/planton-mirror/internal/runner/project"
 	"github.com/planton-mirror/planton-mirror/internal/runner/states"
 )
@@ -62,11 +63,10 @@ func (c *operation) chooseByState(flags *pflag.FlagSet) error {
 }
 
 // runByState obeys the lock at or above the current folder.
-func (c *operation) runByState(ctx context.Context, p *project.Project) error {
+func (c *operation) runByState(ctx context.Context, p *project.Project) (outcome.Run, error) {
 	p, err := p.UnderLockOf("")
 	if err != nil {
-		return err
+		return outcome.Run{}, err
 	}
-	job := states.Job{Tool: c.job.Tool, Kind: c.kind, Options: c.job.Options}
-	return c.summary.conclude(states.Run(ctx, p, c.op, job))
+	return states.Run(ctx, p, c.op, states.Job{Tool: c.job.Tool, Kind: c.kind, Options: c.job.Options})
 }

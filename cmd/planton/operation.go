@@ -128,7 +128,7 @@ func (c *operation) addFlags(cmd *cobra.Command) {
 func (c *operation) addSetFlags(cmd *cobra.Command) {
 	flags, options := cmd.Flags(), &c.job.Options
 	flags.StringSliceVar(&c.only, "only", nil,
-		"Pick a part of a set: NAME, KIND/NAME, ENV/KIND/NAME or a file, with * for any text. Repeatable.")
+		"Pick a part of a set: NAME, KIND/NAME, ENV/KIND/NAME, a file or a folder, with * for any text. Repeatable.")
 	flags.IntVar(&c.atOnce, "parallel", 10, "How many of a set's resources run side by side.")
 	if c.op == engine.Outputs {
 		return

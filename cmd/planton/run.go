@@ -20,49 +20,59 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/upstream/contract"
 )
 
-// run reads what the flags name, and takes it through the operation.
+// run performs the operation, and sums it up however it ends.
 func (c *operation) run(ctx context.Context, a app) error {
+	if err := c.summary.prepare(&c.job.Options); err != nil {
+		return err
+	}
+	run, err := c.perform(ctx, a)
+	run.Operation = c.op
+	return c.summary.conclude(run, err)
+}
+
+// perform reads what the flags name, and takes it through the operation. The run has no resources if none had a turn.
+func (c *operation) perform(ctx context.Context, a app) (none outcome.Run, _ error) {
 	if takesSet(c.op) && c.atOnce < 1 {
-		return fault.Invalid("--parallel is %d: write 1 or more", c.atOnce)
+		return none, fault.Invalid("--parallel is %d: write 1 or more", c.atOnce)
 	}
 	voice := &voice{status: cli.NewStatus()}
 	connection, err := client.New(client.Config{Settings: a.flags(), Notice: voice.notice, Progress: voice.progress})
 	if err != nil {
-		return err
+		return none, err
 	}
 	closeKeyboard, err := c.connect()
 	if err != nil {
-		return err
+		return none, err
 	}
 	defer closeKeyboard()
-	if err := c.summary.prepare(&c.job.Options); err != nil {
-		return err
-	}
 	if c.isByState {
 		return c.runByState(ctx, project.New(connection))
 	}
-
 	set, err := sets.Read(ctx, project.New(connection), c.job)
 	if err != nil {
-		return err
+		return none, err
 	}
 	if set.IsAlone() && len(c.only) == 0 {
-		return c.summary.conclude(set.RunAlone(ctx, c.op))
+		return set.RunAlone(ctx, c.op)
 	}
+	return c.runSet(ctx, set, voice)
+}
+
+func (c *operation) runSet(ctx context.Context, set *sets.Set, v *voice) (none outcome.Run, _ error) {
 	if !takesSet(c.op) {
-		return fault.Invalid("this command takes one manifest, and that names a set: run it for each")
+		return none, fault.Invalid("this command takes one manifest, and that names a set: run it for each")
 	}
 	if err := set.Check(ctx, c.op, c.only); err != nil {
-		return err
+		return none, err
 	}
 	if c.op == engine.Outputs {
-		return c.printOutputs(ctx, set)
+		return none, c.printOutputs(ctx, set)
 	}
-	if err := c.approve(ctx, set, voice); err != nil {
-		return err
+	if err := c.approve(ctx, set, v); err != nil {
+		return none, err
 	}
 	c.summary.asTable = !c.summary.asJSON
-	return c.summary.conclude(c.watch(ctx, set, c.op, voice))
+	return c.watch(ctx, set, c.op, v)
 }
 
 // connect gives the job its streams, and decides whether it may ask.

@@ -47,8 +47,8 @@ func (s summary) prepare(options *engine.Options) error {
 
 // conclude sums up a run, even one that has failed, and returns what the command ends with.
 func (s summary) conclude(run outcome.Run, failure error) error {
-	if len(run.Resources) == 0 {
-		return failure
+	if failure != nil {
+		run.Error = failure.Error()
 	}
 	unwritten := s.write(run)
 	if err := cmp.Or(failure, unwritten); err != nil {

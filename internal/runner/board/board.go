@@ -96,6 +96,9 @@ func (b *Board) Finish(r outcome.Resource) {
 		return
 	}
 	b.show(b.ending(l, r))
+	if b.interrupted && len(b.run.running) > 0 {
+		b.show(line(b.stillRunning()))
+	}
 }
 
 // End implements [outcome.Watcher]. It prints what is held of any resource that has not finished.

@@ -139,7 +139,7 @@ func TestAfterAnInterruptNothingIsHeld(t *testing.T) {
 	tk.Equal(t, "a second later", s.String(), want+"\n[B/b] b2")
 	fmt.Fprint(a, "a3")
 	r.Finish(ended("A/a", outcome.Interrupted))
-	tk.Equal(t, "at the end", s.String(), want+"\n[B/b] b2\n[A/a] a3\nA/a: interrupted")
+	tk.Contains(t, s.String(), want+"\n[B/b] b2\n[A/a] a3\nA/a: interrupted\nStill running: B/b (")
 }
 
 func TestEndPrintsWhatWasNeverFinished(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/base/mask"
@@ -74,6 +75,10 @@ func (r *Resource) taskOf(turn Turn, in reading, program engine.Program) engine.
 		ManifestPath: r.manifest.Path,
 		SecretValues: mask.New(slices.Concat(in.effective.Secrets, turn.Secrets)),
 		Options:      turn.Options,
+	}
+	if exposed := in.effective.Exposed; len(exposed) > 0 && task.Operation.Creates() {
+		const format = "%s is not sensitive in the kind's schema, so the state and outputs may hold its secret in clear"
+		r.project.Report.Noticef(format, strings.Join(exposed, ", "))
 	}
 	if task.KeepInput && len(in.effective.Confidential) > 0 {
 		r.project.Report.Notice("The input is not kept, since it has secrets that are written in no manifest")

@@ -36,6 +36,8 @@ type Effective struct {
 	Secrets []string
 	// Confidential are those of the Secrets that are written in no manifest.
 	Confidential []string
+	// Exposed are the paths of the secret inputs in fields of the spec that are not sensitive.
+	Exposed []string
 	// Unresolved and Unread say which references and which secret inputs have no value, or are nil.
 	// With either, the input is not fit for a program.
 	Unresolved, Unread error

@@ -16,6 +16,7 @@ type filling struct {
 	// standIns take the place of the secret inputs that are not read.
 	standIns           []standIn
 	unresolved, unread yamldoc.Problems
+	exposed            []string
 }
 
 type standIn struct {
@@ -37,6 +38,9 @@ func (m *Manifest) fill(r Recipe) (*filling, error) {
 	}
 	for _, input := range inputs {
 		f.fillSecret(input, m.secrets, r)
+		if !input.slot.IsSensitive && strings.HasPrefix(input.slot.Path, "spec.") {
+			f.exposed = append(f.exposed, input.slot.Path)
+		}
 	}
 	if r.Schema == nil || r.Shown {
 		return f, nil
@@ -90,6 +94,7 @@ func (f *filling) confidential() (values []string) {
 // annotate adds what is known of the filling to the manifest that was built from it.
 func (f *filling) annotate(e Effective, r Recipe) (_ Effective, err error) {
 	e.Confidential = f.confidential()
+	e.Exposed = f.exposed
 	e.Unresolved = f.unresolved.Err()
 	e.Unread = f.unread.Err()
 	if !r.Shown || len(f.standIns) == 0 {

@@ -24,6 +24,8 @@ type Found struct {
 
 	// plain are Kubernetes' own objects.
 	plain []*Manifest
+	// unversioned have a kind and a spec or metadata, and no apiVersion.
+	unversioned []*Manifest
 }
 
 // ReadAll reads the named manifests, and those found below the named folders.
@@ -35,7 +37,7 @@ func ReadAll(ctx context.Context, locations []string, sources source.Set, open O
 			return Found{}, err
 		}
 	}
-	found.noteForeign()
+	found.noteLeftOut()
 	return found, nil
 }
 
@@ -142,7 +144,7 @@ func (f *Found) considerUnversioned(m *Manifest, sources source.Set) error {
 		return err
 	}
 	if m.target.Get("metadata").Kind == yamldoc.Map || m.target.Get("spec").Kind == yamldoc.Map {
-		f.noticef("Left out %s, which has a kind but no apiVersion", m.Where())
+		f.unversioned = append(f.unversioned, m)
 	}
 	return nil
 }
@@ -162,8 +164,11 @@ func (m *Manifest) checkAPIVersionKey(sources source.Set) error {
 	return nil
 }
 
-// noteForeign gives one notice for each apiVersion, since a repository may hold hundreds of custom resources.
-func (f *Found) noteForeign() {
+// noteLeftOut gives one notice for each apiVersion, since a repository may hold hundreds of custom resources.
+func (f *Found) noteLeftOut() {
+	for _, m := range f.unversioned {
+		f.noticef("Left out %s, which has a kind but no apiVersion", m.Where())
+	}
 	var seen []string
 	for _, m := range f.Foreign {
 		if !slices.Contains(seen, m.APIVersion) {

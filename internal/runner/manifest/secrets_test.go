@@ -31,6 +31,7 @@ func TestSecretInputsComeFromVariablesAndFiles(t *testing.T) {
 	tk.OK(t, built.Unread)
 	tk.Contains(t, string(built.Input), `"password":"from the variable"`, `"a":"one line"`, `"value":"two\nlines\n"`)
 	tk.Equal(t, "the secrets", len(built.Confidential), 3)
+	tk.Equal(t, "those in plain fields", strings.Join(built.Exposed, " "), `spec.headers["a"] spec.owner.value`)
 	tk.Contains(t, strings.Join(built.Secrets, "|"), "from the variable", "one line", "two\nlines")
 
 	shown := tk.Must(buildInput(t, in, Recipe{Schema: s, Shown: true}, spec))

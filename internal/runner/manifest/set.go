@@ -4,9 +4,12 @@ import (
 	"cmp"
 	"context"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/base/httpget"
+	"github.com/planton-mirror/planton-mirror/internal/base/spelling"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
 )
 
@@ -50,7 +53,9 @@ func ReadSet(ctx context.Context, in Input, sources func() source.Set, open Open
 			return nil, err
 		}
 	}
-	s.noteForeign()
+	s.Foreign = slices.DeleteFunc(s.Foreign, s.noteSlip)
+	s.unversioned = slices.DeleteFunc(s.unversioned, s.noteSlip)
+	s.noteLeftOut()
 	if len(s.plain) > 0 {
 		s.noticef("Left out %s and any other plain Kubernetes object", s.plain[0].Where())
 	}
@@ -108,6 +113,28 @@ func (s *Set) note(location string, err error) {
 		location = httpget.Redact(location)
 	}
 	s.Broken = append(s.Broken, Broken{Where: location, Err: err})
+}
+
+// noteSlip counts a document as broken, and not as something else, if only a slip keeps it out of the set.
+func (s *Set) noteSlip(m *Manifest) bool {
+	const mostEdits = 2
+	group, _, _ := strings.Cut(m.APIVersion, "/")
+	_, domain, _ := strings.Cut(group, ".")
+	isNear := func(src source.Source) bool {
+		return src.Domain != "" && min(spelling.Distance(domain, src.Domain),
+			spelling.Distance(group, src.Domain)) <= mostEdits
+	}
+	switch {
+	case m.APIVersion == "":
+		const format = "%s: in a folder, a manifest needs its apiVersion: add it, or move the file away"
+		s.note(m.Where(), fault.Invalid(format, m.At()))
+	case slices.ContainsFunc(s.sources(), isNear):
+		const format = "%s: the apiVersion %s is nearly in a source's domain: mend it, or move the file away"
+		s.note(m.Where(), fault.Invalid(format, m.At(), m.APIVersion))
+	default:
+		return false
+	}
+	return true
 }
 
 // isRepeat reports whether a location has been met before, by whatever path.

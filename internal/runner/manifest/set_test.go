@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"fmt"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -70,4 +71,15 @@ func TestTheLimitOnASet(t *testing.T) {
 	tk.Equal(t, "manifests", len(tk.Must(readSet(t, "all.yaml")).Manifests), MaxSet)
 	_, err := readSet(t, "all.yaml", tk.WriteFile(t, "more.yaml", named("b")))
 	tk.Is(t, err, fault.ErrInvalid, "at most 10000")
+}
+
+func TestASlipInAnAPIVersionDoesNotDropAManifestFromItsSet(t *testing.T) {
+	t.Chdir(t.TempDir())
+	tk.WriteFile(t, "env/a.yaml", strings.Replace(named("a"), "planton", "plantn", 1))
+	tk.WriteFile(t, "env/b.yaml", "kind: LocalSite\nspec: {}\n")
+	tk.WriteFile(t, "env/c.yaml", "apiVersion: argoproj.io/v1alpha1\nkind: Application\n")
+	s := tk.Must(readSet(t, "env"))
+	tk.Contains(t, fmt.Sprint(s.Broken), "a.yaml:1: the apiVersion example.plantn.dev", "b.yaml:1: in a folder")
+	tk.Equal(t, "the notices", len(s.Notices), 1)
+	tk.Contains(t, s.Notices[0], "c.yaml")
 }

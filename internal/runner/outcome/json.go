@@ -16,8 +16,9 @@ const jsonFormat = 1
 type jsonRun struct {
 	Format    int    `json:"format"`
 	Operation string `json:"operation"`
-	// Succeeded is false if any resource failed, was interrupted or was skipped.
-	Succeeded bool `json:"succeeded"`
+	// Succeeded is false if there is an error, or any resource failed, was interrupted or was skipped.
+	Succeeded bool   `json:"succeeded"`
+	Error     string `json:"error"`
 	// HasChanges is true if anything changed or would. A resource that waits has yet to be applied, so it counts.
 	HasChanges bool           `json:"hasChanges"`
 	DurationMs int64          `json:"durationMs"`
@@ -90,7 +91,8 @@ func (r Run) asJSON() jsonRun {
 	run := jsonRun{
 		Format:     jsonFormat,
 		Operation:  wordings[r.Operation].name,
-		Succeeded:  r.Count(Failed, Interrupted, Skipped) == 0,
+		Succeeded:  r.Error == "" && r.Count(Failed, Interrupted, Skipped) == 0,
+		Error:      r.Error,
 		HasChanges: r.Count(Changed, Waiting) > 0 || all.Any(),
 		DurationMs: r.Took.Milliseconds(),
 		Totals: jsonTotals{

@@ -17,13 +17,18 @@ const (
 	lossesRoom   = 12_000
 	tableRoom    = 20_000
 	causesRoom   = 14_000
-	// stepsRoom is for one resource, so that it cannot crowd out the others.
-	stepsRoom = 10_000
+	// stepsRoom and reasonRoom are for one resource, so that it cannot crowd out the others.
+	stepsRoom  = 10_000
+	reasonRoom = 3_000
 )
 
 // WriteMarkdown writes a summary that fits in a comment on a pull request. It says what it has left out.
 func (r Run) WriteMarkdown(w io.Writer) error {
 	words := wordings[r.Operation]
+	if len(r.Resources) == 0 && r.Error != "" {
+		_, err := io.WriteString(w, "### "+words.title+" failed\n\n"+fenced("text", reasonLines(r.Error, causesRoom)))
+		return err
+	}
 	d := r.digest()
 	p := &page{}
 	p.text.WriteString("### " + r.headline() + "\n\n" + strings.ReplaceAll(r.totals(), "<", "&lt;") + "\n\n")
@@ -128,7 +133,7 @@ func (p *page) table(words wording, d digest) {
 func (p *page) causes(d digest) {
 	var blocks []string
 	for _, c := range d.causes {
-		blocks = append(blocks, c.title(code)+"\n\n"+fenced("text", reasonLines(c.reason))+"\n")
+		blocks = append(blocks, c.title(code)+"\n\n"+fenced("text", reasonLines(c.reason, reasonRoom))+"\n")
 	}
 	text, rest := fitting(blocks, causesRoom)
 	p.text.WriteString(text)

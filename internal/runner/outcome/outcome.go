@@ -20,6 +20,8 @@ type Run struct {
 	// Resources are in the order in which they would run one at a time.
 	Resources []Resource
 	Took      time.Duration
+	// Error is what the command has failed with, if it has. With no resources, that is why nothing ran.
+	Error string
 }
 
 // Resource is what became of one manifest.

@@ -62,8 +62,8 @@ func ticksAround(text string, least int) string {
 }
 
 // reasonLines indents a reason, since GitLab obeys a line that starts with a slash.
-func reasonLines(reason string) string {
-	const room, longestLine = 3000, 1000
+func reasonLines(reason string, room int) string {
+	const longestLine = 1000
 	var lines []string
 	for _, line := range terminal.Lines(reason) {
 		lines = append(lines, " "+terminal.Inert(clipped(line, longestLine))+"\n")

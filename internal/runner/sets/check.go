@@ -59,7 +59,7 @@ func (s *Set) Check(ctx context.Context, op engine.Operation, only []string) err
 	if err := cmp.Or(s.problems(nothingRan), unready); err != nil {
 		return err
 	}
-	s.checkUnpicked(ctx, op)
+	s.checkStates(ctx, op)
 	return s.problems(nothingRan)
 }
 

@@ -223,6 +223,9 @@ func TestOnlyPicksAPart(t *testing.T) {
 		"web":           "dev/Site/web",
 		"site/*":        "prod/Site/web-2 dev/Site/web",
 		"dev/*/*":       "dev/Team/core dev/Site/web",
+		"dev/*":         "dev/Team/core dev/Site/web",
+		"env/":          "dev/Team/core prod/Site/web-2 dev/Site/web",
+		"env/web*":      "prod/Site/web-2 dev/Site/web",
 		"env/core.yaml": "dev/Team/core",
 		"core web-*":    "dev/Team/core prod/Site/web-2",
 	} {

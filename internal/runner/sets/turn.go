@@ -26,8 +26,8 @@ func (r *run) takeTurn(ctx context.Context, m *member, result *outcome.Resource)
 	if unresolved != nil && r.op.Creates() {
 		return unresolved
 	}
-	if unresolved != nil {
-		// Its producer is gone, as it is when a destroy is run again. Then there may be nothing left to do.
+	if unresolved != nil || m.about.Effective.Unread != nil {
+		// Its producer may be gone, as it is when a destroy is run again. Then there may be nothing left to do.
 		deployed, err := isDeployed(ctx, m)
 		if err != nil || !deployed {
 			result.Status = outcome.NotDeployed

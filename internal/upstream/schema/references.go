@@ -77,7 +77,7 @@ func (s *Schema) reference(slot Slot, entry yamldoc.Field) Reference {
 		Env:         written.Get("env").Text,
 		Name:        written.Get("name").Text,
 		FieldPath:   cmp.Or(written.Get("fieldPath").Text, written.Get("field_path").Text),
-		IsSensitive: slot.isSensitive,
+		IsSensitive: slot.IsSensitive,
 		InList:      slot.list != nil,
 		slot:        slot,
 		key:         entry.Key,

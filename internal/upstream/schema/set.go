@@ -60,6 +60,12 @@ func Assigned(s *Schema, manifest *yamldoc.Node, assignment string, at yamldoc.P
 	if c.message != nil || c.container != nil {
 		return Slot{}, "", fault.Invalid("%s: %s is not text: name a field in it, such as value", at, m[1])
 	}
+	if s != nil {
+		slots := s.specSlots(manifest)
+		if i := slices.IndexFunc(slots, func(slot Slot) bool { return slot.Node == c.node }); i >= 0 {
+			return slots[i], m[2], nil
+		}
+	}
 	return Slot{Node: c.node, Path: m[1]}, m[2], nil
 }
 

@@ -14,12 +14,12 @@ type Slot struct {
 	Node *yamldoc.Node
 	// Path is as a [Document] words it.
 	Path string
+	// IsSensitive says that its field is, or one above it.
+	IsSensitive bool
 
 	// field declares it, or the list or map that it is in. list is that list.
 	field protoreflect.FieldDescriptor
 	list  *yamldoc.Node
-	// isSensitive says that field is, or one above it.
-	isSensitive bool
 }
 
 // slotsIn returns the values below a message, at any depth, in the order in which they are written.
@@ -35,7 +35,7 @@ func slotsIn(parent Slot, m protoreflect.MessageDescriptor) (slots []Slot) {
 		}
 		whole := Slot{
 			Node: entry.Value, Path: yamldoc.Join(parent.Path, f.JSONName()),
-			field: f, isSensitive: parent.isSensitive || isSensitive(f),
+			field: f, IsSensitive: parent.IsSensitive || isSensitive(f),
 		}
 		for _, slot := range whole.elements() {
 			slots = append(slots, slot)
