@@ -5,8 +5,8 @@ package e2e
 import (
 	"encoding/json"
 	"fmt"
-	"os"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
@@ -166,16 +166,18 @@ func TestAnInterruptStopsEveryToolOfASetSafely(t *testing.T) {
 		u.step(name, ": > "+name+"; test -e quick || exec sleep 600", "")
 	}
 	u.step("c", ":", ownedBy("a", "status.outputs.title"))
-	log := &tk.Log{}
-	cmd := u.command("planton apply -f env")
-	cmd.Stdout = log
-	cmd.Stderr = log
+	cmd := u.command("planton apply -f env --markdown summary.md")
+	log := tk.Must(cmd.StdoutPipe())
 	tk.OK(t, cmd.Start())
 	tk.Eventually(t, "both have started", func() bool { return len(u.glob("[ab]")) == 2 })
-	tk.OK(t, cmd.Process.Signal(os.Interrupt))
+	// As when a terminal closes on "| tee": the log's reader goes, and the whole group is hung up on, twice.
+	tk.OK(t, log.Close())
+	for range 2 {
+		tk.OK(t, syscall.Kill(-cmd.Process.Pid, syscall.SIGHUP))
+	}
 	_ = cmd.Wait() // its code is checked
 	tk.Equal(t, "the exit code", cmd.ProcessState.ExitCode(), 130)
-	tk.Contains(t, log.String(), "stopped safely", "interrupted", "skipped")
+	tk.Contains(t, u.read("summary.md"), "interrupted", "skipped")
 	tk.Equal(t, "states that were saved", len(filesWith(t, u.path("state"), "tainted")), 2)
 
 	u.write("quick", "")

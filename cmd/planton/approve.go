@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"strings"
 
 	"github.com/planton-mirror/planton-mirror/internal/cli"
@@ -15,19 +16,21 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/runner/sets"
 )
 
-// approve asks once for a whole set, where one manifest's tool would ask. An apply is planned first.
+// approve asks once for a whole set, if there is a keyboard, wherever the log goes. An apply is planned first.
 func (c *operation) approve(ctx context.Context, set *sets.Set, v *voice) error {
-	out := c.summary.log()
-	if !c.job.Options.Confirm || c.op != engine.Apply && c.op != engine.Destroy {
+	keyboard, _ := c.job.Options.Stdin.(*os.File)
+	if c.yes || !cli.IsTerminal(keyboard) || c.op != engine.Apply && c.op != engine.Destroy {
 		return nil
 	}
+	screen, closeScreen := openScreen()
+	defer closeScreen()
 	if c.op == engine.Destroy {
 		labels := set.Labels(c.op)
-		fmt.Fprintf(out, "This destroys, in order:\n  %s\n", cli.Printable(strings.Join(labels, "\n  ")))
-		return ask(ctx, c.job.Options.Stdin, out, fmt.Sprintf("Destroy all that these %d have deployed?", len(labels)))
+		fmt.Fprintf(screen, "This destroys, in order:\n  %s\n", cli.Printable(strings.Join(labels, "\n  ")))
+		return ask(ctx, keyboard, screen, fmt.Sprintf("Destroy all that these %d have deployed?", len(labels)))
 	}
 	plan, err := c.watch(ctx, set, engine.Plan, v)
-	unwritten := plan.WriteTable(out)
+	unwritten := plan.WriteTable(screen)
 	if err := cmp.Or(err, unwritten); err != nil {
 		return err
 	}
@@ -35,7 +38,19 @@ func (c *operation) approve(ctx context.Context, set *sets.Set, v *voice) error 
 	if waiting := plan.Count(outcome.Waiting); waiting > 0 {
 		question = fmt.Sprintf("Apply this, and the %d that could not be previewed?", waiting)
 	}
-	return ask(ctx, c.job.Options.Stdin, out, question)
+	if plan.Count(outcome.Changed, outcome.Waiting) == 0 {
+		question = "Nothing would change. Apply all the same?"
+	}
+	return ask(ctx, keyboard, screen, question)
+}
+
+// openScreen returns the terminal, even if both streams go elsewhere.
+func openScreen() (_ *os.File, done func()) {
+	tty, err := os.OpenFile("/dev/tty", os.O_WRONLY, 0)
+	if err != nil {
+		return os.Stderr, func() {}
+	}
+	return tty, func() { tty.Close() }
 }
 
 // ask returns nil only for a yes.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/planton-mirror/planton-mirror/client"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
+	"github.com/planton-mirror/planton-mirror/internal/base/interrupts"
 	"github.com/planton-mirror/planton-mirror/internal/cli"
 	"github.com/planton-mirror/planton-mirror/internal/runner/board"
 	"github.com/planton-mirror/planton-mirror/internal/runner/deploy"
@@ -101,6 +102,7 @@ func (c *operation) connect() (closeKeyboard func(), err error) {
 
 // watch runs a set on a board.
 func (c *operation) watch(ctx context.Context, set *sets.Set, op engine.Operation, v *voice) (outcome.Run, error) {
+	interrupts.OutliveReaders()
 	shown := board.New(c.summary.log())
 	v.board.Store(shown)
 	defer v.board.Store(nil)

@@ -125,3 +125,7 @@ func relay(ended <-chan struct{}, grace time.Duration, signals chan os.Signal, o
 		}
 	}
 }
+
+// OutliveReaders keeps the program running, from now on, if whatever reads its output has gone. Its writes then fail.
+// Ctrl-C ends a tee at once, while there are still tools to be stopped safely.
+func OutliveReaders() { signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) }

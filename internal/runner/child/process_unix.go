@@ -26,3 +26,6 @@ func Isolate(cmd *exec.Cmd) { cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: tr
 
 // Interrupt asks a process to stop, as Ctrl-C does.
 func Interrupt(p *os.Process) { _ = p.Signal(os.Interrupt) } // it may have just exited
+
+// detach also takes the terminal away, so that a program that would ask on it fails, and does not hang.
+func detach(cmd *exec.Cmd) { cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true} }

@@ -22,3 +22,5 @@ func Interrupt(p *os.Process) {
 		_ = p.Kill() // it may have just exited
 	}
 }
+
+func detach(cmd *exec.Cmd) { Isolate(cmd) }

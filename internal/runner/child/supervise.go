@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"syscall"
 
 	"github.com/planton-mirror/planton-mirror/internal/base/interrupts"
 )
@@ -20,8 +21,11 @@ func Supervise(ctx context.Context, tool string, cmd *exec.Cmd) error {
 	}
 	// On a terminal the tool shares our process group, which it needs to read the
 	// keyboard, and so gets Ctrl-C by itself. Anywhere else it hears only from us.
-	sharesTerminal := inForeground()
-	if !sharesTerminal {
+	isDetached := ctx.Value(detachedKey{}) != nil
+	sharesTerminal := !isDetached && inForeground()
+	if isDetached {
+		detach(cmd)
+	} else if !sharesTerminal {
 		Isolate(cmd)
 	}
 	if err := cmd.Start(); err != nil {
@@ -29,15 +33,26 @@ func Supervise(ctx context.Context, tool string, cmd *exec.Cmd) error {
 	}
 	exited := make(chan error, 1)
 	go func() { exited <- cmd.Wait() }()
+	isStopping := false
 	for {
 		select {
 		case err := <-exited:
 			return err
 		case stop := <-stops:
 			alreadyHeard := sharesTerminal && stop.Signal == os.Interrupt
-			if !alreadyHeard {
+			// A terminal that closes may hang up twice, and nobody means a second stop by that.
+			isEcho := isStopping && stop.Signal == syscall.SIGHUP
+			if !alreadyHeard && !isEcho {
 				Interrupt(cmd.Process)
 			}
+			isStopping = true
 		}
 	}
+}
+
+type detachedKey struct{}
+
+// Detached returns a context in which tools have no terminal. One that closes would kill them before they had saved.
+func Detached(ctx context.Context) context.Context {
+	return context.WithValue(ctx, detachedKey{}, true)
 }

@@ -2,7 +2,6 @@ package manifest
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -53,12 +52,16 @@ type secretInput struct {
 // find returns the secret inputs of an input, to which it adds those of the flags. Files are named from dir.
 func (s *secretInputs) find(sch *schema.Schema, input *yamldoc.Node, dir string) ([]secretInput, error) {
 	flagged, err := s.addFlags(sch, input.Get("target"))
-	if err != nil || sch == nil {
-		return flagged, err
+	if err != nil {
+		return nil, err
+	}
+	var mappings []schema.Slot
+	if sch != nil {
+		mappings = sch.MappingsForText(input)
 	}
 	var written []secretInput
 	var problems yamldoc.Problems
-	for _, slot := range sch.MappingsForText(input) {
+	for _, slot := range mappings {
 		from, isInput := originIn(slot.Node)
 		isFlagged := slices.ContainsFunc(flagged, func(f secretInput) bool { return f.slot.Node == slot.Node })
 		switch {
@@ -70,7 +73,14 @@ func (s *secretInputs) find(sch *schema.Schema, input *yamldoc.Node, dir string)
 			written = append(written, secretInput{slot: slot, origin: from.anchored(dirOf(slot, dir))})
 		}
 	}
-	return append(written, flagged...), problems.Err()
+	all := append(written, flagged...)
+	for _, input := range all {
+		if input.origin.key == fromEnv && !variableName.MatchString(input.origin.name) {
+			// It may be the secret itself, which a shell has put there.
+			problems.Add(input.slot.Node.Position, input.slot.Path, "write the variable's name alone, with no $")
+		}
+	}
+	return all, problems.Err()
 }
 
 // dirOf returns the folder of the file that a value is written in: the manifest's, or the provider configuration's.
@@ -147,10 +157,6 @@ func holds(path, file string) bool {
 var variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
 
 func readVariable(name string) (string, error) {
-	if !variableName.MatchString(name) {
-		// It may be the secret itself, which a shell has put there.
-		return "", errors.New("write the variable's name alone, with no $")
-	}
 	value := os.Getenv(name)
 	switch {
 	case value == "":

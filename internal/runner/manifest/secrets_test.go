@@ -65,7 +65,6 @@ func TestASecretThatCannotBeReadIsNamedAndNeverEmpty(t *testing.T) {
 	for written, want := range map[string]string{
 		"fromEnv: EMPTY":          "the variable EMPTY is not set, or is empty",
 		"fromEnv: PLANTON_TOKEN":  "planton's own credentials",
-		"fromEnv: $hunter2":       "with no $",
 		"fromFile: blank":         "is empty",
 		"fromFile: binary":        "is not text",
 		"fromFile: ../home/token": "planton's own files",
@@ -75,7 +74,6 @@ func TestASecretThatCannotBeReadIsNamedAndNeverEmpty(t *testing.T) {
 		in := Input{Set: []string{"spec.pages=[{name: {" + written + "}}]"}}
 		built := tk.Must(buildInput(t, in, Recipe{Schema: s, OwnFiles: []string{"", "home"}}, ""))
 		tk.Is(t, built.Unread, fault.ErrInvalid, "spec.pages[0].name", want)
-		tk.Lacks(t, built.Unread.Error(), "hunter2")
 	}
 }
 
@@ -84,10 +82,11 @@ func TestWhereASecretInputMayNotBe(t *testing.T) {
 	t.Chdir(t.TempDir())
 	for assignment, want := range map[string]string{
 		"metadata.name=X": "a field of the spec", "spec.owner=X": "such as value", "spec.password": "then =",
-		"spec.pasword=X": `did you mean "password"`,
+		"spec.password=$hunter2": "with no $", "spec.pasword=X": `did you mean "password"`,
 	} {
 		_, err := buildInput(t, Input{SetEnv: []string{assignment}}, Recipe{Schema: s}, "")
 		tk.Is(t, err, fault.ErrInvalid, "--set-env", want)
+		tk.Lacks(t, err.Error(), "hunter2")
 	}
 
 	download := func(context.Context, string) (io.ReadCloser, error) {

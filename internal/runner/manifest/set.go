@@ -138,9 +138,10 @@ func (s *Set) noteSlip(m *Manifest) bool {
 }
 
 // isRepeat reports whether a location has been met before, by whatever path.
+// Two links to a file are two manifests, as copies are: each folder may have its own settings.
 func (s *Set) isRepeat(location string) bool {
-	if resolved, err := realPath(location); err == nil {
-		location = resolved
+	if dir, err := realPath(filepath.Dir(location)); err == nil {
+		location = filepath.Join(dir, filepath.Base(location))
 	}
 	seen := s.seen[location]
 	s.seen[location] = true

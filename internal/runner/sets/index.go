@@ -40,14 +40,18 @@ func (s *Set) index(isLenient bool) {
 }
 
 func (s *Set) checkCycles() {
+	const mostShown = 20
 	for _, cycle := range s.graph.Cycles() {
 		start := s.members[cycle[len(cycle)-1].On]
 		text := fmt.Sprintf("%s: there is a cycle, so none of these can go first:", cycle[0].Where)
 		from := start
-		for _, e := range cycle {
+		for _, e := range cycle[:min(len(cycle), mostShown)] {
 			to := s.members[e.On]
 			text += fmt.Sprintf("\n  %s needs %s, for %s at %s", from.label(), to.label(), e.Why, e.Where)
 			from = to
+		}
+		if len(cycle) > mostShown {
+			text += fmt.Sprintf("\n  and so on, through %d more", len(cycle)-mostShown)
 		}
 		start.complain(fault.Invalid("%s", text))
 	}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
+	"github.com/planton-mirror/planton-mirror/internal/runner/child"
 	"github.com/planton-mirror/planton-mirror/internal/runner/engine"
 	"github.com/planton-mirror/planton-mirror/internal/runner/graph"
 	"github.com/planton-mirror/planton-mirror/internal/runner/outcome"
@@ -30,6 +31,7 @@ type run struct {
 // Run takes a set that has been checked through an operation, or through a plan for an apply.
 // It returns what became of each member, and an error if any did not succeed.
 func (s *Set) Run(ctx context.Context, op engine.Operation, atOnce int, watcher outcome.Watcher) (outcome.Run, error) {
+	ctx = child.Detached(ctx)
 	began := time.Now()
 	nodes := len(s.graph.Nodes)
 	r := &run{
