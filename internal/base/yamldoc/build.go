@@ -94,7 +94,7 @@ func (b *builder) fields(n *Node, pairs []*yaml.Node, depth int) error {
 			return fault.Invalid("%s: a key must be text; is this an unexpanded {{ template }}?", key.Position)
 		}
 		if first, seen := firstLines[key.Text]; seen {
-			return fault.Invalid("%s: "+duplicateKey, key.Position, key.Text, first)
+			return duplicateError(key, first, depth)
 		}
 		firstLines[key.Text] = key.Line
 		n.Fields = append(n.Fields, Field{key.Position, key.Text, value})
@@ -113,4 +113,15 @@ func (b *builder) fields(n *Node, pairs []*yaml.Node, depth int) error {
 	return nil
 }
 
-const duplicateKey = "duplicate key %q, first set on line %d; keep one of them"
+const (
+	setTwice     = "duplicate key %q, first set on line %d; "
+	duplicateKey = setTwice + "keep one of them"
+)
+
+func duplicateError(key *Node, firstLine, depth int) error {
+	if depth == 0 && (key.Text == "apiVersion" || key.Text == "kind") {
+		const format = "%s: " + setTwice + "put a line of --- between manifests, or keep one of the keys"
+		return fault.Invalid(format, key.Position, key.Text, firstLine)
+	}
+	return fault.Invalid("%s: "+duplicateKey, key.Position, key.Text, firstLine)
+}

@@ -91,7 +91,7 @@ func readText(name string, r io.Reader) ([]byte, error) {
 		const format = "%s: the file is over the limit of %d commas, colons, brackets and list dashes"
 		return nil, fault.Invalid(format, name, maxMarks)
 	}
-	return data, nil
+	return dropLaterMarks(data), nil
 }
 
 // parse hands over each document in data that is not empty.

@@ -10,12 +10,17 @@ import (
 )
 
 var (
-	yamlMessage   = regexp.MustCompile(`^yaml: (?:line (\d+): )?(.*)`)
-	unknownAnchor = regexp.MustCompile(`^unknown anchor '(.*)' referenced`)
+	yamlMessage    = regexp.MustCompile(`^yaml: (?:line (\d+): )?(.*)`)
+	unknownAnchor  = regexp.MustCompile(`^unknown anchor '(.*)' referenced`)
+	conflictMarker = regexp.MustCompile(`(?m)^(?:(?:<{7}|>{7}|\|{7})(?: |$)|={7}$)`)
 )
 
 // syntaxError rewords the parser's error, which for a tab is about tokens.
 func syntaxError(name string, data []byte, err error) error {
+	if marker := conflictMarker.FindIndex(data); marker != nil {
+		at := Position{name, bytes.Count(data[:marker[0]], []byte("\n")) + 1}
+		return fault.Invalid("%s: this line is a git conflict marker; resolve the conflict, and remove its markers", at)
+	}
 	parts := yamlMessage.FindStringSubmatch(err.Error())
 	if parts == nil {
 		return fault.Invalid("%s: %w", name, err)
