@@ -99,6 +99,10 @@ func (a app) lockCommand() *cobra.Command {
 		}
 		written, err := locking.Write(ctx, p, slices.Concat(*paths, args), opts)
 		for _, w := range written {
+			if opts.Upgrade && w.IsUnchanged {
+				fmt.Printf("Nothing to upgrade: %s is unchanged\n", w.Path)
+				continue
+			}
 			fmt.Printf("Wrote %s: %s\n", w.Path, summarise(w.Lock))
 		}
 		return err

@@ -23,7 +23,7 @@ It downloads no binary, and writes no lock.
 
   current   Its origin has nothing newer.
   outdated  There is a newer version, for 'planton lock --upgrade'.
-  held      There is one, but a module's constraint or a component rules it out.
+  held      There is one, but planton.yaml, a module's constraint or a component rules it out.
   unknown   Its origin could not be asked, as through an offline mirror.
 
 It exits with 69 if anything but a plugin is unknown.`,

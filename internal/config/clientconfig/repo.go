@@ -35,11 +35,17 @@ func (s *Config) FindRepoFile(dir string) (string, error) {
 		if found {
 			return path, nil
 		}
-		if _, err := os.Stat(filepath.Join(dir, ".git")); err == nil || dir == filepath.Dir(dir) {
+		if isTop(dir) {
 			return "", nil
 		}
 		dir = filepath.Dir(dir)
 	}
+}
+
+// isTop reports whether dir is the root of a checkout, or of the file system.
+func isTop(dir string) bool {
+	_, err := os.Stat(filepath.Join(dir, ".git"))
+	return err == nil || dir == filepath.Dir(dir)
 }
 
 // isRepoFile passes over a manifest of that name, a home's file, and the original of one that a job has copied there.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/base/spelling"
+	"github.com/planton-mirror/planton-mirror/internal/config/clientconfig"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/lockfile"
 	"github.com/planton-mirror/planton-mirror/internal/runner/engines"
 	"github.com/planton-mirror/planton-mirror/internal/runner/machine"
@@ -40,11 +41,12 @@ func Check(ctx context.Context, p *project.Project, locations []string, opts pin
 	var failures []string
 	for _, j := range jobs {
 		in := &inspection{job: j, opts: opts, locations: locations, hasOthers: len(jobs) > 1}
+		in.newKinds = map[string][]*clientconfig.Config{}
 		if err := in.run(ctx); err != nil {
 			return nil, err
 		}
 		if len(in.gaps) > 0 {
-			failures = append(failures, in.describe())
+			failures = append(failures, in.describe(ctx))
 			continue
 		}
 		checked = append(checked, Checked{Path: fromHere(j.path()), Manifests: len(j.manifests)})
@@ -68,6 +70,9 @@ type inspection struct {
 	hasOthers bool
 	// ruled are the components whose plugins have been checked, with the file that had the rules.
 	ruled []string
+	// uses are the components of the kinds that the lock has. newKinds has the settings of the others' manifests.
+	uses     []*use
+	newKinds map[string][]*clientconfig.Config
 }
 
 func (in *inspection) addGap(format string, args ...any) {
@@ -102,6 +107,7 @@ func (in *inspection) checkManifest(ctx context.Context, p *project.Project, m *
 	isOfKind := func(e lockfile.Entry) bool { return spelling.Same(e.Name, m.Kind) }
 	if !slices.ContainsFunc(slices.Concat(lock.Components, lock.Modules), isOfKind) {
 		in.addGap("%s: %s is not locked", file, m.Kind)
+		in.newKinds[m.Kind] = append(in.newKinds[m.Kind], p.Config)
 		in.adviseVersion(p)
 		return nil
 	}
@@ -113,6 +119,7 @@ func (in *inspection) checkManifest(ctx context.Context, p *project.Project, m *
 		return err
 	}
 	ref.Tool = cmp.Or(ref.Tool, contract.PulumiTool)
+	in.noteUse(ref, p.Config)
 	entry, isLocked := p.Releases.Locked(ref)
 	isModule := ref.Tool.Engine() == contract.Terraform
 	if !isLocked || isModule && !slices.Contains(entry.Tools, ref.Tool) {

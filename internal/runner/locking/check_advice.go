@@ -1,6 +1,7 @@
 package locking
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,24 +11,38 @@ import (
 )
 
 // describe lists the gaps, and the command that mends them.
-func (in *inspection) describe() string {
-	const format = "%s is out of date:\n  %s\nTo mend it, run: %s"
-	text := fmt.Sprintf(format, fromHere(in.job.path()), strings.Join(in.gaps, "\n  "), in.command())
+func (in *inspection) describe(ctx context.Context) string {
+	const format = "%s is out of date:\n  %s\n%s"
+	text := fmt.Sprintf(format, fromHere(in.job.path()), strings.Join(in.gaps, "\n  "), in.advice(ctx))
 	if in.needsVersion && in.soleVersion() == "" {
 		text += "\nFor each kind that is not locked, first run: planton lock -f MANIFEST --module-version TAG"
 	}
 	return text
 }
 
-// command is the check's own, with the flags that it was given.
-func (in *inspection) command() string {
+func (in *inspection) advice(ctx context.Context) string {
+	if files := in.filesAtOdds(ctx); len(files) > 0 {
+		return in.adviseOwnLocks(files)
+	}
+	lockFile := ""
+	if cfg := in.job.project.Config; cfg.IsFlag("lock-file") {
+		lockFile = cfg.LockFile
+	}
+	return "To mend it, run: " + in.command(in.locations, lockFile)
+}
+
+// command locks these locations, with the other flags that the check was given. lockFile may be empty.
+func (in *inspection) command(locations []string, lockFile string) string {
 	words := []string{"planton", "lock"}
-	for _, location := range in.locations {
+	for _, location := range locations {
 		words = append(words, "-f", location)
+	}
+	if lockFile != "" {
+		words = append(words, "--lock-file", lockFile)
 	}
 	cfg := in.job.project.Config
 	for _, flag := range [][2]string{
-		{"lock-file", cfg.LockFile}, {"source", cfg.Source},
+		{"source", cfg.Source},
 		{moduleVersion, cfg.ModuleVersion}, {pulumiVersion, cfg.PulumiVersion}, {tofuVersion, cfg.TofuVersion},
 	} {
 		if cfg.IsFlag(flag[0]) {

@@ -35,12 +35,24 @@ func (c cli) isLeftOut(opts pins.Options) bool {
 	return opts.NoCLI
 }
 
+func (c cli) entriesIn(lock *lockfile.Lock) []lockfile.Entry {
+	if c == tofuCLI {
+		return lock.Tofu
+	}
+	return lock.Pulumi
+}
+
+// settingsOf returns the settings that have a say in its version.
+func (c cli) settingsOf(uses []*use) (all []*clientconfig.Config) {
+	for _, u := range ofEngine(uses, c.tool.Engine()) {
+		all = append(all, u.settings...)
+	}
+	return all
+}
+
 // lockedIn returns the version that a lock has, if any.
 func (c cli) lockedIn(lock *lockfile.Lock) string {
-	entries := lock.Pulumi
-	if c == tofuCLI {
-		entries = lock.Tofu
-	}
+	entries := c.entriesIn(lock)
 	if len(entries) == 0 {
 		return ""
 	}
@@ -73,10 +85,7 @@ func (j *job) withCLIVersions(ctx context.Context, uses []*use, opts pins.Option
 
 // cliVersion is empty if that is left to the engine.
 func (j *job) cliVersion(ctx context.Context, c cli, uses []*use, opts pins.Options) (string, error) {
-	all := []*clientconfig.Config{j.project.Config}
-	for _, u := range ofEngine(uses, c.tool.Engine()) {
-		all = append(all, u.settings...)
-	}
+	all := append([]*clientconfig.Config{j.project.Config}, c.settingsOf(uses)...)
 	what := "the CLI " + string(c.tool)
 	demanded, err := j.agree(what, c.key, all)
 	if err != nil || !upgrades(opts, string(c.tool)) {

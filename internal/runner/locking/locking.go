@@ -2,11 +2,13 @@
 package locking
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"slices"
 
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
@@ -20,6 +22,8 @@ import (
 type Written struct {
 	Path string
 	Lock *lockfile.Lock
+	// IsUnchanged says that the file has the same bytes as before.
+	IsUnchanged bool
 }
 
 // job is one lock, and the named manifests whose deploys read it.
@@ -53,7 +57,12 @@ func Write(ctx context.Context, p *project.Project, locations []string, opts pin
 	}
 	var written []Written
 	for i, j := range jobs {
+		before, _ := os.ReadFile(j.path()) // there may be none yet
 		if err := locks[i].Write(j.path()); err != nil {
+			return written, err
+		}
+		after, err := os.ReadFile(j.path())
+		if err != nil {
 			return written, err
 		}
 		j.reportChanges(locks[i])
@@ -61,7 +70,7 @@ func Write(ctx context.Context, p *project.Project, locations []string, opts pin
 			p.Report.Noticef("%s stays in format 1, which an older planton reads. "+
 				"With --format 2 it pins the files in archives too, and jobs download less", fromHere(j.path()))
 		}
-		written = append(written, Written{Path: j.path(), Lock: locks[i]})
+		written = append(written, Written{Path: j.path(), Lock: locks[i], IsUnchanged: bytes.Equal(before, after)})
 	}
 	return written, nil
 }

@@ -25,7 +25,7 @@ const (
 	Current Status = "current"
 	// Outdated has a newer version that a lock could take.
 	Outdated Status = "outdated"
-	// Held has a newer version that something else in the lock rules out.
+	// Held has a newer version that a planton.yaml, or something else in the lock, rules out.
 	Held Status = "held"
 	// Unknown could not be asked about.
 	Unknown Status = "unknown"
@@ -71,6 +71,7 @@ func List(ctx context.Context, p *project.Project) ([]Row, error) {
 			rows = append(rows, s.release(ctx, row, contract.Pulumi))
 		}
 	}
+	applyHolds(ctx, p, rows)
 	return rows, ctx.Err()
 }
 

@@ -2,6 +2,7 @@ package project
 
 import (
 	"os"
+	"slices"
 	"sync"
 
 	"github.com/planton-mirror/planton-mirror/internal/config/clientconfig"
@@ -16,6 +17,7 @@ type folders struct {
 	repoFile map[string]string // by folder
 	settings map[string]*clientconfig.Config
 	locks    map[string]*pins.Pins
+	misnamed []string // the files that have had their notice
 }
 
 func newFolders(c *Connection) *folders {
@@ -63,6 +65,12 @@ func (f *folders) nearestRepoFile(dir string) (string, error) {
 		return "", err
 	}
 	f.repoFile[dir] = path
+	for _, other := range f.connection.config.FindMisnamed(dir) {
+		if !slices.Contains(f.misnamed, other) {
+			f.misnamed = append(f.misnamed, other)
+			f.connection.report.Noticef("The settings in %s are not read: rename it to planton.yaml", other)
+		}
+	}
 	return path, nil
 }
 

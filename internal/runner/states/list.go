@@ -71,7 +71,8 @@ type answer struct {
 func checkWhole(answers []answer) error {
 	if len(answers) == 0 {
 		return fault.Invalid("no backend is named: pass --backend-url, such as s3://BUCKET or file://./state, " +
-			"or for OpenTofu --backend-type and --backend-bucket")
+			"or for OpenTofu --backend-type and --backend-bucket\n" +
+			"planton.yaml is read from the current folder upwards: if one further down names it, run this there")
 	}
 	var failures []error
 	advice := ""
