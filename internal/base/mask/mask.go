@@ -2,10 +2,8 @@
 package mask
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
-	"io"
 	"slices"
 	"strings"
 	"sync"
@@ -19,6 +17,7 @@ const minLength = 6
 
 // Masker replaces secrets. A nil Masker has none.
 type Masker struct {
+	forms    []form
 	replacer *strings.Replacer
 	writing  sync.Mutex // two of its writers may share a destination
 }
@@ -33,13 +32,17 @@ func New(secrets []string) *Masker {
 	if len(forms) == 0 {
 		return nil
 	}
+	return maskerOf(forms)
+}
+
+func maskerOf(forms []form) *Masker {
 	// The longest goes first, or the rest of it would show after one that it starts with.
 	slices.SortFunc(forms, func(a, b form) int { return cmp.Compare(len(b.text), len(a.text)) })
 	var pairs []string
 	for _, f := range forms {
 		pairs = append(pairs, f.text, f.masked)
 	}
-	return &Masker{replacer: strings.NewReplacer(pairs...)}
+	return &Masker{forms: forms, replacer: strings.NewReplacer(pairs...)}
 }
 
 // CanMask reports whether a secret is long enough to be told from other text.
@@ -71,35 +74,4 @@ func (m *Masker) String(s string) string {
 		return s
 	}
 	return m.replacer.Replace(s)
-}
-
-// Writer masks what is written to it, a line at a time. Flush it at the end.
-type Writer struct {
-	masker  *Masker
-	to      io.Writer
-	pending []byte
-}
-
-// Writer returns a Writer in front of w.
-func (m *Masker) Writer(w io.Writer) *Writer { return &Writer{masker: m, to: w} }
-
-func (w *Writer) Write(p []byte) (int, error) {
-	w.pending = append(w.pending, p...)
-	end := bytes.LastIndexByte(p, '\n')
-	if end < 0 {
-		return len(p), nil
-	}
-	unfinished := p[end+1:]
-	return len(p), w.send(len(w.pending) - len(unfinished))
-}
-
-// Flush writes an unfinished last line.
-func (w *Writer) Flush() error { return w.send(len(w.pending)) }
-
-func (w *Writer) send(n int) error {
-	w.masker.writing.Lock()
-	defer w.masker.writing.Unlock()
-	_, err := io.WriteString(w.to, w.masker.String(string(w.pending[:n])))
-	w.pending = w.pending[n:]
-	return err
 }

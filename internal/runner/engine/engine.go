@@ -60,7 +60,7 @@ type Execution interface {
 	Close()
 }
 
-// ErrNoState means that nothing has ever been deployed to a state.
+// ErrNoState means that nothing has ever been deployed to a state, or that a refresh finds it emptied.
 var ErrNoState = errors.New("no state")
 
 // NoState formats an [ErrNoState], which is also an [artifact.ErrAbsent].

@@ -4,6 +4,9 @@ import (
 	"context"
 	"errors"
 	"time"
+
+	"github.com/planton-mirror/planton-mirror/internal/base/fault"
+	"github.com/planton-mirror/planton-mirror/internal/runner/report"
 )
 
 // Keeper is the part of an [Engine] that works on a backend's states with no manifest.
@@ -53,3 +56,16 @@ var (
 	// ErrNotLocked means that Cancel has nothing to release.
 	ErrNotLocked = errors.New("not locked")
 )
+
+// HideValues reports whether a task with no manifest must print no value, since it cannot tell which are secret.
+func (t Task) HideValues(to report.Reporter) (bool, error) {
+	if t.Operation != Destroy || t.ShowsSecrets() {
+		return false, nil
+	}
+	if t.PrintsJSON() {
+		return false, fault.Invalid("the tool's JSON holds values, and with no manifest planton cannot tell which " +
+			"are secret: put --json before -- for a summary, or add --show-secrets after it")
+	}
+	to.Notice("With no manifest any value may be secret, so none is printed. End with '-- --show-secrets' to see them")
+	return true, nil
+}

@@ -53,6 +53,9 @@ func (r *Resource) Conclude(ctx context.Context, changes engine.Changes, failure
 	case ctx.Err() != nil:
 		r.Status = Interrupted
 		r.Reason = "it was stopped before it had finished"
+	case engine.CauseOf(failure) != "":
+		r.Status = Failed
+		r.Reason = fmt.Sprintf("%s ended with %s: %s", r.Tool, exit, engine.CauseOf(failure))
 	case isTools:
 		r.Status = Failed
 		r.Reason = fmt.Sprintf("%s ended with %s; its log says why", r.Tool, exit)

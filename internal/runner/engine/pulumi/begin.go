@@ -27,8 +27,7 @@ func (e *Engine) Begin(ctx context.Context, task engine.Task) (engine.Execution,
 		return nil, err
 	}
 	task.Args = anchor{moduleDir: task.ModuleDir}.arguments(task.Args)
-	if task.Missing != nil && task.Operation == engine.Destroy && task.Contract.DestroyRuns {
-		e.report.Noticef("Destroying from the state alone, with no delete hooks, because of %v", task.Missing)
+	if task.Missing != nil && task.Operation == engine.Destroy {
 		task.Contract.DestroyRuns = false
 	}
 	if err := checkRunnable(task); err != nil {

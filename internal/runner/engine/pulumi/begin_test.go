@@ -53,3 +53,11 @@ func TestNothingIsGuessed(t *testing.T) {
 	_, err = begin(t, ownBackend, "")
 	tk.Is(t, err, fault.ErrInvalid, "pulumi.planton.dev/stack.fqdn in the manifest's annotations")
 }
+
+func TestADerivedStackIsAnnouncedInFull(t *testing.T) {
+	site := testproject.New(t)
+	task := engine.Task{Operation: engine.Plan, Ref: releases.Ref{Component: "site"}}
+	task.Identity = manifest.Identity{Env: "dev", Name: "home"}
+	tk.Must(New(site.Project("backend-url", "s3://b")).Place(t.Context(), task))
+	tk.Contains(t, site.Notices.String(), "Using the stack organization/site/dev.home,")
+}

@@ -59,7 +59,13 @@ func (x *execution) Prepare(ctx context.Context) error {
 		if err := x.serveProgram(ctx); err != nil {
 			return err
 		}
-		return x.diagnosed(ctx, x.prepareStack(ctx))
+		if err := x.prepareStack(ctx); err != nil {
+			return x.diagnosed(ctx, err)
+		}
+		if op == engine.Destroy && x.task.Missing != nil {
+			return x.checkNeedsNoProgram(ctx)
+		}
+		return nil
 	case op == engine.Remove || op == engine.Outputs:
 		x.args = append(x.args, x.task.Args...)
 		return x.diagnosed(ctx, x.refuseWrongPassphrase(ctx))

@@ -22,12 +22,27 @@ func (e *Engine) BeginFromState(ctx context.Context, task engine.Task) (engine.E
 		return nil, fault.Invalid("--run-program needs the manifest: name it with -f")
 	}
 	task.Ref.Component = noProject
+	hides, err := task.HideValues(e.report)
+	if err != nil {
+		return nil, err
+	}
+	if task.Operation == engine.Destroy {
+		task.Args = destroyArgs(task.Args, hides)
+	}
 	begun, err := e.Begin(ctx, task)
 	if err != nil || task.Operation != engine.Destroy {
 		return begun, err
 	}
 	x, _ := begun.(*execution) // Begin returns no other
 	return orphan{x}, nil
+}
+
+// destroyArgs keeps Pulumi from printing outputs and properties, or leaves out the flag that its destroy lacks.
+func destroyArgs(args []string, hidesValues bool) []string {
+	if hidesValues {
+		return withFlags(args, "--suppress-outputs", "--diff=false")
+	}
+	return slices.DeleteFunc(slices.Clone(args), func(arg string) bool { return arg == "--show-secrets" })
 }
 
 // checkNoLockID keeps Pulumi from taking the ID of a lock for a stack's name.
@@ -45,17 +60,10 @@ func (o orphan) Prepare(ctx context.Context) error {
 	if err := o.execution.Prepare(ctx); err != nil {
 		return err
 	}
-	export, err := askStack[json.RawMessage](ctx, o.execution, "export")
+	export, resources, err := o.savedResources(ctx)
 	if err != nil {
 		return err
 	}
-	var state struct {
-		Deployment struct{ Resources savedResources }
-	}
-	if json.Unmarshal(export, &state) != nil { // the cause may quote a secret
-		return fmt.Errorf("'pulumi stack export' did not print the resources of %s", o.to.stack)
-	}
-	resources := state.Deployment.Resources
 	for _, provider := range resources.providersInUse("kubernetes") {
 		if err := checkCluster(provider, o.to.kubeContext, o.engine.report); err != nil {
 			return err
@@ -70,6 +78,21 @@ func (o orphan) Prepare(ctx context.Context) error {
 	}
 	o.engine.report.Notice("Destroying from the state alone: the program is not run, so any delete hooks are skipped")
 	return nil
+}
+
+// savedResources also returns the export that they were read from.
+func (x *execution) savedResources(ctx context.Context) (json.RawMessage, savedResources, error) {
+	export, err := askStack[json.RawMessage](ctx, x, "export")
+	if err != nil {
+		return nil, nil, err
+	}
+	var state struct {
+		Deployment struct{ Resources savedResources }
+	}
+	if json.Unmarshal(export, &state) != nil { // the cause may quote a secret
+		return nil, nil, fmt.Errorf("'pulumi stack export' did not print the resources of %s", x.to.stack)
+	}
+	return export, state.Deployment.Resources, nil
 }
 
 // savedResource is what planton reads of a resource in a stack's state.

@@ -6,6 +6,9 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/planton-mirror/planton-mirror/internal/runner/engine"
+	"github.com/planton-mirror/planton-mirror/internal/runner/engine/pulumi/workspace"
+
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/runner/report"
@@ -71,4 +74,26 @@ func TestOnlyTheHooksAreTakenOutOfAState(t *testing.T) {
 	const format = `{"deployment":{"resources":[{"n":12345678901234567890%s}],"z":{"b":1,"a":2}},"version":3}`
 	export := fmt.Appendf(nil, format, `,"resourceHooks":{"BeforeDelete":["drain"]}`)
 	tk.Equal(t, "the state", string(tk.Must(withoutHooks(export))), fmt.Sprintf(format, ""))
+}
+
+func TestADestroyWithNoManifestPrintsNoValue(t *testing.T) {
+	tk.Equal(t, "hidden", fmt.Sprint(destroyArgs([]string{"--diff"}, true)), "[--diff --suppress-outputs --diff=false]")
+	tk.Equal(t, "shown", fmt.Sprint(destroyArgs([]string{"--diff", "--show-secrets"}, false)), "[--diff]")
+	task := engine.Task{Operation: engine.Destroy, Options: engine.Options{Args: []string{"--json"}}}
+	_, err := (&Engine{}).BeginFromState(t.Context(), task)
+	tk.Is(t, err, fault.ErrInvalid, "--show-secrets")
+}
+
+func TestAHookThatLacksAValueNamesTheWaysOn(t *testing.T) {
+	x := &execution{task: engine.Task{Missing: fault.Invalid("PW is not set")}}
+	x.to.backend.URL = "s3://b"
+	x.to.stack = workspace.Stack{Project: "site", Name: "dev.a"}
+	tk.Is(t, x.hookNeedsValue("drain"), fault.ErrInvalid, "PW is not set", "drain",
+		"planton destroy --stack organization/site/dev.a --force --backend-url s3://b")
+}
+
+func TestALockNamesItsHolder(t *testing.T) {
+	lock := (&execution{}).lockIn([]byte("  s3://b/1.json: created by me@ci (pid 17) at 2020-01-02T03:22:16Z\n"))
+	tk.Equal(t, "the holder", lock.Holder, "me@ci (pid 17)")
+	tk.Equal(t, "the year", lock.Since.Year(), 2020)
 }

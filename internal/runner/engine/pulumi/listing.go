@@ -32,6 +32,8 @@ func (x *execution) runListing(ctx context.Context) error {
 	log := changes.ReadLog(events, x.task.Operation)
 	x.changes = log.Changes()
 	if runErr != nil {
+		x.changes.Outputs = nil // the log has those that the program meant to give
+		x.task.NoteCause(runErr, log.Errors)
 		return runErr
 	}
 	if !log.IsWhole {

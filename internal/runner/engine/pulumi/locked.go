@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/planton-mirror/planton-mirror/internal/base/clock"
+	"github.com/planton-mirror/planton-mirror/internal/base/mask"
 	"github.com/planton-mirror/planton-mirror/internal/runner/engine"
 )
 
@@ -20,6 +21,12 @@ var lockComplaint = regexp.MustCompile(`(?m)^(?:\x1b\[[0-9;]*m)*error: (?:\x1b\[
 	`(?:could not create stack: )?(?:the stack is currently locked by \d+ lock|` +
 	`blob \(key "[^"]*\.pulumi/locks/[^"]*"\) \(code=NotFound\)|` +
 	`\[409\] Conflict: Another update is currently in progress)`)
+
+// lockHolder matches who has taken a self-managed backend's lock, and when.
+var lockHolder = regexp.MustCompile(`created by (.+) at (\d{4}-[\w:+-]+)`)
+
+// errorLine matches any complaint. Those about a resource are in the event log instead.
+var errorLine = regexp.MustCompile(`(?m)^error: .*`)
 
 // pulumisAdvice names a program that a runner need not have, and a folder that it would have to run in.
 var pulumisAdvice = regexp.MustCompile(" Either wait for the other process.*`pulumi cancel`\\.")
@@ -64,18 +71,19 @@ func (x *execution) patiently(ctx context.Context, command func() *exec.Cmd) (is
 	for pause := firstPause; ; pause = min(2*pause, longestPause) {
 		cmd := command()
 		complaints := &lockWatch{to: cmd.Stderr}
-		cmd.Stderr = complaints
+		var all bytes.Buffer
+		cmd.Stderr = io.MultiWriter(&all, complaints)
 		err := supervise(ctx, cmd)
 		if err == nil || len(complaints.held) == 0 || ctx.Err() != nil {
 			complaints.release(complaints.to)
+			x.task.NoteCause(err, errorLine.FindAllString(mask.Uncoloured(all.String()), -1))
 			return false, err
 		}
 		left := x.patienceLeft()
 		if left <= 0 {
 			_, stderr := x.task.Streams()
 			complaints.release(stderr)
-			advice := x.unlockAdvice(complaints.held)
-			return true, x.task.Locked(x.engine.report, err, "the stack "+x.to.stack.String(), advice)
+			return true, x.task.Locked(x.engine.report, err, x.lockIn(complaints.held))
 		}
 		// Two jobs that lock at the same moment both give way, and must not come back together.
 		if err := clock.Sleep(ctx, min(pause/2+rand.N(pause), left)); err != nil {
@@ -91,6 +99,15 @@ func (x *execution) patienceLeft() time.Duration {
 		x.engine.report.Noticef("Another run has locked the stack %s: waiting up to %s", x.to.stack, x.task.LockTimeout)
 	}
 	return x.task.LockTimeout - time.Since(x.waitingSince)
+}
+
+func (x *execution) lockIn(complaint []byte) engine.Lock {
+	lock := engine.Lock{State: "the stack " + x.to.stack.String(), Advice: x.unlockAdvice(complaint)}
+	if holder := lockHolder.FindSubmatch(complaint); holder != nil {
+		lock.Holder = string(holder[1])
+		lock.Since, _ = time.Parse(time.RFC3339, string(holder[2])) // then it is left out
+	}
+	return lock
 }
 
 func (x *execution) unlockAdvice(complaint []byte) string {

@@ -52,6 +52,9 @@ func (e *Engine) steer(ctx context.Context, task engine.Task) (destination, erro
 		// A backend from before projects refuses this form. With the short one, two kinds would share a stack there.
 		stack, err = workspace.ParseStack(stack.InFull(state), defaultProject, state)
 	}
+	if err == nil && isDerived && task.Operation.ReachesResources() {
+		e.report.Noticef("Using the stack %s, since nothing names another", stack)
+	}
 	return destination{backend: state, stack: stack, kubeContext: course.KubeContext}, err
 }
 
@@ -64,11 +67,7 @@ func (e *Engine) derivedStack(task engine.Task) (string, error) {
 			"Or give the manifest a metadata.name, which its stack is then named after"
 		return "", fault.Invalid(format, key, task.Contract.Steering)
 	}
-	name := workspace.DerivedStack(task.Identity.Org, task.Identity.Env, task.Identity.Name)
-	if task.Operation.ReachesResources() {
-		e.report.Noticef("Using the stack %s, since nothing names another", name)
-	}
-	return name, nil
+	return workspace.DerivedStack(task.Identity.Org, task.Identity.Env, task.Identity.Name), nil
 }
 
 // Place implements [engine.Engine].

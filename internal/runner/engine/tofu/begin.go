@@ -37,7 +37,7 @@ func (e *Engine) Begin(ctx context.Context, task engine.Task) (engine.Execution,
 		return x, nil
 	}
 	if task.Missing != nil {
-		return nil, task.Missing
+		return nil, x.lacksValue()
 	}
 	e.report.Noticef("Using the state at %s", x.backend)
 	var err error

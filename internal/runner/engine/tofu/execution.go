@@ -30,6 +30,7 @@ type execution struct {
 	backend     backend.Backend
 	kubeContext string
 	variables   variables.Variables
+	hidesValues bool
 
 	// These are set by the needs. A provider that could not be had is zero.
 	cli       tofucli.CLI
@@ -108,7 +109,10 @@ func (x *execution) Prepare(ctx context.Context) error {
 	if err := x.initialise(ctx); err != nil {
 		return err
 	}
-	if x.task.Operation == engine.Destroy || x.task.Operation == engine.Refresh {
+	if x.task.Operation == engine.Refresh {
+		return x.checkNotEmptied(ctx)
+	}
+	if x.task.Operation == engine.Destroy {
 		return x.checkHasState(ctx) // tofu would report success, and leave an empty one
 	}
 	return nil

@@ -7,8 +7,10 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/runner/engine"
 	"github.com/planton-mirror/planton-mirror/internal/runner/manifest"
 	"github.com/planton-mirror/planton-mirror/internal/runner/releases"
@@ -24,6 +26,8 @@ const fakeTofu = `#!/bin/sh
 echo "$1 data=$TF_DATA_DIR token=$PLANTON_TOKEN" >> "$CALLS/log"
 [ "$1" = init ] && /bin/mkdir -p .terraform && echo "$@" > .terraform/terraform.tfstate
 [ -e "$CALLS/unsaved" ] && echo state > errored.tfstate
+[ "$1" = plan ] && [ -e "$CALLS/race" ] && /bin/cat "$CALLS/race" >&2 && /bin/rm "$CALLS/race" && exit 1
+[ -e "$CALLS/$1.out" ] && /bin/cat "$CALLS/$1.out"
 [ ! -e "$CALLS/$1" ]
 `
 
@@ -47,20 +51,28 @@ func newRig(t *testing.T) *rig {
 
 // plan returns the commands that were run.
 func (r *rig) plan(options engine.Options) (string, error) {
+	return r.perform(engine.Task{Operation: engine.Plan, Options: options})
+}
+
+// perform takes the task's operation, its options, and what it is missing.
+func (r *rig) perform(task engine.Task) (string, error) {
 	p := r.site.Project()
 	m := tk.Must(manifest.Read(r.Context(), manifest.Input{Manifest: "app.yaml"}, nil))
 	built := tk.Must(m.Build(manifest.Recipe{}))
-	x := tk.Must(New(p).Begin(r.Context(), engine.Task{
-		Operation: engine.Plan, Ref: releases.Ref{Component: "pet", Tool: contract.TofuTool}, ModuleDir: "module",
-		Identity: m.Identity(), Input: built.Input, Target: built.Target, Options: options,
-		Steering: m.Steering(source.Source{}, contract.Labels),
-	}))
+	x, err := New(p).Begin(r.Context(), engine.Task{
+		Operation: task.Operation, Ref: releases.Ref{Component: "pet", Tool: contract.TofuTool}, ModuleDir: "module",
+		Identity: m.Identity(), Input: built.Input, Target: built.Target, Options: task.Options,
+		Missing: task.Missing, Steering: m.Steering(source.Source{}, contract.Labels),
+	})
+	if err != nil {
+		return "", err
+	}
 	defer x.Close()
 	for _, need := range x.Needs() {
 		tk.OK(r, need(r.Context()))
 	}
 	log := tk.WriteFile(r, filepath.Join(r.calls, "log"), "")
-	err := x.Prepare(r.Context())
+	err = x.Prepare(r.Context())
 	if err == nil {
 		err = x.Run(r.Context())
 	}
@@ -117,4 +129,40 @@ func TestAStateThatWasNotSavedStopsEveryRun(t *testing.T) {
 	tk.Is(t, err, artifact.ErrRefused, "state push errored.tfstate")
 	tk.Equal(t, "the commands", calls, "")
 	tk.Equal(t, "files that name the backend", len(r.inWorkspace("*_override.tf")), 1)
+}
+
+func TestALockThatWentAwayIsTriedAgain(t *testing.T) {
+	r := newRig(t)
+	const complaint = "Error: Error acquiring the state lock\n\n* PutObject, 412,\nPreconditionFailed: At least\n" +
+		"* GetObject, 404, NoSuchKey: \n"
+	tk.WriteFile(t, filepath.Join(r.calls, "race"), complaint)
+	tk.Equal(t, "with a wait", tk.Must(r.plan(engine.Options{LockTimeout: time.Minute})), "init plan plan")
+	tk.WriteFile(t, filepath.Join(r.calls, "race"), complaint)
+	calls, err := r.plan(engine.Options{})
+	tk.Equal(t, "with none", calls, "plan")
+	tk.Contains(t, engine.CauseOf(err), "--lock-timeout would wait", "just released it")
+}
+
+func TestARefreshLeavesAnEmptiedStateAlone(t *testing.T) {
+	r := newRig(t)
+	r.site.Settings["backend-url"] = "s3://states?endpoint=http://127.0.0.1:1" // the stand-in for tofu asks nobody
+	tk.WriteFile(t, filepath.Join(r.calls, "state.out"), `{"lineage": "a", "resources": []}`)
+	tk.WriteFile(t, filepath.Join(r.calls, "output.out"), `{}`)
+	calls, err := r.perform(engine.Task{Operation: engine.Refresh})
+	tk.Is(t, err, engine.ErrNoState, "is empty")
+	tk.Equal(t, "it was refreshed", strings.Contains(calls, "refresh"), false)
+	tk.WriteFile(t, filepath.Join(r.calls, "output.out"), `{"a": {"value": 1}}`)
+	tk.Contains(t, tk.Must(r.perform(engine.Task{Operation: engine.Refresh})), "refresh")
+}
+
+func TestADestroyThatLacksAValueNamesTheWayOn(t *testing.T) {
+	r := newRig(t)
+	r.site.Settings["backend-url"] = "s3://states?endpoint=http://127.0.0.1:1" // the stand-in for tofu asks nobody
+	_, err := r.perform(engine.Task{Operation: engine.Destroy, Missing: fault.Invalid("PW is not set")})
+	tk.Is(t, err, fault.ErrInvalid, "PW is not set", "planton destroy --stack default/pet/a.tfstate --backend-url")
+
+	r.site.Settings["backend-url"] = "file://state"
+	tk.WriteFile(t, "state/default/pet/a.tfstate", "{}")
+	_, err = r.perform(engine.Task{Operation: engine.Destroy, Missing: fault.Invalid("PW is not set")})
+	tk.Is(t, err, fault.ErrInvalid, "/state/default/pet/a.tfstate --backend-type local")
 }

@@ -43,6 +43,10 @@ func (e *Engine) BeginFromState(ctx context.Context, task engine.Task) (_ engine
 		return x, nil
 	}
 	e.report.Noticef("Using the state at %s", x.backend)
+	x.hidesValues, err = task.HideValues(e.report)
+	if err != nil {
+		return nil, err
+	}
 	// This machine's workspace for the state knows its last cluster, and may hold a state that was never saved.
 	known := workspace.Known(e.config.TofuPath("workspaces"), x.workspaceID())
 	x.task.Ref.Component = known.Kind

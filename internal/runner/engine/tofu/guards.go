@@ -2,6 +2,7 @@ package tofu
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"path/filepath"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/runner/machine"
 	"github.com/planton-mirror/planton-mirror/internal/runner/manifest"
 	"github.com/planton-mirror/planton-mirror/internal/runner/pins"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/contract"
 )
 
 // tofu takes a state that is missing for an empty one, and a resource that is
@@ -31,6 +33,45 @@ func (x *execution) checkStateExists() error {
 func (x *execution) checkHasState(ctx context.Context) error {
 	_, err := x.Resources(ctx)
 	return err
+}
+
+// checkNotEmptied keeps a refresh from putting back the outputs of what was destroyed, for references to read.
+func (x *execution) checkNotEmptied(ctx context.Context) error {
+	resources, err := x.Resources(ctx)
+	if err != nil || resources > 0 {
+		return err
+	}
+	outputs, err := x.Outputs(ctx, false)
+	if err != nil || len(outputs) > 0 {
+		return err
+	}
+	return engine.NoState("the state at %s is empty, so there is nothing to refresh; apply would fill it", x.backend)
+}
+
+// lacksValue adds to a destroy's refusal the way that needs no input.
+func (x *execution) lacksValue() error {
+	if x.task.Operation != engine.Destroy || x.backend.Type == "" {
+		return x.task.Missing
+	}
+	key := x.backend.Key
+	words := []string{"planton", "destroy", keyFlag(key), key}
+	if x.task.Ref.Tool == contract.TerraformTool {
+		words = append(words, "--provisioner", string(contract.TerraformTool))
+	}
+	lacks := ""
+	url, hasURL := x.backend.Shareable()
+	_, isLocal := x.backend.File()
+	switch {
+	case isLocal:
+		words = append(words, "--backend-type", x.backend.Type)
+	case hasURL:
+		words = append(words, "--backend-url", url)
+	}
+	if !isLocal && (!hasURL || x.backend.HasGiven()) {
+		lacks = ", with this run's flags for the backend added"
+	}
+	const format = "%w\nA module cannot run without that value. Supply it, or destroy from the state alone%s:\n  %s"
+	return fmt.Errorf(format, x.task.Missing, lacks, engine.CommandLine(words...))
 }
 
 func (x *execution) noState() error {

@@ -9,7 +9,9 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
+	"time"
 
+	"github.com/planton-mirror/planton-mirror/internal/base/clock"
 	"github.com/planton-mirror/planton-mirror/internal/base/mask"
 	"github.com/planton-mirror/planton-mirror/internal/base/shellenv"
 	"github.com/planton-mirror/planton-mirror/internal/runner/child"
@@ -108,7 +110,30 @@ func (x *execution) masked(w io.Writer) (_ io.Writer, flush func()) {
 
 // visibly runs the tool on the task's own streams. transcript, unless nil, gets its output too, unmasked.
 func (x *execution) visibly(ctx context.Context, args []string, transcript io.Writer) error {
+	deadline := time.Now().Add(x.task.LockTimeout)
+	for {
+		complaints, err := x.runOnce(ctx, args, transcript)
+		if err == nil || ctx.Err() != nil {
+			return err
+		}
+		if !lostLock.Match(complaints) || time.Until(deadline) <= 0 {
+			x.noteCause(err, complaints)
+			return x.explainLock(err, complaints)
+		}
+		x.engine.report.Noticef("Another run released the lock while %s was reading it: trying again", x.cli.Tool)
+		if err := clock.Sleep(ctx, min(lockPause, time.Until(deadline))); err != nil {
+			return err
+		}
+		args = withTimeLeft(args, time.Until(deadline))
+	}
+}
+
+// runOnce returns the end of what the tool has complained of.
+func (x *execution) runOnce(ctx context.Context, args []string, transcript io.Writer) ([]byte, error) {
 	stdout, stderr := x.task.Streams()
+	if x.hidesValues && stdout != nil {
+		stdout = &valueless{to: stdout}
+	}
 	stdout, flushStdout := x.masked(stdout)
 	stderr, flushStderr := x.masked(stderr)
 	var complaints, events tail
@@ -125,10 +150,7 @@ func (x *execution) visibly(ctx context.Context, args []string, transcript io.Wr
 	err := child.Supervise(ctx, string(x.cli.Tool), cmd)
 	flushStdout()
 	flushStderr()
-	if err == nil || ctx.Err() != nil {
-		return err
-	}
-	return x.explainLock(err, slices.Concat(complaints, events))
+	return slices.Concat(complaints, events), err
 }
 
 // tee copies what is written to a stream, which may be nil.
@@ -158,6 +180,7 @@ func (x *execution) quietly(ctx context.Context, args ...string) ([]byte, *failu
 
 // showFailure prints the tool's own words, and returns its error.
 func (x *execution) showFailure(f *failure) error {
+	x.noteCause(f.err, f.complaint)
 	if x.task.Stderr == nil {
 		return f.err
 	}

@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/planton-mirror/planton-mirror/internal/runner/engine"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/contract"
@@ -14,7 +15,7 @@ import (
 func (x *execution) lockFlags() []string {
 	switch {
 	case x.task.LockTimeout > 0:
-		return []string{"-lock-timeout=" + x.task.LockTimeout.String()}
+		return []string{lockTimeoutFlag + x.task.LockTimeout.String()}
 	case x.task.LeavesBackend():
 		return []string{"-lock=false"}
 	}
@@ -23,6 +24,27 @@ func (x *execution) lockFlags() []string {
 
 // lockInfo matches the tool's complaint about another run's lock: plain, in colour, or as JSON.
 var lockInfo = regexp.MustCompile(`(?s)Error acquiring the state lock.*?Lock Info:.*?ID: +([\w.-]*)`)
+
+// lockHolder matches who has taken that lock, and when.
+var lockHolder = regexp.MustCompile(`(?s)Lock Info:.*?Who: +([^\s\\]+).*?Created: +([\d-]+ [\d:]+)`)
+
+// lostLock matches the complaint about a lock that went between the tool's try to write it and its read of it.
+// The tool does not wait then, whatever its -lock-timeout.
+var lostLock = regexp.MustCompile(`(?s)Error acquiring the state lock.*PreconditionFailed.*NoSuchKey`)
+
+const (
+	lockTimeoutFlag = "-lock-timeout="
+	lockPause       = 500 * time.Millisecond
+)
+
+// withTimeLeft shortens the wait in a command line. planton's flag comes first, and one of the user's still wins.
+func withTimeLeft(args []string, left time.Duration) []string {
+	args = slices.Clone(args)
+	if i := slices.IndexFunc(args, func(arg string) bool { return strings.HasPrefix(arg, lockTimeoutFlag) }); i >= 0 {
+		args[i] = lockTimeoutFlag + max(0, left).Round(time.Millisecond).String()
+	}
+	return args
+}
 
 // tail keeps the end of what is written to it.
 type tail []byte
@@ -36,11 +58,21 @@ func (t *tail) Write(p []byte) (int, error) {
 
 // explainLock returns failure as it is, unless the tool has complained of a lock. Its advice names no way to clear one.
 func (x *execution) explainLock(failure error, complaints []byte) error {
+	lock := engine.Lock{State: "the state at " + x.backend.String()}
+	if lostLock.Match(complaints) {
+		lock.Advice = "That run has just released it: try again"
+		return x.task.Locked(x.engine.report, failure, lock)
+	}
 	match := lockInfo.FindSubmatch(complaints)
 	if match == nil {
 		return failure
 	}
-	return x.task.Locked(x.engine.report, failure, "the state at "+x.backend.String(), x.unlockAdvice(string(match[1])))
+	lock.Advice = x.unlockAdvice(string(match[1]))
+	if holder := lockHolder.FindSubmatch(complaints); holder != nil {
+		lock.Holder = string(holder[1])
+		lock.Since, _ = time.Parse(time.DateTime, string(holder[2])) // it is in UTC, or else left out
+	}
+	return x.task.Locked(x.engine.report, failure, lock)
 }
 
 func (x *execution) unlockAdvice(id string) string {
@@ -68,11 +100,7 @@ func (x *execution) unlockCommand() (words []string, lacks string) {
 		}
 		return words, lacks
 	}
-	keyFlag := "--backend-key"
-	if strings.HasSuffix(x.backend.Key, ".tfstate") {
-		keyFlag = "--stack"
-	}
-	words = []string{"planton", "unlock", keyFlag, x.backend.Key, "--backend-url", url}
+	words = []string{"planton", "unlock", keyFlag(x.backend.Key), x.backend.Key, "--backend-url", url}
 	if x.cli.Tool == contract.TerraformTool {
 		words = append(words, "--provisioner", string(x.cli.Tool))
 	}
@@ -80,4 +108,12 @@ func (x *execution) unlockCommand() (words []string, lacks string) {
 		lacks = "this run's --backend-config"
 	}
 	return words, lacks
+}
+
+// keyFlag returns the one that names a state to a command with no manifest.
+func keyFlag(key string) string {
+	if strings.HasSuffix(key, engine.KeySuffix) {
+		return "--stack"
+	}
+	return "--backend-key"
 }

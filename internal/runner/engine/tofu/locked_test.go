@@ -15,7 +15,8 @@ import (
 
 func TestALocksMessageHasTheCommand(t *testing.T) {
 	const complaint = "Error: Error acquiring the state lock\n\nError message: 412, RequestID: 17\n" +
-		"\x1b[31m│\x1b[0m Lock Info:\n\x1b[31m│\x1b[0m   ID:        a-1\n  Path: b/k\n"
+		"\x1b[31m│\x1b[0m Lock Info:\n\x1b[31m│\x1b[0m   ID:        a-1\n  Path: b/k\n" +
+		"  Who:       me@ci\n  Created:   2020-01-02 03:22:15.342586554 +0000 UTC\n"
 	x := &execution{engine: &Engine{}, cli: tofucli.CLI{Tool: contract.TofuTool}}
 	x.task = engine.Task{ManifestPath: "app.yaml", ModuleDir: "infra"}
 	x.task.LockTimeout = time.Minute
@@ -29,7 +30,7 @@ func TestALocksMessageHasTheCommand(t *testing.T) {
 		"ends with the process that holds it":                          {Type: "local", Key: "/a.tfstate"},
 	} {
 		x.backend = state
-		tk.Is(t, x.explainLock(failure, []byte(complaint)), fault.ErrConflict, "still locked after 1m", want)
+		tk.Is(t, x.explainLock(failure, []byte(complaint)), fault.ErrConflict, "after 1m0s. me@ci took the", want)
 	}
 	tk.Equal(t, "another failure", x.explainLock(failure, []byte("Error: Lock Info: ID: 1")), failure)
 	x.task.LockTimeout = 0

@@ -17,6 +17,8 @@ const stackType = "pulumi:pulumi:Stack"
 type Log struct {
 	// IsWhole is false for a log that lacks its end.
 	IsWhole bool
+	// Errors are Pulumi's messages, in the order in which they arose.
+	Errors []string
 
 	steps []engine.Step
 	// replacing has the index in steps of each resource whose replacement has begun.
@@ -28,6 +30,7 @@ type Log struct {
 type event struct {
 	ResourcePreEvent, ResOutputsEvent *stepEvent
 	SummaryEvent                      *struct{}
+	DiagnosticEvent                   *diagnostic
 }
 
 type stepEvent struct {
@@ -64,6 +67,8 @@ func ReadLog(text []byte, op engine.Operation) *Log {
 		switch {
 		case e.SummaryEvent != nil:
 			log.IsWhole = true
+		case e.DiagnosticEvent != nil:
+			log.noteError(*e.DiagnosticEvent)
 		case counts(e.ResourcePreEvent):
 			log.begun(e.ResourcePreEvent.Metadata)
 		case counts(e.ResOutputsEvent):
