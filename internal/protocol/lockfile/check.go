@@ -33,13 +33,13 @@ func (l *Lock) check() error {
 			return err
 		}
 	}
-	return nil
+	return l.checkDownloads()
 }
 
 func (s section) check(format int) error {
 	seen := map[string]bool{}
 	for _, e := range *s.entries {
-		hasLaterKeys := e.Kind != "" || e.Sole || e.NoSchema || len(e.Tools) > 0
+		hasLaterKeys := e.Kind != "" || e.Sole || e.NoSchema || len(e.Tools) > 0 || e.Version != "" || len(e.For) > 0
 		for _, f := range e.Files {
 			if format == FirstFormat && (hasLaterKeys || f != f.inFirstFormat()) {
 				return fmt.Errorf("%s has keys that format %d lacks", e.Name, FirstFormat)
@@ -51,6 +51,9 @@ func (s section) check(format int) error {
 		key := e.Source + " " + e.Name
 		if s.kind == KindProvider {
 			key += " " + e.Tag // two modules may need two versions
+		}
+		if s.kind == KindDownload {
+			key = fmt.Sprint(e.URL, e.Index, e.Name, e.Version, e.Tag)
 		}
 		if e.Source != strings.ToLower(e.Source) || seen[key] {
 			return fmt.Errorf("%s must be listed once, with its source in lower case", e.Name)

@@ -68,6 +68,9 @@ func (l *Lock) Write(path string) error {
 	if l.Format == FirstFormat && l.HasTofu() {
 		return fault.Invalid("a lock of format %d cannot pin a Terraform module: leave out --format", FirstFormat)
 	}
+	if l.Format == FirstFormat && l.PinsDownloads {
+		return fault.Invalid("a lock of format %d cannot pin downloads: leave out --format", FirstFormat)
+	}
 	if l.Format == FirstFormat {
 		return writeYAML(path, l.inFirstFormat())
 	}
@@ -90,7 +93,8 @@ func writeYAML[T Lock | document](path string, written T) error {
 func sorted(entries []Entry) []Entry {
 	entries = slices.SortedFunc(slices.Values(entries), func(a, b Entry) int {
 		byVersion := tagorder.Compare(a.Tag, b.Tag)
-		return cmp.Or(strings.Compare(a.Name, b.Name), strings.Compare(a.Source, b.Source), byVersion)
+		byURL := strings.Compare(a.URL.String()+a.Index.String(), b.URL.String()+b.Index.String())
+		return cmp.Or(strings.Compare(a.Name, b.Name), strings.Compare(a.Source, b.Source), byVersion, byURL)
 	})
 	byPlatform := func(a, b File) int { return strings.Compare(a.Platform, b.Platform) }
 	for i, e := range entries {

@@ -13,8 +13,9 @@ const (
 
 // document is a lock of the newest format.
 type document struct {
-	Format  int     `yaml:"format"`
-	Entries []Entry `yaml:"entries"`
+	Format    int     `yaml:"format"`
+	Downloads bool    `yaml:"downloads,omitempty"`
+	Entries   []Entry `yaml:"entries"`
 }
 
 // The kinds of entry.
@@ -25,6 +26,7 @@ const (
 	KindDescriptors = "descriptors"
 	KindProvider    = "provider"
 	KindCLI         = "cli"
+	KindDownload    = "download"
 )
 
 // section is the entries of one kind.
@@ -45,6 +47,7 @@ func (l *Lock) sections() []section {
 		{KindDescriptors, &l.Descriptors, fitsDescriptors},
 		{KindProvider, &l.Providers, fitsProvider},
 		{KindCLI, &l.Tofu, fitsTofu},
+		{KindDownload, &l.Downloads, fitsDownload},
 	}
 }
 
@@ -66,12 +69,14 @@ func (d document) lock() (*Lock, error) {
 	for _, e := range d.Entries {
 		entries, ok := l.placeOf(e)
 		if !ok {
-			const format = "the kind of %s is %q, and not component, plugin, module, descriptors, provider or cli"
+			const format = "the kind of %s is %q, and not " +
+				"component, plugin, module, descriptors, provider, cli or download"
 			return nil, fmt.Errorf(format, e.Name, e.Kind)
 		}
 		e.Kind = ""
 		*entries = append(*entries, e)
 	}
+	l.PinsDownloads = d.Downloads || len(l.Downloads) > 0
 	return l, nil
 }
 
@@ -88,7 +93,7 @@ func (l *Lock) placeOf(e Entry) (*[]Entry, bool) {
 }
 
 func (l *Lock) document() document {
-	d := document{Format: NewestFormat}
+	d := document{Format: NewestFormat, Downloads: l.PinsDownloads}
 	for _, s := range l.sections() {
 		for _, e := range sorted(*s.entries) {
 			e.Kind = s.kind

@@ -10,6 +10,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/base/platform"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/contract"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/download"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/pulumidist"
 )
 
@@ -30,6 +31,10 @@ type Lock struct {
 	Descriptors []Entry `yaml:"-"`
 	Providers   []Entry `yaml:"-"`
 	Tofu        []Entry `yaml:"-"`
+
+	// PinsDownloads says that Downloads has what the programs fetch as they deploy, even if that is nothing.
+	PinsDownloads bool    `yaml:"-"`
+	Downloads     []Entry `yaml:"-"`
 }
 
 // Entry is one thing that a deploy downloads, at one version.
@@ -37,6 +42,7 @@ type Entry struct {
 	// Kind is set only in the file, where format 2 has it in place of sections.
 	Kind string `yaml:"kind,omitempty"`
 	// Name is a kind in lower case, a plugin as Pulumi's cache names it, a provider's address, "pulumi" or "tofu".
+	// For a download it is the name of the chart or the file.
 	Name   string `yaml:"name"`
 	Source string `yaml:"source"`
 	Tag    string `yaml:"tag"`
@@ -50,7 +56,13 @@ type Entry struct {
 	NoSchema bool `yaml:"no-schema,omitempty"`
 	// Needs are the entries that any deploy of a module uses.
 	Needs []Need `yaml:"needs,omitempty"`
-	Files []File `yaml:"files"`
+	// URL is where a download is published. A chart also has its Version, and the Index that lists it if any does.
+	URL     download.Address `yaml:"url,omitempty"`
+	Index   download.Address `yaml:"index,omitempty"`
+	Version string           `yaml:"version,omitempty"`
+	// For are the resources that a download was pinned for.
+	For   []string `yaml:"for,omitempty"`
+	Files []File   `yaml:"files"`
 }
 
 // Need names another entry of the lock.
@@ -109,7 +121,10 @@ func isPlatform(text string) bool {
 func (e Entry) On(platform string) (Pin, bool) {
 	for _, f := range e.Files {
 		if name, err := artifact.NewName(e.Source, e.Tag, f.Asset); err == nil && f.Platform == platform {
-			return Pin{Name: name, Digest: f.Digest, Size: f.Size, Blake3: f.Blake3, Tree: f.Tree, H1: f.H1}, true
+			return Pin{
+				Name: name, Digest: f.Digest, URL: e.URL, Index: e.Index,
+				Size: f.Size, Blake3: f.Blake3, Tree: f.Tree, H1: f.H1,
+			}, true
 		}
 	}
 	return Pin{}, false

@@ -8,12 +8,16 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/codec/tree"
 	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/download"
 )
 
 // Pin is a name and the only content that it may have.
 type Pin struct {
 	Name   artifact.Name   `json:"name"`
 	Digest artifact.Digest `json:"digest,omitzero"`
+	// URL is that of a download, whose name alone does not say where it is. Index is the one that lists a chart.
+	URL   download.Address `json:"url,omitzero"`
+	Index download.Address `json:"index,omitzero"`
 	// The rest is known only from a lock of format 2, and Tree only for an archive that has a valid one.
 	Size   int64           `json:"-"`
 	Blake3 artifact.Blake3 `json:"-"`

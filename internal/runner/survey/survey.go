@@ -6,6 +6,10 @@ import (
 	"slices"
 )
 
+// Unknown stands in for a string that is known only at deploy time, such as another resource's output.
+// Whatever is made of it still holds it, and so is recognised.
+const Unknown = "planton-not-known-yet"
+
 // Findings are those of one manifest.
 type Findings struct {
 	Charts []Chart
