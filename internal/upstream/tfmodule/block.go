@@ -15,6 +15,8 @@ type block struct {
 	arguments hcl.Attributes
 	// bodies holds the block's other content, and then that of each override.
 	bodies []hcl.Body
+	// whole holds the same with nothing taken out.
+	whole []hcl.Body
 }
 
 func argumentsOf(kind string) []string {
@@ -46,6 +48,7 @@ func newBlock(written *hcl.Block) (*block, error) {
 		where:     written.DefRange,
 		arguments: content.Attributes,
 		bodies:    []hcl.Body{rest},
+		whole:     []hcl.Body{written.Body},
 	}, nil
 }
 
@@ -70,6 +73,7 @@ func (b *block) address() (string, error) {
 func (b *block) override(with *block) {
 	maps.Copy(b.arguments, with.arguments)
 	b.bodies = append(b.bodies, with.bodies...)
+	b.whole = append(b.whole, with.whole...)
 }
 
 // text returns an argument that must be a literal, or nothing if it is absent.

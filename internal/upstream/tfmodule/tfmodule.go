@@ -33,6 +33,10 @@ type Module struct {
 
 	// bodies are the root's files.
 	bodies []hcl.Body
+	// folders holds each of Dirs.
+	folders map[string]*folder
+	// values are what the root's own files of variables set.
+	values hcl.Attributes
 }
 
 // Output is a value that a module gives back.
@@ -56,7 +60,7 @@ func Read(files fs.FS, dir, defaultHost string) (*Module, error) {
 	r := &reader{
 		files:       &boundedFiles{files: files},
 		defaultHost: defaultHost,
-		module:      &Module{},
+		module:      &Module{folders: map[string]*folder{}},
 		needs:       needs{},
 	}
 	dir = path.Clean(dir)
@@ -73,10 +77,11 @@ func Read(files fs.FS, dir, defaultHost string) (*Module, error) {
 	m.Backend, m.BackendFile = root.backend, root.backendFile
 	m.bodies = root.bodies
 	m.Outputs = root.outputs()
-	m.Variables, err = root.variables(r.files)
+	m.values, err = root.values(r.files)
 	if err != nil {
 		return nil, err
 	}
+	m.Variables = root.variables(m.values)
 	return m, nil
 }
 
@@ -98,6 +103,7 @@ func (r *reader) visit(dir string, callers []string) (*folder, error) {
 		return nil, err
 	}
 	r.module.Dirs = append(r.module.Dirs, dir)
+	r.module.folders[dir] = f
 	r.module.Resources += len(f.blocksOf("resource"))
 
 	callers = append(slices.Clip(callers), dir)

@@ -42,60 +42,65 @@ func (v Variable) Type() (cty.Type, *typeexpr.Defaults, error) {
 	return declared, defaults, nil
 }
 
-func (f *folder) variables(files *boundedFiles) ([]Variable, error) {
-	assigned, err := f.assigned(files)
-	if err != nil {
-		return nil, err
-	}
+func (f *folder) variables(values hcl.Attributes) []Variable {
 	var variables []Variable
 	for _, b := range f.blocksOf("variable") {
 		variables = append(variables, Variable{
 			Name:      b.name(),
 			Required:  b.arguments["default"] == nil,
 			Sensitive: b.isSensitive(),
-			Assigned:  assigned[b.name()],
+			Assigned:  values[b.name()] != nil,
 			declared:  b.arguments["type"],
 		})
 	}
 	slices.SortFunc(variables, func(a, b Variable) int { return strings.Compare(a.Name, b.Name) })
-	return variables, nil
+	return variables
 }
 
-// assigned returns the variables that are set by the files which tofu loads unasked.
-func (f *folder) assigned(files *boundedFiles) (map[string]bool, error) {
-	assigned := map[string]bool{}
+// values returns what is set by the files which tofu loads unasked. Of two values, the later file's wins.
+func (f *folder) values(files *boundedFiles) (hcl.Attributes, error) {
+	var plain, automatic []string
 	for _, name := range f.names {
 		withoutJSON := strings.TrimSuffix(name, ".json")
-		if withoutJSON != "terraform.tfvars" && !strings.HasSuffix(withoutJSON, ".auto.tfvars") {
-			continue
+		switch {
+		case withoutJSON == "terraform.tfvars":
+			plain = append(plain, name)
+		case strings.HasSuffix(withoutJSON, ".auto.tfvars"):
+			automatic = append(automatic, name)
 		}
+	}
+	values := hcl.Attributes{}
+	for _, name := range slices.Concat(plain, automatic) {
 		name = path.Join(f.dir, name)
 		text, err := files.read(name)
 		if err != nil {
 			return nil, err
 		}
-		variables, err := AssignedIn(name, text)
+		inFile, err := valuesIn(name, text)
 		if err != nil {
 			return nil, err
 		}
-		for _, variable := range variables {
-			assigned[variable] = true
-		}
+		maps.Copy(values, inFile)
 	}
-	return assigned, nil
+	return values, nil
 }
 
 // AssignedIn returns the variables that a .tfvars or .tfvars.json file sets.
 func AssignedIn(file string, text []byte) ([]string, error) {
+	values, err := valuesIn(file, text)
+	if err != nil {
+		return nil, err
+	}
+	return slices.Sorted(maps.Keys(values)), nil
+}
+
+func valuesIn(file string, text []byte) (hcl.Attributes, error) {
 	body, err := parse(file, text)
 	if err != nil {
 		return nil, err
 	}
 	values, found := body.JustAttributes()
-	if err := firstError(file, found); err != nil {
-		return nil, err
-	}
-	return slices.Sorted(maps.Keys(values)), nil
+	return values, firstError(file, found)
 }
 
 func (f *folder) outputs() []Output {
