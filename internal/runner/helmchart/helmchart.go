@@ -1,6 +1,7 @@
 // Package helmchart renders a Helm chart as `helm template` does, in memory and with no cluster. Helm's own library
 // would bring Kubernetes' client with it, and slow every start of planton.
 //
+// Where Helm 3 and 4 differ on a null in a chart's own values, it follows Helm 3, which the providers are built on.
 // It checks neither values.schema.json nor a chart's kubeVersion. It is no sandbox: a template reaches no file,
 // variable or network, but may take as much time and memory as it would in Helm.
 package helmchart
@@ -11,6 +12,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 )
@@ -136,11 +138,24 @@ func (r *renderer) renderAll() {
 			r.fail(e.explain(p.name, err))
 			continue
 		}
-		r.result.Manifests[p.name] = text
+		r.result.Manifests[p.name] = separateDocuments(text)
 	}
 }
 
 func (r *renderer) fail(sentence string) { r.result.Failures = append(r.result.Failures, sentence) }
+
+// separateDocuments puts each --- on a line of its own. Helm splits its output at them before it parses, so charts
+// get away with "---apiVersion: v1", and with space before a document's first key.
+func separateDocuments(output string) string {
+	var documents []string
+	for document := range strings.SplitSeq("\n"+strings.TrimLeftFunc(output, unicode.IsSpace), "\n---") {
+		document = strings.TrimSpace(document)
+		if document != "" {
+			documents = append(documents, document+"\n")
+		}
+	}
+	return strings.Join(documents, "---\n")
+}
 
 // isPartial reports whether a template is only for others to include.
 func isPartial(name string) bool { return strings.HasPrefix(path.Base(name), "_") }

@@ -118,7 +118,10 @@ func TestHelmAgreesOnTheExamples(t *testing.T) {
 		manifests := map[string]string{}
 		for document := range strings.SplitSeq(string(output), "---\n# Source: ") {
 			name, text, _ := strings.Cut(document, "\n")
-			manifests[name] = text
+			if manifests[name] != "" {
+				manifests[name] = strings.TrimSpace(manifests[name]) + "\n---\n"
+			}
+			manifests[name] += text
 		}
 		compare(t, manifests, e.want)
 	})
