@@ -7,11 +7,13 @@ import (
 	"time"
 
 	"github.com/planton-mirror/planton-mirror/index"
+	"github.com/planton-mirror/planton-mirror/internal/base/clock"
 	"github.com/planton-mirror/planton-mirror/internal/base/httpget"
 	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
 	"github.com/planton-mirror/planton-mirror/internal/config/serverconfig"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/bundle"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/remote"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/downloader"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/origin"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/activity"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/api"
@@ -43,22 +45,23 @@ type assembly struct {
 	group   *work.Group
 	disks   filecache.Disks
 
-	transport *http.Transport
-	blobs     *blobs.Blobs
-	deltas    *filecache.Cache
-	storeID   string
-	index     *index.Index
-	activity  *activity.Log
-	catalog   *catalog.Catalog
-	policy    *policy.Policy
-	auth      *auth.Authenticator
-	keys      bundle.Keys
-	origins   *origin.Origins
-	parent    *remote.Mirror // nil if there is none
-	trees     *trees.Trees
-	derive    *derive.Deriver
-	ingest    *ingest.Ingest
-	upkeep    *upkeep.Upkeep
+	transport  *http.Transport
+	blobs      *blobs.Blobs
+	deltas     *filecache.Cache
+	storeID    string
+	index      *index.Index
+	activity   *activity.Log
+	catalog    *catalog.Catalog
+	policy     *policy.Policy
+	auth       *auth.Authenticator
+	keys       bundle.Keys
+	origins    *origin.Origins
+	downloader *downloader.Downloader
+	parent     *remote.Mirror // nil if there is none
+	trees      *trees.Trees
+	derive     *derive.Deriver
+	ingest     *ingest.Ingest
+	upkeep     *upkeep.Upkeep
 }
 
 // assemble builds the server. Each step uses only what those before it made.
@@ -82,6 +85,7 @@ func (s *Server) assemble(ctx context.Context, intercept func(store.Call, func()
 		a.openCatalog,
 		a.loadAccess,
 		a.connectOrigins,
+		a.connectDownloads,
 	} {
 		if err := step(ctx); err != nil {
 			return err
@@ -151,6 +155,24 @@ func (a *assembly) connectOrigins(context.Context) error {
 	return nil
 }
 
+func (a *assembly) connectDownloads(context.Context) error {
+	a.downloader = downloader.New(downloader.Options{
+		Transport: a.transport,
+		Stall:     a.config.StallTimeout.Value(),
+		Observe:   a.metrics.ObserveOrigin,
+		Bounds: &downloader.Bounds{
+			Allowed:       a.config.AllowedHosts(),
+			RedirectHosts: a.config.RedirectHosts,
+			PrivateHosts:  a.config.PrivateHosts,
+		},
+	})
+	a.onClose(func() error {
+		a.downloader.Close()
+		return nil
+	})
+	return nil
+}
+
 // makeWorkers makes the parts that write to the store.
 func (a *assembly) makeWorkers() {
 	a.trees = trees.New(a.blobs)
@@ -165,21 +187,23 @@ func (a *assembly) makeWorkers() {
 		Log:          a.log,
 	})
 	a.ingest = ingest.New(ingest.Options{
-		Catalog:        a.catalog,
-		Blobs:          a.blobs,
-		Trees:          a.trees,
-		Policy:         a.policy,
-		Group:          a.group,
-		Metrics:        a.metrics,
-		Activity:       a.activity,
-		Log:            a.log,
-		Limits:         verify.Limits{Asset: int64(a.config.MaxAssetSize), Content: int64(a.config.MaxContentSize)},
-		Origins:        a.origins,
-		Parent:         a.parent,
-		ParentHasToken: a.config.ParentToken != "",
-		Offline:        a.config.Offline,
-		Neighbours:     a.derive.Neighbours,
-		Committed:      a.derive.Committed,
+		Catalog:         a.catalog,
+		Blobs:           a.blobs,
+		Trees:           a.trees,
+		Policy:          a.policy,
+		Group:           a.group,
+		Metrics:         a.metrics,
+		Activity:        a.activity,
+		Log:             a.log,
+		Limits:          verify.Limits{Asset: int64(a.config.MaxAssetSize), Content: int64(a.config.MaxContentSize)},
+		Origins:         a.origins,
+		Parent:          a.parent,
+		ParentHasToken:  a.config.ParentToken != "",
+		Offline:         a.config.Offline,
+		Downloader:      a.downloader,
+		RevalidateAfter: a.config.RevalidateAfter.Value(),
+		Neighbours:      a.derive.Neighbours,
+		Committed:       a.derive.Committed,
 	})
 	a.upkeep = &upkeep.Upkeep{
 		Config:   a.config,
@@ -245,6 +269,20 @@ func (a *assembly) startBackground() {
 	a.catalog.Follow(a.config.PolicyRefresh.Value())
 	a.upkeep.Schedule()
 	a.group.Every(activity.FlushInterval, a.flushActivity)
+	if a.parent != nil && !a.config.Offline {
+		a.group.Go(a.learnParentHosts)
+	}
+}
+
+func (a *assembly) learnParentHosts(ctx context.Context) {
+	for {
+		if err := a.ingest.LearnParentHosts(ctx); err != nil {
+			a.log.Debug("cannot learn which hosts the parent allows; the last that are known stand", "error", err)
+		}
+		if clock.Sleep(ctx, a.config.PolicyRefresh.Value()) != nil {
+			return
+		}
+	}
 }
 
 func (a *assembly) flushActivity(ctx context.Context) {

@@ -10,6 +10,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/base/yamldoc"
 	"github.com/planton-mirror/planton-mirror/internal/config/setting"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/download"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/tofudist"
 )
@@ -81,4 +82,10 @@ func (c *Config) Logger(w io.Writer) *slog.Logger {
 // AllRegistries joins the settings that list provider registries.
 func (c *Config) AllRegistries() (source.Registries, error) {
 	return source.NewRegistries(string(c.RegistryURL), c.Registry, c.Registries)
+}
+
+// AllowedHosts returns the rules of allow-host.
+func (c *Config) AllowedHosts() download.Allowlist {
+	rules, _ := download.ParseAllowlist(c.AllowHosts) // validated by Load
+	return rules
 }

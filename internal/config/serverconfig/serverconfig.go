@@ -45,6 +45,10 @@ type Config struct {
 	TrustKeys []string        `yaml:"trust-key" doc:"A public key file whose bundles may be imported."`
 	Rules     []Rule          `yaml:"rules" doc:"Allow and deny rules within the allow-list. The first that matches decides."`
 
+	AllowHosts      []string       `yaml:"allow-host" doc:"A HOST[/PATH] that charts and files may be fetched from, over HTTPS or as an OCI registry. None is by default. Its names need no entry in allow."`
+	PrivateHosts    []string       `yaml:"private-host" doc:"A HOST[:PORT] that charts and files may come from although its address is not public."`
+	RevalidateAfter units.Duration `yaml:"revalidate-after" default:"1m" doc:"How long a chart index, an OCI tag or a URL with no version is served before its origin is asked again."`
+
 	AdminToken     string         `yaml:"admin-token" secret:"true" doc:"The first admin token."`
 	TLSCert        string         `yaml:"tls-cert" doc:"A PEM certificate chain, which turns on HTTPS. It is reloaded when the file changes."`
 	TLSKey         string         `yaml:"tls-key" doc:"Its PEM private key."`

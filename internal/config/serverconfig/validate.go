@@ -11,6 +11,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/base/glob"
 	"github.com/planton-mirror/planton-mirror/internal/config/setting"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/download"
 )
 
 // validate checks what no single setting shows.
@@ -29,6 +30,9 @@ func (c *Config) validate() error {
 	if _, err := c.AllRegistries(); err != nil {
 		return err
 	}
+	if err := c.validateDownloads(); err != nil {
+		return err
+	}
 	if err := c.validateStore(); err != nil {
 		return err
 	}
@@ -36,6 +40,18 @@ func (c *Config) validate() error {
 		return err
 	}
 	return glob.Check(c.Allow)
+}
+
+func (c *Config) validateDownloads() error {
+	if _, err := download.ParseAllowlist(c.AllowHosts); err != nil {
+		return fmt.Errorf("allow-host: %w", err)
+	}
+	for _, host := range c.PrivateHosts {
+		if _, ok := download.ParseHost(host); !ok {
+			return fault.Invalid("private-host: %.80q is not HOST[:PORT], with no scheme, path or wildcard", host)
+		}
+	}
+	return nil
 }
 
 // maxS3Object is the most that S3 takes in one request.

@@ -2,10 +2,7 @@ package remote
 
 import (
 	"context"
-	"errors"
-	"strings"
 
-	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
@@ -29,7 +26,7 @@ func (m *Mirror) ProviderArchives(
 
 // explainNoProviders keeps an older mirror's lack of a route from passing for the lack of a provider.
 func (m *Mirror) explainNoProviders(err error) error {
-	if errors.Is(err, artifact.ErrAbsent) && strings.HasPrefix(err.Error(), "there is no such route") {
+	if isUnknownRoute(err) {
 		return fault.Unavailable("the mirror at %s is too old to serve providers: upgrade it", m.URL())
 	}
 	return err

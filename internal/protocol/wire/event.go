@@ -21,6 +21,7 @@ const (
 	Define   EventKind = "source"   // a source's name
 	Newest   EventKind = "latest"   // a source's name; Value is the tag
 	Baseline EventKind = "baseline" // a source's name; Digests are kept as bases for the next bundle
+	Host     EventKind = "host"     // a rule, as of allow-host, that a bundle or a parent has downloads under
 )
 
 // Event is one decision. Events are only ever added: of those with one kind and

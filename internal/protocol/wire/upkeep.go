@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/download"
 )
 
 // Job asks for upkeep. Each job reads the fields that concern it; those left out come from the configuration.
@@ -88,4 +89,7 @@ type NewToken struct {
 type Pinned struct {
 	Name   artifact.Name   `json:"name"`
 	Digest artifact.Digest `json:"digest"`
+	// URL and Index are a download's.
+	URL   download.Address `json:"url,omitzero"`
+	Index download.Address `json:"index,omitzero"`
 }

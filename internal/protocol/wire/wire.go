@@ -10,6 +10,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/contract"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/download"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
 )
 
@@ -77,6 +78,15 @@ type Pending struct {
 // Sources lists the sources that a mirror defines.
 type Sources struct {
 	Sources source.Set `json:"sources"`
+	// AllowedHosts are where the mirror answers for downloads.
+	AllowedHosts download.Allowlist `json:"allowedHosts,omitempty"`
+}
+
+// Download is what an address gives.
+type Download struct {
+	Record artifact.Record `json:"record"`
+	// Stale says why the origin could not confirm an earlier answer. It is empty if that is not in doubt.
+	Stale string `json:"stale,omitempty"`
 }
 
 // Latest names a source's newest full release.

@@ -10,6 +10,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/protocol/lockfile"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/remote"
 	"github.com/planton-mirror/planton-mirror/internal/runner/uplink"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/download"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/pulumidist"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/tofudist"
 )
@@ -53,6 +54,9 @@ func ExplainBlockedPin(pin lockfile.Pin, err error) error {
 
 func replacementFor(name artifact.Name) string {
 	const relock = "'planton lock -f MANIFEST --module-version TAG'"
+	if download.IsName(name) {
+		return "another version with 'planton lock --downloads --update'"
+	}
 	if _, _, err := pulumidist.ParseArchive(name.Asset()); err == nil {
 		return "a release that needs another version of the plugin, with " + relock
 	}

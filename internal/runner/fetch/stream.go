@@ -12,6 +12,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/base/httpget"
 	"github.com/planton-mirror/planton-mirror/internal/base/units"
 	"github.com/planton-mirror/planton-mirror/internal/runner/report"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/download"
 )
 
 // stream is one download as it crosses the wire: resumed where an earlier process left off, counted, and shown.
@@ -78,5 +79,9 @@ func (f *Fetcher) noteFetched(r artifact.Record, received int64, how string) {
 		percent := math.Floor(1000*float64(saved)/float64(r.Original.Size)) / 10 // never rounded up to 100
 		text += fmt.Sprintf(", saving %s of %s (%.1f%%)", units.Bytes(saved), units.Bytes(r.Original.Size), percent)
 	}
-	f.Report.Noticef("Fetched %s %s: %s", r.Name.Asset(), r.Name.Tag(), text)
+	what := r.Name.Asset() + " " + r.Name.Tag()
+	if address, ok := download.AddressOf(r); ok {
+		what = address.String()
+	}
+	f.Report.Noticef("Fetched %s: %s", what, text)
 }

@@ -2,6 +2,7 @@ package fetch
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"os"
 
@@ -14,6 +15,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/runner/cache"
 	"github.com/planton-mirror/planton-mirror/internal/runner/uplink"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/derivation"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/download"
 )
 
 // attempts is how often a download starts over after wrong or changed bytes.
@@ -44,14 +46,18 @@ func (t *transfer) run(ctx context.Context) (cache.File, error) {
 
 func (t *transfer) download(ctx context.Context) (cache.File, error) {
 	link := t.fetcher.Uplink
+	fromMirror, fromOrigin := t.fromMirror, t.fromOrigin
+	if download.IsName(t.pin.Name) {
+		fromMirror, fromOrigin = t.addressFromMirror, t.addressFromOrigin
+	}
 	viaMirror := func() (cache.File, error) {
-		file, err := t.fromMirror(ctx)
+		file, err := fromMirror(ctx)
 		if err == nil {
 			link.MirrorAnswered()
 		}
 		return file, err
 	}
-	viaOrigin := func() (cache.File, error) { return t.fromOrigin(ctx) }
+	viaOrigin := func() (cache.File, error) { return fromOrigin(ctx) }
 	return uplink.Route(link, viaMirror, viaOrigin)
 }
 
@@ -73,6 +79,9 @@ func (t *transfer) install(fill func(io.Writer) (artifact.Record, error)) (cache
 func (f *Fetcher) accept(pin lockfile.Pin, r artifact.Record) error {
 	if err := f.checkImportedBlocks(r); err != nil {
 		return err
+	}
+	if !pin.Allows(r.Content.Digest) && !pin.URL.IsZero() {
+		return fmt.Errorf("%w; it is now %s", download.MovedOn(pin.URL, pin.Name), r.Content.Digest)
 	}
 	if !pin.Allows(r.Content.Digest) {
 		const format = "%s is %s, but the lock or checksum requires %s; if the change is expected, update that " +

@@ -17,6 +17,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
 	"github.com/planton-mirror/planton-mirror/internal/runner/cache"
 	"github.com/planton-mirror/planton-mirror/internal/runner/uplink"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/download"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
 )
 
@@ -27,7 +28,8 @@ type Sources struct {
 	uplink *uplink.Uplink
 	cache  *cache.Cache
 
-	load func() (source.Set, error)
+	mirrors func() (wire.Sources, error)
+	load    func() (source.Set, error)
 
 	mu    sync.Mutex
 	added source.Set
@@ -36,6 +38,7 @@ type Sources struct {
 // New makes no request.
 func New(cfg *clientconfig.Config, link *uplink.Uplink, files *cache.Cache) *Sources {
 	s := &Sources{config: cfg, uplink: link, cache: files}
+	s.mirrors = sync.OnceValues(s.fromMirror)
 	s.load = sync.OnceValues(s.gather)
 	return s
 }
@@ -50,6 +53,12 @@ func (s *Sources) All() source.Set {
 
 // Get returns the definition of OWNER/REPO.
 func (s *Sources) Get(name string) source.Source { return s.All().Get(name) }
+
+// AllowedHosts returns where the mirror answers for downloads. It is empty with no mirror, or an older one.
+func (s *Sources) AllowedHosts() download.Allowlist {
+	answer, _ := s.mirrors() // see Incomplete
+	return answer.AllowedHosts
+}
 
 // Incomplete returns why the mirror's sources are missing from All, if they are.
 func (s *Sources) Incomplete() error {
@@ -66,17 +75,17 @@ func (s *Sources) Add(src source.Source) {
 }
 
 func (s *Sources) gather() (_ source.Set, incomplete error) {
-	fromMirror, incomplete := s.fromMirror()
+	fromMirror, incomplete := s.mirrors()
 	// The first that fits a manifest wins, so the order must not depend on which bundle came first.
 	imported := s.cache.Decisions().Sources()
 	slices.SortFunc(imported, func(a, b source.Source) int { return strings.Compare(a.Name, b.Name) })
-	foreign := slices.Concat(fromMirror, imported)
+	foreign := slices.Concat(fromMirror.Sources, imported)
 	foreign = slices.DeleteFunc(foreign, func(src source.Source) bool { return src.Validate() != nil })
 	return source.NewSet(slices.Concat(s.config.Sources, foreign)...), incomplete
 }
 
 // fromMirror returns the mirror's list, or when there is no answer the last one that it gave.
-func (s *Sources) fromMirror() (source.Set, error) {
+func (s *Sources) fromMirror() (wire.Sources, error) {
 	mirrors := verify.Bytes([]byte(strings.Join(s.config.Mirror, ",")))
 	keptFile := s.config.Path("sources", mirrors.Digest.Hex()[:16]+".json")
 	kept, _ := os.ReadFile(keptFile) // there may be none
@@ -89,13 +98,13 @@ func (s *Sources) fromMirror() (source.Set, error) {
 		if fresh, _ := json.Marshal(answer); !bytes.Equal(fresh, kept) {
 			_ = atomicfile.WriteUnsynced(keptFile, 0o644, fresh) // the home may be read-only
 		}
-		return answer.Sources, nil
+		return answer, nil
 	}
 	var last wire.Sources
 	if json.Unmarshal(kept, &last) != nil && s.uplink.Mirror != nil {
-		return nil, err
+		return wire.Sources{}, err
 	}
-	return last.Sources, nil
+	return last, nil
 }
 
 func askSources(ctx context.Context, mirror *remote.Mirror) (wire.Sources, error) {

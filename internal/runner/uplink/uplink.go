@@ -14,6 +14,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/config/clientconfig"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/remote"
 	"github.com/planton-mirror/planton-mirror/internal/runner/report"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/downloader"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/origin"
 )
 
@@ -31,8 +32,10 @@ type Uplink struct {
 	Mirror *remote.Mirror
 	// Origins goes round any mirror.
 	Origins *origin.Origins
-	Lanes   Lanes
-	Clock   *clock.Clock
+	// Downloader does the same for charts and files.
+	Downloader *downloader.Downloader
+	Lanes      Lanes
+	Clock      *clock.Clock
 
 	directFallback bool
 	report         report.Reporter
@@ -69,6 +72,7 @@ func New(cfg *clientconfig.Config, reporter report.Reporter) (*Uplink, error) {
 	})
 	return &Uplink{
 		HTTP: client, Mirror: mirror, Origins: origins, Lanes: newLanes(),
+		Downloader:     downloader.New(downloader.Options{Transport: transport}),
 		directFallback: cfg.DirectFallback, report: reporter,
 	}, nil
 }
@@ -76,7 +80,7 @@ func New(cfg *clientconfig.Config, reporter report.Reporter) (*Uplink, error) {
 // Fresh returns an Uplink with the same connections, and none of this one's beliefs about the mirror.
 func (u *Uplink) Fresh() *Uplink {
 	return &Uplink{
-		HTTP: u.HTTP, Mirror: u.Mirror, Origins: u.Origins, Lanes: u.Lanes, Clock: u.Clock,
+		HTTP: u.HTTP, Mirror: u.Mirror, Origins: u.Origins, Downloader: u.Downloader, Lanes: u.Lanes, Clock: u.Clock,
 		directFallback: u.directFallback, report: u.report,
 	}
 }

@@ -41,8 +41,8 @@ type Answer struct {
 }
 
 // StartBehindFront is Start with a Front.
-func StartBehindFront(t *testing.T, s *testproject.Site) *Front {
-	f := &Front{mirror: Start(t, s), t: t}
+func StartBehindFront(t *testing.T, s *testproject.Site, pairs ...string) *Front {
+	f := &Front{mirror: Start(t, s, pairs...), t: t}
 	server := httptest.NewServer(f)
 	t.Cleanup(server.Close)
 	s.Settings["mirror"] = server.URL

@@ -4,6 +4,7 @@ package testmirror
 import (
 	"log/slog"
 	"net/http/httptest"
+	"slices"
 	"testing"
 
 	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
@@ -12,14 +13,15 @@ import (
 )
 
 // Start runs a real mirror of a site's origins, and has its later projects use it.
-func Start(t *testing.T, s *testproject.Site) *httptest.Server {
-	server, err := mirror.Open(t.Context(), mirror.Config{
-		Logger: slog.New(slog.DiscardHandler),
-		Settings: map[string]string{
-			"data-dir": t.TempDir(), "github-url": s.Hub.URL, "downloads-url": s.Host.URL,
-			"registry-url": s.Registry.URL,
-		},
-	})
+// pairs are further settings: key, value.
+func Start(t *testing.T, s *testproject.Site, pairs ...string) *httptest.Server {
+	settings := map[string]string{
+		"data-dir": t.TempDir(), "github-url": s.Hub.URL, "downloads-url": s.Host.URL, "registry-url": s.Registry.URL,
+	}
+	for pair := range slices.Chunk(pairs, 2) {
+		settings[pair[0]] = pair[1]
+	}
+	server, err := mirror.Open(t.Context(), mirror.Config{Logger: slog.New(slog.DiscardHandler), Settings: settings})
 	tk.OK(t, err)
 	t.Cleanup(func() { server.Close() })
 	front := httptest.NewServer(server)

@@ -151,6 +151,15 @@ func IndexOf(repository string) (Address, error) {
 	return Parse(u.JoinPath(IndexFile).String())
 }
 
+// IndexesAbove returns where an index could be in a file's folder and in each one above it, the nearest first.
+func (a Address) IndexesAbove() (indexes []Address) {
+	for folder := a.path; folder != "/"; {
+		folder = path.Dir(folder)
+		indexes = append(indexes, Address{scheme: httpsScheme, host: a.host, path: path.Join(folder, IndexFile)})
+	}
+	return indexes
+}
+
 // MarshalText implements [encoding.TextMarshaler].
 func (a Address) MarshalText() ([]byte, error) { return []byte(a.String()), nil }
 

@@ -1,6 +1,7 @@
 package download
 
 import (
+	"net/url"
 	"path"
 	"slices"
 	"strings"
@@ -79,4 +80,32 @@ func RuleFor(a Address) Rule {
 	}
 	folder, _ := path.Split(fixedPart)
 	return Rule{host: a.host, path: strings.TrimSuffix(folder, "/")}
+}
+
+// AllowsURL is Allows for where a redirect leads, which may have a signature in its query.
+func (l Allowlist) AllowsURL(u *url.URL) bool {
+	host, _ := ParseHost(u.Host) // no rule has the empty host
+	if slices.Contains(l, Rule{host: host}) {
+		return true
+	}
+	return isPlainPath(u) && l.Allows(Address{scheme: httpsScheme, host: host, path: u.Path})
+}
+
+// HostOfSource returns the host that a source of downloads is at.
+func HostOfSource(source string) string {
+	owner, _, _ := strings.Cut(source, "/")
+	return strings.ReplaceAll(owner, "_", ":")
+}
+
+// ParseAllowlist reads each rule.
+func ParseAllowlist(texts []string) (Allowlist, error) {
+	var list Allowlist
+	for _, text := range texts {
+		rule, err := ParseRule(text)
+		if err != nil {
+			return nil, err
+		}
+		list = append(list, rule)
+	}
+	return list, nil
 }

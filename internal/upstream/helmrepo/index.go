@@ -4,6 +4,7 @@ package helmrepo
 import (
 	"encoding/json"
 	"io"
+	"iter"
 	"maps"
 	"net/url"
 	"slices"
@@ -81,6 +82,20 @@ func (x *Index) At(address download.Address) (Entry, bool) {
 		}
 	}
 	return Entry{}, false
+}
+
+// All yields every entry whose URL can be mirrored, in no order.
+func (x *Index) All() iter.Seq[Entry] {
+	return func(yield func(Entry) bool) {
+		for name, listings := range x.charts {
+			for _, l := range listings {
+				entry, err := x.entry(name, l)
+				if err == nil && !yield(entry) {
+					return
+				}
+			}
+		}
+	}
 }
 
 // Choose returns the version of a chart that Helm would install.

@@ -33,7 +33,7 @@ type Log struct {
 	entries  map[wire.Entry]occurrence // keys have no Time or Count
 	dropped  int
 	used     map[artifact.Digest]struct{}
-	wants    map[artifact.Name]wire.Want
+	wants    map[string]wire.Want
 	suspects map[artifact.Digest]bool
 }
 
@@ -45,7 +45,7 @@ func New(s store.Store, now *clock.Clock) *Log {
 		reported: memo.New[artifact.Digest, struct{}](1<<16, now),
 		entries:  map[wire.Entry]occurrence{},
 		used:     map[artifact.Digest]struct{}{},
-		wants:    map[artifact.Name]wire.Want{},
+		wants:    map[string]wire.Want{},
 		suspects: map[artifact.Digest]bool{},
 	}
 }

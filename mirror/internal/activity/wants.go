@@ -1,6 +1,7 @@
 package activity
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -8,6 +9,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/download"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/store"
 )
 
@@ -18,12 +20,30 @@ const (
 )
 
 // Want notes a name that an offline mirror lacks.
-func (l *Log) Want(name artifact.Name) {
+func (l *Log) Want(name artifact.Name) { l.want(wire.Want{Name: name}) }
+
+// WantDownload is Want for an address.
+func (l *Log) WantDownload(r download.Request) {
+	name, _ := r.Address.FixedName()
+	l.want(wire.Want{Name: name, URL: r.Address, Index: r.Index})
+}
+
+func (l *Log) want(want wire.Want) {
+	want.Count = 1
+	want.Last = l.clock.Now().UTC()
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if want, ok := l.wants[name]; ok || len(l.wants) < maxWants {
-		l.wants[name] = wire.Want{Name: name, Count: want.Count + 1, Last: l.clock.Now().UTC()}
+	if earlier, ok := l.wants[want.Subject()]; ok || len(l.wants) < maxWants {
+		l.wants[want.Subject()] = addTo(earlier, want)
 	}
+}
+
+// addTo keeps what only the earlier want says of where a download is.
+func addTo(earlier, want wire.Want) wire.Want {
+	want.Count += earlier.Count
+	want.URL = cmp.Or(want.URL, earlier.URL)
+	want.Index = cmp.Or(want.Index, earlier.Index)
+	return want
 }
 
 // Wants returns the want-list of all replicas, most recent first.
@@ -45,15 +65,15 @@ func (l *Log) loadWants(ctx context.Context, fresh []wire.Want) (wants []wire.Wa
 	if err != nil {
 		return nil, nil, fault.Unavailable("read the want-list; try again: %w", err)
 	}
-	merged := map[artifact.Name]wire.Want{}
+	merged := map[string]wire.Want{}
 	for _, want := range slices.Concat(lists...) {
-		if want.Last.After(merged[want.Name].Last) {
-			merged[want.Name] = want // each list includes those that it replaced
+		// An older replica drops the URL, and so may leave nothing.
+		if want.Subject() != "" && want.Last.After(merged[want.Subject()].Last) {
+			merged[want.Subject()] = want // each list includes those that it replaced
 		}
 	}
 	for _, want := range fresh {
-		want.Count += merged[want.Name].Count
-		merged[want.Name] = want
+		merged[want.Subject()] = addTo(merged[want.Subject()], want)
 	}
 	wants = slices.SortedFunc(maps.Values(merged), func(a, b wire.Want) int { return b.Last.Compare(a.Last) })
 	return wants[:min(len(wants), maxWants)], keys, nil
@@ -62,7 +82,7 @@ func (l *Log) loadWants(ctx context.Context, fresh []wire.Want) (wants []wire.Wa
 func (l *Log) flushWants(ctx context.Context) error {
 	l.mu.Lock()
 	fresh := l.wants
-	l.wants = map[artifact.Name]wire.Want{}
+	l.wants = map[string]wire.Want{}
 	l.mu.Unlock()
 	if len(fresh) == 0 {
 		return nil

@@ -122,5 +122,9 @@ func (a *API) whoami(r *request) error { return reply(r, http.StatusOK, r.caller
 
 func (a *API) sources(r *request) error {
 	sources, err := a.Policy.SourcesFor(r.caller)
-	return answer(r, wire.Sources{Sources: sources}, err)
+	if err != nil {
+		return err
+	}
+	hosts, err := a.Policy.AllowedHosts()
+	return answer(r, wire.Sources{Sources: sources, AllowedHosts: hosts}, err)
 }

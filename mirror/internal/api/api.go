@@ -102,6 +102,7 @@ func (a *API) routes() []route {
 		{get, "/v1/latest/:owner/:repo", wire.Read, a.latest},
 		{get, "/v1/releases/:owner/:repo", wire.Read, a.releases},
 		{get, "/v1/providers/:host/:namespace/:type", wire.Read, a.providerVersions},
+		{get, "/v1/downloads", wire.Read, a.resolveAddress},
 		{get, "/v1/approved", wire.Read, a.approved},
 		{get, "/v1/resolve/:owner/:repo/:tag/:asset", wire.Read, a.resolve},
 		{get, "/v1/records/:owner/:repo/:tag/:asset", wire.Read, a.record},

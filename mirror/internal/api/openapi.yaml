@@ -24,7 +24,7 @@ paths:
       responses:
         "200":
           description: The sources that the caller may use
-          content: {application/json: {schema: {type: object, required: [sources], properties: {sources: {type: array, items: {$ref: "#/components/schemas/Source"}}}}}}
+          content: {application/json: {schema: {type: object, required: [sources], properties: {sources: {type: array, items: {$ref: "#/components/schemas/Source"}}, allowedHosts: {type: array, description: "Each HOST[/PATH] below which the mirror answers for downloads", items: {type: string}}}}}}
         default: *error
   /v1/latest/{owner}/{repo}:
     parameters:
@@ -125,6 +125,26 @@ paths:
         - {name: packed, in: query, description: Have a component packed for the next caller, schema: {type: boolean}}
       responses:
         "200": &record {description: The record, content: {application/json: {schema: {$ref: "#/components/schemas/Record"}}}}
+        "202": {description: Still being fetched, content: {application/json: {schema: {type: object, properties: {streaming: {type: boolean}}}}}}
+        default: *error
+  /v1/downloads:
+    get:
+      summary: The record of a chart, an index or a file, by its URL, fetching it on a miss
+      parameters:
+        - {name: url, in: query, required: true, description: "https://HOST/PATH, oci://HOST/REPOSITORY with a tag or a digest, or with neither its list of tags", schema: {type: string}}
+        - {name: index, in: query, description: The URL of the index.yaml that lists the chart, schema: {type: string}}
+        - {name: wait, in: query, description: How long to hold the request before answering 202, schema: {type: string, default: 1h}}
+      responses:
+        "200":
+          description: What the URL gives. Its bytes are at the routes of its name and its content.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [record]
+                properties:
+                  record: {$ref: "#/components/schemas/Record"}
+                  stale: {type: string, description: Why the origin could not confirm this earlier answer}
         "202": {description: Still being fetched, content: {application/json: {schema: {type: object, properties: {streaming: {type: boolean}}}}}}
         default: *error
   /v1/records:
@@ -326,7 +346,7 @@ components:
         pins:
           type: array
           description: Names for sync to warm, each with its content's digest
-          items: {type: object, properties: {name: {type: string}, digest: {$ref: "#/components/schemas/Digest"}}}
+          items: {type: object, properties: {name: {type: string}, digest: {$ref: "#/components/schemas/Digest"}, url: {type: string}, index: {type: string}}}
     Report:
       type: object
       required: [totals]

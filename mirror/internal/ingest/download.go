@@ -7,6 +7,7 @@ import (
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/httpget"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/download"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/origin"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/supply"
@@ -41,6 +42,9 @@ func (in *Ingest) downloadOnce(ctx context.Context, from origin.Origin, fill *Fi
 		return in.fromParent(ctx, parent, fill)
 	}
 	o := fill.order
+	if download.IsName(o.name) {
+		return in.fromAddress(ctx, o)
+	}
 	var twin *Staged
 	findTwin := func(original artifact.Digest) bool {
 		if o.again {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/download"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/filecache"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/policy"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/supply"
@@ -29,6 +30,8 @@ const (
 // order is what a fill is to fetch, as the first to ask for it said.
 type order struct {
 	name artifact.Name
+	// address is where a download is, if that is known.
+	address download.Address
 	// listed is the original's digest in the origin's list, or zero.
 	listed artifact.Digest
 	form   Form
@@ -40,6 +43,7 @@ type order struct {
 type fillKey struct {
 	name      artifact.Name
 	again     bool
+	byAddress bool
 	restoring artifact.Digest // for remembering failures only
 }
 
@@ -108,7 +112,10 @@ func (in *Ingest) start(o order) (*Fill, error) {
 		}
 		return nil, supply.NotHeld(o.name)
 	}
-	key := fillKey{name: o.name, again: o.again}
+	if download.IsName(o.name) && o.address.IsZero() && in.supply.Parent() == nil {
+		return nil, fault.Absent("the mirror does not hold %s, and can fetch a download only by its URL", o.name)
+	}
+	key := fillKey{name: o.name, again: o.again, byAddress: !o.address.IsZero()}
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	if fill := in.fills[key]; fill != nil {

@@ -30,7 +30,7 @@ func FromOrigin(err error) error {
 }
 
 // noteOutcome counts a download's result, and words its error for clients.
-func (in *Ingest) noteOutcome(name artifact.Name, err error) error {
+func (in *Ingest) noteOutcome(name fmt.Stringer, err error) error {
 	if err == nil || errors.Is(err, artifact.ErrAbsent) {
 		in.health.Store(&OriginHealth{Time: time.Now()})
 		return err

@@ -18,6 +18,9 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/base/memo"
 	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/remote"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/download"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/downloader"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/helmrepo"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/origin"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/activity"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/blobs"
@@ -59,6 +62,10 @@ type Options struct {
 	ParentHasToken bool
 	Offline        bool
 
+	// Downloader fetches charts and files from their origins. What moves is believed for RevalidateAfter.
+	Downloader      *downloader.Downloader
+	RevalidateAfter time.Duration
+
 	// Neighbours finds the same asset in other releases, as bases for the parent's deltas.
 	Neighbours func(context.Context, artifact.Name) (before, after []artifact.Record)
 	// Committed hears of each commit. It must not block.
@@ -89,7 +96,14 @@ type Ingest struct {
 	lastDefinitions  *memo.Memo[string, []byte]
 	health           atomic.Pointer[OriginHealth]
 
-	// deriving is held while descriptors are being derived.
+	downloader      *downloader.Downloader
+	revalidateAfter time.Duration
+	clock           *clock.Clock
+	// followed is the last word on each address that moves, and indexes are the parsed ones, by their names.
+	followed *memo.Memo[download.Address, followed]
+	indexes  *memo.Memo[artifact.Name, *helmrepo.Index]
+
+	// deriving is held while descriptors are being derived, or an index is parsed.
 	deriving sync.Mutex
 
 	mu    sync.Mutex
@@ -124,6 +138,12 @@ func New(opts Options) *Ingest {
 		freshDefinitions: memo.New[string, []byte](16, opts.Clock),
 		lastDefinitions:  memo.New[string, []byte](16, opts.Clock),
 		fills:            map[fillKey]*Fill{},
+
+		downloader:      opts.Downloader,
+		revalidateAfter: opts.RevalidateAfter,
+		clock:           opts.Clock,
+		followed:        memo.New[download.Address, followed](1<<12, opts.Clock),
+		indexes:         memo.New[artifact.Name, *helmrepo.Index](4, opts.Clock),
 	}
 	in.health.Store(&OriginHealth{})
 	return in
@@ -168,7 +188,8 @@ func (in *Ingest) Expect(
 // Refetch downloads a name even if it is held, and returns a record of what
 // the origin has now. listed, unless zero, is the digest that the origin lists.
 func (in *Ingest) Refetch(ctx context.Context, name artifact.Name, listed artifact.Digest) (artifact.Record, error) {
-	fill, err := in.start(order{name: name, listed: listed, form: Original, again: true})
+	address := in.addressOf(ctx, name)
+	fill, err := in.start(order{name: name, address: address, listed: listed, form: Original, again: true})
 	if err != nil {
 		return artifact.Record{}, err
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/config/serverconfig"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/derivation"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/download"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/catalog"
 )
@@ -62,6 +63,9 @@ func (p *Policy) CheckSource(caller wire.Caller, src string) (*catalog.Decisions
 	if !reaches(caller, src) {
 		return nil, outOfReach(caller, src)
 	}
+	if _, isDownload := download.KindOfSource(src); isDownload {
+		return d, p.checkHost(d, src)
+	}
 	if !p.allows(d, src) {
 		const format = "%s is not on the mirror's allow-list: an operator can add it with --allow %[1]s"
 		return nil, fault.Refused(format, src)
@@ -71,8 +75,12 @@ func (p *Policy) CheckSource(caller wire.Caller, src string) (*catalog.Decisions
 
 // allows reports whether a source came in a bundle, is configured, or is on the allow-list.
 func (p *Policy) allows(d *catalog.Decisions, src string) bool {
+	return isImported(d, src) || p.configured(src) != nil || glob.Matches(p.Config.Allow, src)
+}
+
+func isImported(d *catalog.Decisions, src string) bool {
 	_, imported := d.Get(wire.Define, src)
-	return imported || p.configured(src) != nil || glob.Matches(p.Config.Allow, src)
+	return imported
 }
 
 func (p *Policy) configured(src string) *source.Source {
@@ -109,6 +117,11 @@ func (p *Policy) check(caller wire.Caller, r artifact.Record) error {
 	if r.Private && caller.Name == wire.Anonymous && !p.opensPrivate(r.Name.Source()) {
 		const format = "%s is private: set PLANTON_TOKEN, or have an operator set anonymous: true on the source"
 		return fault.New(fault.ErrUnauthenticated, format, r.Name.Source())
+	}
+	if address, ok := download.AddressOf(r); ok && !isImported(d, r.Name.Source()) {
+		if err := p.checkAllowed(address); err != nil {
+			return fault.Refused("%w", err) // as for a source, and unlike a block, clients may keep their copies
+		}
 	}
 	if err := p.checkRules(r.Name); err != nil {
 		return err

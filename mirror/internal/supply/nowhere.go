@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/base/ident"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/contract"
@@ -15,9 +14,9 @@ import (
 // ErrOffline says that this mirror is offline, where [fault.ErrOffline] may also be a parent's answer.
 var ErrOffline = fmt.Errorf("this mirror: %w", fault.ErrOffline)
 
-// NotHeld is an offline mirror's error for a name that it would have to fetch.
-func NotHeld(name artifact.Name) error {
-	return fault.New(ErrOffline, "the mirror is offline and does not hold %s: import a bundle that has it", name)
+// NotHeld is an offline mirror's error for a name or an address that it would have to fetch.
+func NotHeld(what fmt.Stringer) error {
+	return fault.New(ErrOffline, "the mirror is offline and does not hold %s: import a bundle that has it", what)
 }
 
 // nowhere is the supplier of an offline mirror.

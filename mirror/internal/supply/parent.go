@@ -15,6 +15,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/contract"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/derivation"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/download"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/origin"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
 )
@@ -145,7 +146,8 @@ func (p parent) Record(ctx context.Context, name artifact.Name) (artifact.Record
 	if err != nil {
 		return artifact.Record{}, err
 	}
-	if _, isDerived := derivation.InputOf(r); !isDerived { // blocks on its input are to reach it here too
+	_, isDerived := derivation.InputOf(r) // blocks on its input are to reach it here too
+	if !isDerived && !download.IsName(r.Name) {
 		r.From = p.mirror.URL()
 	}
 	r.Irreplaceable = false // the parent has it

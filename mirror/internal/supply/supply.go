@@ -76,6 +76,9 @@ func (s *Supply) ForDefinitions(src source.Source) Supplier {
 // OnlyHosted reports whether a source has nothing but what is published to this mirror.
 func OnlyHosted(src source.Source) bool { return slices.Equal(src.Places(), []string{source.Hosted}) }
 
+// Parent returns the mirror that is asked for downloads in place of their origins, or nil.
+func (s *Supply) Parent() *remote.Mirror { return s.parent }
+
 // Offline reports whether no source has a supplier, for a caller that need not even try.
 func (s *Supply) Offline() bool { return s.offline }
 
