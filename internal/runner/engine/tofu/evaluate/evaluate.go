@@ -14,6 +14,7 @@ import (
 //
 // In a chart's values, [survey.Unknown] stands for each string that is not known. A resource whose count is not
 // known has a gap, and is listed too as far as it is known. No gap and no error quotes a value.
+// A downloaded file that is applied as it comes has no image gap: the caller is to scan each file for images.
 func Survey(module modules.Module, variables []byte) (survey.Findings, error) {
 	root, err := newRoot(module, variables)
 	if err != nil {

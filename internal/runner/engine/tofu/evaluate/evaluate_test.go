@@ -317,3 +317,45 @@ func TestTheImagesOfWorkloads(t *testing.T) {
 		"image proxy:2",
 		"image gap: an image of kubernetes_cron_job_v1.job depends on "+later)
 }
+
+func TestTheImagesOfManifests(t *testing.T) {
+	expect(t, surveyOf(t, files{"main.tf": `
+		variable "later" {}
+		data "http" "crds" { url = "https://files.test/crds.yaml" }
+		resource "kubernetes_manifest" "pod" {
+			manifest = {
+				apiVersion = "v1"
+				kind       = "Pod"
+				metadata   = { name = var.later }
+				spec       = { containers = [{ name = "a", image = "a:1" }, { name = "b", image = "b:${var.later}" }] }
+			}
+		}
+		resource "kubectl_manifest" "text" {
+			yaml_body = <<-YAML
+				apiVersion: v1
+				kind: Pod
+				metadata: {name: ${var.later}}
+				spec: {containers: [{name: c, image: "c:3"}]}
+			YAML
+		}
+		resource "kubectl_manifest" "given" { yaml_body = var.later }
+		resource "kubectl_manifest" "broken" { yaml_body = "a: [" }
+		resource "kubectl_manifest" "fetched" {
+			for_each  = toset(split("---", data.http.crds.response_body))
+			yaml_body = each.value
+		}
+		resource "kubectl_manifest" "changed" { yaml_body = replace(data.http.crds.response_body, "a:1", "a:2") }
+		resource "kubernetes_pod" "twin" {
+			spec {
+				container { image = "${kubernetes_manifest.pod.manifest.spec.containers[0]["image"]}-debug" }
+			}
+		}`}, `{"later": "?"}`),
+		"file https://files.test/crds.yaml",
+		"image a:1",
+		"image c:3",
+		"image a:1-debug",
+		"image gap: an image of kubernetes_manifest.pod depends on "+later,
+		"image gap: the manifest of kubectl_manifest.given depends on "+later,
+		"image gap: the manifest of kubectl_manifest.broken depends on text that is not YAML",
+		"image gap: the manifest of kubectl_manifest.changed depends on "+later+" (data.http.crds)")
+}

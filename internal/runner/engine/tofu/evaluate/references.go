@@ -119,7 +119,7 @@ func (i *instance) written(steps []string) result {
 		return unknown(atDeployTime)
 	}
 	within := i.body
-	for len(steps) > 2 {
+	for len(steps) > 2 && within.expression(steps[0]) == nil {
 		blocks := within.blocks(steps[0])
 		// Several blocks may be a set, which has no order.
 		if len(blocks) != 1 || blocks[0].doubt != "" || steps[1] != "0" {
@@ -127,10 +127,18 @@ func (i *instance) written(steps []string) result {
 		}
 		within, steps = blocks[0], steps[2:]
 	}
-	if len(steps) != 1 {
+	if len(steps) == 0 {
 		return unknown(atDeployTime)
 	}
-	set := within.argument(steps[0])
+	value := within.argument(steps[0]).value
+	for _, key := range steps[1:] {
+		var problems hcl.Diagnostics
+		value, problems = hcl.Index(value, cty.StringVal(key), nil)
+		if problems.HasErrors() {
+			return unknown(atDeployTime)
+		}
+	}
+	set := resultOf(value, "")
 	if set.value.Type() != cty.String || set.text().value == "" {
 		return unknown(atDeployTime)
 	}
