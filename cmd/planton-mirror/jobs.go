@@ -95,7 +95,7 @@ func lockJob(path string, selection wire.Selection) (wire.Job, error) {
 	}
 	var job wire.Job
 	for _, pin := range pins {
-		job.Pins = append(job.Pins, wire.Pinned{Name: pin.Name, Digest: pin.Digest})
+		job.Pins = append(job.Pins, wire.Pinned{Name: pin.Name, Digest: pin.Digest, URL: pin.URL, Index: pin.Index})
 	}
 	return job, nil
 }

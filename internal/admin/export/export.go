@@ -71,7 +71,7 @@ func (e Exporter) gather(ctx context.Context, p *Plan, req Request, dir string) 
 	if err != nil {
 		return err
 	}
-	chosen, err := e.choose(ctx, req)
+	chosen, err := e.choose(ctx, p, req)
 	if err != nil {
 		return err
 	}
@@ -108,6 +108,7 @@ func (e Exporter) gather(ctx context.Context, p *Plan, req Request, dir string) 
 		return err
 	}
 	p.addEarlier(before)
+	p.settleReferences()
 	if !req.Trees && !req.Originals {
 		e.adviseTrees(p)
 	}

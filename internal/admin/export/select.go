@@ -35,7 +35,7 @@ type item struct {
 }
 
 // choose returns the records that the lock and the selection name. If any cannot be had, it names them all.
-func (e Exporter) choose(ctx context.Context, req Request) (map[artifact.Name]item, error) {
+func (e Exporter) choose(ctx context.Context, p *Plan, req Request) (map[artifact.Name]item, error) {
 	pins, err := pinsOf(req)
 	if err != nil {
 		return nil, err
@@ -59,8 +59,12 @@ func (e Exporter) choose(ctx context.Context, req Request) (map[artifact.Name]it
 	if err != nil {
 		return nil, incomplete(err)
 	}
+	for _, pin := range pins {
+		p.refer(pin.URL, pin.Name)
+	}
+	lists := e.listsOf(ctx, p, pins)
 	chosen := map[artifact.Name]item{}
-	for _, r := range slices.Concat(selected, needs, records) {
+	for _, r := range slices.Concat(selected, needs, records, lists) {
 		chosen[r.Name] = item{record: r}
 	}
 	return chosen, nil
@@ -87,7 +91,7 @@ func (e Exporter) resolve(ctx context.Context, pins []lockfile.Pin) ([]artifact.
 }
 
 func (e Exporter) resolvePin(ctx context.Context, pin lockfile.Pin) (artifact.Record, error) {
-	r, err := e.Mirror.Resolve(ctx, pin.Name, false)
+	r, err := e.recordOf(ctx, pin)
 	if err != nil {
 		return r, err
 	}

@@ -2,6 +2,7 @@ package export
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -36,7 +37,7 @@ func readWants(path string) (wants []wire.Want, bad []error, err error) {
 			bad = append(bad, fault.Invalid("%s:%d: %w", path, i+1, err))
 			continue
 		}
-		if !want.Name.IsZero() {
+		if want.Subject() != "" {
 			wants = append(wants, want)
 		}
 	}
@@ -55,18 +56,18 @@ func (e Exporter) addWants(
 	p.LeftOut = append(p.LeftOut, bad...)
 	recorded := map[artifact.Name]artifact.Record{}
 	for _, l := range lost {
-		wants = append(wants, wire.Want{Name: l.Name, Loss: l.Loss})
+		wants = append(wants, l.Want())
 		recorded[l.Name] = l.Record
 	}
 	var pins []lockfile.Pin
-	losses := map[artifact.Name]wire.Loss{}
+	losses := map[string]wire.Loss{}
 	for _, want := range wants {
-		loss, seen := losses[want.Name]
+		loss, seen := losses[want.Subject()]
 		if !seen {
-			pins = append(pins, lockfile.Pin{Name: want.Name})
+			pins = append(pins, lockfile.Pin{Name: want.Name, URL: want.URL, Index: want.Index})
 		}
 		if loss == "" {
-			losses[want.Name] = want.Loss
+			losses[want.Subject()] = want.Loss
 		}
 	}
 	records, errs := e.resolve(ctx, pins)
@@ -77,11 +78,13 @@ func (e Exporter) addWants(
 			err = p.Inventory.CheckConflict(held, r) // or the import would refuse the whole bundle
 		}
 		if err != nil {
-			p.LeftOut = append(p.LeftOut, fmt.Errorf("%s: %w", pins[i].Name, err))
+			subject := cmp.Or(pins[i].URL.String(), pins[i].Name.String())
+			p.LeftOut = append(p.LeftOut, fmt.Errorf("%s: %w", subject, err))
 			continue
 		}
+		p.refer(pins[i].URL, r.Name)
 		_, named := chosen[r.Name]
-		chosen[r.Name] = item{record: r, wanted: true, optional: !named, loss: losses[r.Name]}
+		chosen[r.Name] = item{record: r, wanted: true, optional: !named, loss: losses[r.Name.String()]}
 	}
 	return ctx.Err()
 }

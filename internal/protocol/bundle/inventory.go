@@ -12,6 +12,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/download"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/tagorder"
 )
 
@@ -38,6 +39,8 @@ type Inventory struct {
 	Objects []Object      `json:"objects"`
 	Events  []wire.Event  `json:"decisions,omitempty"`
 	SBOM    artifact.Blob `json:"sbom,omitzero"`
+	// References say which of the names each address that moves is to give. An older importer ignores them.
+	References []download.Reference `json:"references,omitempty"`
 	// Lost is only in a mirror's own inventory: the names that it needs again.
 	Lost []Lost `json:"lost,omitempty"`
 
@@ -62,6 +65,15 @@ type Lost struct {
 	Loss wire.Loss `json:"loss"`
 }
 
+// Want returns the want that would bring it back. It has a download's URL, unless that may give other bytes by now.
+func (l Lost) Want() wire.Want {
+	want := wire.Want{Name: l.Name, Loss: l.Loss}
+	if address, ok := download.AddressOf(l.Record); ok && !address.Moves() {
+		want.URL = address
+	}
+	return want
+}
+
 // NewInventory returns an empty inventory of this moment.
 func NewInventory() *Inventory {
 	return &Inventory{
@@ -82,6 +94,12 @@ func (inv *Inventory) All() []Held {
 		all = append(all, Held{Record: r, Bundle: inv.ID, AsFiles: asFiles[r.Content]})
 	}
 	return all
+}
+
+// Ensures reports whether the bundle brings a name, or requires it of the other side.
+func (inv *Inventory) Ensures(name artifact.Name) bool {
+	isBrought := slices.ContainsFunc(inv.Records, func(r artifact.Record) bool { return r.Name == name })
+	return isBrought || slices.ContainsFunc(inv.Earlier, func(h Held) bool { return h.Required && h.Name == name })
 }
 
 // AsFiles returns the archives that the bundle carries, or takes to be there, only as their files.

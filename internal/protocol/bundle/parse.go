@@ -28,6 +28,11 @@ func parseInventory(data []byte) (*Inventory, error) {
 			return nil, fault.Corrupt("the inventory holds a decision that a bundle may not carry: %.40q", e.Kind)
 		}
 	}
+	for _, r := range inv.References {
+		if !r.IsValid() || !inv.Ensures(r.Name) {
+			return nil, fault.Corrupt("the inventory's reference for %q makes no sense", r.URL)
+		}
+	}
 	return inv, nil
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/derivation"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/download"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/tofudist"
 )
@@ -57,7 +58,8 @@ func (s Set) Events() (events []wire.Event) {
 // Sources returns those that bundles have defined, oldest first.
 func (s Set) Sources() (defined []source.Source) {
 	for _, e := range s.History(wire.Define) {
-		if !e.Lifted && e.Source != nil {
+		_, isDownload := download.KindOfSource(e.Subject) // it has no releases, and is defined only to be allowed
+		if !e.Lifted && e.Source != nil && !isDownload {
 			defined = append(defined, *e.Source)
 		}
 	}

@@ -66,7 +66,10 @@ func (c *Cache) Import(ctx context.Context, r io.Reader, keys bundle.Keys) (adde
 		}
 		added = append(added, f)
 	}
-	return added, c.enforce(decisions)
+	if err := c.enforce(decisions); err != nil {
+		return added, err
+	}
+	return added, c.importReferences(b.References)
 }
 
 // staging is the content that an import has at hand: in its own folder, or already in the cache.

@@ -43,3 +43,18 @@ func (c *Cache) Refer(r download.Reference) error {
 	}
 	return nil
 }
+
+// importReferences keeps those that are newer than the cache's own, so that an old bundle undoes nothing.
+func (c *Cache) importReferences(references []download.Reference) error {
+	for _, r := range references {
+		last, _ := c.Reference(r.URL)
+		_, isHeld := c.Lookup(r.Name)
+		if !isHeld || last.Time.After(r.Time) {
+			continue
+		}
+		if err := c.Refer(r); err != nil {
+			return err
+		}
+	}
+	return nil
+}

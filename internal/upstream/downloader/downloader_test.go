@@ -14,6 +14,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/test/fakecharts"
 	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/download"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/ocichart"
 )
 
 var app = fakecharts.Chart{Name: "app", Version: "1.0.0"}
@@ -186,4 +187,22 @@ func TestWhichHostsArePrivate(t *testing.T) {
 	for host := range strings.FieldsSeq("charts.test 1.test notlocalhost 203.0.113.1 2001:db8::1") {
 		tk.Equal(t, host, isPrivateName(host), false)
 	}
+}
+
+func TestARealRegistry(t *testing.T) {
+	web := newInternet(t)
+	web.RunRegistry(t, "registry.test")
+	d := connect(t, web, &Bounds{})
+	chart := fakecharts.Chart{Name: "app", Version: "1.0.0+b7"}
+	tag := web.HelmPush(t, "oci://registry.test/charts", chart)
+	answer, err := d.Open(t.Context(), Question{Address: tag})
+	tk.OK(t, err)
+	file := string(tk.Must(io.ReadAll(answer.Body)))
+	tk.Equal(t, "archive", string(tk.Must(ocichart.Read(strings.NewReader(file))).Archive()), string(chart.Archive()))
+	tk.Equal(t, "by its digest", tk.Must(read(t, d, answer.From.String())), file)
+	_, err = d.Open(t.Context(), Question{Address: tag, Known: answer.Validators})
+	tk.Is(t, err, ErrUnchanged)
+	tk.Equal(t, "tags", tk.Must(read(t, d, tag.Tags().String())), `{"name":"charts/app","tags":["1.0.0_b7"]}`)
+	_, err = read(t, d, "oci://registry.test/charts/app:2.0.0")
+	tk.Is(t, err, artifact.ErrAbsent)
 }

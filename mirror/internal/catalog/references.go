@@ -80,3 +80,12 @@ func (c *Catalog) References(ctx context.Context) (current []download.Reference,
 	}
 	return current, replaced, nil
 }
+
+// Knows reports whether what was wanted has come since. In doubt, it has not.
+func (c *Catalog) Knows(ctx context.Context, want wire.Want) bool {
+	if !want.Name.IsZero() {
+		return c.Indexed(want.Name)
+	}
+	_, err := c.Reference(ctx, want.URL)
+	return err == nil
+}

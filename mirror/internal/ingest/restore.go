@@ -121,5 +121,5 @@ func (in *Ingest) unrestored(r artifact.Record, lost, restoreErr error) error {
 // Wanted returns the names that were asked for and never held. Upkeep adds those whose bytes are lost.
 func (in *Ingest) Wanted(ctx context.Context) ([]wire.Want, error) {
 	wants, err := in.activity.Wants(ctx)
-	return slices.DeleteFunc(wants, func(w wire.Want) bool { return in.catalog.Indexed(w.Name) }), err
+	return slices.DeleteFunc(wants, func(w wire.Want) bool { return in.catalog.Knows(ctx, w) }), err
 }

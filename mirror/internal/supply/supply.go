@@ -11,6 +11,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/base/ident"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/remote"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/download"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/origin"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
 )
@@ -57,6 +58,9 @@ func New(opts Options) *Supply {
 
 // For returns the supplier of a source. A hosted source is this mirror's own, so a parent does not speak for it.
 func (s *Supply) For(src source.Source) Supplier {
+	if _, isDownload := download.KindOfSource(src.Name); isDownload && s.parent == nil {
+		src.Origins = []string{source.Hosted} // no origin knows it by this name
+	}
 	switch {
 	case s.offline:
 		return nowhere{src: src}

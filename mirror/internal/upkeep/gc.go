@@ -52,7 +52,24 @@ func (r *run) collect(ctx context.Context) error {
 	if err := r.forgetCollected(ctx, s); err != nil {
 		return err
 	}
+	if err := r.trimReferences(ctx); err != nil {
+		return err
+	}
 	return r.trimJournal(ctx)
+}
+
+// trimReferences removes the notes that newer ones have replaced.
+func (r *run) trimReferences(ctx context.Context) error {
+	_, replaced, err := r.upkeep.Catalog.References(ctx)
+	if err != nil {
+		return err
+	}
+	for _, key := range replaced {
+		if err := r.upkeep.Blobs.Store.Delete(ctx, key); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // unwanted returns the objects of content that nothing keeps.

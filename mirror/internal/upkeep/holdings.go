@@ -154,13 +154,13 @@ func (u *Upkeep) Wants(ctx context.Context) ([]wire.Want, error) {
 	asked := wantsByName(h.asked)
 	wants := []wire.Want{}
 	for _, lost := range h.lost {
-		want := asked[lost.Name]
-		want.Name = lost.Name
-		want.Loss = lost.Loss
+		want := lost.Want()
+		want.Count = asked[lost.Name].Count
+		want.Last = asked[lost.Name].Last
 		wants = append(wants, want)
 	}
 	neverHeld := slices.DeleteFunc(h.asked, func(w wire.Want) bool {
-		return u.Catalog.Indexed(w.Name) || h.isLost(w.Name)
+		return u.Catalog.Knows(ctx, w) || h.isLost(w.Name)
 	})
 	return append(wants, neverHeld...), nil
 }

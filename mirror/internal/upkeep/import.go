@@ -11,6 +11,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/protocol/bundle"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/derivation"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/download"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/blobs"
 )
 
@@ -47,6 +48,9 @@ func (u *Upkeep) Import(ctx context.Context, body io.Reader, keys bundle.Keys, a
 		if err := u.importRecord(ctx, plan, r, actor, &report); err != nil {
 			return report, err
 		}
+	}
+	if err := u.importReferences(ctx, b.Inventory); err != nil {
+		return report, err
 	}
 	for _, err := range damage {
 		report.Fail(err)
@@ -97,7 +101,9 @@ func (u *Upkeep) importRecord(
 	if len(objects) == 0 {
 		return fault.Unavailable("%s was collected during the import; run it again", r.Name)
 	}
-	if _, isDerived := derivation.InputOf(r); !isDerived { // blocks on its input are to reach it here too
+	_, isDerived := derivation.InputOf(r) // blocks on its input are to reach it here too
+	_, hasAddress := download.AddressOf(r)
+	if !isDerived && !hasAddress {
 		r.From = "import"
 	}
 	r.Irreplaceable = true

@@ -9,6 +9,7 @@ import (
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/download"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/tagorder"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/blobs"
 )
@@ -43,7 +44,13 @@ func (r *run) wanted(ctx context.Context, s *survey) (map[artifact.Digest]bool, 
 	if err != nil {
 		return nil, err
 	}
-	rules := retention{survey: s, recent: recent, since: since, takeIrreplaceable: r.request.Irreplaceable}
+	current, err := r.referredNames(ctx)
+	if err != nil {
+		return nil, err
+	}
+	rules := retention{
+		survey: s, recent: recent, current: current, since: since, takeIrreplaceable: r.request.Irreplaceable,
+	}
 	stored := slices.Concat(slices.Collect(maps.Keys(s.objects)), slices.Collect(maps.Keys(s.archives())))
 	for _, content := range stored {
 		if r.isYoungOrphan(s, content) || slices.ContainsFunc(s.records[content], rules.keeps) {
@@ -51,6 +58,19 @@ func (r *run) wanted(ctx context.Context, s *survey) (map[artifact.Digest]bool, 
 		}
 	}
 	return wanted, nil
+}
+
+// referredNames returns what each address that moves gives now.
+func (r *run) referredNames(ctx context.Context) (map[artifact.Name]bool, error) {
+	references, _, err := r.upkeep.Catalog.References(ctx)
+	if err != nil {
+		return nil, err
+	}
+	names := map[artifact.Name]bool{}
+	for _, reference := range references {
+		names[reference.Name] = true
+	}
+	return names, nil
 }
 
 // usedSince returns the content that was served since a time, or none if use keeps nothing.
@@ -79,6 +99,8 @@ type retention struct {
 	survey *survey
 	// recent has the releases within keep-last, as SOURCE/TAG.
 	recent map[string]bool
+	// current has what each address that moves gives now.
+	current map[artifact.Name]bool
 	// since is where keep-used begins.
 	since time.Time
 	// takeIrreplaceable lets go of what no origin can supply again.
@@ -87,11 +109,13 @@ type retention struct {
 
 func (k retention) keeps(record artifact.Record) bool {
 	release := record.Name.Source() + "/" + record.Name.Tag()
-	if k.recent[release] || record.FirstSeen.After(k.since) {
+	if k.recent[release] || k.current[record.Name] || record.FirstSeen.After(k.since) {
 		return true
 	}
 	irreplaceable := record.Irreplaceable || k.survey.replaced[record.Content.Digest]
-	if irreplaceable && !k.takeIrreplaceable {
+	address, _ := download.AddressOf(record)
+	isOldList := address.IsList() // every bundle may bring another
+	if irreplaceable && !k.takeIrreplaceable && !isOldList {
 		return true
 	}
 	return k.isPinned(release) || slices.ContainsFunc(wire.Subjects(record), k.isPinned)
@@ -110,6 +134,10 @@ func (r *run) recentReleases() (map[string]bool, error) {
 	}
 	tagsOf := map[string][]string{}
 	for _, release := range releases {
+		kind, _ := download.KindOfSource(release.Source)
+		if kind == download.Moving || kind == download.OCIChart {
+			continue // its tags are digests, which have no order
+		}
 		tagsOf[release.Source] = append(tagsOf[release.Source], release.Tag)
 	}
 	recent := map[string]bool{}

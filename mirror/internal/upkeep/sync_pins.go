@@ -5,6 +5,7 @@ import (
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/download"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/policy"
 )
 
@@ -19,7 +20,8 @@ func (r *run) syncPins(ctx context.Context) {
 			continue
 		}
 		pinned[pin.Name] = pin.Digest
-		targets = append(targets, target{name: pin.Name})
+		request := download.Request{Address: pin.URL, Index: pin.Index}
+		targets = append(targets, target{name: pin.Name, request: request})
 	}
 	for _, held := range r.warmAll(ctx, targets) {
 		want := pinned[held.Name] // a dry run has no record of what it would fetch
@@ -28,4 +30,22 @@ func (r *run) syncPins(ctx context.Context) {
 			r.report.Fail(fault.Corrupt(format, held.Name, held.Content.Digest, want))
 		}
 	}
+}
+
+// fetchDownload fetches a pinned name by its URL.
+func (r *run) fetchDownload(ctx context.Context, t target) (artifact.Record, error) {
+	if err := r.upkeep.Policy.CheckDownload(policy.Operator, t.request); err != nil {
+		return artifact.Record{}, err
+	}
+	if held, err := r.upkeep.Ingest.Resolve(ctx, t.name); err == nil {
+		return held, nil // a parent has it, wherever the URL has moved
+	}
+	answer, err := r.upkeep.Ingest.Download(ctx, t.request.For(t.name))
+	if err != nil {
+		return artifact.Record{}, err
+	}
+	if answer.Record.Name != t.name {
+		return artifact.Record{}, download.MovedOn(t.request.Address, t.name)
+	}
+	return answer.Record, nil
 }

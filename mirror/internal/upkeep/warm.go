@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/download"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/origin"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/blobs"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/ingest"
@@ -24,6 +25,8 @@ const syncAtOnce = 4
 type target struct {
 	name   artifact.Name
 	listed origin.Asset
+	// request is set for a download.
+	request download.Request
 	// secondhand marks a listed digest that is only what a parent holds, and verifies nothing.
 	secondhand bool
 	// optional marks a guess, which the release may well lack.
@@ -102,6 +105,9 @@ func (r *run) warm(ctx context.Context, t target) (record artifact.Record, verb 
 func (r *run) fetchMissing(ctx context.Context, t target) (artifact.Record, error) {
 	if r.request.DryRun {
 		return artifact.Record{}, nil
+	}
+	if !t.request.Address.IsZero() {
+		return r.fetchDownload(ctx, t)
 	}
 	return r.upkeep.Ingest.Expect(ctx, t.name, t.listed.Digest, r.syncedForm())
 }
