@@ -58,14 +58,14 @@ func New(opts Options) *Supply {
 
 // For returns the supplier of a source. A hosted source is this mirror's own, so a parent does not speak for it.
 func (s *Supply) For(src source.Source) Supplier {
-	if _, isDownload := download.KindOfSource(src.Name); isDownload && s.parent == nil {
-		src.Origins = []string{source.Hosted} // no origin knows it by this name
-	}
+	_, isDownload := download.KindOfSource(src.Name)
 	switch {
 	case s.offline:
 		return nowhere{src: src}
 	case s.parent != nil && !src.IsHosted():
 		return parent{mirror: s.parent, client: s.origins.Client(), hasToken: s.parentHasToken, src: src}
+	case isDownload:
+		return byURL{source: src.Name}
 	default:
 		return direct{Origin: s.origins.Of(src), origins: s.origins, src: src}
 	}
