@@ -29,13 +29,9 @@ var systemBundles = []string{
 // TrustBundle returns a value for [TrustVariable]: a file in dir that holds what is trusted now, and caFile.
 // The variable replaces the system's roots for every program that reads it, so caFile alone would cut off public hosts.
 func TrustBundle(caFile, dir string) (string, error) {
-	private, err := os.ReadFile(caFile)
+	bundle, err := Trusted(caFile)
 	if err != nil {
-		return "", fmt.Errorf("read the CA file: %w", err)
-	}
-	bundle := trustedNow()
-	if !bytes.Contains(bundle, private) {
-		bundle = slices.Concat(bundle, []byte("\n"), private)
+		return "", err
 	}
 	sum := sha256.Sum256(bundle)
 	path := filepath.Join(dir, hex.EncodeToString(sum[:8])+".pem")
@@ -47,6 +43,22 @@ func TrustBundle(caFile, dir string) (string, error) {
 		return "", fmt.Errorf("join the CA file to the system's certificates: %w", err)
 	}
 	return path, nil
+}
+
+// Trusted returns, as PEM, what is trusted now and what caFile holds. caFile may be empty.
+func Trusted(caFile string) ([]byte, error) {
+	bundle := trustedNow()
+	if caFile == "" {
+		return bundle, nil
+	}
+	private, err := os.ReadFile(caFile)
+	if err != nil {
+		return nil, fmt.Errorf("read the CA file: %w", err)
+	}
+	if bytes.Contains(bundle, private) {
+		return bundle, nil
+	}
+	return slices.Concat(bundle, []byte("\n"), private), nil
 }
 
 func trustedNow() []byte {
