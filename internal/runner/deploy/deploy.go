@@ -43,7 +43,7 @@ type Result struct {
 }
 
 // Perform takes a turn. If the tool fails, the error is its own [exec.ExitError].
-func (r *Resource) Perform(ctx context.Context, turn Turn) (result Result, _ error) {
+func (r *Resource) Perform(ctx context.Context, turn Turn) (result Result, err error) {
 	r = r.reporting(turn.Report)
 	tool := r.engine()
 
@@ -57,7 +57,13 @@ func (r *Resource) Perform(ctx context.Context, turn Turn) (result Result, _ err
 		result.State, _ = r.place(ctx, task) // the engine meets any error again
 	}
 
-	execution, err := open(ctx, tool, task)
+	downloads, stopRedirecting, err := r.redirect(&task)
+	if err != nil {
+		return result, err
+	}
+	defer func() { stopRedirecting(err != nil && ctx.Err() == nil) }()
+
+	execution, err := open(ctx, tool, task, downloads...)
 	if err != nil {
 		return result, err
 	}
@@ -68,12 +74,12 @@ func (r *Resource) Perform(ctx context.Context, turn Turn) (result Result, _ err
 }
 
 // open has the engine find the state, fetches what it needs, and has it prepare. Close what it returns.
-func open(ctx context.Context, tool engine.Engine, task engine.Task) (engine.Execution, error) {
+func open(ctx context.Context, tool engine.Engine, task engine.Task, more ...engine.Need) (engine.Execution, error) {
 	execution, err := tool.Begin(ctx, task)
 	if err != nil {
 		return nil, err
 	}
-	err = fetchAll(ctx, execution.Needs())
+	err = fetchAll(ctx, append(execution.Needs(), more...))
 	if err == nil {
 		err = execution.Prepare(ctx)
 	}

@@ -81,6 +81,21 @@ func (r *Reader) Open(ctx context.Context, m *manifest.Manifest) (*Resource, err
 	if err != nil {
 		return nil, err
 	}
+	return r.open(ctx, p, m)
+}
+
+// OpenLocked is Open under the lock that the reader's project already has, whose versions beat any setting.
+func (r *Reader) OpenLocked(ctx context.Context, m *manifest.Manifest) (*Resource, error) {
+	p, err := r.project.WithSettingsOf(m.Dir)
+	if err != nil {
+		return nil, err
+	}
+	versionless := p.Config.Clone()
+	versionless.ModuleVersion = ""
+	return r.open(ctx, p.With(versionless), m)
+}
+
+func (r *Reader) open(ctx context.Context, p *project.Project, m *manifest.Manifest) (*Resource, error) {
 	named, err := engines.NamedTool(p, m, r.wish())
 	if err != nil {
 		return nil, err

@@ -13,6 +13,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/runner/cache"
 	"github.com/planton-mirror/planton-mirror/internal/runner/pins"
 	"github.com/planton-mirror/planton-mirror/internal/runner/releases"
+	"github.com/planton-mirror/planton-mirror/internal/runner/survey"
 )
 
 // Engine deploys components with one tool, under one project's lock.
@@ -29,6 +30,9 @@ type Engine interface {
 	Place(ctx context.Context, task Task) (string, error)
 	// Begin decides where a task's state is and what it needs. It changes no state.
 	Begin(ctx context.Context, task Task) (Execution, error)
+
+	// Survey finds what a task's program would download and run. It reaches no cluster, no cloud and no state.
+	Survey(ctx context.Context, task Task, get survey.Getter) (survey.Findings, error)
 
 	// Pin adds the components, and all that they need to run, to a lock that is being written.
 	// For this the engine is under no lock: the draft has the one before.

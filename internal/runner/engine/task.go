@@ -63,6 +63,8 @@ type Task struct {
 	SecretValues *mask.Masker
 	// HiddenOutputs are those that the tool must not print.
 	HiddenOutputs schema.SensitiveOutputs
+	// ProxyEnv sends the program's own downloads to planton. These pairs go last in the tool's environment.
+	ProxyEnv []string
 
 	Options
 }

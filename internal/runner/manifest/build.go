@@ -23,6 +23,8 @@ type Recipe struct {
 	OwnFiles []string
 	// Shown is for a manifest that is only printed. Its references and secret inputs stay as they are written.
 	Shown bool
+	// Unknown, unless empty, is the value of every reference, and is in that of every secret input. None is read.
+	Unknown string
 }
 
 // Effective is a manifest as it will be deployed, in JSON that a YAML parser reads the same way.

@@ -47,7 +47,11 @@ func (m *Manifest) fill(r Recipe) (*filling, error) {
 	}
 	references, _ := r.Schema.Links(f.input.Get("target"))
 	for _, reference := range references {
-		f.fillReference(reference, r.Values[reference.Path])
+		values := r.Values[reference.Path]
+		if r.Unknown != "" {
+			values = []schema.Value{{Text: r.Unknown}}
+		}
+		f.fillReference(reference, values)
 	}
 	return f, nil
 }
@@ -69,7 +73,7 @@ func NothingResolves(reference schema.Reference) string {
 
 func (f *filling) fillSecret(input secretInput, from *secretInputs, r Recipe) {
 	node := input.slot.Node
-	if !r.Shown {
+	if !r.Shown && r.Unknown == "" {
 		text, err := from.read(input.origin, r.OwnFiles)
 		if err == nil {
 			*node = yamldoc.Node{Position: node.Position, Kind: yamldoc.Scalar, Text: text, Quoted: true, Secret: true}
@@ -77,7 +81,7 @@ func (f *filling) fillSecret(input secretInput, from *secretInputs, r Recipe) {
 		}
 		f.unread.Add(node.Position, input.slot.Path, "%v", err)
 	}
-	text := fmt.Sprintf("%s%d", standInPrefix, len(f.standIns))
+	text := fmt.Sprintf("%s%d%s", standInPrefix, len(f.standIns), r.Unknown)
 	f.standIns = append(f.standIns, standIn{path: input.slot.Path, text: text, written: clone(node)})
 	*node = yamldoc.Node{Position: node.Position, Kind: yamldoc.Scalar, Text: text, Quoted: true}
 }

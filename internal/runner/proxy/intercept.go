@@ -1,11 +1,15 @@
 package proxy
 
 import (
+	"bytes"
 	"context"
 	"crypto/tls"
+	"io"
 	"net"
 	"net/http"
 	"net/http/httputil"
+	"os"
+	"strconv"
 )
 
 // Exchange is a request to one of the proxy's hosts, and the way to answer it.
@@ -14,6 +18,32 @@ type Exchange struct {
 	Writer  http.ResponseWriter
 
 	proxy *Proxy
+}
+
+// Send answers with all of data, whatever range or condition the request has: any other status could pass for a file.
+func (x *Exchange) Send(contentType string, data []byte) error {
+	x.Writer.Header().Set("Content-Type", contentType)
+	return x.send(bytes.NewReader(data), int64(len(data)))
+}
+
+// SendFile is Send for a file, whose type is told from its bytes unless one has been set.
+func (x *Exchange) SendFile(path string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return err
+	}
+	return x.send(file, info.Size())
+}
+
+func (x *Exchange) send(content io.Reader, size int64) error {
+	x.Writer.Header().Set("Content-Length", strconv.FormatInt(size, 10))
+	_, err := io.CopyN(x.Writer, content, size)
+	return err
 }
 
 // Forward has the real host answer.

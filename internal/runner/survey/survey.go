@@ -2,13 +2,20 @@
 package survey
 
 import (
+	"context"
 	"fmt"
 	"slices"
+
+	"github.com/planton-mirror/planton-mirror/internal/runner/cache"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/download"
 )
 
 // Unknown stands in for a string that is known only at deploy time, such as another resource's output.
 // Whatever is made of it still holds it, and so is recognised.
 const Unknown = "planton-not-known-yet"
+
+// Getter gives a program a file that it downloads by itself while it is looked at.
+type Getter func(context.Context, download.Address) (cache.File, error)
 
 // Findings are those of one manifest.
 type Findings struct {

@@ -23,7 +23,7 @@ func (x *execution) serveProgram(ctx context.Context) error {
 		return err
 	}
 	x.undo = append(x.undo, stopRouting)
-	x.env = slices.Concat(x.env, x.componentEnv(), routes)
+	x.env = slices.Concat(x.env, x.componentEnv(), routes, x.task.ProxyEnv)
 	if x.task.ListsChanges() {
 		x.env = append(x.env, debugCommands)
 	}

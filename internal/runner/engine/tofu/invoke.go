@@ -70,7 +70,7 @@ func (x *execution) env() []string {
 		name, _, _ := strings.Cut(pair, "=")
 		return slices.Contains(withheld, name) || slices.Contains(x.credentials.Unset, name)
 	})
-	return slices.Concat(inherited, x.credentials.Env, own, x.trustEnv())
+	return slices.Concat(inherited, x.credentials.Env, own, x.trustEnv(), x.task.ProxyEnv)
 }
 
 func (x *execution) trustEnv() []string {

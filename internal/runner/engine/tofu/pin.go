@@ -25,7 +25,7 @@ func (e *Engine) Pin(ctx context.Context, draft *pins.Draft, refs []releases.Ref
 	if len(refs)+len(draft.Options.Providers) == 0 && !wantsCLI && (draft.Options.Prune || !draft.Before.HasTofu()) {
 		return nil
 	}
-	if err := draft.NeedNewestFormat(); err != nil {
+	if err := draft.NeedNewestFormat("what OpenTofu needs"); err != nil {
 		return err
 	}
 	for i, ref := range refs {
