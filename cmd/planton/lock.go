@@ -29,6 +29,7 @@ func (a app) lockCommand() *cobra.Command {
 			"Each manifest goes into the nearest lock above it. " +
 			"With no manifest, the command amends the nearest lock, or checks the manifests below it.",
 		Example: "planton lock -f infra/ --platform linux/amd64,darwin/arm64 --module-version " + exampleTag + "\n" +
+			"planton lock -f infra/ --downloads\n" +
 			"planton lock --check\n" +
 			"planton lock --upgrade --only KubernetesNamespace,hashicorp/aws\n" +
 			"planton lock --plugin resource-random-v4.16.7\n" +
@@ -47,10 +48,14 @@ func (a app) lockCommand() *cobra.Command {
 	check := cmd.Flags().Bool("check", false,
 		"Write nothing, and fail unless the lock covers the manifests at the versions that planton.yaml names.")
 	cmd.Flags().BoolVar(&opts.Upgrade, "upgrade", false,
-		"Move kinds and CLIs to their latest release, and providers to the newest that their modules allow.")
+		"Move kinds and CLIs to their latest release, and providers and charts to the newest that is allowed.")
 	cmd.Flags().StringSliceVar(&opts.Only, "only", nil,
 		"Upgrade only this kind, with its plugins or providers; or this provider; or pulumi or tofu. Repeatable.")
-	cmd.Flags().BoolVar(&opts.Update, "update", false, "Accept other bytes under a name that is already locked.")
+	cmd.Flags().BoolVar(&opts.Downloads, "downloads", false,
+		"Also find and pin the Helm charts and files that the manifests download as they deploy. "+
+			"The lock then keeps them up to date, until --downloads=false.")
+	cmd.Flags().BoolVar(&opts.Update, "update", false,
+		"Accept other bytes under a name or a URL that is already locked.")
 	cmd.Flags().BoolVar(&opts.Prune, "prune", false,
 		"Drop what no manifest below the lock uses, "+
 			"and the platforms that --platform leaves out.")
@@ -90,6 +95,7 @@ func (a app) lockCommand() *cobra.Command {
 			opts.Providers = append(opts.Providers, wish)
 		}
 		opts.Tool = tool.value
+		opts.NoDownloads = cmd.Flags().Changed("downloads") && !opts.Downloads
 		if *check {
 			checked, err := locking.Check(ctx, p, slices.Concat(*paths, args), opts)
 			for _, c := range checked {
@@ -150,6 +156,9 @@ func summarise(lock *lockfile.Lock) string {
 	text := fmt.Sprintf("components %d, plugins %d", len(lock.Components), len(lock.Plugins))
 	if lock.HasTofu() {
 		text += fmt.Sprintf(", modules %d, providers %d", len(lock.Modules), len(lock.Providers))
+	}
+	if lock.PinsDownloads {
+		text += fmt.Sprintf(", downloads %d", len(lock.Downloads))
 	}
 	return fmt.Sprintf("%s, files %d", text, len(lock.Pins(nil)))
 }

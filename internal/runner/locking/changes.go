@@ -20,6 +20,7 @@ func (j *job) reportChanges(next *lockfile.Lock) {
 	d.compare("schema of", before.Descriptors, next.Descriptors)
 	d.compare("provider", before.Providers, next.Providers)
 	d.compare("CLI", before.Tofu, next.Tofu)
+	d.compareDownloads(before.Downloads, next.Downloads)
 	d.compareModules(before, next)
 	d.comparePlatforms(before, next)
 	for _, module := range next.Modules {
@@ -33,7 +34,10 @@ func (j *job) reportChanges(next *lockfile.Lock) {
 		const format = "Moved %s to format %d, since format %d cannot pin a Terraform module"
 		d.notef(format, d.path, next.Format, before.Format)
 	}
-	for _, line := range slices.Concat(d.lines, d.warnings) {
+	if before.Format == lockfile.FirstFormat && next.PinsDownloads && !next.HasTofu() {
+		d.notef("Moved %s to format %d, since format %d cannot pin downloads", d.path, next.Format, before.Format)
+	}
+	for _, line := range slices.Concat(d.lines, j.gaps, d.warnings) {
 		j.project.Report.Notice(line)
 	}
 }

@@ -9,9 +9,7 @@ import (
 	"strings"
 
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
-	"github.com/planton-mirror/planton-mirror/internal/base/spelling"
 	"github.com/planton-mirror/planton-mirror/internal/config/clientconfig"
-	"github.com/planton-mirror/planton-mirror/internal/protocol/lockfile"
 	"github.com/planton-mirror/planton-mirror/internal/runner/engines"
 	"github.com/planton-mirror/planton-mirror/internal/runner/machine"
 	"github.com/planton-mirror/planton-mirror/internal/runner/manifest"
@@ -96,7 +94,10 @@ func (in *inspection) run(ctx context.Context) error {
 		}
 	}
 	in.checkPlatforms()
-	return nil
+	if len(in.gaps) > 0 || !in.job.pinsDownloads(in.opts) {
+		return nil
+	}
+	return in.checkDownloads(ctx)
 }
 
 func (in *inspection) checkManifest(ctx context.Context, p *project.Project, m *manifest.Manifest) error {
@@ -104,8 +105,7 @@ func (in *inspection) checkManifest(ctx context.Context, p *project.Project, m *
 		return err
 	}
 	lock, file := p.Pins.Lock, fromHere(cmp.Or(m.Path, "the manifest"))
-	isOfKind := func(e lockfile.Entry) bool { return spelling.Same(e.Name, m.Kind) }
-	if !slices.ContainsFunc(slices.Concat(lock.Components, lock.Modules), isOfKind) {
+	if !in.job.hasKind(m) {
 		in.addGap("%s: %s is not locked", file, m.Kind)
 		in.newKinds[m.Kind] = append(in.newKinds[m.Kind], p.Config)
 		in.adviseVersion(p)

@@ -55,6 +55,9 @@ func (in *inspection) command(locations []string, lockFile string) string {
 	if in.opts.Tool != "" {
 		words = append(words, "--provisioner", string(in.opts.Tool))
 	}
+	if in.opts.Downloads {
+		words = append(words, "--downloads")
+	}
 	for _, on := range in.opts.Platforms {
 		words = append(words, "--platform", on.String())
 	}

@@ -12,6 +12,7 @@ import (
 	"slices"
 
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
+	"github.com/planton-mirror/planton-mirror/internal/base/spelling"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/lockfile"
 	"github.com/planton-mirror/planton-mirror/internal/runner/manifest"
 	"github.com/planton-mirror/planton-mirror/internal/runner/pins"
@@ -36,6 +37,8 @@ type job struct {
 	others      []manifest.Mention
 	hasSurveyed bool
 	latest      map[latestKey]string
+	// gaps say where the list of downloads may be short.
+	gaps []string
 }
 
 // Write pins each manifest at these locations in the lock that its deploy reads. With no
@@ -76,6 +79,13 @@ func Write(ctx context.Context, p *project.Project, locations []string, opts pin
 }
 
 func (j *job) path() string { return j.project.Pins.Path }
+
+// hasKind reports whether the lock has a program for a manifest's kind.
+func (j *job) hasKind(m *manifest.Manifest) bool {
+	lock := j.project.Pins.Lock
+	isOfKind := func(e lockfile.Entry) bool { return spelling.Same(e.Name, m.Kind) }
+	return slices.ContainsFunc(slices.Concat(lock.Components, lock.Modules), isOfKind)
+}
 
 // lockFor returns the lock that a manifest in dir goes into. If there is none yet, that is in the current folder.
 func lockFor(p *project.Project, dir string) string {

@@ -56,6 +56,11 @@ func (j *job) nextLock(ctx context.Context, opts pins.Options) (*lockfile.Lock, 
 
 	draft := pins.NewDraft(before, opts, p.Fetcher.Describe)
 	draft.Renews = renewal(refsOf(inScope), opts)
+	if j.pinsDownloads(opts) {
+		if err := draft.NeedNewestFormat("downloads"); err != nil {
+			return nil, err
+		}
+	}
 	tools := engines.Of(p.With(cfg).Under(pins.None(false)))
 	// Terraform's go first, since they may move the lock to a format that says more of every file.
 	for _, engine := range []contract.Engine{contract.Terraform, contract.Pulumi} {
@@ -63,7 +68,10 @@ func (j *job) nextLock(ctx context.Context, opts pins.Options) (*lockfile.Lock, 
 			return nil, adviseOnly(err, opts)
 		}
 	}
-	return draft.Next, nil
+	if !j.pinsDownloads(opts) {
+		return draft.Next, nil
+	}
+	return draft.Next, j.pinDownloads(ctx, draft.Next, opts)
 }
 
 // namedUses returns each component of the job's manifests, once for each tool.

@@ -34,6 +34,8 @@ type Options struct {
 	Format int
 	// NoCLI leaves Pulumi's CLI out, and NoTofu OpenTofu's.
 	NoCLI, NoTofu bool
+	// Downloads starts to pin what the programs download as they deploy, and NoDownloads stops that.
+	Downloads, NoDownloads bool
 	// Tool, unless empty, is the one that the named manifests are deployed with, whatever they say.
 	Tool contract.Tool
 	// Plugins are pinned beside those that the components link.
@@ -129,11 +131,10 @@ func (d *Draft) Portable(ctx context.Context, name string, r artifact.Record) (l
 	return lockfile.Entry{Name: name, Source: r.Name.Source(), Tag: r.Name.Tag(), Files: []lockfile.File{file}}, err
 }
 
-// NeedNewestFormat moves the draft to the format that can pin a Terraform module, unless the first was asked for.
-func (d *Draft) NeedNewestFormat() error {
+// NeedNewestFormat moves the draft to the format that can pin what, unless the first was asked for.
+func (d *Draft) NeedNewestFormat(what string) error {
 	if d.Options.Format == lockfile.FirstFormat {
-		const format = "a lock of format %d cannot pin what OpenTofu needs: leave out --format"
-		return fault.Invalid(format, lockfile.FirstFormat)
+		return fault.Invalid("a lock of format %d cannot pin %s: leave out --format", lockfile.FirstFormat, what)
 	}
 	d.Next.Format = lockfile.NewestFormat
 	return nil
