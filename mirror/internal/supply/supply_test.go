@@ -57,7 +57,7 @@ func (n *network) RoundTrip(r *http.Request) (*http.Response, error) {
 		record := artifact.Record{Name: asset, Original: blob, Content: blob, Irreplaceable: true}
 		_, _ = w.Write(tk.Must(json.Marshal(record)))
 	case strings.HasPrefix(route, "/v1/"):
-		_, _ = w.WriteString(`{"tag":"v1.0.0","tags":["v1.0.0"],"assets":["a"]}`)
+		_, _ = w.WriteString(`{"tag":"v1.0.0","confirmed":true,"tags":["v1.0.0"],"assets":["a"]}`)
 	case strings.HasSuffix(route, "/releases"):
 		_, _ = w.WriteString(`[{"tag_name":"v1.0.0"}]`)
 	case strings.HasPrefix(route, "/api/"):

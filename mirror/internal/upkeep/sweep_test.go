@@ -17,11 +17,11 @@ func TestACollectorMarksThenClaimsThenLooksAgainThenDeletes(t *testing.T) {
 	c := newCollector(t)
 	c.Commit(toolV1)
 	const survey = "list tombstones, list tombstones2, list claims, " +
-		"list content, list members, list records, list events"
+		"list content, list members, list records, list events, list references"
 	tk.Equal(t, "calls", c.Calls(func() { c.run("gc") }, "list", "put", "delete"),
 		survey+", list claims, put tombstones, put claims, "+
 			survey+", put collected, delete content, delete claims, list claims, delete tombstones, "+
-			"list collected, list journal")
+			"list collected, list references, list journal")
 }
 
 func TestADryRunCountsAndWritesNothing(t *testing.T) {
