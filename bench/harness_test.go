@@ -34,9 +34,11 @@ import (
 // corpus is releases laid out as TAG/ASSET.gz, offered by a stand-in for GitHub.
 type corpus struct {
 	*testing.B
-	hub   *fakehub.Hub
-	files map[artifact.Name]string
-	names []artifact.Name // oldest release first
+	// mirrorEnv is for the mirrors that it starts.
+	mirrorEnv []string
+	hub       *fakehub.Hub
+	files     map[artifact.Name]string
+	names     []artifact.Name // oldest release first
 	// usual is a component of the newest release, of the usual size.
 	usual artifact.Name
 }
@@ -103,7 +105,7 @@ func (c *corpus) mirror(flags ...string) server {
 		args = append(args, "--downloads-url", c.hub.URL)
 	}
 	s.cmd = exec.Command(tk.Build(c, "cmd/planton-mirror", ""), append(args, flags...)...)
-	s.cmd.Env = append(slices.Clone(tests3.Env), "PLANTON_MIRROR_ADMIN_TOKEN=admin")
+	s.cmd.Env = slices.Concat(tests3.Env, []string{"PLANTON_MIRROR_ADMIN_TOKEN=admin"}, c.mirrorEnv)
 	tk.Start(c, s.cmd, address)
 	return s
 }
