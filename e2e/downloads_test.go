@@ -14,6 +14,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/test/fakehub"
 	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/pulumidist"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/tofudist"
 )
 
 const (
@@ -72,10 +73,10 @@ data "http" "crds" { url = "https://files.test/latest/crds.yaml" }
 output "title" { value = md5(data.http.crds.response_body) }
 `
 
-func publishCharts(internet *fakecharts.Internet, version string) {
+func publishCharts(t *testing.T, internet *fakecharts.Internet, version string) {
 	files := map[string]string{"templates/deployment.yaml": deploymentTemplate}
 	internet.PutChart(chartRepository, fakecharts.Chart{Name: "web", Version: version, Files: files})
-	internet.Push(chartRegistry, fakecharts.Chart{Name: "db", Version: version, Files: files})
+	internet.HelmPush(t, chartRegistry, fakecharts.Chart{Name: "db", Version: version, Files: files})
 }
 
 // newDownloader has a component that downloads what its pages name, and can reach the places that publish it.
@@ -88,7 +89,9 @@ func newDownloader(t *testing.T) (*user, *fakecharts.Internet) {
 	u.hub.PutPlugin(plugin, once("helm provider", func() []byte { return fakehub.PluginArchive(plugin, program) }))
 	published := once("installer", func() []byte { return fakehub.Gzip(program) })
 	u.downloads.PublishComponent("v1.0.0", "localsite", published)
-	publishCharts(internet, "1.0.0")
+	u.releasePulumi()
+	internet.RunRegistry(t, "registry.test")
+	publishCharts(t, internet, "1.0.0")
 	internet.Put(crdFile, []byte(widgetCRD))
 	u.set(internet.Env()...)
 	u.set("SSL_CERT_FILE="+internet.CAFile, "PLANTON_MODULE_VERSION=v1.0.0",
@@ -120,7 +123,7 @@ func (u *user) behindFirewall() (_ *user, refused *tk.Log) {
 	return in, refused
 }
 
-const lockDownloads = "planton lock --downloads --no-pulumi --no-tofu --plugin resource-kubernetes-v1.0.0"
+const lockDownloads = "planton lock --downloads --plugin resource-kubernetes-v1.0.0"
 
 func (u *user) deployedVersions() string {
 	return u.kubectl("get deployments -o jsonpath={.items[*].metadata.labels.version}")
@@ -131,6 +134,7 @@ func TestChartsAndFilesCrossAnAirGapForBothEngines(t *testing.T) {
 	out.install("tofu")
 	out.releaseModule("v1.0.0", map[string][]byte{"main.tf": []byte(helmModule)})
 	out.releaseProviders("helm", "http")
+	out.hub.PutTofuProgram(tofudist.UsualCLI, tk.Need(t, "tofu"))
 	out.kubeAPIServer()
 	out.writePages("yaml", crdFile, "release-web", chartRepository+" web -", "release-db", "- "+chartRegistry+"/db 1.x")
 	out.write("module.yaml", strings.Replace(tofuSite, "DIRECTORY", "/unused\n  version: 1.0.0", 1))
@@ -144,13 +148,12 @@ func TestChartsAndFilesCrossAnAirGapForBothEngines(t *testing.T) {
 	out.set("PLANTON_TOKEN=" + adminToken)
 	printed := out.ok(lockDownloads+set, "downloads 3", "Added the chart web 1.0.0", "Added the download "+crdFile)
 	tk.Lacks(t, printed, "may not all be pinned")
-	publishCharts(internet, "1.1.0")
+	publishCharts(t, internet, "1.1.0")
 	out.ok("planton-mirror keygen -o site")
 	out.ok("planton-mirror export --lock planton.lock --key site.key -o week1")
 	tk.OK(t, server.Process.Kill())
 
 	in, refused := out.behindFirewall()
-	in.install("tofu")
 	in.serve("--offline", "--trust-key", out.path("site.pub"))
 	in.ok("planton-mirror import " + out.path("week1"))
 	in.ok("planton plan --locked --detailed-exitcode" + set)
@@ -207,24 +210,24 @@ func TestALockOfDownloadsFollowsItsManifests(t *testing.T) {
 	u.ok(lockDownloads+" -f app.yaml", "downloads 1")
 	tk.Equal(t, "states", len(u.glob("state/*")), 0)
 
-	publishCharts(internet, "1.1.0")
-	u.ok("planton lock --no-pulumi -f app.yaml", "downloads 1")
-	u.ok("planton plan --locked -f app.yaml", "web:1.0.0")
-	u.ok("planton lock --check --no-pulumi")
+	publishCharts(t, internet, "1.1.0")
+	u.ok("planton lock -f app.yaml", "downloads 1")
+	u.ok("planton apply --locked -f app.yaml", "web:1.0.0")
+	u.ok("planton lock --check")
 	u.downloads.Finish("v1.0.0", "pulumi")
-	u.ok("planton lock --no-pulumi --upgrade", "Moved the download web from 1.0.0 to 1.1.0")
+	u.ok("planton lock --upgrade --only LocalSite", "Moved the download web from 1.0.0 to 1.1.0")
 	u.ok("planton images -f app.yaml --format hauler", "docker.io/library/busybox:latest", "images.test/web:1.1.0",
 		"Operators may pull more")
 
 	u.writePages("chart", chartRepository+" web 1.0.0", "yaml", crdFile)
-	u.exits(77, "planton lock --check --no-pulumi", crdFile+" is not locked", "To mend it, run: planton lock")
+	u.exits(77, "planton lock --check", crdFile+" is not locked", "To mend it, run: planton lock")
 	u.fails("planton plan --locked -f app.yaml", crdFile+" was cut", "--locked is set")
 
 	u.writePages("chart", chartRepository+" web OUTPUT", "release", chartRepository+" web OWNER")
 	u.write("app.yaml", u.read("app.yaml")+"  owner: {valueFrom: {kind: LocalSite, name: b, fieldPath: spec.title}}\n")
-	u.ok("planton lock --no-pulumi -f app.yaml", "Dropped the chart web 1.1.0", "downloads 0",
+	u.ok("planton lock -f app.yaml", "Dropped the chart web 1.1.0", "downloads 0",
 		"The downloads of LocalSite app may not all be pinned: the chart chart depends on an output",
 		"the version of the chart for release depends on a value that is known only at deploy time")
-	u.ok("planton lock --no-pulumi --downloads=false -f app.yaml")
+	u.ok("planton lock --downloads=false -f app.yaml")
 	tk.Lacks(t, u.read("planton.lock"), "downloads")
 }

@@ -78,6 +78,9 @@ func (provider) Delete(_ context.Context, req *pulumirpc.DeleteRequest) (_ *empt
 	if text := property(req.GetProperties(), "text"); text != "" {
 		_, err = runTool(text, "kubectl", "delete", "-f", "-")
 	}
+	if property(req.GetProperties(), "chart") != "" {
+		_, err = runTool("", "helm", "uninstall", property(req.GetProperties(), "name"))
+	}
 	return &emptypb.Empty{}, err
 }
 
