@@ -199,6 +199,8 @@ func TestGCKeepsTheCurrentVersionOfWhatMovesAndWhatIsPinned(t *testing.T) {
 	r.job("gc")
 	tk.Equal(t, "keeps what is in use", r.stores(versions[1]), true)
 	r.job("gc", "keep-used", "0s")
+	tk.Equal(t, "keeps what a lock may pin", r.stores(versions[1]), true)
+	tk.Must(r.try("gc", wire.Job{Irreplaceable: true, Settings: map[string]string{"grace": "0s", "keep-used": "0s"}}))
 	for i, want := range []bool{true, false, true} {
 		tk.Equal(t, fmt.Sprint("keeps version ", i), r.stores(versions[i]), want)
 	}

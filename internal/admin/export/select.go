@@ -36,7 +36,7 @@ type item struct {
 
 // choose returns the records that the lock and the selection name. If any cannot be had, it names them all.
 func (e Exporter) choose(ctx context.Context, p *Plan, req Request) (map[artifact.Name]item, error) {
-	pins, err := pinsOf(req)
+	pins, err := e.pinsOf(req)
 	if err != nil {
 		return nil, err
 	}
@@ -115,13 +115,17 @@ func inOrder(chosen map[artifact.Name]item) []item {
 }
 
 // pinsOf returns what the request's lock names for the selected platforms, all of which it must cover.
-func pinsOf(req Request) ([]lockfile.Pin, error) {
+func (e Exporter) pinsOf(req Request) ([]lockfile.Pin, error) {
 	if req.Lock == "" {
 		return nil, nil
 	}
 	lock, err := lockfile.Read(req.Lock)
 	if err != nil {
 		return nil, err
+	}
+	if lock.MayLackDownloads() {
+		e.Notice(req.Lock + " pins no downloads, so the bundle lacks any Helm chart or file that its programs " +
+			"fetch as they deploy: run 'planton lock --downloads'")
 	}
 	return lock.PinsFor(req.Selection.ParsedPlatforms())
 }

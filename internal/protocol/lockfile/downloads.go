@@ -2,9 +2,12 @@ package lockfile
 
 import (
 	"fmt"
+	"path"
 	"slices"
+	"strings"
 
 	"github.com/planton-mirror/planton-mirror/internal/upstream/download"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/helmrepo"
 )
 
 // Download returns the entry of what a URL gives.
@@ -14,6 +17,15 @@ func (l *Lock) Download(address download.Address) (Entry, bool) {
 		return Entry{}, false
 	}
 	return l.Downloads[i], true
+}
+
+// MayLackDownloads reports whether the lock has a provider that downloads, and has never been asked to pin that.
+func (l *Lock) MayLackDownloads() bool {
+	downloads := func(e Entry) bool {
+		name := path.Base(e.Name)
+		return name == "helm" || name == "http" || strings.HasPrefix(name, "resource-kubernetes-v")
+	}
+	return !l.PinsDownloads && slices.ContainsFunc(slices.Concat(l.Plugins, l.Providers), downloads)
 }
 
 // IsFor reports whether a download was pinned for a resource.
@@ -47,10 +59,24 @@ func (l *Lock) checkDownloads() error {
 		if !e.Index.IsZero() && (!e.Index.IsIndex() || e.Version == "") {
 			return fmt.Errorf("%s needs a version, and an index that ends in %s", e.URL, download.IndexFile)
 		}
+		if namesOtherVersion(e) {
+			return fmt.Errorf("%s is not the version %s of %s", e.URL, e.Version, e.Name)
+		}
 		first, _ := l.Download(e.URL)
 		if first.Pin().Name != e.Pin().Name || first.Pin().Digest != e.Pin().Digest {
 			return fmt.Errorf("%s is listed with two digests", e.URL)
 		}
 	}
 	return nil
+}
+
+// namesOtherVersion reports whether a chart's URL is spelt as Helm spells them, and with another version.
+func namesOtherVersion(e Entry) bool {
+	inURL := ""
+	if e.URL.IsOCI() && e.Index.IsZero() {
+		inURL = helmrepo.VersionOf(e.URL.Reference())
+	} else if path.Base(e.URL.Path()) == e.Name+"-"+e.URL.Version()+".tgz" {
+		inURL = e.URL.Version()
+	}
+	return e.Version != "" && inURL != "" && strings.TrimPrefix(inURL, "v") != strings.TrimPrefix(e.Version, "v")
 }

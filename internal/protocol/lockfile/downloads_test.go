@@ -57,11 +57,26 @@ func TestAnEditedDownloadIsRefused(t *testing.T) {
 		_, err := lockfile.Read(edited)
 		tk.Is(t, err, fault.ErrInvalid, edit[2])
 	}
-	_, err := lockfile.Read(writeDownloads(t, latest, downloadEntry("https://h.test/latest/a.yaml", "two")))
+	chart := downloadEntry("https://h.test/web-1.0.0.tgz", "one")
+	chart.Version = "1.1.0"
+	_, err := lockfile.Read(writeDownloads(t, chart))
+	tk.Is(t, err, fault.ErrInvalid, "is not the version 1.1.0 of web")
+	_, err = lockfile.Read(writeDownloads(t, latest, downloadEntry("https://h.test/latest/a.yaml", "two")))
 	tk.Is(t, err, fault.ErrInvalid, "two digests")
 }
 
 func TestTheFirstFormatHasNoDownloads(t *testing.T) {
 	lock := lockfile.Lock{Format: lockfile.FirstFormat, PinsDownloads: true}
 	tk.Is(t, lock.Write(filepath.Join(t.TempDir(), "lock")), fault.ErrInvalid, "cannot pin downloads")
+}
+
+func TestALockOfHelmWithoutDownloadsMayLackThem(t *testing.T) {
+	for name, want := range map[string]bool{
+		"resource-kubernetes-v4.18.4": true, "h.test/hashicorp/helm": true, "h.test/hashicorp/aws": false,
+	} {
+		lock := lockfile.Lock{Providers: []lockfile.Entry{{Name: name}}}
+		tk.Equal(t, name, lock.MayLackDownloads(), want)
+		lock.PinsDownloads = true
+		tk.Equal(t, "once it pins them", lock.MayLackDownloads(), false)
+	}
 }

@@ -22,7 +22,7 @@ func (r *Resource) redirect(task *engine.Task) (needs []engine.Need, stop func(h
 	}
 	run := downloads.NewRun(r.project, r.InLock())
 	if task.Operation.Creates() {
-		if err := run.CheckSystem(proxy.IsTrusted); err != nil {
+		if err := run.Warn(proxy.IsTrusted); err != nil {
 			return nil, nil, err
 		}
 		needs = append(needs, run.Fetch)

@@ -3,12 +3,10 @@ package downloads
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net/http"
 	"slices"
 	"strings"
 
-	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/base/httpget"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/lockfile"
 	"github.com/planton-mirror/planton-mirror/internal/runner/cache"
@@ -32,14 +30,13 @@ func (r *Run) answer(x *proxy.Exchange) error {
 }
 
 func (r *Run) serve(x *proxy.Exchange) error {
-	request := x.Request
-	if !isRead(request) {
+	if !isRead(x.Request) {
 		return errNotOurs
 	}
-	if pull, ok := parsePull(request.URL); ok {
+	if pull, ok := parsePull(x.Request.URL); ok {
 		return r.servePull(x, pull)
 	}
-	address, err := download.Parse(request.URL.String())
+	address, err := x.Address()
 	if err != nil {
 		return errNotOurs
 	}
@@ -47,7 +44,7 @@ func (r *Run) serve(x *proxy.Exchange) error {
 	if len(listed) > 0 {
 		return x.Send("application/json", indexOf(listed))
 	}
-	file, err := r.get(request, address)
+	file, err := r.get(x, address)
 	if err != nil {
 		return err
 	}
@@ -55,10 +52,6 @@ func (r *Run) serve(x *proxy.Exchange) error {
 }
 
 func isRead(r *http.Request) bool { return r.Method == http.MethodGet || r.Method == http.MethodHead }
-
-func hasCredential(r *http.Request) bool {
-	return r.Header.Get("Authorization") != "" || r.Header.Get("Private-Token") != ""
-}
 
 // pinnedIn returns the charts that Helm is to see in an index or a list of tags. With none, the list is not the lock's.
 // Another resource's pins count only where nothing else may be had, since they could move a chart that has no version.
@@ -73,7 +66,8 @@ func (r *Run) pinnedIn(list download.Address, listOf func(lockfile.Entry) downlo
 		shown = append(shown, e.Name+" "+e.Version)
 	}
 	if len(listed) > 0 {
-		r.noteNarrowed(list, shown)
+		const format = "Helm saw only %s in %s, as %s pins. If the manifest now needs another, " + relock
+		r.noteListing(list, format, strings.Join(shown, ", "), list, r.project.Pins.Path)
 	}
 	return listed
 }
@@ -91,72 +85,59 @@ func indexOf(charts []lockfile.Entry) []byte {
 }
 
 // get returns the lock's file, or else the mirror's.
-func (r *Run) get(request *http.Request, address download.Address) (cache.File, error) {
+func (r *Run) get(x *proxy.Exchange, address download.Address) (cache.File, error) {
+	ctx := x.Request.Context()
 	if e, isPinned := r.project.Pins.Lock.Download(address); isPinned {
-		return r.project.Fetcher.PinnedDownload(request.Context(), e.Pin())
+		r.noteChosen(e.Index, address.Tags())
+		return r.project.Fetcher.PinnedDownload(ctx, e.Pin())
 	}
-	if r.isStrict || hasCredential(request) || !r.allowed.Allows(address) {
+	if r.isStrict || x.MayHaveCredential() || !r.allowed.Allows(address) {
 		return cache.File{}, errNotOurs
 	}
-	return r.getUnpinned(request.Context(), address)
+	return r.getUnpinned(ctx, address)
 }
 
 func (r *Run) getUnpinned(ctx context.Context, address download.Address) (cache.File, error) {
-	file, err := r.project.Fetcher.Download(ctx, download.Request{Address: address, Index: r.indexFor(address)})
+	index := r.indexFor(ctx, address)
+	r.noteChosen(index, address.Tags())
+	file, err := r.project.Fetcher.Download(ctx, download.Request{Address: address, Index: index})
 	if err != nil {
 		return file, err
 	}
 	r.noteUnpinned(address)
+	if address.IsList() && file.Irreplaceable {
+		const format = "Helm saw %s as a bundle brought it. For a later version, " + relock + " outside"
+		r.noteListing(address, format, address)
+	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if address.IsIndex() {
+	if address.IsIndex() && !slices.Contains(r.indexes, address) {
 		r.indexes = append(r.indexes, address)
 	}
 	return file, nil
 }
 
-// indexFor returns the index that has probably led Helm to a chart: the last on its host, or else the last.
-func (r *Run) indexFor(chart download.Address) download.Address {
+// indexFor returns the index that has led Helm to a chart. They are slow to read, so a lone one is not.
+func (r *Run) indexFor(ctx context.Context, chart download.Address) download.Address {
 	r.mu.Lock()
-	defer r.mu.Unlock()
-	if len(r.indexes) == 0 || !strings.HasSuffix(chart.Path(), ".tgz") {
+	indexes := slices.Clone(r.indexes)
+	r.mu.Unlock()
+	if len(indexes) == 0 || !strings.HasSuffix(chart.Path(), ".tgz") {
 		return download.Address{}
 	}
-	for _, index := range slices.Backward(r.indexes) {
-		if index.Host() == chart.Host() {
-			return index
+	last := len(indexes) - 1
+	name, _ := chart.FixedName()
+	if _, isCached := r.project.Cache.Lookup(name); isCached {
+		return indexes[last] // it has been checked
+	}
+	for _, address := range indexes[:last] {
+		index, err := readIndex(ctx, r.project.Fetcher, address)
+		if err != nil {
+			continue // Helm has refused it too
+		}
+		if _, isListed := index.At(chart); isListed {
+			return address
 		}
 	}
-	return r.indexes[len(r.indexes)-1]
-}
-
-// forward leaves a request to its host. Under --locked that is only for an API that shares the host, such as a backend.
-func (r *Run) forward(x *proxy.Exchange) error {
-	request := x.Request
-	if r.isStrict && (!hasCredential(request) || isForHelm(request)) {
-		return fault.Refused("it is not in %s, and --locked is set: %s to add it", r.project.Pins.Path, relock)
-	}
-	err := x.Forward()
-	if err == nil || r.project.Uplink.Mirror == nil || !isRead(request) || hasCredential(request) {
-		return err
-	}
-	address, ok := addressOf(request)
-	if !ok {
-		return err
-	}
-	return fmt.Errorf("%w; and %w", err, r.allowed.Check(address))
-}
-
-func isForHelm(r *http.Request) bool {
-	_, isPull := parsePull(r.URL)
-	return isPull || strings.HasSuffix(r.URL.Path, ".tgz") || strings.HasSuffix(r.URL.Path, "/"+download.IndexFile)
-}
-
-// addressOf returns what a request would download.
-func addressOf(r *http.Request) (download.Address, bool) {
-	if pull, ok := parsePull(r.URL); ok {
-		return pull.address, true
-	}
-	address, err := download.Parse(r.URL.String())
-	return address, err == nil
+	return indexes[last]
 }

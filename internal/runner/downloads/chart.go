@@ -3,6 +3,7 @@ package downloads
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/lockfile"
+	"github.com/planton-mirror/planton-mirror/internal/runner/fetch"
 	"github.com/planton-mirror/planton-mirror/internal/runner/survey"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/download"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/helmrepo"
@@ -80,7 +82,7 @@ func (r *Resolver) Chart(ctx context.Context, asker Asker, chart survey.Chart) (
 	}
 	pin, isNew, err := r.pin(ctx, asker, download.Request{Address: chosen.URL, Index: place.index})
 	if err == nil && isNew {
-		err = chosen.Check(pin.Digest)
+		err = r.checkListed(chosen, pin)
 	}
 	if err != nil {
 		return lockfile.Entry{}, err
@@ -93,6 +95,9 @@ func (r *Resolver) choose(
 	ctx context.Context, asker Asker, place chartPlace, wish helmrepo.Wish,
 ) (helmrepo.Entry, error) {
 	candidates := asker.Resource.PinsIn(r.Before)
+	if len(candidates) == 0 {
+		candidates = asker.Resource.pinsOfFile(r.Before) // it may have been renamed
+	}
 	if wish.IsExact() {
 		candidates = r.Before.Downloads
 	} else if asker.Upgrade {
@@ -104,14 +109,33 @@ func (r *Resolver) choose(
 		return helmrepo.Entry{Name: kept.Name, Version: kept.Version, URL: kept.URL}, nil
 	case isKept:
 		wish.Version = kept.Version // its URL and its digest may have changed
-	case r.Frozen:
+	}
+	chosen, err := r.chooseAtOrigin(ctx, place, wish)
+	// Even a frozen one must look, since a chart that cannot be carried is in no lock.
+	if r.Frozen && !errors.Is(err, fault.ErrInvalid) {
 		asked := strings.TrimSpace(place.name + " " + wish.Version)
 		return helmrepo.Entry{}, fmt.Errorf("the chart %s %w", asked, ErrNotPinned)
 	}
+	return chosen, err
+}
+
+func (r *Resolver) checkListed(listed helmrepo.Entry, pin lockfile.Pin) error {
+	err := listed.Check(pin.Digest)
+	if err == nil || r.Fetcher.Uplink.Mirror == nil {
+		return err
+	}
+	const format = "%w. The mirror keeps the bytes that it saw first: " +
+		"if the change is expected, have its operator run 'planton-mirror approve %s'"
+	return fmt.Errorf(format, err, pin.Name)
+}
+
+func (r *Resolver) chooseAtOrigin(ctx context.Context, place chartPlace, wish helmrepo.Wish) (helmrepo.Entry, error) {
 	if place.index.IsZero() {
 		return r.chooseTag(ctx, place, wish)
 	}
-	index, err := r.indexes.Get(place.index, func() (*helmrepo.Index, error) { return r.readIndex(ctx, place.index) })
+	index, err := r.indexes.Get(place.index, func() (*helmrepo.Index, error) {
+		return readIndex(ctx, r.Fetcher, place.index)
+	})
 	if err != nil {
 		return helmrepo.Entry{}, err
 	}
@@ -130,8 +154,8 @@ func chooseAmong(entries []lockfile.Entry, wish helmrepo.Wish) (lockfile.Entry, 
 	return entries[slices.Index(versions, version)], true
 }
 
-func (r *Resolver) readIndex(ctx context.Context, address download.Address) (*helmrepo.Index, error) {
-	file, err := r.Fetcher.Download(ctx, download.Request{Address: address})
+func readIndex(ctx context.Context, fetcher *fetch.Fetcher, address download.Address) (*helmrepo.Index, error) {
+	file, err := fetcher.Download(ctx, download.Request{Address: address})
 	if err != nil {
 		return nil, err
 	}

@@ -1,10 +1,11 @@
 package downloads
 
 import (
+	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
+	"github.com/planton-mirror/planton-mirror/internal/runner/proxy"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/download"
 )
 
@@ -24,7 +25,7 @@ func (r *Run) note(list *[]string, format string, args ...any) {
 
 func (r *Run) noteUnreached(target string, cause error) {
 	host, isHTTPS := download.ParseHost(target)
-	if !isHTTPS || r.project.Uplink.Mirror == nil {
+	if !isHTTPS || r.project.Uplink.Mirror == nil || errors.Is(cause, proxy.ErrNoCredentials) {
 		r.note(&r.hints, "The run could not reach %s: %v", target, cause)
 		return
 	}
@@ -33,16 +34,32 @@ func (r *Run) noteUnreached(target string, cause error) {
 	r.note(&r.hints, format, host, cause)
 }
 
-// noteNarrowed explains an error that Helm may give: that a chart or a version does not exist.
-func (r *Run) noteNarrowed(list download.Address, shown []string) {
-	const format = "Helm saw only %s in %s, as %s pins. If the manifest now needs another, " + relock
-	r.note(&r.hints, format, strings.Join(shown, ", "), list, r.project.Pins.Path)
+// listing is an index or a list of tags that Helm has been given, and that may lack what it was looking for.
+type listing struct {
+	address download.Address
+	// hint explains Helm's error: that the chart or the version does not exist.
+	hint string
+}
+
+func (r *Run) noteListing(address download.Address, format string, args ...any) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.fruitless = append(r.fruitless, listing{address: address, hint: fmt.Sprintf(format, args...)})
+}
+
+// noteChosen takes back one listing, since Helm has found a chart in it.
+func (r *Run) noteChosen(lists ...download.Address) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	i := slices.IndexFunc(r.fruitless, func(l listing) bool { return slices.Contains(lists, l.address) })
+	if i >= 0 {
+		r.fruitless = slices.Delete(r.fruitless, i, i+1)
+	}
 }
 
 func (r *Run) noteUnpinned(address download.Address) {
 	pinned := r.project.Pins
-	isList := address.IsIndex() || address.IsOCI() && address.Reference() == ""
-	if !isList && (pinned.Strict || pinned.Lock.PinsDownloads) {
+	if !address.IsList() && (pinned.Strict || pinned.Lock.PinsDownloads) {
 		r.note(&r.notices, "The run downloaded %s, which %s does not pin: "+relock, address, pinned.Path)
 	}
 }

@@ -2,7 +2,6 @@ package downloads
 
 import (
 	"encoding/json"
-	"net/http"
 	"net/url"
 	"regexp"
 	"slices"
@@ -54,8 +53,9 @@ func (r *Run) servePull(x *proxy.Exchange, asked pull) error {
 	case "blobs":
 		return r.serveBlob(x, asked.address)
 	}
-	if hasCredential(x.Request) {
-		return errNotOurs
+	// Some clients learn from this answer how to sign in, for a repository that is not ours.
+	if !r.isStrict && x.Forward() == nil {
+		return nil
 	}
 	return x.Send("application/json", []byte("{}"))
 }
@@ -69,7 +69,7 @@ type tagList struct {
 func (r *Run) serveTags(x *proxy.Exchange, repository download.Address) error {
 	pinned := r.pinnedIn(repository, func(e lockfile.Entry) download.Address { return e.URL.Tags() })
 	if len(pinned) == 0 {
-		file, err := r.get(x.Request, repository)
+		file, err := r.get(x, repository)
 		if err != nil {
 			return err
 		}
@@ -84,45 +84,46 @@ func (r *Run) serveTags(x *proxy.Exchange, repository download.Address) error {
 	return x.Send("application/json", data)
 }
 
+// serveManifest also takes the digest that a tag has just given, since Helm may ask again by that.
 func (r *Run) serveManifest(x *proxy.Exchange, address download.Address) error {
-	chart, err := r.chartAt(x.Request, address)
+	for _, chart := range r.pulledFrom(address) {
+		if chart.Digest() == address.Digest() {
+			return sendManifestOf(x, chart)
+		}
+	}
+	file, err := r.getManifest(x, address)
 	if err != nil {
 		return err
 	}
+	return r.sendManifest(x, address, file)
+}
+
+// sendManifest keeps the chart, for its blobs.
+func (r *Run) sendManifest(x *proxy.Exchange, address download.Address, file cache.File) error {
+	chart, err := ocichart.Open(file.Path)
+	if err != nil {
+		return err
+	}
+	r.mu.Lock()
+	r.pulled[address.Tags()] = append(r.pulled[address.Tags()], chart)
+	r.mu.Unlock()
+	return sendManifestOf(x, chart)
+}
+
+func sendManifestOf(x *proxy.Exchange, chart *ocichart.Chart) error {
 	x.Writer.Header().Set("Docker-Content-Digest", chart.Digest().String())
 	return x.Send(chart.MediaType(), chart.Manifest())
 }
 
-// chartAt also takes the digest that a tag has just given, since Helm may ask again by that.
-func (r *Run) chartAt(request *http.Request, address download.Address) (*ocichart.Chart, error) {
-	for _, chart := range r.pulledFrom(address) {
-		if chart.Digest() == address.Digest() {
-			return chart, nil
-		}
-	}
-	file, err := r.getManifest(request, address)
-	if err != nil {
-		return nil, err
-	}
-	chart, err := ocichart.Open(file.Path)
-	if err != nil {
-		return nil, err
-	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.pulled[address.Tags()] = append(r.pulled[address.Tags()], chart)
-	return chart, nil
-}
-
-func (r *Run) getManifest(request *http.Request, address download.Address) (cache.File, error) {
+func (r *Run) getManifest(x *proxy.Exchange, address download.Address) (cache.File, error) {
 	if name, isDigest := address.FixedName(); isDigest {
 		for _, e := range r.project.Pins.Lock.Downloads {
 			if e.Pin().Name == name {
-				return r.project.Fetcher.PinnedDownload(request.Context(), e.Pin())
+				return r.project.Fetcher.PinnedDownload(x.Request.Context(), e.Pin())
 			}
 		}
 	}
-	return r.get(request, address)
+	return r.get(x, address)
 }
 
 func (r *Run) serveBlob(x *proxy.Exchange, address download.Address) error {

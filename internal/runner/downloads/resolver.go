@@ -23,7 +23,7 @@ type Resolver struct {
 	Before  *lockfile.Lock
 	// Update asks again for every URL, and takes whatever bytes it has now.
 	Update bool
-	// Frozen asks for nothing that Before lacks: the error is then [ErrNotPinned].
+	// Frozen takes nothing that Before lacks: the error is then [ErrNotPinned].
 	Frozen bool
 
 	indexes memo.Once[download.Address, *helmrepo.Index]
@@ -59,6 +59,9 @@ func (r *Resolver) pin(
 }
 
 func (r *Resolver) fetchPin(ctx context.Context, request download.Request) (lockfile.Pin, error) {
+	if r.Update {
+		r.forget(request.Address)
+	}
 	file, err := r.Fetcher.Download(ctx, request)
 	if err != nil {
 		return lockfile.Pin{}, err
@@ -74,6 +77,15 @@ func (r *Resolver) fetchPin(ctx context.Context, request download.Request) (lock
 	}
 	r.renewed.Store(request.Address, pin)
 	return pin, nil
+}
+
+// forget has the origin asked again for a URL with a version. A mirror says itself when it has other bytes.
+func (r *Resolver) forget(address download.Address) {
+	name, _ := address.FixedName()
+	file, isCached := r.Fetcher.Cache.Lookup(name)
+	if isCached && r.Fetcher.Uplink.Mirror == nil && !r.Fetcher.Cache.Imported(name.Source()) {
+		r.Fetcher.Cache.Drop(file)
+	}
 }
 
 // File returns the entry of a plain download.

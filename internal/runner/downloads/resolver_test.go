@@ -84,7 +84,7 @@ func TestWhatCannotBeCarriedIsAGapAndAnAbsentChartAnError(t *testing.T) {
 	tk.Is(t, err, artifact.ErrAbsent, "the newest is 1.0.0", "registry.test")
 }
 
-func TestAFrozenResolverAsksForNothing(t *testing.T) {
+func TestAFrozenResolverTakesNothingNew(t *testing.T) {
 	s := newSite(t)
 	resolver := s.resolver()
 	resolver.Frozen = true
@@ -92,7 +92,7 @@ func TestAFrozenResolverAsksForNothing(t *testing.T) {
 	found.Files = []string{latestFile}
 	_, err := s.needs(resolver, downloads.Asker{}, found)
 	tk.Is(t, err, downloads.ErrNotPinned, "the chart web is not locked", latestFile)
-	tk.Equal(t, "requests", len(s.internet.Requests()), 0)
+	tk.Lacks(t, strings.Join(s.internet.Requests(), " "), ".tgz", "/blobs/", latestFile)
 }
 
 func TestAResourceKeepsItsPinsWhenItsFileMoves(t *testing.T) {
@@ -102,4 +102,25 @@ func TestAResourceKeepsItsPinsWhenItsFileMoves(t *testing.T) {
 	tk.Equal(t, "pins after a move", len(moved.PinsIn(s.lock)), 2)
 	tk.WriteFile(t, "a.yaml", "")
 	tk.Equal(t, "pins of a copy", len(moved.PinsIn(s.lock)), 0)
+}
+
+func TestAnUpdateAsksTheOriginAgain(t *testing.T) {
+	const versioned = "https://files.test/v1.0.0/a.yaml"
+	s := newSite(t)
+	s.internet.Put(versioned, []byte("kind: First\n"))
+	found := survey.Findings{Files: []string{versioned}}
+	s.pin("a", found)
+	s.internet.Put(versioned, []byte("kind: Second\n"))
+	resolver := s.resolver()
+	resolver.Update = true
+	needs := tk.Must(s.needs(resolver, downloads.Asker{}, found))
+	tk.Equal(t, "the digest", needs.Files[0].Pin().Digest, verify.Bytes([]byte("kind: Second\n")).Digest)
+}
+
+func TestARenamedResourceKeepsItsVersion(t *testing.T) {
+	s := newSite(t)
+	s.pin("a", charts(""))
+	s.publish("2.0.0")
+	renamed := downloads.Asker{Resource: downloads.ParseResource("a.yaml#Kind/b", "planton.lock")}
+	tk.Equal(t, "versions", versions(s.needs(s.resolver(), renamed, charts(""))), "1.0.0 1.0.0")
 }

@@ -68,6 +68,12 @@ func (r Resource) PinsIn(lock *lockfile.Lock) []lockfile.Entry {
 	return filter(lock.Downloads, func(e lockfile.Entry) bool { return slices.ContainsFunc(e.For, isNamesake) })
 }
 
+// pinsOfFile returns the downloads of any resource in the same file.
+func (r Resource) pinsOfFile(lock *lockfile.Lock) []lockfile.Entry {
+	isBeside := func(text string) bool { return r.File != "" && ParseResource(text, "").File == r.File }
+	return filter(lock.Downloads, func(e lockfile.Entry) bool { return slices.ContainsFunc(e.For, isBeside) })
+}
+
 func filter(entries []lockfile.Entry, keep func(lockfile.Entry) bool) (kept []lockfile.Entry) {
 	for _, e := range entries {
 		if keep(e) {

@@ -30,6 +30,8 @@ type Run struct {
 	mu sync.Mutex
 	// indexes are those that Helm has been given whole.
 	indexes []download.Address
+	// fruitless are the lists after which Helm has not asked for a chart.
+	fruitless []listing
 	// pulled are the OCI charts whose manifests have been sent, by repository.
 	pulled map[download.Address][]*ocichart.Chart
 	// notices are told after any run, and hints after one that has failed.
@@ -60,9 +62,12 @@ func (r *Run) hosts() []string {
 	return slices.Compact(hosts)
 }
 
-// CheckSystem says what happens on a system where no child can be made to trust the proxy.
-// isTrusted is [proxy.IsTrusted].
-func (r *Run) CheckSystem(isTrusted bool) error {
+// Warn says before a run which downloads will go round planton. isTrusted is [proxy.IsTrusted].
+func (r *Run) Warn(isTrusted bool) error {
+	if err := r.project.Sources.Incomplete(); err != nil {
+		r.project.Report.Noticef("Any chart or file that is not pinned comes from its origin, "+
+			"since the mirror cannot say which it has: %v", err)
+	}
 	hosts := r.hosts()
 	if isTrusted || len(hosts) == 0 {
 		return nil
@@ -122,8 +127,12 @@ func (r *Run) Stop(hasFailed bool) {
 	lines := r.notices
 	if hasFailed {
 		lines = slices.Concat(r.notices, r.hints)
+		for _, l := range r.fruitless {
+			lines = append(lines, l.hint)
+		}
 	}
+	once := r.project.Report.Once()
 	for _, line := range lines {
-		r.project.Report.Notice(line)
+		once.Notice(line)
 	}
 }

@@ -12,6 +12,8 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/runner/survey"
 	"github.com/planton-mirror/planton-mirror/internal/test/fakecharts"
 	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/download"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/helmrepo"
 )
 
 const (
@@ -24,7 +26,7 @@ func TestWithNoLockAndNoAllowedHostThereIsNoProxy(t *testing.T) {
 	s := newSite(t)
 	s.useMirror("")
 	run := s.newRun("a", true)
-	tk.OK(t, run.CheckSystem(false))
+	tk.OK(t, run.Warn(false))
 	tk.Equal(t, "variables", len(tk.Must(run.Start())), 0)
 	run.Stop(true)
 	tk.Equal(t, "notices", s.machine.Notices.String(), "")
@@ -51,6 +53,7 @@ func TestHelmSeesOnlyItsOwnResourcesVersions(t *testing.T) {
 	layer := verify.Bytes(chart.Archive()).Digest.String()
 	tk.Equal(t, "the layer", a.get(webInOCI+"/blobs/"+layer), string(chart.Archive()))
 
+	a.get(repository + "//index.yaml")
 	a.run.Stop(true)
 	tk.Contains(t, s.machine.Notices.String(), "Helm saw only web 1.0.0 in "+index, "planton lock --downloads")
 }
@@ -125,9 +128,41 @@ func TestBehindAFirewallAFailureNamesTheSetting(t *testing.T) {
 func TestASystemThatTrustsNoProxyIsToldWhatToDo(t *testing.T) {
 	s := newSite(t)
 	s.pin("a", charts("1.0.0"))
-	tk.OK(t, s.newRun("a", true).CheckSystem(true))
-	tk.Is(t, s.newRun("a", true).CheckSystem(false), artifact.ErrRefused, "macOS", "run planton on Linux")
+	tk.OK(t, s.newRun("a", true).Warn(true))
+	tk.Is(t, s.newRun("a", true).Warn(false), artifact.ErrRefused, "macOS", "run planton on Linux")
 	tk.Lacks(t, s.machine.Notices.String(), "macOS")
-	tk.OK(t, s.newRun("a", false).CheckSystem(false))
+	tk.OK(t, s.newRun("a", false).Warn(false))
 	tk.Contains(t, s.machine.Notices.String(), "charts.test, registry.test", "run planton on Linux")
+}
+
+func TestAForwardedErrorIsCutForYAML(t *testing.T) {
+	s := newSite(t)
+	s.pin("a", survey.Findings{Files: []string{latestFile}})
+	run := s.start("a", false)
+	tk.Equal(t, "YAML", run.get(otherFile), "cut")
+	tk.Contains(t, run.get("https://files.test/api/thing"), "404")
+}
+
+func TestAChartIsCheckedAgainstTheIndexThatListsIt(t *testing.T) {
+	s := newSite(t)
+	s.useMirror("charts.test,other.test,files.test")
+	archive := tk.Must(download.Parse("https://files.test/db-1.0.0.tgz"))
+	s.internet.Put(archive.String(), fakecharts.Chart{Name: "db", Version: "1.0.0"}.Archive())
+	wrong := verify.Bytes([]byte("another")).Digest
+	listed := helmrepo.Entry{Name: "db", Version: "1.0.0", URL: archive, Digest: wrong}
+	other := s.internet.List("https://other.test", listed)
+
+	run := s.start("a", false)
+	run.get(other.String())
+	run.get(index)
+	tk.Equal(t, "the archive", run.get(archive.String()), "cut")
+	run.run.Stop(true)
+	tk.Contains(t, s.machine.Notices.String(), wrong.String())
+}
+
+func TestAMirrorThatHasNeverAnsweredIsNotPassedInSilence(t *testing.T) {
+	s := newSite(t)
+	s.machine.Settings["mirror"] = "http://" + tk.FreeAddress()
+	tk.OK(t, s.newRun("a", false).Warn(true))
+	tk.Contains(t, s.machine.Notices.String(), "comes from its origin")
 }

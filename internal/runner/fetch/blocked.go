@@ -55,7 +55,7 @@ func ExplainBlockedPin(pin lockfile.Pin, err error) error {
 func replacementFor(name artifact.Name) string {
 	const relock = "'planton lock -f MANIFEST --module-version TAG'"
 	if download.IsName(name) {
-		return "another version with 'planton lock --downloads --update'"
+		return "another version, in the manifest or with 'planton lock --upgrade'"
 	}
 	if _, _, err := pulumidist.ParseArchive(name.Asset()); err == nil {
 		return "a release that needs another version of the plugin, with " + relock

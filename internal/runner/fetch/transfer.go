@@ -80,6 +80,11 @@ func (f *Fetcher) accept(pin lockfile.Pin, r artifact.Record) error {
 	if err := f.checkImportedBlocks(r); err != nil {
 		return err
 	}
+	if !pin.Allows(r.Content.Digest) && !pin.URL.IsZero() && f.Uplink.Mirror != nil {
+		const format = "the mirror has %s as %s, and the lock requires %s: if the lock is right, have its operator " +
+			"run 'planton-mirror approve %s'; if not, run 'planton lock --update'"
+		return fault.Corrupt(format, pin.URL, r.Content.Digest, pin.Digest, pin.Name)
+	}
 	if !pin.Allows(r.Content.Digest) && !pin.URL.IsZero() {
 		return fmt.Errorf("%w; it is now %s", download.MovedOn(pin.URL, pin.Name), r.Content.Digest)
 	}

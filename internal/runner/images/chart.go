@@ -14,8 +14,8 @@ import (
 const (
 	// imagesAnnotation is where a chart may list its images, such as those that its operator starts.
 	imagesAnnotation = "helm.sh/images"
-	// injectedImage is no image. Istio's webhook replaces it as the pod is created.
-	injectedImage = "auto"
+	// Injected is no image. Istio's webhook replaces it as the pod is created.
+	Injected = "auto"
 )
 
 // OfChart renders a chart's .tgz, and returns its images, normalised, sorted and each once. Gaps say, each in a
@@ -66,7 +66,7 @@ func addImage(findings *survey.Findings, file, image string) {
 		findings.AddImageGap("%s has an image that depends on a value that is not known yet", file)
 		return
 	}
-	if image == injectedImage {
+	if image == Injected {
 		findings.AddImageGap("%s has an image that a webhook chooses when the pod is created", file)
 		return
 	}

@@ -3,6 +3,7 @@ package locking
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/planton-mirror/planton-mirror/internal/protocol/lockfile"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/download"
@@ -36,7 +37,8 @@ func (d *difference) compareBytes(old, next lockfile.Entry) {
 	switch {
 	case was == now:
 	case old.URL.Kind() == download.Moving:
-		d.notef("Moved the download %s to what it gives now:\n  was %s\n  now %s", old.URL, was, now)
+		const format = "Moved the download %s to what it gives now, for %s:\n  was %s\n  now %s"
+		d.notef(format, old.URL, strings.Join(next.For, ", "), was, now)
 	default:
 		const format = "WARNING: %s has OTHER BYTES under the same version:\n  was %s\n  now %s"
 		d.warnings = append(d.warnings, fmt.Sprintf(format, old.URL, was, now))

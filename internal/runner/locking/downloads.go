@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
 
 	"github.com/planton-mirror/planton-mirror/internal/protocol/lockfile"
@@ -40,9 +39,7 @@ func (j *job) pinDownloads(ctx context.Context, next *lockfile.Lock, opts pins.O
 		for _, e := range s.Needs.Entries() {
 			entries = addDownload(entries, e, s.Resource)
 		}
-		for _, gap := range s.Needs.Findings.Gaps {
-			j.gaps = append(j.gaps, fmt.Sprintf("The downloads of %s may not all be pinned: %s", s.Label, gap))
-		}
+		j.gaps = append(j.gaps, gapsOf(s)...)
 	}
 	for i, e := range entries {
 		entries[i] = resolver.Renewed(e)
@@ -52,19 +49,11 @@ func (j *job) pinDownloads(ctx context.Context, next *lockfile.Lock, opts pins.O
 	return errors.Join(failures...)
 }
 
-// toSurvey returns the named manifests. With none named, a command that may move a download takes all of the lock's.
-func (j *job) toSurvey(ctx context.Context, opts pins.Options) ([]*manifest.Manifest, error) {
-	mayMove := opts.Downloads || opts.Upgrade || opts.Update
-	if len(j.manifests) > 0 || !mayMove {
-		return j.manifests, nil
+func gapsOf(s deploy.Surveyed) (lines []string) {
+	for _, gap := range s.Needs.Findings.Gaps {
+		lines = append(lines, fmt.Sprintf("The downloads of %s may not all be pinned: %s", s.Label, gap))
 	}
-	below, err := findManifests(ctx, j.project, []string{fromHere(filepath.Dir(j.path()))})
-	if err != nil {
-		return nil, fmt.Errorf("the downloads in %s come from its manifests: %w", fromHere(j.path()), err)
-	}
-	return slices.DeleteFunc(below, func(m *manifest.Manifest) bool {
-		return !sameLock(lockFor(j.project, m.Dir), j.path()) || !j.hasKind(m)
-	}), nil
+	return lines
 }
 
 // survey looks at manifests as a deploy under a lock would run them.
@@ -86,14 +75,18 @@ func (j *job) survey(
 	return deploy.SurveyAll(ctx, wanted), ctx.Err()
 }
 
-// keptDownloads returns those of the lock before that other files' resources use.
+// keptDownloads returns those of the lock before that other files' resources use, and those of a program
+// that was not seen to its end.
 func (j *job) keptDownloads(surveyed []deploy.Surveyed, prune bool) (kept []lockfile.Entry) {
 	isOver := func(text string) bool {
 		user := downloads.ParseResource(text, j.path())
 		isSurveyed := slices.ContainsFunc(surveyed, func(s deploy.Surveyed) bool {
 			return s.Resource == user || user.File != "" && s.Resource.File == user.File
 		})
-		return isSurveyed || prune && user.IsGone()
+		isCutShort := slices.ContainsFunc(surveyed, func(s deploy.Surveyed) bool {
+			return s.Resource == user && s.Needs.Findings.IsCutShort
+		})
+		return isSurveyed && !isCutShort || prune && user.IsGone()
 	}
 	for _, e := range j.project.Pins.Lock.Downloads {
 		e.For = slices.DeleteFunc(slices.Clone(e.For), isOver)
@@ -130,7 +123,11 @@ func (in *inspection) checkDownloads(ctx context.Context) error {
 		return nil
 	}
 	resolver := &downloads.Resolver{Fetcher: in.job.project.Fetcher, Before: lock, Frozen: true}
-	surveyed, err := in.job.survey(ctx, in.job.manifests, lock, resolver, in.opts)
+	manifests, err := in.job.asDeployed(ctx, in.job.manifests, in.job.locations)
+	if err != nil {
+		return err
+	}
+	surveyed, err := in.job.survey(ctx, manifests, lock, resolver, in.opts)
 	if err != nil {
 		return err
 	}
@@ -141,6 +138,9 @@ func (in *inspection) checkDownloads(ctx context.Context) error {
 		}
 		if s.Err != nil {
 			return fmt.Errorf("find what %s downloads: %w", s.Label, s.Err)
+		}
+		for _, line := range gapsOf(s) {
+			in.job.project.Report.Notice(line)
 		}
 		own := s.Resource.PinsIn(lock)
 		for _, e := range s.Needs.Entries() {

@@ -32,6 +32,8 @@ type job struct {
 	// project is under the lock as it is now.
 	project   *project.Project
 	manifests []*manifest.Manifest
+	// locations are what the command has named.
+	locations []string
 
 	// others are the manifests that are not named, once they have been looked for.
 	others      []manifest.Mention
@@ -124,6 +126,7 @@ func jobsFor(ctx context.Context, p *project.Project, locations []string, opts p
 			return nil, err
 		}
 		j.manifests = []*manifest.Manifest{m}
+		j.locations = locations
 		jobs = append(jobs, j)
 	}
 	return jobs, nil

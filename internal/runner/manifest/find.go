@@ -45,7 +45,7 @@ func (f *Found) add(ctx context.Context, location string, sources source.Set, op
 	if !isFolder(location) {
 		return f.addNamed(ctx, location, sources, open)
 	}
-	if isOverlay(location) {
+	if IsOverlay(location) {
 		f.addOverlay(location, sources)
 	}
 	return f.walk(location, func(path string) error { return f.consider(ctx, Input{Manifest: path}, sources) })

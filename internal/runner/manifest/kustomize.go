@@ -40,8 +40,8 @@ func isKustomization(path string) bool {
 	return slices.Contains(konfig.RecognizedKustomizationFileNames(), filepath.Base(path))
 }
 
-// isOverlay reports whether a folder is one that kustomize builds.
-func isOverlay(dir string) bool {
+// IsOverlay reports whether a folder is one that kustomize builds.
+func IsOverlay(dir string) bool {
 	has := func(name string) bool { return machine.Exists(filepath.Join(dir, name)) }
 	return slices.ContainsFunc(konfig.RecognizedKustomizationFileNames(), has)
 }

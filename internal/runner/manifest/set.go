@@ -71,7 +71,7 @@ func (s *Set) addLocation(ctx context.Context, location string) error {
 		manifests, err := readEach(ctx, s.at(location), s.open)
 		s.addNamed(manifests)
 		s.note(location, err)
-	case isOverlay(location):
+	case IsOverlay(location):
 		manifests, err := readOverlay(location, s.at(location))
 		s.addNamed(manifests)
 		s.note(location, err)

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
+	"errors"
 	"fmt"
 	"net"
 	"net/http"
@@ -15,6 +16,9 @@ import (
 
 	"github.com/planton-mirror/planton-mirror/internal/base/httpget"
 )
+
+// ErrNoCredentials is the refusal of the user's own proxy.
+var ErrNoCredentials = errors.New("it answered 407: give HTTPS_PROXY its credentials, as in http://USER:PASSWORD@HOST")
 
 // dialTimeout is that of Go's own clients.
 const dialTimeout = 30 * time.Second
@@ -79,6 +83,9 @@ func connect(ctx context.Context, conn net.Conn, through *url.URL, target string
 	response, err := http.ReadResponse(reader, request)
 	if err != nil {
 		return nil, err
+	}
+	if response.StatusCode == http.StatusProxyAuthRequired {
+		return nil, ErrNoCredentials
 	}
 	if !httpget.IsSuccess(response.StatusCode) {
 		return nil, fmt.Errorf("it answered %d %s", response.StatusCode, http.StatusText(response.StatusCode))

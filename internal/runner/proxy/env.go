@@ -17,6 +17,12 @@ import (
 // Env returns the pairs that send a child through the proxy. Put them after any others.
 func (p *Proxy) Env() []string {
 	env := []string{shellenv.TrustVariable + "=" + p.trustFile}
+	// These two do not read that variable. One that the user has set is left, since it may name more than we know.
+	for _, name := range []string{"GIT_SSL_CAINFO", "NODE_EXTRA_CA_CERTS"} {
+		if os.Getenv(name) == "" {
+			env = append(env, name+"="+p.trustFile)
+		}
+	}
 	set := func(name, value string) {
 		env = append(env, name+"="+value, strings.ToLower(name)+"="+value)
 	}

@@ -10,6 +10,10 @@ import (
 	"net/http/httputil"
 	"os"
 	"strconv"
+	"strings"
+
+	"github.com/planton-mirror/planton-mirror/internal/base/httpget"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/download"
 )
 
 // Exchange is a request to one of the proxy's hosts, and the way to answer it.
@@ -46,17 +50,47 @@ func (x *Exchange) send(content io.Reader, size int64) error {
 	return err
 }
 
-// Forward has the real host answer.
-func (x *Exchange) Forward() error { return x.proxy.forward(x.Writer, x.Request) }
+// Address returns what the request would download. Servers read two slashes as one.
+func (x *Exchange) Address() (download.Address, error) {
+	u := *x.Request.URL
+	for strings.Contains(u.Path, "//") && u.RawPath == "" {
+		u.Path = strings.ReplaceAll(u.Path, "//", "/")
+	}
+	return download.Parse(u.String())
+}
 
-func (p *Proxy) forward(w http.ResponseWriter, r *http.Request) (err error) {
+// MayHaveCredential reports whether the answer may be for this caller alone.
+func (x *Exchange) MayHaveCredential() bool {
+	for name := range x.Request.Header {
+		if !download.IsPlainHeader(name) {
+			return true
+		}
+	}
+	return false
+}
+
+// Forward has the real host answer.
+func (x *Exchange) Forward() error { return x.proxy.forward(x.Writer, x.Request, nil) }
+
+// ForwardForFile is Forward for a caller that ignores the status. An error of the host's is returned, and not sent.
+func (x *Exchange) ForwardForFile() error {
+	return x.proxy.forward(x.Writer, x.Request, func(response *http.Response) error {
+		if response.StatusCode < http.StatusBadRequest {
+			return nil
+		}
+		return &httpget.StatusError{URL: x.Request.URL.Host, Status: response.StatusCode}
+	})
+}
+
+func (p *Proxy) forward(w http.ResponseWriter, r *http.Request, check func(*http.Response) error) (err error) {
 	forwarder := httputil.ReverseProxy{
 		// The query is put back, since it may be signed.
-		Rewrite:       func(hop *httputil.ProxyRequest) { hop.Out.URL.RawQuery = hop.In.URL.RawQuery },
-		Transport:     p.transport,
-		FlushInterval: -1,
-		ErrorLog:      quiet(),
-		ErrorHandler:  func(_ http.ResponseWriter, _ *http.Request, cause error) { err = cause },
+		Rewrite:        func(hop *httputil.ProxyRequest) { hop.Out.URL.RawQuery = hop.In.URL.RawQuery },
+		Transport:      p.transport,
+		ModifyResponse: check,
+		FlushInterval:  -1,
+		ErrorLog:       quiet(),
+		ErrorHandler:   func(_ http.ResponseWriter, _ *http.Request, cause error) { err = cause },
 	}
 	forwarder.ServeHTTP(w, r)
 	return err

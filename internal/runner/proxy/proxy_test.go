@@ -186,7 +186,7 @@ func TestNoProxyLosesOnlyWhatWouldHideItsHosts(t *testing.T) {
 	users := newUsersProxy(t, nil, &tk.Log{})
 
 	c := start(t, opts, "HTTP_PROXY="+users, "NO_PROXY=10.0.0.0/8,cluster.test")
-	tk.Equal(t, "variables that are set", len(c.env), 3)
+	tk.Equal(t, "NO_PROXY and HTTP_PROXY", c.env["NO_PROXY"]+c.env["HTTP_PROXY"], "")
 
 	c = start(t, opts, "HTTP_PROXY="+users, "no_proxy=10.0.0.0/8, .corp.test,cluster.test,*")
 	tk.Equal(t, "NO_PROXY", c.env["NO_PROXY"], "10.0.0.0/8,cluster.test")

@@ -61,7 +61,7 @@ func closeWrite(conn net.Conn) error {
 func (p *Proxy) passPlain(w http.ResponseWriter, r *http.Request) {
 	err := errSealed
 	if !p.opts.Sealed {
-		err = p.forward(w, r)
+		err = p.forward(w, r, nil)
 	}
 	if err != nil {
 		p.noteUnreached(r, "http://"+r.Host, err)

@@ -38,6 +38,10 @@ func (s *Set) imagesOf(ctx context.Context, surveyed deploy.Surveyed) (inFull []
 		return nil, err
 	}
 	for _, image := range found {
+		if image == images.Injected {
+			gaps = append(gaps, "a webhook chooses one as its pod is created")
+			continue
+		}
 		name, err := images.Normalise(image)
 		if err != nil {
 			gaps = append(gaps, err.Error())

@@ -26,6 +26,8 @@ type Findings struct {
 	Images []string
 	// Gaps say, each in a sentence, why there may be more downloads. ImageGaps do so for images alone.
 	Gaps, ImageGaps []string
+	// IsCutShort says that the program was not seen to its end, so that what is missing may still be needed.
+	IsCutShort bool
 }
 
 // Chart is a Helm chart as a program asks for it.

@@ -64,7 +64,7 @@ func Parse(text string) (Address, error) {
 	if !ok {
 		return Address{}, refusal(text, "write oci://HOST/REPOSITORY:TAG, with the repository in lower case")
 	}
-	return Address{scheme: ociScheme, host: host, path: repository, reference: reference}, nil
+	return Address{scheme: ociScheme, host: registryHost(host), path: repository, reference: reference}, nil
 }
 
 func refusal(text, reason string) error {

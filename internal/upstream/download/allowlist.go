@@ -17,6 +17,7 @@ func ParseRule(text string) (Rule, error) {
 	bare := strings.TrimPrefix(strings.TrimPrefix(text, "https://"), "oci://")
 	hostText, below, _ := strings.Cut(strings.TrimSuffix(bare, "/"), "/")
 	host, ok := ParseHost(hostText)
+	host = registryHost(host)
 	if ok && below == "" {
 		return Rule{host: host}, nil
 	}

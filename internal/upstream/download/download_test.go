@@ -24,6 +24,7 @@ func TestAnAddressHasOneSpelling(t *testing.T) {
 		"https://h.test/a%20b.yaml":                        "https://h.test/a%20b.yaml",
 		"oci://r.test:5000/a/b:1.0.0_x":                    "oci://r.test:5000/a/b:1.0.0_x",
 		"oci://r.test/a:1.0.0@" + someDigest.String():      "oci://r.test/a@" + someDigest.String(),
+		"oci://docker.io/a/b:1":                            "oci://registry-1.docker.io/a/b:1",
 		"oci://r.test/a":                                   "oci://r.test/a",
 	} {
 		tk.Equal(t, text, parse(text).String(), want)
@@ -57,6 +58,7 @@ func TestAKindAndAVersionComeFromTheSpelling(t *testing.T) {
 		"https://h.test/o/r/release-1.26/crds.yaml":               "moving  true",
 		"https://h.test/pipeline/latest/release.yaml":             "moving  true",
 		"https://h.test/app-1.0.0-SNAPSHOT.tgz":                   "moving  true",
+		"https://h.test/snapshot-controller-3.0.6.tgz":            "chart 3.0.6 false",
 		"https://h.test/v1.2.3/index.yaml":                        "moving  true",
 		"oci://r.test/app":                                        "moving  true",
 		"oci://r.test/app:1.0.0":                                  "oci  true",
@@ -102,10 +104,12 @@ func TestVersionsShareASourceAndNothingElseDoes(t *testing.T) {
 func TestARuleAllowsWholeSegmentsOnItsOwnPort(t *testing.T) {
 	list := download.Allowlist{
 		tk.Must(download.ParseRule("https://H.test/org/repo/")), tk.Must(download.ParseRule("r.test:5000")),
+		tk.Must(download.ParseRule("docker.io/org")),
 	}
 	for text, want := range map[string]bool{
 		"https://h.test/org/repo/a":      true,
 		"oci://h.test/org/repo:1":        true,
+		"oci://docker.io/org/a:1":        true,
 		"oci://r.test:5000/any:1":        true,
 		"https://h.test/org/repo-2/a":    false,
 		"https://h.test/org/a":           false,

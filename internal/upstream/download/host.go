@@ -40,3 +40,11 @@ func Hostname(host string) string {
 	name, _, _ := strings.Cut(host, ":")
 	return name
 }
+
+// registryHost returns the host that clients connect to for a registry. Only Docker Hub's differs from its name.
+func registryHost(host string) string {
+	if host == "docker.io" || host == "index.docker.io" {
+		return "registry-1.docker.io"
+	}
+	return host
+}

@@ -43,7 +43,8 @@ var (
 	chartFile     = regexp.MustCompile(`^(.+?)-(` + semanticVersion + `)\.tgz$`)
 	versionFolder = regexp.MustCompile(`^(?:` + semanticVersion + `|[0-9a-f]{40})$`)
 	versionInFile = regexp.MustCompile(`[-_](v?\d+\.\d+\.\d+)\.[a-z.]+$`)
-	movingWord    = regexp.MustCompile(`(?i)(^|[^a-z])(latest|snapshot|nightly)([^a-z]|$)`)
+	movingFolder  = regexp.MustCompile(`(?i)/(latest|nightly)/`)
+	movingVersion = regexp.MustCompile(`(?i)(latest|nightly|snapshot)$`)
 	sourceName    = regexp.MustCompile(`^[^/]+/(chart|file|moving|oci)-[a-z0-9-]*-[0-9a-f]{24}$`)
 	notInLabel    = regexp.MustCompile(`[^a-z0-9]+`)
 )
@@ -67,11 +68,11 @@ func (a Address) Moves() bool { return a.Version() == "" && a.Digest().IsZero() 
 // Version returns the version in a URL: that of a chart's file name, else the last folder that is a version or
 // a commit, else that in any file name. It is empty if there is none, or if the URL says that it moves.
 func (a Address) Version() string {
-	if a.IsOCI() || a.IsIndex() || movingWord.MatchString(a.path) {
+	if a.IsOCI() || a.IsIndex() || movingFolder.MatchString(a.path) {
 		return ""
 	}
 	version := findVersion(a.path)
-	if _, err := ident.ParseTag(version); err != nil {
+	if _, err := ident.ParseTag(version); err != nil || movingVersion.MatchString(version) {
 		return ""
 	}
 	return version

@@ -1,6 +1,9 @@
 package download
 
 import (
+	"slices"
+	"strings"
+
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 )
@@ -26,3 +29,11 @@ func MovedOn(address Address, pinned artifact.Name) error {
 		"if the change is expected, run 'planton lock --downloads --update'"
 	return fault.Corrupt(format, address, pinned.Tag())
 }
+
+var plainHeaders = []string{
+	"accept", "accept-charset", "accept-encoding", "accept-language", "cache-control", "connection", "content-length",
+	"content-type", "if-modified-since", "if-none-match", "if-range", "pragma", "range", "referer", "te", "user-agent",
+}
+
+// IsPlainHeader reports whether a request header is surely no credential. Servers take those under many names.
+func IsPlainHeader(name string) bool { return slices.Contains(plainHeaders, strings.ToLower(name)) }

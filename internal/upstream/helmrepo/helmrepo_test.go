@@ -23,7 +23,7 @@ entries:
     - {version: 1.9.0, urls: [web-1.9.0.tgz, "https://second.test/web-1.9.0.tgz"], digest: ` + digits + `}
     - {version: v1.10.0, urls: [../old/web-v1.10.0.tgz], digest: not-a-digest}
     - {version: 2.0.0-rc.1, urls: ["oci://r.test/web:2.0.0-rc.1"], digest: ` + digits + `}
-    - {version: 0.3, urls: [/web-0.3.tgz]}
+    - {version: 0.3, urls: ["/web-0.3.tgz?raw=true"]}
     - {version: 0.2.0, urls: ["http://h.test/web-0.2.0.tgz"]}
     - {version: 0.1.0}
     - null

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"net/url"
 	"slices"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 
@@ -125,6 +126,9 @@ func (x *Index) entry(name string, l listing) (Entry, error) {
 	resolved, err := base.Parse(l.URLs[0])
 	if err != nil {
 		return Entry{}, fault.Corrupt("%s gives %s for %s", x.address, httpget.Redact(l.URLs[0]), name)
+	}
+	if !strings.Contains(l.URLs[0], "://") {
+		resolved.RawQuery = "" // Helm drops it too
 	}
 	address, err := download.Parse(resolved.String())
 	if err != nil {

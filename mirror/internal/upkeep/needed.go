@@ -112,8 +112,9 @@ func (k retention) keeps(record artifact.Record) bool {
 	if k.recent[release] || k.current[record.Name] || record.FirstSeen.After(k.since) {
 		return true
 	}
-	irreplaceable := record.Irreplaceable || k.survey.replaced[record.Content.Digest]
 	address, _ := download.AddressOf(record)
+	hasMovedOn := !address.IsZero() && address.Kind() == download.Moving // and a lock may pin it
+	irreplaceable := record.Irreplaceable || k.survey.replaced[record.Content.Digest] || hasMovedOn
 	isOldList := address.IsList() // every bundle may bring another
 	if irreplaceable && !k.takeIrreplaceable && !isOldList {
 		return true

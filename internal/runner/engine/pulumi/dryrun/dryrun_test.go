@@ -78,6 +78,7 @@ func TestAProgramThatStopsSaysWhyWithoutItsSecrets(t *testing.T) {
 	found := tk.Must(seen.findings(mask.New([]string{"correct-horse"})))
 	tk.Contains(t, found.Gaps[0], "stopped before its end: no account for ")
 	tk.Lacks(t, found.Gaps[0], "correct-horse")
+	tk.Equal(t, "is cut short", found.IsCutShort, true)
 }
 
 func TestWhatAProviderWouldMakeUpIsMarked(t *testing.T) {
@@ -85,4 +86,11 @@ func TestWhatAProviderWouldMakeUpIsMarked(t *testing.T) {
 	tk.Equal(t, "a password", fields(password.Fields).text("result"), survey.Unknown)
 	named := outputsOf("kubernetes:core/v1:Namespace", object(t, `{"metadata": {"labels": {}}}`))
 	tk.Equal(t, "a name", fields(named.Fields).object("metadata", "name").text("name"), survey.Unknown)
+}
+
+func TestAVersionThatAFunctionMayGiveIsDoubted(t *testing.T) {
+	seen := &record{}
+	seen.invoke("aws:ssm:getParameter", nil)
+	seen.template(`{"release_name": "app", "chart": "web"}`)
+	tk.Contains(t, strings.Join(tk.Must(seen.findings(nil)).Gaps, "\n"), "may take one from aws:ssm:getParameter")
 }

@@ -50,6 +50,8 @@ func (r *record) invoke(token string, args fields) {
 		r.template(args.text("jsonOpts"))
 	case "kubernetes:yaml:decode":
 		r.scan("a YAML file", []byte(args.text("text")))
+	default:
+		add(r, &r.lookups, token)
 	}
 }
 

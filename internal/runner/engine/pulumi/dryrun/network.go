@@ -1,18 +1,14 @@
 package dryrun
 
 import (
-	"errors"
 	"net/http"
 	"strings"
 
 	"github.com/planton-mirror/planton-mirror/internal/runner/proxy"
 	"github.com/planton-mirror/planton-mirror/internal/runner/survey"
-	"github.com/planton-mirror/planton-mirror/internal/upstream/download"
 )
 
 const unknownURL = "the URL of a file depends on a value that is known only at deploy time"
-
-var errNotCarried = errors.New("it cannot be carried")
 
 // startNetwork gives a program plain downloads from hosts, and nothing else.
 func startNetwork(seen *record, get survey.Getter, hosts []string) (*proxy.Proxy, error) {
@@ -26,18 +22,15 @@ func startNetwork(seen *record, get survey.Getter, hosts []string) (*proxy.Proxy
 
 func answer(x *proxy.Exchange, seen *record, get survey.Getter) error {
 	request := x.Request
-	if request.Method != http.MethodGet || request.Header.Get("Authorization") != "" {
-		seen.addGap("the program calls %s for more than a public file", request.URL.Host)
-		return errNotCarried
+	if request.Method != http.MethodGet || x.MayHaveCredential() {
+		return seen.deny("the program calls " + request.URL.Host + " for more than a public file")
 	}
 	if strings.Contains(request.URL.String(), survey.Unknown) {
-		seen.addGap(unknownURL)
-		return errNotCarried
+		return seen.deny(unknownURL)
 	}
-	address, err := download.Parse(request.URL.String())
+	address, err := x.Address()
 	if err != nil {
-		seen.addGap("%v", err)
-		return err
+		return seen.deny(err.Error())
 	}
 	file, err := get(request.Context(), address)
 	if err != nil {

@@ -3,6 +3,7 @@ package dryrun
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -21,6 +22,10 @@ type record struct {
 	declared, rendered []string
 	// refused are the hosts that the proxy did not answer for.
 	refused []string
+	// wasDenied says that a request to one of the others could not be carried.
+	wasDenied bool
+	// lookups are the functions that it called, which all gave nothing.
+	lookups []string
 	// failures are those of its downloads.
 	failures []error
 	// logged is the first error that it reported, and stopped how it ended if it failed.
@@ -35,6 +40,15 @@ func (r *record) update(change func(*survey.Findings)) {
 
 func (r *record) addGap(format string, args ...any) {
 	r.update(func(found *survey.Findings) { found.AddGap(format, args...) })
+}
+
+// deny notes a request that cannot be carried, and returns the error that cuts it.
+func (r *record) deny(gap string) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.wasDenied = true
+	r.found.AddGap("%s", gap)
+	return errors.New(gap)
 }
 
 func add[T any](r *record, list *[]T, item T) {
@@ -86,14 +100,26 @@ func (r *record) findings(masker *mask.Masker) (survey.Findings, error) {
 		}
 	}
 	if r.stopped != "" {
-		reason := strings.Join(strings.Fields(masker.String(cmp.Or(r.logged, r.stopped))), " ")
-		found.AddGap("with no cloud and no cluster, the program stopped before its end: %.*s", maxReason, reason)
+		found.IsCutShort = true
+		found.AddGap("%s", r.explainStop(masker))
+	}
+	hasNoVersion := func(chart survey.Chart) bool { return chart.Version == "" }
+	if len(r.lookups) > 0 && slices.ContainsFunc(found.Charts, hasNoVersion) {
+		found.AddGap("a chart has no version, and may take one from %s at deploy time", slices.Min(r.lookups))
 	}
 	slices.SortFunc(found.Charts, func(a, b survey.Chart) int { return strings.Compare(a.Release, b.Release) })
 	for _, list := range [][]string{found.Files, found.Images, found.Gaps, found.ImageGaps} {
 		slices.Sort(list)
 	}
 	return found, errors.Join(r.failures...)
+}
+
+func (r *record) explainStop(masker *mask.Masker) string {
+	if r.wasDenied || len(r.refused) > 0 {
+		return "the program stopped at a request that cannot be carried, so all that follows it is missing"
+	}
+	reason := strings.Join(strings.Fields(masker.String(cmp.Or(r.logged, r.stopped))), " ")
+	return fmt.Sprintf("with no cloud and no cluster, the program stopped before its end: %.*s", maxReason, reason)
 }
 
 func explainRefused(host string) string {

@@ -23,6 +23,10 @@ func addChart(found *survey.Findings, i *instance) {
 		addLocalChart(found, i, path.Join(repository.value, name.value))
 		return
 	}
+	if user := i.body.text("repository_username"); user.value != "" || user.cause != "" {
+		found.AddGap("the chart of %s takes a password, and only public ones are carried", address)
+		return
+	}
 	version, devel := i.body.text("version"), i.body.text("devel")
 	switch {
 	case version.cause != "":

@@ -5,8 +5,11 @@ package evaluate
 import (
 	"strings"
 
+	"github.com/zclconf/go-cty/cty"
+
 	"github.com/planton-mirror/planton-mirror/internal/runner/engine/tofu/modules"
 	"github.com/planton-mirror/planton-mirror/internal/runner/survey"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/download"
 )
 
 // Survey evaluates a module. variables is the content of a .tfvars.json file, or empty. A string in it that contains
@@ -87,11 +90,28 @@ func addFile(found *survey.Findings, i *instance) {
 		found.AddGap("the method of %s depends on %s", i.of.address, method.cause)
 	case method.value != "" && method.value != "GET":
 		found.AddGap("%s sends a request other than GET, which cannot be pinned", i.of.address)
+	case hasPrivateHeader(i.body.argument("request_headers").value):
+		found.AddGap("%s may send a credential, and only public files are carried", i.of.address)
 	case url.value == "":
 		found.AddGap("%s has no URL", i.of.address)
 	default:
 		found.AddFile(url.value)
 	}
+}
+
+func hasPrivateHeader(headers cty.Value) bool {
+	if !headers.IsKnown() {
+		return true
+	}
+	if headers.IsNull() || !headers.CanIterateElements() {
+		return false
+	}
+	for name := range headers.Elements() {
+		if name.Type() != cty.String || !download.IsPlainHeader(name.AsString()) {
+			return true
+		}
+	}
+	return false
 }
 
 // doubtCount notes an unknown count, if the sample instance has shown that the count matters.
