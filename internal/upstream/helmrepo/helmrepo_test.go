@@ -83,3 +83,10 @@ func TestWhatIsNoIndexIsCorrupt(t *testing.T) {
 		tk.Is(t, err, artifact.ErrCorrupt, "not the index of a chart repository")
 	}
 }
+
+func TestAChartInARegistryIsWrittenWithoutItsTag(t *testing.T) {
+	entry := tk.Must(tk.Must(read(published)).Choose("web", helmrepo.Wish{Devel: true}))
+	written := string(helmrepo.Write([]helmrepo.Entry{entry}))
+	tk.Contains(t, written, `"oci://r.test/web"`)
+	tk.Equal(t, "read back", tk.Must(tk.Must(read(written)).Choose("web", helmrepo.Wish{Devel: true})), entry)
+}

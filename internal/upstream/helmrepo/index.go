@@ -131,6 +131,9 @@ func (x *Index) entry(name string, l listing) (Entry, error) {
 		resolved.RawQuery = "" // Helm drops it too
 	}
 	address, err := download.Parse(resolved.String())
+	if address.IsOCI() && address.Reference() == "" {
+		address, err = download.Parse(address.String() + ":" + TagOf(l.Version))
+	}
 	if err != nil {
 		return Entry{}, err
 	}
@@ -154,6 +157,10 @@ func Write(entries []Entry) []byte {
 	d := document{APIVersion: "v1", Entries: map[string][]listing{}}
 	for _, e := range entries {
 		l := listing{Name: e.Name, Version: e.Version, URLs: []string{e.URL.String()}}
+		// Helm adds the version as a tag, and some versions of it do so even if there is one.
+		if e.URL.IsOCI() && e.URL.Reference() == TagOf(e.Version) {
+			l.URLs[0] = e.URL.Tags().String()
+		}
 		if !e.Digest.IsZero() {
 			l.Digest = e.Digest.Hex()
 		}
