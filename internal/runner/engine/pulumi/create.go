@@ -52,7 +52,7 @@ func (x *execution) runInit(ctx context.Context, args []string) error {
 	var complaint bytes.Buffer
 	isLocked, err := x.patiently(ctx, func() *exec.Cmd {
 		complaint.Reset()
-		cmd := x.command(args...)
+		cmd := x.errand(args...)
 		cmd.Stderr = &complaint
 		if x.task.Confirm && !x.isStandIn {
 			stdout, stderr := x.task.Streams()

@@ -53,6 +53,13 @@ func (x *execution) command(args ...string) *exec.Cmd {
 	return cmd
 }
 
+// errand is command for a short one that starts no plugin. A fifth of its time would go to collecting garbage.
+func (x *execution) errand(args ...string) *exec.Cmd {
+	cmd := x.command(args...)
+	cmd.Env = append([]string{"GOGC=400"}, cmd.Env...) // the user's own comes later, and wins
+	return cmd
+}
+
 func supervise(ctx context.Context, cmd *exec.Cmd) error { return child.Supervise(ctx, "Pulumi", cmd) }
 
 // capture runs a command, and returns what it printed.

@@ -102,7 +102,7 @@ func (x *execution) noStack() error {
 func (x *execution) readState(ctx context.Context) (none workspace.StateSecrets, err error) {
 	exported, stdout := io.Pipe()
 	var kept, stderr bytes.Buffer
-	cmd := x.command("stack", "export", "--stack", x.to.stack.String())
+	cmd := x.errand("stack", "export", "--stack", x.to.stack.String())
 	cmd.Stdout = stdout
 	if x.task.ListsChanges() {
 		cmd.Stdout = io.MultiWriter(stdout, &kept)
