@@ -64,7 +64,8 @@ func newTofuSite(b *testing.B) *tofuSite {
 	s.server.planton(b, b.TempDir(), nil, "lock", "-f", s.dir+"/app.yaml", "--lock-file", s.dir+"/planton.lock",
 		"--provisioner", "tofu", "--module-version", tofuTag)
 	_, _, printed := s.server.planton(b, b.TempDir(), nil, "env", "--shell", "github")
-	s.stock = slices.DeleteFunc(strings.Fields(printed), func(pair string) bool { return !strings.HasPrefix(pair, "TF_") })
+	isForPulumi := func(pair string) bool { return !strings.HasPrefix(pair, "TF_") }
+	s.stock = slices.DeleteFunc(strings.Fields(printed), isForPulumi)
 	s.server.idle()
 	return s
 }

@@ -67,7 +67,8 @@ func (a app) cacheList(show showFiles) *cobra.Command {
 
 func (a app) cacheVerify(show showFiles) *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "verify", Short: "Hash every cached file, and the installed plugins, providers and CLIs", Args: cobra.NoArgs,
+		Use: "verify", Short: "Hash every cached file, and the installed plugins, providers and CLIs",
+		Args:    cobra.NoArgs,
 		Example: "planton cache verify",
 	}
 	cmd.RunE = a.withoutLock(func(ctx context.Context, p *project.Project, _ []string) error {

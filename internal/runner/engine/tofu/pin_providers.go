@@ -182,7 +182,8 @@ func hasAnyVersion(lock *lockfile.Lock, provider tofudist.Provider) bool {
 }
 
 func isWished(draft *pins.Draft, provider tofudist.Provider) bool {
-	return slices.ContainsFunc(draft.Options.Providers, func(w pins.ProviderWish) bool { return w.Provider == provider })
+	isForIt := func(w pins.ProviderWish) bool { return w.Provider == provider }
+	return slices.ContainsFunc(draft.Options.Providers, isForIt)
 }
 
 func isNeeded(lock *lockfile.Lock, provider lockfile.Entry) bool {

@@ -48,7 +48,10 @@ func TestWhereStateGoes(t *testing.T) {
 	}{
 		"upstream's keys": {asked{manifest: inManifest}, "s3://team/a/b.tfstate"},
 		"keys beat variables, field by field": {
-			asked{manifest: manifest.State{"key": "k", "bucket": "team"}, variables: pairs{"backend-type": "gcs", "backend-bucket": "other"}},
+			asked{
+				manifest:  manifest.State{"key": "k", "bucket": "team"},
+				variables: pairs{"backend-type": "gcs", "backend-bucket": "other"},
+			},
 			"gcs://team/k",
 		},
 		"keys beat the URL's variable": {
@@ -57,16 +60,24 @@ func TestWhereStateGoes(t *testing.T) {
 		"the URL's flag beats them, but for the key": {
 			asked{manifest: inManifest, flags: pairs{"backend-url": "s3://other/x/"}}, "s3://other/x/a/b.tfstate",
 		},
-		"the first CLI's object": {asked{manifest: manifest.State{"type": "s3", "object": "team/a/b"}}, "s3://team/a/b"},
+		"the first CLI's object": {
+			asked{manifest: manifest.State{"type": "s3", "object": "team/a/b"}}, "s3://team/a/b",
+		},
 		"an object beside a bucket": {
 			asked{manifest: manifest.State{"type": "s3", "bucket": "team", "object": "a/b"}}, "s3://team/a/b",
 		},
 		"an object beside the same bucket": {
-			asked{manifest: manifest.State{"type": "s3", "object": "team/a/b"}, variables: pairs{"backend-bucket": "team"}},
+			asked{
+				manifest:  manifest.State{"type": "s3", "object": "team/a/b"},
+				variables: pairs{"backend-bucket": "team"},
+			},
 			"s3://team/a/b",
 		},
 		"an object below a URL": {
-			asked{manifest: manifest.State{"type": "s3", "object": "team/a/b"}, flags: pairs{"backend-url": "s3://team"}},
+			asked{
+				manifest: manifest.State{"type": "s3", "object": "team/a/b"},
+				flags:    pairs{"backend-url": "s3://team"},
+			},
 			"s3://team/a/b",
 		},
 		"the module's own beats a variable": {
@@ -79,11 +90,17 @@ func TestWhereStateGoes(t *testing.T) {
 		},
 		"no key": {asked{flags: pairs{"backend-url": "gs://team"}}, "gcs://team/default/site/web.tfstate"},
 		"a stack and an environment": {
-			asked{flags: pairs{"backend-url": "s3://team"}, question: Question{Stack: "o/p/s", Identity: manifest.Identity{Org: "acme", Env: "prod"}}},
+			asked{
+				flags:    pairs{"backend-url": "s3://team"},
+				question: Question{Stack: "o/p/s", Identity: manifest.Identity{Org: "acme", Env: "prod"}},
+			},
 			"s3://team/o/p/s/acme/prod/site/web.tfstate",
 		},
 		"names stay names": {
-			asked{flags: pairs{"backend-url": "file://state"}, question: Question{Identity: manifest.Identity{Env: "..", Name: "../a b"}}},
+			asked{
+				flags:    pairs{"backend-url": "file://state"},
+				question: Question{Identity: manifest.Identity{Env: "..", Name: "../a b"}},
+			},
 			filepath.Join(here, "state", "%2E..", "site", "..%2Fa+b.tfstate"),
 		},
 		"a local key starts at the manifest": {
@@ -91,10 +108,18 @@ func TestWhereStateGoes(t *testing.T) {
 			filepath.Join(here, "infra", "s"),
 		},
 		"a local path never lies in the workspace": {
-			asked{flags: pairs{"backend-type": "local"}, question: Question{Given: []string{"path=s"}}}, filepath.Join(here, "s"),
+			asked{
+				flags:    pairs{"backend-type": "local"},
+				question: Question{Given: []string{"path=s"}},
+			},
+			filepath.Join(here, "s"),
 		},
 		"settings of the user's own": {
-			asked{flags: pairs{"backend-type": "s3"}, question: Question{Given: []string{"bucket=b", "key=k"}}}, "s3://b/k",
+			asked{
+				flags:    pairs{"backend-type": "s3"},
+				question: Question{Given: []string{"bucket=b", "key=k"}},
+			},
+			"s3://b/k",
 		},
 		"the module's own": {asked{question: Question{ModuleHasOne: true}}, "the module's own backend"},
 	} {
@@ -116,9 +141,11 @@ func TestABackendIsNeverGuessed(t *testing.T) {
 		"cannot keep state at":    {flags: pairs{"backend-url": "https://api.pulumi.com"}},
 		`the parameter "ssetype"`: {flags: pairs{"backend-url": "s3://a?ssetype=aws:kms"}},
 		"may mean the bucket":     {manifest: manifest.State{"object": "a/b"}, variables: pairs{"backend-bucket": "c"}},
-		"takes only path":         {flags: pairs{"backend-url": "file://a"}, question: Question{Given: []string{"a.hcl"}}},
-		`the parameter "region"`:  {flags: pairs{"backend-url": "gs://a?region=b"}},
-		"leads out":               {flags: pairs{"backend-url": "file://a"}, question: Question{Key: "../b"}},
+		"takes only path": {
+			flags: pairs{"backend-url": "file://a"}, question: Question{Given: []string{"a.hcl"}},
+		},
+		`the parameter "region"`: {flags: pairs{"backend-url": "gs://a?region=b"}},
+		"leads out":              {flags: pairs{"backend-url": "file://a"}, question: Question{Key: "../b"}},
 	} {
 		t.Run(want, func(t *testing.T) {
 			_, err := a.find(t)

@@ -88,7 +88,8 @@ func TestTheNextVersionComesAsADelta(t *testing.T) {
 	testmirror.Start(t, site)
 	program := tk.Data(1, 300_000)
 	for version, data := range map[string][]byte{"3.0.0": program, "3.1.0": tk.Edited(program, 1)} {
-		site.Registry.PublishFiles("hashicorp/random", version, map[string][]byte{"terraform-provider-random_v" + version: data})
+		files := map[string][]byte{"terraform-provider-random_v" + version: data}
+		site.Registry.PublishFiles("hashicorp/random", version, files)
 	}
 	install(t, site, random("3.0.0"))
 	install(t, site, random("3.1.0"))
