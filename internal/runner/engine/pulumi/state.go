@@ -89,7 +89,10 @@ func (x *execution) cannotOpen(printed string, err error) error {
 
 // lacksStack reports whether Pulumi's complaint comes of there being no stack.
 func (x *execution) lacksStack(complaint string) bool {
-	return strings.Contains(complaint, "no stack named") || x.to.backend.LacksStateDir()
+	// For one manifest, a folder that is missing may be a volume that is not mounted. A set may be new as a whole.
+	op := x.task.Operation
+	expectsFolder := (op == engine.Destroy || op == engine.Refresh) && !x.task.ListChanges
+	return strings.Contains(complaint, "no stack named") || x.to.backend.LacksStateDir() && !expectsFolder
 }
 
 func (x *execution) noStack() error {
