@@ -82,7 +82,7 @@ func (f *Fetcher) accept(pin lockfile.Pin, r artifact.Record) error {
 	}
 	if !pin.Allows(r.Content.Digest) && !pin.URL.IsZero() && f.Uplink.Mirror != nil {
 		const format = "the mirror has %s as %s, and the lock requires %s: if the lock is right, have its operator " +
-			"run 'planton-mirror approve %s'; if not, run 'planton lock --update'"
+			"run 'planton-mirror approve %s'; if not, run 'planton lock --downloads --update'"
 		return fault.Corrupt(format, pin.URL, r.Content.Digest, pin.Digest, pin.Name)
 	}
 	if !pin.Allows(r.Content.Digest) && !pin.URL.IsZero() {
