@@ -4,10 +4,12 @@ export PATH := $(PATH):$(TOOLS)
 PULUMI_VERSION := $(shell awk '$$1 == "github.com/pulumi/pulumi/pkg/v3" { print $$2 }' tools/go.mod)
 PULUMI := $(if $(shell command -v pulumi),,$(TOOLS)/pulumi)
 
-.PHONY: build demo test test-short lint docs dist soak bench clean
+.PHONY: build tools demo test test-short lint docs dist soak bench clean
 
 build: ## Build both programs into bin/
 	CGO_ENABLED=0 go build -ldflags '-s -w' -o bin/ ./cmd/...
+
+tools: $(PULUMI) $(TOOLS)/golangci-lint ## Build what the tests and the linter need
 
 demo: build $(PULUMI) ## Deploy a small set through a mirror
 	CGO_ENABLED=0 go build -ldflags '-s -w' -o bin/ ./examples/localsite ./examples/files ./examples/demo
@@ -32,7 +34,8 @@ dist: ## Build release archives and packages into dist/
 	deploy/dist.sh
 
 FUZZTIME ?= 3m
-soak: ## Kill each program 200 times, watch for leaks for 20 minutes, then fuzz each parser
+soak: ## Look for races, kill each program 200 times, watch for leaks for 20 minutes, then fuzz each parser
+	$(MAKE) test TESTFLAGS=-race
 	PLANTON_TEST_ROUNDS=200 go test -count 1 -timeout 2h -v -run 'TestReplicasUnderFire|TestKills' ./e2e
 	PLANTON_TEST_SOAK=20m go test -count 1 -timeout 1h -v -run TestNothingLeaks ./mirror
 	set -e; for target in $$(git grep -o '^func Fuzz[A-Za-z]*' -- '*_test.go' | sed 's|/[^/]*:func |:|'); do \
@@ -44,10 +47,10 @@ bench: $(PULUMI) ## Compare with other tools; CORPUS is a folder laid out as TAG
 
 $(TOOLS)/pulumi: tools/go.mod
 	@echo 'pulumi is not on PATH: building $(PULUMI_VERSION) once, which takes several minutes.'
-	go build -C tools -o $@ -ldflags '-s -w -X github.com/pulumi/pulumi/sdk/v3/go/common/version.Version=$(PULUMI_VERSION)' github.com/pulumi/pulumi/pkg/v3/cmd/pulumi
+	go build -C tools -o $@ -gcflags all=-dwarf=false -ldflags '-s -w -X github.com/pulumi/pulumi/sdk/v3/go/common/version.Version=$(PULUMI_VERSION)' github.com/pulumi/pulumi/pkg/v3/cmd/pulumi
 
 $(TOOLS)/golangci-lint: tools/lint/go.mod
-	go build -C tools/lint -o $@ github.com/golangci/golangci-lint/v2/cmd/golangci-lint
+	go build -C tools/lint -o $@ -gcflags all=-dwarf=false -ldflags '-s -w' github.com/golangci/golangci-lint/v2/cmd/golangci-lint
 
 clean:
 	rm -rf bin dist .cache
