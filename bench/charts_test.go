@@ -14,9 +14,7 @@ import (
 
 	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
 	"github.com/planton-mirror/planton-mirror/internal/test/fakecharts"
-	"github.com/planton-mirror/planton-mirror/internal/test/fakehub"
 	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
-	"github.com/planton-mirror/planton-mirror/internal/test/testkit/generation"
 )
 
 const (
@@ -77,14 +75,8 @@ func countAnswers(b *testing.B, target string, sent *atomic.Int64) string {
 // BenchmarkChartPreview measures the second plan of a helm_release, with the real provider.
 // The mirror asks the origin again each time.
 func BenchmarkChartPreview(b *testing.B) {
-	c := &corpus{B: b, hub: fakehub.New()}
-	host, registry, internet := fakehub.NewDownloads(), fakehub.NewRegistry(), fakecharts.New(b)
-	b.Cleanup(c.hub.Close)
-	b.Cleanup(host.Close)
-	b.Cleanup(registry.Close)
-	host.PutModule(tofuTag, "localsite", fakehub.Zip(map[string][]byte{"main.tf": []byte(chartModule)}))
-	catalog := fakehub.CatalogBundle(tofuTag, generation.Described("A site."))
-	host.Put("/releases/"+tofuTag+"/content/catalog-bundle.zip", catalog)
+	c, host, registry := moduleOrigins(b, chartModule)
+	internet := fakecharts.New(b)
 	program, version := tk.Provider(b, "helm")
 	registry.PublishProgram("hashicorp/helm", version, program)
 	publishLargeRepository(internet)

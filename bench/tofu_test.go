@@ -41,16 +41,22 @@ type tofuSite struct {
 	stock []string
 }
 
-func newTofuSite(b *testing.B) *tofuSite {
+// moduleOrigins publishes a module of the kind LocalSite, and its schema, beside an empty registry.
+func moduleOrigins(b *testing.B, module string) (*corpus, *fakehub.Downloads, *fakehub.Registry) {
 	c := &corpus{B: b, hub: fakehub.New()}
 	host, registry := fakehub.NewDownloads(), fakehub.NewRegistry()
 	b.Cleanup(c.hub.Close)
 	b.Cleanup(host.Close)
 	b.Cleanup(registry.Close)
 
-	host.PutModule(tofuTag, "localsite", fakehub.Zip(map[string][]byte{"main.tf": []byte(tofuModule)}))
+	host.PutModule(tofuTag, "localsite", fakehub.Zip(map[string][]byte{"main.tf": []byte(module)}))
 	catalog := fakehub.CatalogBundle(tofuTag, generation.Described("A site."))
 	host.Put("/releases/"+tofuTag+"/content/catalog-bundle.zip", catalog)
+	return c, host, registry
+}
+
+func newTofuSite(b *testing.B) *tofuSite {
+	c, host, registry := moduleOrigins(b, tofuModule)
 	program, version := tk.Provider(b, "kubernetes")
 	provider := fakehub.ProviderPackage("hashicorp/kubernetes", version)
 	zipped := deflated(b, program)

@@ -193,7 +193,7 @@ func (r *Resolver) versionsAt(ctx context.Context, tags download.Address) (versi
 	if err != nil {
 		return nil, err
 	}
-	var list tagList
+	var list download.TagList
 	if err := json.Unmarshal(data, &list); err != nil {
 		return nil, fault.Corrupt("the tags of %s cannot be read: %w", tags, err)
 	}

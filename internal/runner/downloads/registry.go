@@ -60,12 +60,6 @@ func (r *Run) servePull(x *proxy.Exchange, asked pull) error {
 	return x.Send("application/json", []byte("{}"))
 }
 
-// tagList is a registry's answer.
-type tagList struct {
-	Name string   `json:"name"`
-	Tags []string `json:"tags"`
-}
-
 func (r *Run) serveTags(x *proxy.Exchange, repository download.Address) error {
 	pinned := r.pinnedIn(repository, func(e lockfile.Entry) download.Address { return e.URL.Tags() })
 	if len(pinned) == 0 {
@@ -76,7 +70,7 @@ func (r *Run) serveTags(x *proxy.Exchange, repository download.Address) error {
 		x.Writer.Header().Set("Content-Type", "application/json")
 		return x.SendFile(file.Path)
 	}
-	list := tagList{Name: strings.TrimPrefix(repository.Path(), "/")}
+	list := download.TagList{Name: strings.TrimPrefix(repository.Path(), "/")}
 	for _, e := range pinned {
 		list.Tags = append(list.Tags, helmrepo.TagOf(e.Version))
 	}

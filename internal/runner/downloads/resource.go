@@ -50,9 +50,10 @@ func ParseResource(text, lockPath string) Resource {
 func (r Resource) String() string { return r.File + "#" + r.name }
 
 // IsGone reports whether the resource's file is not there.
-func (r Resource) IsGone() bool {
-	return r.File == "" || !machine.Exists(filepath.Join(r.lockDir, filepath.FromSlash(r.File)))
-}
+func (r Resource) IsGone() bool { return r.File == "" || !machine.Exists(r.Path()) }
+
+// Path returns where its File is on this machine.
+func (r Resource) Path() string { return filepath.Join(r.lockDir, filepath.FromSlash(r.File)) }
 
 // PinsIn returns the downloads that a lock has for the resource.
 // One whose file has moved, or that comes from no file, is known by its kind and name.

@@ -65,13 +65,13 @@ func (j *job) asDeployed(
 func (j *job) overlaysBelow(locations []string) (overlays []string) {
 	for _, e := range j.project.Pins.Lock.Downloads {
 		for _, user := range e.For {
-			file := downloads.ParseResource(user, j.path()).File
-			dir := child.Absolute(filepath.Join(filepath.Dir(j.path()), filepath.FromSlash(file)))
+			resource := downloads.ParseResource(user, j.path())
+			dir := child.Absolute(resource.Path())
 			holds := func(location string) bool {
 				relative, err := filepath.Rel(child.Absolute(location), dir)
 				return err == nil && filepath.IsLocal(relative)
 			}
-			if file != "" && manifest.IsOverlay(dir) && slices.ContainsFunc(locations, holds) {
+			if resource.File != "" && manifest.IsOverlay(dir) && slices.ContainsFunc(locations, holds) {
 				overlays = append(overlays, fromHere(dir))
 			}
 		}

@@ -46,7 +46,10 @@ func ReadSet(ctx context.Context, in Input, sources func() source.Set, open Open
 	if in.StackInput != "" || in.Manifest == "" {
 		manifests, err := readEach(ctx, in, open)
 		s.addNamed(manifests)
-		return s, cmp.Or(err, s.checkSize())
+		if err != nil {
+			return s, err
+		}
+		return s, s.checkSize()
 	}
 	for _, location := range append([]string{in.Manifest}, in.Further...) {
 		if err := s.addLocation(ctx, location); err != nil {

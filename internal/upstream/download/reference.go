@@ -65,3 +65,9 @@ func (a Address) Fits(r artifact.Record) bool {
 	}
 	return a.Kind() != Moving || DigestOf(r.Name) == r.Content.Digest
 }
+
+// TagList is a registry's list of a repository's tags, as it is stored and served.
+type TagList struct {
+	Name string   `json:"name"`
+	Tags []string `json:"tags"`
+}

@@ -115,12 +115,6 @@ func (r *repository) chart(ctx context.Context) (*Answer, error) {
 	return answer, nil
 }
 
-// tagList is the answer of /v2/NAME/tags/list.
-type tagList struct {
-	Name string   `json:"name"`
-	Tags []string `json:"tags"`
-}
-
 func (r *repository) tags(ctx context.Context) (*Answer, error) {
 	tags := []string{}
 	next := r.base + "tags/list"
@@ -128,7 +122,7 @@ func (r *repository) tags(ctx context.Context) (*Answer, error) {
 		if pages == maxTagPages || len(tags) > maxTags {
 			return nil, fault.Refused("%s has too many tags to list: name a version", r.question.Address)
 		}
-		var page tagList
+		var page download.TagList
 		header, err := httpget.JSON(ctx, r.client, r.question.request(next), &page)
 		if err != nil && pages > 0 {
 			return nil, notAbsent(err)
@@ -146,7 +140,7 @@ func (r *repository) tags(ctx context.Context) (*Answer, error) {
 		}
 	}
 	slices.Sort(tags)
-	data, _ := json.Marshal(tagList{Name: r.name, Tags: slices.Compact(tags)}) // it holds only strings
+	data, _ := json.Marshal(download.TagList{Name: r.name, Tags: slices.Compact(tags)}) // it holds only strings
 	return answerOf(r.question.Address, data), nil
 }
 
