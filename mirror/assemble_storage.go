@@ -11,12 +11,10 @@ import (
 
 	"github.com/planton-mirror/planton-mirror/index"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
-	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/activity"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/blobs"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/catalog"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/filecache"
-	"github.com/planton-mirror/planton-mirror/mirror/internal/policy"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/store"
 )
 
@@ -59,12 +57,6 @@ func (a *assembly) openCaches(context.Context) error {
 	}
 	a.blobs = &blobs.Blobs{Cache: cache, Checker: checker, Group: a.group, OnDamage: a.noteDamage}
 	return nil
-}
-
-func (a *assembly) noteDamage(o blobs.Object) {
-	a.metrics.Damaged.Inc()
-	a.activity.Add(wire.Entry{Actor: policy.Operator.Name, Action: "damage", Subject: o.Key(), Digest: o.Content})
-	a.log.Error("a stored object is damaged", "key", o.Key())
 }
 
 // openStore opens the store, puts the wrappers around it, and proves that it can be used.

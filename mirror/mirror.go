@@ -33,6 +33,7 @@ type Server struct {
 	config   *serverconfig.Config
 	log      *slog.Logger
 	handler  http.Handler
+	parts    *assembly
 	draining atomic.Bool
 	// closers run in reverse.
 	closers []func() error

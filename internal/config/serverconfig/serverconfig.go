@@ -63,6 +63,7 @@ type Config struct {
 
 	RedirectDownloads bool       `yaml:"redirect-downloads" doc:"Send clients to presigned S3 URLs, so that bandwidth scales with the store."`
 	DeltaCacheSize    units.Size `yaml:"delta-cache-size" default:"2GiB" doc:"The bound on deltas kept in the data directory."`
+	MaxZstdSize       units.Size `yaml:"max-zstd-size" default:"20GiB" doc:"The bound on the store's zstd copies of components that it also has as published. Those unused for longest give way."`
 	MaxDeltaSize      units.Size `yaml:"max-delta-size" default:"2GiB" doc:"The largest file that deltas are made for. Making one takes up to that much memory, beside both files mapped."`
 	LinkSpeed         units.Size `yaml:"link-speed" default:"6MB" doc:"The bytes a second that a client is assumed to get. The first to want a delta waits for it only if it should be ready in four times as long as the whole file would take."`
 
@@ -75,6 +76,8 @@ type Config struct {
 	KeepLast        int              `yaml:"keep-last" default:"10" doc:"How many of each source's newest releases gc keeps."`
 	KeepUsed        units.Duration   `yaml:"keep-used" default:"30d" doc:"How long gc keeps anything after its last use."`
 	Grace           units.Duration   `yaml:"grace" default:"1h" doc:"How long an object stays marked before gc or compact removes it."`
+	KeepAudit       units.Duration   `yaml:"keep-audit" doc:"How long the audit log is kept. The default is for ever."`
+	KeepUsage       units.Duration   `yaml:"keep-usage" default:"90d" doc:"How long notes of use are kept, and never less than keep-used. gc refuses a longer --keep-used. 0s is for ever."`
 	VerifyInterval  units.Duration   `yaml:"verify-interval" doc:"How often a tenth of the store is rehashed and repaired. The default is never."`
 }
 

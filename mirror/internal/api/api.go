@@ -33,7 +33,7 @@ import (
 
 // API holds what the handlers use. Set the fields, then call Handler.
 type API struct {
-	Config   *serverconfig.Config
+	Config   *serverconfig.Live
 	Catalog  *catalog.Catalog
 	Blobs    *blobs.Blobs
 	Trees    *trees.Trees
@@ -74,12 +74,6 @@ type route struct {
 func (a *API) routes() []route {
 	const get, post = http.MethodGet, http.MethodPost
 	routes := []route{
-		{get, "/", wire.Read, a.page(typeHTML, a.Site.Overview)},
-		{get, "/browse", wire.Read, a.page(typeHTML, a.Site.Browse)},
-		{get, "/component", wire.Read, a.page(typeHTML, a.Site.Component)},
-		{get, "/connect", wire.Read, a.page(typeHTML, a.Site.Connect)},
-		{get, "/login", wire.Read, a.login},
-		{get, "/static/:file", open, a.static},
 		{get, "/healthz", open, a.healthz},
 		{get, "/readyz", open, a.readyz},
 		{get, "/metrics", open, a.metrics},
@@ -125,6 +119,7 @@ func (a *API) routes() []route {
 		{post, "/v1/admin/inventory", wire.Admin, a.inventory},
 		{post, "/v1/admin/import", wire.Admin, a.importBundle},
 	}
+	routes = append(a.pageRoutes(), routes...)
 	for _, job := range upkeep.Jobs {
 		routes = append(routes, route{post, "/v1/admin/" + job, wire.Admin, a.job(job)})
 	}
@@ -134,7 +129,7 @@ func (a *API) routes() []route {
 // Handler returns the routes.
 func (a *API) Handler() http.Handler {
 	a.instance = strings.ToLower(rand.Text()[:8])
-	a.limiter = auth.NewLimiter(a.Config.RateLimit, a.Config.MaxInFlight)
+	a.limiter = auth.NewLimiter(a.Config.Now().RateLimit, a.Config.Now().MaxInFlight)
 	a.listings = memo.New[listingKey, wire.Assets](64, a.Clock)
 	a.releaseLists = memo.New[releasesKey, []string](256, a.Clock)
 	a.presignable = memo.New[wire.Place, []blobs.Object](4096, a.Clock)

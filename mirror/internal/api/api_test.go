@@ -29,13 +29,13 @@ type server struct {
 func newServer(t *testing.T, config string) *server {
 	r := testrig.New(t, "allow: [acme/*]\n"+config)
 	a := &API{
-		Config: r.Config, Catalog: r.Catalog, Blobs: r.Blobs, Ingest: r.Ingest, Derive: r.Derive, Policy: r.Policy,
+		Config: r.Live, Catalog: r.Catalog, Blobs: r.Blobs, Ingest: r.Ingest, Derive: r.Derive, Policy: r.Policy,
 		Activity: r.Activity, Metrics: r.Metrics, Log: r.Log, Draining: &atomic.Bool{},
 		Trees:   r.Trees,
 		Clock:   r.Clock,
 		Decider: &decide.Decider{Catalog: r.Catalog, Policy: r.Policy, Ingest: r.Ingest, Activity: r.Activity},
 		Auth:    tk.Must(auth.New(r.Config, r.Catalog, nil, r.Clock)),
-		Upkeep:  &upkeep.Upkeep{Config: r.Config, Ingest: r.Ingest, Log: r.Log},
+		Upkeep:  &upkeep.Upkeep{Config: r.Live, Ingest: r.Ingest, Log: r.Log},
 	}
 	a.Tickets = auth.NewTickets(a.Auth, r.Blobs.Store, r.Group)
 	return &server{Rig: r, api: a, handler: a.Handler()}

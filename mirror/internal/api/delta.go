@@ -93,7 +93,7 @@ const fleetFactor = 4
 
 // deltaPatience goes by how long the whole item would take to send.
 func (a *API) deltaPatience(item wire.Item, newest delta.Version) time.Duration {
-	seconds := float64(item.WholeSize()) / float64(a.Config.LinkSpeed)
+	seconds := float64(item.WholeSize()) / float64(a.Config.Now().LinkSpeed)
 	patience := 500*time.Millisecond + time.Duration(seconds*float64(time.Second))
 	if newest > delta.V1 {
 		patience *= fleetFactor

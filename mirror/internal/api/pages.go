@@ -27,6 +27,18 @@ var staticTypes = map[string]string{
 	".svg": "image/svg+xml",
 }
 
+func (a *API) pageRoutes() []route {
+	const get = http.MethodGet
+	return []route{
+		{get, "/", wire.Read, a.page(typeHTML, a.Site.Overview)},
+		{get, "/browse", wire.Read, a.page(typeHTML, a.Site.Browse)},
+		{get, "/component", wire.Read, a.page(typeHTML, a.Site.Component)},
+		{get, "/connect", wire.Read, a.page(typeHTML, a.Site.Connect)},
+		{get, "/login", wire.Read, a.login},
+		{get, "/static/:file", open, a.static},
+	}
+}
+
 func (r *request) sendPage(contentType string, body []byte) error {
 	header := r.w.Header()
 	header.Set("Content-Type", contentType)
@@ -52,7 +64,7 @@ func (a *API) page(contentType string, render func(context.Context, web.Visit) (
 
 // baseURL is how the caller reaches the mirror.
 func (a *API) baseURL(r *request) string {
-	return strings.TrimSuffix(cmp.Or(string(a.Config.PublicURL), r.echo.Scheme()+"://"+r.Host), "/")
+	return strings.TrimSuffix(cmp.Or(string(a.Config.Now().PublicURL), r.echo.Scheme()+"://"+r.Host), "/")
 }
 
 func (a *API) static(r *request) error {

@@ -59,7 +59,7 @@ func (a *API) storedObjects(ctx context.Context, place wire.Place) []blobs.Objec
 
 // visibility keeps shared caches from holding what not everyone may have.
 func (a *API) visibility(record artifact.Record) string {
-	if record.Private || a.Config.RequireToken {
+	if record.Private || a.Config.Now().RequireToken {
 		return "private, "
 	}
 	return "public, "

@@ -12,20 +12,20 @@ import (
 // takesAnyHost reports whether the mirror leaves the choice of hosts to others: to its parent, unless it has
 // rules of its own, or to whoever makes its bundles. It asks no origin.
 func (p *Policy) takesAnyHost() bool {
-	return p.Config.Offline || len(p.Config.Parent) > 0 && len(p.Config.AllowHosts) == 0
+	return p.Config.Now().Offline || len(p.Config.Now().Parent) > 0 && len(p.Config.Now().AllowHosts) == 0
 }
 
 func (p *Policy) checkAllowed(address download.Address) error {
 	if p.takesAnyHost() {
 		return nil
 	}
-	return p.Config.AllowedHosts().Check(address)
+	return p.Config.Now().AllowedHosts().Check(address)
 }
 
 // checkHost is the allow-list for a source of downloads, whose name tells only its host.
 func (p *Policy) checkHost(d *catalog.Decisions, src string) error {
 	host := download.HostOfSource(src)
-	if p.takesAnyHost() || isImported(d, src) || slices.Contains(p.Config.AllowedHosts().Hosts(), host) {
+	if p.takesAnyHost() || isImported(d, src) || slices.Contains(p.Config.Now().AllowedHosts().Hosts(), host) {
 		return nil
 	}
 	const format = "the mirror takes no downloads from %s: an operator can add it with --allow-host %[1]s, " +
@@ -57,7 +57,7 @@ func (p *Policy) CheckDownload(caller wire.Caller, r download.Request) error {
 
 // AllowedHosts returns the rules under which the mirror answers for downloads. It makes no request.
 func (p *Policy) AllowedHosts() (download.Allowlist, error) {
-	rules := p.Config.AllowedHosts()
+	rules := p.Config.Now().AllowedHosts()
 	if !p.takesAnyHost() {
 		return rules, nil
 	}

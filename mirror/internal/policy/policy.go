@@ -20,7 +20,7 @@ import (
 
 // Policy joins the configuration with operators' decisions.
 type Policy struct {
-	Config  *serverconfig.Config
+	Config  *serverconfig.Live
 	Catalog *catalog.Catalog
 }
 
@@ -29,7 +29,7 @@ var Operator = wire.Caller{Name: "mirror", Scope: wire.Admin}
 
 // SourcesAt returns the sources in the configuration, then those that bundles brought, then the built-in ones.
 func (p *Policy) SourcesAt(d *catalog.Decisions) source.Set {
-	return source.NewSet(slices.Concat(p.Config.Sources, d.Sources())...)
+	return source.NewSet(slices.Concat(p.Config.Now().Sources, d.Sources())...)
 }
 
 // Sources returns every defined and built-in source.
@@ -75,7 +75,7 @@ func (p *Policy) CheckSource(caller wire.Caller, src string) (*catalog.Decisions
 
 // allows reports whether a source came in a bundle, is configured, or is on the allow-list.
 func (p *Policy) allows(d *catalog.Decisions, src string) bool {
-	return isImported(d, src) || p.configured(src) != nil || glob.Matches(p.Config.Allow, src)
+	return isImported(d, src) || p.configured(src) != nil || glob.Matches(p.Config.Now().Allow, src)
 }
 
 func isImported(d *catalog.Decisions, src string) bool {
@@ -84,9 +84,9 @@ func isImported(d *catalog.Decisions, src string) bool {
 }
 
 func (p *Policy) configured(src string) *source.Source {
-	for i := range p.Config.Sources {
-		if strings.EqualFold(p.Config.Sources[i].Name, src) {
-			return &p.Config.Sources[i]
+	for i := range p.Config.Now().Sources {
+		if strings.EqualFold(p.Config.Now().Sources[i].Name, src) {
+			return &p.Config.Now().Sources[i]
 		}
 	}
 	return nil
@@ -99,7 +99,7 @@ func (p *Policy) CheckName(caller wire.Caller, name artifact.Name) error {
 
 // Check refuses a record that the caller may not read. Beyond its token's sources, it may read what anyone may.
 func (p *Policy) Check(caller wire.Caller, r artifact.Record) error {
-	if reaches(caller, r.Name.Source()) || p.Config.RequireToken {
+	if reaches(caller, r.Name.Source()) || p.Config.Now().RequireToken {
 		return p.check(caller, r)
 	}
 	err := p.check(wire.Caller{Name: wire.Anonymous, Scope: wire.Read}, r)
@@ -142,7 +142,7 @@ func (p *Policy) opensPrivate(name string) bool {
 
 // checkRules applies the first of the configuration's rules that matches a name.
 func (p *Policy) checkRules(name artifact.Name) error {
-	for _, rule := range p.Config.Rules {
+	for _, rule := range p.Config.Now().Rules {
 		if !covers(rule.Source, name.Source()) || !covers(rule.Tag, name.Tag()) || !covers(rule.Asset, name.Asset()) {
 			continue
 		}

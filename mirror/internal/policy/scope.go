@@ -10,7 +10,7 @@ import (
 
 // CheckScope refuses a caller who lacks a scope. Only reading can be open to anyone.
 func (p *Policy) CheckScope(caller wire.Caller, needed wire.Scope) error {
-	needsToken := p.Config.RequireToken || needed != wire.Read
+	needsToken := p.Config.Now().RequireToken || needed != wire.Read
 	if needsToken && caller.Name == wire.Anonymous {
 		const format = "this needs a valid token with the %s scope: set PLANTON_TOKEN"
 		return fault.New(fault.ErrUnauthenticated, format, needed)
@@ -27,7 +27,7 @@ func (p *Policy) SourcesFor(caller wire.Caller) (source.Set, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !p.Config.RequireToken {
+	if !p.Config.Now().RequireToken {
 		return sources, nil // anyone sees them all
 	}
 	return slices.DeleteFunc(sources, func(s source.Source) bool { return !reaches(caller, s.Name) }), nil

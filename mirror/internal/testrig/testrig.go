@@ -49,6 +49,7 @@ type Rig struct {
 	Clock    *clock.Clock
 
 	Config   *serverconfig.Config
+	Live     *serverconfig.Live
 	Group    *work.Group
 	Metrics  *metrics.Metrics
 	Blobs    *blobs.Blobs
@@ -75,7 +76,7 @@ func New(t *testing.T, config string) *Rig {
 	r.Metrics = metrics.New()
 	r.configure(config)
 	r.openStorage()
-	r.Policy = &policy.Policy{Config: r.Config, Catalog: r.Catalog}
+	r.Policy = &policy.Policy{Config: r.Live, Catalog: r.Catalog}
 	r.openIngest()
 	return r
 }
@@ -88,6 +89,7 @@ func (r *Rig) configure(config string) {
 	}
 	settings := map[string]string{"data-dir": dir, "admin-token": AdminToken, "registry-url": r.Registry.URL}
 	r.Config = tk.Must(serverconfig.Load(file, settings))
+	r.Live = serverconfig.NewLive(r.Config)
 }
 
 func (r *Rig) openStorage() {

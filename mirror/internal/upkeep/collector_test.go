@@ -43,7 +43,7 @@ func newCollector(t *testing.T, settings ...string) *collector {
 
 func collectorOn(t *testing.T, r *storetest.Replica, config *serverconfig.Config) *collector {
 	jobs := &Upkeep{
-		Config:   config,
+		Config:   serverconfig.NewLive(config),
 		Catalog:  r.Catalog,
 		Blobs:    r.Blobs,
 		Trees:    trees.New(r.Blobs),
@@ -57,7 +57,9 @@ func collectorOn(t *testing.T, r *storetest.Replica, config *serverconfig.Config
 }
 
 // withNoIndex returns a collector on a new replica of the same store.
-func (c *collector) withNoIndex() *collector { return collectorOn(c.t, c.Another(), c.upkeep.Config) }
+func (c *collector) withNoIndex() *collector {
+	return collectorOn(c.t, c.Another(), c.upkeep.Config.Now())
+}
 
 // try runs a job, and returns the error that stopped it, or else its problems.
 func (c *collector) try(job string, request wire.Job) (wire.Report, error) {

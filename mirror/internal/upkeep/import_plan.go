@@ -66,5 +66,5 @@ func (u *Upkeep) checkImportFits(fresh []artifact.Record) error {
 	if u.Blobs.Path == nil {
 		lasting = 0 // it goes to the bucket
 	}
-	return bundle.CheckSpace(u.Config.DataDir, lasting+staging-u.Blobs.Cache.Used()) // the cache gives way
+	return bundle.CheckSpace(u.Config.Now().DataDir, lasting+staging-u.Blobs.Cache.Used()) // the cache gives way
 }

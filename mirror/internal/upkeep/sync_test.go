@@ -18,7 +18,7 @@ import (
 
 func syncUpkeep(r *testrig.Rig) *upkeep.Upkeep {
 	return &upkeep.Upkeep{
-		Config: r.Config, Trees: r.Trees,
+		Config: r.Live, Trees: r.Trees,
 		Catalog: r.Catalog, Blobs: r.Blobs, Policy: r.Policy, Ingest: r.Ingest, Derive: r.Derive,
 		Group: r.Group, Metrics: r.Metrics, Activity: r.Activity, Log: r.Log,
 	}

@@ -30,7 +30,7 @@ import (
 
 // Upkeep runs jobs. Set the fields before use.
 type Upkeep struct {
-	Config   *serverconfig.Config
+	Config   *serverconfig.Live
 	Catalog  *catalog.Catalog
 	Blobs    *blobs.Blobs
 	Trees    *trees.Trees
@@ -65,7 +65,7 @@ func (u *Upkeep) Run(ctx context.Context, name string, request wire.Job, actor s
 		upkeep:  u,
 		name:    name,
 		request: request,
-		config:  *u.Config,
+		config:  *u.Config.Now(),
 		report:  wire.Report{DryRun: request.DryRun, Totals: map[string]wire.Tally{}},
 	}
 	if err := setting.Apply(&r.config, request.Settings); err != nil {
@@ -112,13 +112,13 @@ const measureInterval = 6 * time.Hour
 func (u *Upkeep) Schedule() {
 	u.Group.Go(u.measure)
 	u.Group.Every(measureInterval, u.measure)
-	u.Group.Every(u.Config.CompactInterval.Value(), u.scheduled("compact"))
-	u.Group.Every(u.Config.GCInterval.Value(), u.scheduled("gc"))
-	u.Group.Every(u.Config.VerifyInterval.Value(), u.scheduled("verify"))
+	u.Group.Every(u.Config.Now().CompactInterval.Value(), u.scheduled("compact"))
+	u.Group.Every(u.Config.Now().GCInterval.Value(), u.scheduled("gc"))
+	u.Group.Every(u.Config.Now().VerifyInterval.Value(), u.scheduled("verify"))
 
-	syncInterval := u.Config.SyncInterval.Value()
+	syncInterval := u.Config.Now().SyncInterval.Value()
 	u.Group.Every(syncInterval, u.keepFollowingParent)
-	if syncInterval > 0 && len(u.Config.Sync) > 0 && !u.Config.Offline {
+	if syncInterval > 0 && len(u.Config.Now().Sync) > 0 && !u.Config.Now().Offline {
 		u.Group.Go(u.scheduled("sync")) // a new mirror should not stay cold for an interval
 		u.Group.Every(syncInterval, u.scheduled("sync"))
 	}
