@@ -78,3 +78,6 @@ func replyRouterError(err error, c echo.Context) {
 	}
 	_ = c.JSON(status, body) // the client has gone
 }
+
+// unrouted answers a request that reached no handler.
+func (a *API) unrouted(err error, c echo.Context) { replyRouterError(err, c) }
