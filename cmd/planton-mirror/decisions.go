@@ -23,14 +23,20 @@ const exampleName = "plantonhq/planton/v0.6.30/pulumi-kubernetesjob_linux_amd64.
 func decisionCommands() []*cobra.Command {
 	return []*cobra.Command{
 		decisionCommand(wire.Event{Kind: wire.Block}, &cobra.Command{
-			Use:   "block DIGEST|NAME|PROVIDER/VERSION",
-			Short: "Refuse a digest, a name or a provider's version everywhere",
+			Use:   "block DIGEST|NAME|OWNER/REPO/TAG|PROVIDER/VERSION",
+			Short: "Refuse a digest, a name, a release or a provider's version everywhere",
+			Long: `Refuse a digest, a name, a release or a provider's version everywhere.
+
+A block on a release reaches all its names, held or not, and latest passes over it.
+Bytes that another release also has are still served under that one: to stop them, block their digest.
+Mirrors and plantons from before blocks on releases and providers keep those, and do not apply them.`,
 			Example: "planton-mirror block " + exampleName + " --reason 'deletes volumes'\n" +
+				"planton-mirror block plantonhq/planton/v0.6.30 --reason 'built from the wrong branch'\n" +
 				"planton-mirror block registry.opentofu.org/hashicorp/kubernetes/2.38.0 --reason 'leaks tokens'",
 			Args: cobra.ExactArgs(1),
 		}),
 		decisionCommand(wire.Event{Kind: wire.Block, Lifted: true}, &cobra.Command{
-			Use:     "unblock DIGEST|NAME|PROVIDER/VERSION",
+			Use:     "unblock DIGEST|NAME|OWNER/REPO/TAG|PROVIDER/VERSION",
 			Short:   "Lift a block",
 			Example: "planton-mirror unblock " + exampleName,
 			Args:    cobra.ExactArgs(1),

@@ -66,15 +66,15 @@ func (s Set) Sources() (defined []source.Source) {
 	return defined
 }
 
-// Block returns the block that is in force on a record's name or on either of its digests,
+// Block returns the block that is in force on a record's name, on either of its digests or on its release,
 // or on those of what it was derived from, or on the version of the provider whose zip it is.
 func (s Set) Block(r artifact.Record) (wire.Event, bool) {
 	if len(s[wire.Block]) == 0 {
 		return wire.Event{}, false // most have none, and need not spell the subjects out
 	}
-	subjects := wire.Subjects(r)
+	subjects := blockSubjects(r)
 	if input, isDerived := derivation.InputOf(r); isDerived {
-		subjects = append(subjects, wire.Subjects(input)...)
+		subjects = append(subjects, blockSubjects(input)...)
 	}
 	if zip, isProvider := tofudist.PackageOf(r.Name); isProvider {
 		subjects = append(subjects, zip.Provider.At(zip.Version))
@@ -85,6 +85,11 @@ func (s Set) Block(r artifact.Record) (wire.Event, bool) {
 		}
 	}
 	return wire.Event{}, false
+}
+
+// blockSubjects lists the narrowest first, since its reason says the most.
+func blockSubjects(r artifact.Record) []string {
+	return append(wire.Subjects(r), wire.ReleaseSubject(r.Name.Source(), r.Name.Tag()))
 }
 
 // Blocks reports whether there is such a block.

@@ -14,7 +14,7 @@ type EventKind string
 
 // The kinds of event, and what each one's Subject is.
 const (
-	Block    EventKind = "block"    // a digest or a name
+	Block    EventKind = "block"    // a digest, a name, OWNER/REPO/TAG, or a provider's version
 	Approve  EventKind = "approve"  // a name; Value is the content digest
 	Pin      EventKind = "pin"      // a digest, a name, or OWNER/REPO/TAG
 	Token    EventKind = "token"    // the token's id
@@ -84,3 +84,6 @@ func Stamp(t time.Time) string { return t.UTC().Format(stampLayout) }
 func Subjects(r artifact.Record) []string {
 	return []string{r.Name.String(), r.Content.Digest.String(), r.Original.Digest.String()}
 }
+
+// ReleaseSubject returns the way in which a block or a pin names a whole release.
+func ReleaseSubject(src, tag string) string { return src + "/" + tag }

@@ -59,7 +59,7 @@ func (a *API) assets(r *request) error {
 	return reply(r, http.StatusOK, listed)
 }
 
-// release returns the release that a request names, if the caller may use its source.
+// release returns the release that a request names, if the caller may use its source and it is not blocked.
 func (a *API) release(r *request) (source.Source, ident.Tag, error) {
 	name, err := r.source()
 	if err != nil {
@@ -69,8 +69,15 @@ func (a *API) release(r *request) (source.Source, ident.Tag, error) {
 	if err != nil {
 		return source.Source{}, ident.Tag{}, err
 	}
-	src, err := a.usableSource(r, name.String())
-	return src, tag, err
+	current, err := a.Policy.CheckSource(r.caller, name.String())
+	if err != nil {
+		return source.Source{}, ident.Tag{}, err
+	}
+	seesRefused := r.flag("refused") && r.caller.Scope.Allows(wire.Admin)
+	if block, blocked := current.ReleaseBlock(name.String(), tag.String()); blocked && !seesRefused {
+		return source.Source{}, ident.Tag{}, block.BlockError()
+	}
+	return a.Policy.SourcesAt(current).Get(name.String()), tag, nil
 }
 
 // heldRecords returns what the caller may see of a release.

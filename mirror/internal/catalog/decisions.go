@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
@@ -43,7 +44,27 @@ func (d *Decisions) InForce(kind wire.EventKind) []wire.Event {
 	return slices.DeleteFunc(d.History(kind), func(e wire.Event) bool { return e.Lifted })
 }
 
-// Blocked returns an error if the record's name or either digest is blocked.
+// Block returns the block that reaches a record, with its reason, actor and time. A record with only a name will do.
+func (d *Decisions) Block(r artifact.Record) (wire.Event, bool) { return d.latest.Block(r) }
+
+// ReleaseBlock returns the block on a whole release.
+func (d *Decisions) ReleaseBlock(src, tag string) (wire.Event, bool) {
+	return d.Get(wire.Block, wire.ReleaseSubject(src, tag))
+}
+
+// BlockedTags returns the tags of a source's blocked releases, in the order of their blocks.
+func (d *Decisions) BlockedTags(src string) []string {
+	var tags []string
+	for _, e := range d.InForce(wire.Block) {
+		tag, isOfSource := strings.CutPrefix(e.Subject, src+"/")
+		if isOfSource && !strings.Contains(tag, "/") { // no full release has a slash in its tag
+			tags = append(tags, tag)
+		}
+	}
+	return tags
+}
+
+// Blocked returns an error if a block reaches the record.
 func (d *Decisions) Blocked(r artifact.Record) error {
 	if e, blocked := d.latest.Block(r); blocked {
 		return e.BlockError()

@@ -25,6 +25,15 @@ func (c *Catalog) Matches(subject string) (bool, error) {
 	return slices.Contains(releases, subject), nil
 }
 
+// IndexedOrBare returns the record that the index has for a name, or else one with only the name.
+func (c *Catalog) IndexedOrBare(name artifact.Name) artifact.Record {
+	records, _ := c.opts.Index.Records(name) // any trouble leaves it bare
+	if len(records) == 0 {
+		return artifact.Record{Name: name}
+	}
+	return c.Winner(records)
+}
+
 func (c *Catalog) hasDigest(digest artifact.Digest) (bool, error) {
 	names, err := c.opts.Index.Names(digest)
 	if err != nil {

@@ -1,6 +1,7 @@
 package decide
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -9,6 +10,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/base/ident"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/catalog"
 )
 
 // blockSubject checks a block, or the lifting of one, and returns what it is about.
@@ -19,7 +21,7 @@ func blockSubject(asked wire.Event) (string, error) {
 	if provider, version, ok := parseVersion(asked.Subject); ok {
 		return provider.At(version), nil
 	}
-	return parseDigestOrName(asked.Subject)
+	return ParseSubject(asked.Subject)
 }
 
 // ParseSubject returns a digest, a name or OWNER/REPO/TAG in its one spelling.
@@ -53,17 +55,67 @@ func parseDigestOrName(text string) (string, error) {
 	}
 	name, err := artifact.ParseName(text)
 	if err != nil {
-		return "", fault.Invalid("%.100q is neither a digest nor OWNER/REPO/TAG/ASSET%s", text, providerHint(text))
+		return "", fault.Invalid("%.100q is not a digest, OWNER/REPO/TAG or OWNER/REPO/TAG/ASSET", text)
 	}
 	return name.String(), nil
 }
 
-// warningFor says if a block or a pin matches nothing. It stands even so: either may come before the asset does.
-func (d *Decider) warningFor(ctx context.Context, e wire.Event) string {
-	isBlockOrPin := e.Kind == wire.Block || e.Kind == wire.Pin
-	if e.Lifted || !isBlockOrPin {
+// warningFor says where a decision does less than its maker may think.
+func (d *Decider) warningFor(ctx context.Context, before *catalog.Decisions, e wire.Event) string {
+	switch {
+	case e.Kind == wire.Block && e.Lifted:
+		return d.stillBlocked(e.Subject)
+	case e.Kind == wire.Block:
+		return cmp.Or(d.blocksDefault(before, e.Subject), d.matchesNothing(ctx, e))
+	case e.Kind == wire.Pin && !e.Lifted:
+		return d.matchesNothing(ctx, e)
+	}
+	return ""
+}
+
+// stillBlocked names the blocks that go on reaching a name, or some of a release, whose own block is lifted.
+func (d *Decider) stillBlocked(subject string) string {
+	current, err := d.Catalog.Decisions()
+	if err != nil {
 		return ""
 	}
+	if other, blocked := d.blockOn(current, subject); blocked {
+		return fmt.Sprintf("%s is still refused, by the block on %s", subject, other.Subject)
+	}
+	var within []string
+	for _, other := range current.InForce(wire.Block) {
+		if strings.HasPrefix(other.Subject, subject+"/") {
+			within = append(within, other.Subject)
+		}
+	}
+	if len(within) == 0 {
+		return ""
+	}
+	return "these have blocks of their own, which stay: " + strings.Join(within, ", ")
+}
+
+// blockOn returns the block that reaches a subject, if that is a name.
+func (d *Decider) blockOn(current *catalog.Decisions, subject string) (wire.Event, bool) {
+	name, err := artifact.ParseName(subject)
+	if err != nil {
+		return wire.Event{}, false
+	}
+	return current.Block(d.Catalog.IndexedOrBare(name))
+}
+
+// blocksDefault says if a release is the one that clients take when they name none. Unlike latest, that does not move.
+func (d *Decider) blocksDefault(current *catalog.Decisions, subject string) string {
+	for _, src := range d.Policy.SourcesAt(current) {
+		if wire.ReleaseSubject(src.Name, src.DefaultVersion) == subject {
+			const format = "%s is the default-version of %s, so clients that name no version are refused: change it"
+			return fmt.Sprintf(format, src.DefaultVersion, src.Name)
+		}
+	}
+	return ""
+}
+
+// matchesNothing says so of a block or a pin. It stands even so: either may come before the asset does.
+func (d *Decider) matchesNothing(ctx context.Context, e wire.Event) string {
 	matches, err := d.matchesAnything(ctx, e)
 	if err != nil {
 		return fmt.Sprintf("it is not known whether %s matches anything: %v", e.Subject, err)

@@ -53,7 +53,7 @@ func (d *Decider) Decide(ctx context.Context, by Actor, asked wire.Event) (wire.
 		return wire.Decided{}, err
 	}
 	if e.Lifted {
-		if err := checkInForce(current, e); err != nil {
+		if err := d.checkInForce(current, e); err != nil {
 			return wire.Decided{}, err
 		}
 	}
@@ -61,13 +61,17 @@ func (d *Decider) Decide(ctx context.Context, by Actor, asked wire.Event) (wire.
 	if err != nil {
 		return wire.Decided{}, err
 	}
-	return wire.Decided{Event: e, Warning: d.warningFor(ctx, e)}, nil
+	return wire.Decided{Event: e, Warning: d.warningFor(ctx, current, e)}, nil
 }
 
 // checkInForce refuses to lift a decision that is not there.
-func checkInForce(current *catalog.Decisions, e wire.Event) error {
+func (d *Decider) checkInForce(current *catalog.Decisions, e wire.Event) error {
 	if _, ok := current.Get(e.Kind, e.Subject); ok {
 		return nil
+	}
+	if wider, blocked := d.blockOn(current, e.Subject); blocked && e.Kind == wire.Block {
+		const format = "%s has no block of its own: it is refused by the block on %s, which is lifted only as a whole"
+		return fault.Absent(format, e.Subject, wider.Subject)
 	}
 	var subjects []string
 	for _, other := range current.InForce(e.Kind) {

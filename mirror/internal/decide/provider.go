@@ -10,6 +10,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/tofudist"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/catalog"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/policy"
 )
 
 // A provider's address has one word more than the source of its zips. So an address would
@@ -23,13 +24,39 @@ func (d *Decider) respell(current *catalog.Decisions, asked wire.Event) (string,
 	}
 	provider, err := tofudist.ParseProvider(strings.Join(words[:3], "/"), "")
 	if err != nil {
-		return asked.Subject, nil //nolint:nilerr // it is no address
+		return d.respellRelease(current, asked) // it is no address
 	}
 	isLiteral, err := d.isLiteral(current, asked, strings.ToLower(words[0]+"/"+words[1]))
 	if isLiteral || err != nil {
 		return asked.Subject, err
 	}
 	return providerSubject(asked.Kind, provider, words[3:])
+}
+
+// respellRelease sees to a block on three words that may mean a provider's version.
+func (d *Decider) respellRelease(current *catalog.Decisions, asked wire.Event) (string, error) {
+	src, version := path.Split(asked.Subject)
+	src = strings.ToLower(strings.TrimSuffix(src, "/"))
+	if asked.Kind != wire.Block || strings.Count(src, "/") != 1 || !tofudist.IsVersion(version) {
+		return asked.Subject, nil
+	}
+	if provider, isProvider := tofudist.ProviderOf(src); isProvider {
+		return provider.At(version), nil
+	}
+	provider, err := tofudist.ParseProvider(src, tofudist.TofuRegistry)
+	if err != nil || d.isServed(src) {
+		return asked.Subject, nil //nolint:nilerr // it is a release
+	}
+	isLiteral, err := d.isLiteral(current, asked, src)
+	if isLiteral || err != nil {
+		return asked.Subject, err
+	}
+	return "", fault.Invalid("the mirror serves no source %s; if it is a provider, write %s", src, provider.At(version))
+}
+
+func (d *Decider) isServed(src string) bool {
+	_, err := d.Policy.CheckSource(policy.Operator, src)
+	return err == nil
 }
 
 // isLiteral reports whether a subject that reads as an address is of a real source, or lifts what was recorded so.
@@ -79,20 +106,4 @@ func heldAs(e wire.Event) string {
 		return e.Subject
 	}
 	return provider.Source() + "/" + version
-}
-
-// providerHint names the address that three words may have meant.
-func providerHint(text string) string {
-	words := strings.Split(text, "/")
-	if len(words) != 3 || !tofudist.IsVersion(words[2]) {
-		return ""
-	}
-	provider, ok := tofudist.ProviderOf(words[0] + "/" + words[1])
-	if !ok {
-		provider, _ = tofudist.ParseProvider(words[0]+"/"+words[1], tofudist.TofuRegistry) // or it is zero
-	}
-	if provider == (tofudist.Provider{}) {
-		return ""
-	}
-	return "; if it is a provider, write " + provider.At(words[2])
 }
