@@ -23,6 +23,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/mirror/internal/filecache"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/health"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/ingest"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/jobs"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/metrics"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/policy"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/store"
@@ -63,6 +64,7 @@ type assembly struct {
 	derive     *derive.Deriver
 	ingest     *ingest.Ingest
 	upkeep     *upkeep.Upkeep
+	jobs       *jobs.Runner
 }
 
 // assemble builds the server. Each step uses only what those before it made.
@@ -94,6 +96,7 @@ func (s *Server) assemble(ctx context.Context, intercept func(store.Call, func()
 		}
 	}
 	a.makeWorkers()
+	a.makeJobs()
 	a.makeMonitor()
 	s.handler = a.routes()
 	a.startBackground()
@@ -113,6 +116,7 @@ func (a *assembly) routes() http.Handler {
 		Ingest:   a.ingest,
 		Derive:   a.derive,
 		Upkeep:   a.upkeep,
+		Jobs:     a.jobs,
 		Decider:  &decide.Decider{Catalog: a.catalog, Policy: a.policy, Ingest: a.ingest, Activity: a.activity},
 		Site:     a.site(),
 		Keys:     a.keys,
@@ -132,7 +136,10 @@ func (a *assembly) startBackground() {
 	a.disks.Tend()
 	a.group.Every(time.Second, func(context.Context) { a.disks.Tend() })
 	a.catalog.Follow(a.config.PolicyRefresh.Value())
-	a.upkeep.Schedule()
+	a.jobs.Watch()
+	a.group.Go(a.upkeep.KeepFollowingParent)
+	a.group.Go(a.upkeep.Measure)
+	a.group.Every(6*time.Hour, a.upkeep.Measure)
 	a.group.Every(activity.FlushInterval, a.flushActivity)
 	if a.parent != nil && !a.config.Offline {
 		a.group.Go(a.learnParentHosts)

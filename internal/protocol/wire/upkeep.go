@@ -37,8 +37,21 @@ type Report struct {
 	Problems []Error `json:"problems,omitempty"`
 	// Notes are what the operator should know of a job that did all that it could.
 	Notes []string `json:"notes,omitempty"`
+	// Items are, in a dry run, each thing that would be fetched or removed.
+	Items []ReportItem `json:"items,omitempty"`
 	// Bundle is the id of an imported bundle.
 	Bundle string `json:"bundle,omitempty"`
+}
+
+// ReportItem is one thing that a job acts on.
+type ReportItem struct {
+	Verb string `json:"verb"`
+	// Name is zero for content that has none, such as a file of an archive.
+	Name   artifact.Name   `json:"name,omitzero"`
+	Digest artifact.Digest `json:"digest,omitzero"`
+	// Form is the encoding, such as original or zstd.
+	Form string `json:"form,omitempty"`
+	Size int64  `json:"size,omitempty"`
 }
 
 // maxListed bounds a report's notes, and its problems.

@@ -6,7 +6,6 @@ import (
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
-	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
 )
 
 func (a *API) publish(r *request) error {
@@ -42,22 +41,6 @@ func (r *request) checkedUpload() (io.Reader, error) {
 		return nil, invalid(err)
 	}
 	return verify.Reader(upload{r}, artifact.Blob{Digest: digest, Size: size}), nil
-}
-
-func (a *API) job(name string) func(*request) error {
-	return func(r *request) error {
-		job, err := decode[wire.Job](r)
-		if err != nil {
-			return err
-		}
-		report, err := a.Upkeep.Run(r.Context(), name, job, r.caller.Name)
-		return answer(r, report, err)
-	}
-}
-
-func (a *API) importBundle(r *request) error {
-	report, err := a.Upkeep.Import(r.Context(), upload{r}, a.Keys, r.caller.Name)
-	return answer(r, report, err)
 }
 
 func (a *API) inventory(r *request) error {

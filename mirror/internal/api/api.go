@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"log/slog"
 	"net/http"
+	"slices"
 	"strings"
 	"sync/atomic"
 
@@ -24,6 +25,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/mirror/internal/decide"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/derive"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/ingest"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/jobs"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/metrics"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/policy"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/trees"
@@ -40,6 +42,7 @@ type API struct {
 	Ingest   *ingest.Ingest
 	Derive   *derive.Deriver
 	Upkeep   *upkeep.Upkeep
+	Jobs     *jobs.Runner
 	Decider  *decide.Decider
 	Site     *web.Site
 	Keys     bundle.Keys
@@ -117,13 +120,8 @@ func (a *API) routes() []route {
 		{get, "/v1/admin/audit", wire.Admin, a.audit},
 		{get, "/v1/admin/wants", wire.Admin, a.wants},
 		{post, "/v1/admin/inventory", wire.Admin, a.inventory},
-		{post, "/v1/admin/import", wire.Admin, a.importBundle},
 	}
-	routes = append(a.pageRoutes(), routes...)
-	for _, job := range upkeep.Jobs {
-		routes = append(routes, route{post, "/v1/admin/" + job, wire.Admin, a.job(job)})
-	}
-	return routes
+	return slices.Concat(a.pageRoutes(), routes, a.jobRoutes())
 }
 
 // Handler returns the routes.

@@ -15,6 +15,7 @@ import (
 	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/auth"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/decide"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/jobs"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/testrig"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/upkeep"
 )
@@ -37,6 +38,9 @@ func newServer(t *testing.T, config string) *server {
 		Auth:    tk.Must(auth.New(r.Config, r.Catalog, nil, r.Clock)),
 		Upkeep:  &upkeep.Upkeep{Config: r.Live, Ingest: r.Ingest, Log: r.Log},
 	}
+	a.Jobs = jobs.New(jobs.Options{
+		Store: r.Blobs.Store, Group: r.Group, Log: r.Log, Perform: a.Upkeep.Run, Schedules: a.Upkeep.Schedules,
+	})
 	a.Tickets = auth.NewTickets(a.Auth, r.Blobs.Store, r.Group)
 	return &server{Rig: r, api: a, handler: a.Handler()}
 }

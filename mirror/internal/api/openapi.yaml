@@ -263,10 +263,37 @@ paths:
   /v1/admin/import:
     post:
       summary: Import a bundle
+      parameters: [{name: detach, in: query, description: "Answer once the bundle has been read, with the job that does the rest", schema: {type: boolean}}]
       requestBody: *upload
-      responses: &report {"200": {description: What was done, content: {application/json: {schema: {$ref: "#/components/schemas/Report"}}}}, default: *error}
+      responses:
+        "200": &done {description: What was done, content: {application/json: {schema: {$ref: "#/components/schemas/Report"}}}}
+        "202": &status {description: The job, content: {application/json: {schema: {$ref: "#/components/schemas/JobStatus"}}}}
+        default: *error
+  /v1/admin/jobs:
+    get:
+      summary: The jobs of all replicas, newest first, without the items of their reports
+      responses: {"200": {description: The jobs, content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/JobStatus"}}}}}, default: *error}
+    post:
+      summary: Start a job
+      requestBody:
+        required: true
+        content: {application/json: {schema: {type: object, required: [kind], properties: {kind: {type: string, enum: [sync, compact, gc, verify, trim]}, request: {$ref: "#/components/schemas/Job"}}}}}
+      responses: {"202": *status, default: *error}
+  /v1/admin/jobs/{id}:
+    get:
+      summary: A job's progress, or its report
+      parameters:
+        - &jobID {name: id, in: path, required: true, schema: {type: string}}
+        - {name: wait, in: query, description: "How long to wait for the job to end, up to 20s", schema: {type: string}}
+      responses: {"200": *status, default: *error}
+  /v1/admin/jobs/{id}/cancel:
+    post: {summary: Stop a job, parameters: [*jobID], responses: {"202": *status, default: *error}}
   /v1/admin/sync:
-    post: {summary: Warm releases, requestBody: &job {content: {application/json: {schema: {$ref: "#/components/schemas/Job"}}}}, responses: *report}
+    post:
+      summary: Warm releases
+      description: This and the next three start a job and wait for its report. The job goes on if the connection ends.
+      requestBody: &job {content: {application/json: {schema: {$ref: "#/components/schemas/Job"}}}}
+      responses: &report {"200": *done, default: *error}
   /v1/admin/compact:
     post: {summary: Keep content as deltas, requestBody: *job, responses: *report}
   /v1/admin/gc:
@@ -342,7 +369,8 @@ components:
         repair: {type: boolean}
         select:
           type: array
-          items: {type: object, properties: {source: {type: string}, tags: *strings, last: {type: integer}, components: *strings, platforms: *strings, engines: *strings, noPlugins: {type: boolean}}}
+          items: {type: object, properties: {source: {type: string}, tags: *strings, last: {type: integer}, components: *strings, platforms: *strings, engines: *strings, noPlugins: {type: boolean}, prepare: {type: boolean}}}
+        prepare: {type: boolean, description: Prepare what pins name}
         pins:
           type: array
           description: Names for sync to warm, each with its content's digest
@@ -356,3 +384,24 @@ components:
         totals: {type: object, additionalProperties: {type: object, properties: {count: {type: integer}, bytes: {type: integer}}}}
         notes: *strings
         problems: {type: array, items: {$ref: "#/components/schemas/Error"}}
+        items:
+          type: array
+          description: In a dry run, each thing that would be fetched or removed
+          items: {type: object, properties: {verb: {type: string}, name: {type: string}, digest: {$ref: "#/components/schemas/Digest"}, form: {type: string}, size: {type: integer}}}
+    JobStatus:
+      type: object
+      required: [id, kind, request, actor, state, asked, updated]
+      properties:
+        id: {type: string}
+        kind: {type: string}
+        request: {$ref: "#/components/schemas/Job"}
+        actor: {type: string}
+        scheduled: {type: boolean}
+        state: {type: string, enum: [waiting, running, succeeded, failed, cancelled]}
+        replica: {type: string}
+        asked: *time
+        updated: *time
+        progress: {type: object, properties: {step: {type: string}, done: {type: integer}, total: {type: integer, description: 0 if it is not known}}}
+        resumed: {type: integer, description: How often it was taken up after a restart}
+        report: {$ref: "#/components/schemas/Report"}
+        error: {$ref: "#/components/schemas/Error"}

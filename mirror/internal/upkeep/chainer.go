@@ -62,8 +62,14 @@ func newChainer(r *run, s *survey) *chainer {
 func familyOf(record artifact.Record) string { return record.Name.Source() + "/" + record.Name.Asset() }
 
 func (c *chainer) chainAll(ctx context.Context) error {
-	for _, record := range c.compactable() {
+	records := c.compactable()
+	c.run.progress.Begin("making deltas", len(records))
+	for _, record := range records {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
 		err := c.chainOne(ctx, record)
+		c.run.progress.Advance()
 		// With no room for a delta, the sweep can still make some.
 		if blobs.Lost(err) || errors.Is(err, filecache.ErrDisk) {
 			c.run.report.Fail(fmt.Errorf("compact %s: %w", record.Name, err))

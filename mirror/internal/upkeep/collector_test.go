@@ -63,7 +63,7 @@ func (c *collector) withNoIndex() *collector {
 
 // try runs a job, and returns the error that stopped it, or else its problems.
 func (c *collector) try(job string, request wire.Job) (wire.Report, error) {
-	report, err := c.upkeep.Run(c.t.Context(), job, request, "test")
+	report, err := c.upkeep.Run(c.t.Context(), wire.JobStatus{Kind: job, Request: request, Actor: "test"}, nil)
 	if err != nil {
 		return report, err
 	}

@@ -11,7 +11,7 @@ import (
 
 // compact gives each executable a chain, and then removes the objects that its chain makes needless.
 func (r *run) compact(ctx context.Context) error {
-	s, err := r.upkeep.survey(ctx)
+	s, err := r.survey(ctx)
 	if err != nil {
 		return err
 	}

@@ -9,9 +9,7 @@ import (
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
-	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/blobs"
-	"github.com/planton-mirror/planton-mirror/mirror/internal/catalog"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/store"
 )
 
@@ -39,7 +37,7 @@ func (r *run) noRoomToCollect() error {
 }
 
 func (r *run) collect(ctx context.Context) error {
-	s, err := r.upkeep.survey(ctx)
+	s, err := r.survey(ctx)
 	if err != nil {
 		return err
 	}
@@ -137,21 +135,4 @@ func (r *run) cameBack(ctx context.Context, s *survey, content artifact.Digest, 
 		return false, nil
 	}
 	return came.After(since), err
-}
-
-// trimJournal removes the notes that are older than any index that is trusted.
-func (r *run) trimJournal(ctx context.Context) error {
-	horizon := catalog.JournalPrefix + wire.Stamp(r.upkeep.Clock.Now().Add(-catalog.JournalLife))
-	for note, err := range r.upkeep.Blobs.Store.List(ctx, catalog.JournalPrefix, "") {
-		if err != nil {
-			return err
-		}
-		if note.Key >= horizon {
-			return nil
-		}
-		if err := r.upkeep.Blobs.Store.Delete(ctx, note.Key); err != nil {
-			return err
-		}
-	}
-	return nil
 }

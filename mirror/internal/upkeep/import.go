@@ -13,13 +13,24 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/upstream/derivation"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/download"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/blobs"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/work"
 )
+
+// Delivery is a bundle on its way in.
+type Delivery struct {
+	Body  io.Reader
+	Keys  bundle.Keys
+	Actor string
+	// Progress may be nil. Received, if set, is called once all of Body has been read and found sound.
+	Progress *work.Progress
+	Received func()
+}
 
 // Import reads a bundle into the store. Content is stored as it is verified, but
 // gets its names only once the whole bundle has been: until then nothing can be
 // seen, and a second try finds the work of the first.
-func (u *Upkeep) Import(ctx context.Context, body io.Reader, keys bundle.Keys, actor string) (wire.Report, error) {
-	b, err := bundle.Open(body, keys)
+func (u *Upkeep) Import(ctx context.Context, d Delivery) (wire.Report, error) {
+	b, err := bundle.Open(d.Body, d.Keys)
 	if err != nil {
 		return wire.Report{}, err
 	}
@@ -32,9 +43,12 @@ func (u *Upkeep) Import(ctx context.Context, body io.Reader, keys bundle.Keys, a
 	if err != nil {
 		return report, err
 	}
-	computed, err := u.importObjects(ctx, b, &report)
+	computed, err := u.importObjects(ctx, b, &report, d.Progress)
 	if err != nil {
 		return report, err
+	}
+	if d.Received != nil {
+		d.Received()
 	}
 	if err := u.dropReplaced(ctx, b.Inventory); err != nil {
 		return report, err
@@ -43,9 +57,11 @@ func (u *Upkeep) Import(ctx context.Context, body io.Reader, keys bundle.Keys, a
 	if err := u.importDecisions(ctx, b.Inventory, &report); err != nil {
 		return report, err
 	}
+	d.Progress.Begin("recording names", len(b.Records))
 	for _, r := range b.Records {
+		d.Progress.Advance()
 		r.Blake3 = cmp.Or(computed[r.Content], u.knownBlake3(r.Content)) // the sender's is not taken on trust
-		if err := u.importRecord(ctx, plan, r, actor, &report); err != nil {
+		if err := u.importRecord(ctx, plan, r, d.Actor, &report); err != nil {
 			return report, err
 		}
 	}
@@ -57,7 +73,7 @@ func (u *Upkeep) Import(ctx context.Context, body io.Reader, keys bundle.Keys, a
 	}
 	named := len(plan.fresh) > 0 || len(plan.mends) > 0
 	if named || report.Totals["stored"].Count > 0 || report.Totals["decided"].Count > 0 {
-		u.Activity.Add(wire.Entry{Actor: actor, Action: "import", Subject: b.ID})
+		u.Activity.Add(wire.Entry{Actor: d.Actor, Action: "import", Subject: b.ID})
 	}
 	return report, nil
 }

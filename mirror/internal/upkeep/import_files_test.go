@@ -19,6 +19,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/test/fakehub"
 	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/testrig"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/upkeep"
 )
 
 var (
@@ -75,7 +76,7 @@ func (b *treeBundle) importInto(r *testrig.Rig) (wire.Report, error) {
 	tk.OK(r.T, bundle.Write(&file, inv, []byte("{}"), private, func(o bundle.Object) (io.ReadCloser, error) {
 		return io.NopCloser(bytes.NewReader(bodies[o.Path])), nil
 	}))
-	return syncUpkeep(r).Import(r.T.Context(), &file, bundle.Keys{public}, "test")
+	return syncUpkeep(r).Import(r.T.Context(), upkeep.Delivery{Body: &file, Keys: bundle.Keys{public}, Actor: "test"})
 }
 
 // isRefusedBy checks that an import fails as damaged, and leaves neither a name nor a tree.

@@ -11,12 +11,13 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/blobs"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/ingest"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/work"
 )
 
 // importObjects stores the content of each of a bundle's objects, unless the store has it sound already.
 // It returns the BLAKE3 of each content that it has read.
 func (u *Upkeep) importObjects(
-	ctx context.Context, b *bundle.Reader, report *wire.Report,
+	ctx context.Context, b *bundle.Reader, report *wire.Report, progress *work.Progress,
 ) (map[artifact.Blob]artifact.Blake3, error) {
 	computed := map[artifact.Blob]artifact.Blake3{}
 	named := map[artifact.Digest][]artifact.Record{}
@@ -24,7 +25,12 @@ func (u *Upkeep) importObjects(
 		named[r.Content.Digest] = append(named[r.Content.Digest], r)
 	}
 	files := newFileImport(u, report)
+	progress.Begin("storing", len(b.Objects))
 	err := b.Each(func(o bundle.Object, body io.Reader) error {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		defer progress.Advance()
 		if o.IsFile() || o.Encoding == bundle.Tree {
 			return files.add(ctx, o, body)
 		}

@@ -16,6 +16,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
 	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/testrig"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/upkeep"
 )
 
 const importName = "acme/tools/v1.0.0/a"
@@ -34,7 +35,8 @@ func importBundle(r *testrig.Rig, promised, carried string, events ...wire.Event
 		return io.NopCloser(strings.NewReader(promised)), nil
 	}))
 	sent := bytes.Replace(file.Bytes(), []byte(promised), []byte(carried), 1)
-	return syncUpkeep(r).Import(r.T.Context(), bytes.NewReader(sent), bundle.Keys{public}, "test")
+	delivery := upkeep.Delivery{Body: bytes.NewReader(sent), Keys: bundle.Keys{public}, Actor: "test"}
+	return syncUpkeep(r).Import(r.T.Context(), delivery)
 }
 
 func TestASecondImportStoresAndAuditsNothing(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/download"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/tagorder"
@@ -71,6 +72,17 @@ func (r *run) referredNames(ctx context.Context) (map[artifact.Name]bool, error)
 		names[reference.Name] = true
 	}
 	return names, nil
+}
+
+// checkUsageIsKept refuses to take what was used before the oldest note for unused.
+func (r *run) checkUsageIsKept() error {
+	kept := usageLife(r.upkeep.Config.Now())
+	if kept == 0 || r.config.KeepUsed.Value() <= kept {
+		return nil
+	}
+	const format = "use is remembered for only %d days, so a longer --keep-used cannot be honoured: " +
+		"pass a shorter one, or raise the server's keep-usage"
+	return fault.Invalid(format, kept/(24*time.Hour))
 }
 
 // usedSince returns the content that was served since a time, or none if use keeps nothing.

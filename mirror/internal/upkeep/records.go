@@ -22,12 +22,14 @@ func (r *run) verifyRecords(ctx context.Context, s *survey, fraction float64) er
 			chosen = append(chosen, records...)
 		}
 	}
+	r.progress.Begin("checking records", len(chosen))
 	for batch := range slices.Chunk(chosen, 1000) {
 		files, err := r.upkeep.Catalog.Files(ctx, batch)
 		if err != nil {
 			return err
 		}
 		for i, file := range files {
+			r.progress.Advance()
 			if err := r.verifyRecord(ctx, s, batch[i], file); err != nil {
 				return err
 			}

@@ -74,6 +74,11 @@ func (u *Upkeep) survey(ctx context.Context) (*survey, error) {
 	return s, nil
 }
 
+func (r *run) survey(ctx context.Context) (*survey, error) {
+	r.progress.Begin("listing the store", 0)
+	return r.upkeep.survey(ctx)
+}
+
 func (s *survey) addObject(o blobs.Object) { s.objects[o.Content] = append(s.objects[o.Content], o) }
 
 // addRecords takes every record from an index that has just been brought up to date.

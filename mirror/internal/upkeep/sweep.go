@@ -30,6 +30,7 @@ func (r *run) sweep(ctx context.Context, s *survey, condemn condemner, lastCheck
 		for _, o := range doomed {
 			r.report.Add("removed", o.Blob.Size)
 		}
+		r.report.Items = append(r.report.Items, s.itemsOf("removed", doomed)...)
 		return nil
 	}
 	if err := r.upkeep.Blobs.ReleaseAbandoned(ctx); err != nil {
@@ -57,7 +58,12 @@ func (r *run) sweep(ctx context.Context, s *survey, condemn condemner, lastCheck
 func (r *run) mark(ctx context.Context, s *survey, doomed []blobs.Object) (due map[string]bool, err error) {
 	due = map[string]bool{}
 	grace := r.config.Grace.Value()
+	r.progress.Begin("marking", len(doomed))
 	for _, o := range doomed {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		r.progress.Advance()
 		marked, ok := s.standingMark(o)
 		if !ok {
 			marked = r.upkeep.Clock.Now()
@@ -118,7 +124,7 @@ func (r *run) release(ctx context.Context, claim string) error {
 func (r *run) deleteDue(
 	ctx context.Context, due map[string]bool, condemn condemner, lastCheck checker,
 ) (deleted []string, err error) {
-	s, err := r.upkeep.survey(ctx)
+	s, err := r.survey(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -126,10 +132,15 @@ func (r *run) deleteDue(
 	if err != nil {
 		return nil, err
 	}
+	r.progress.Begin("removing", len(due))
 	for _, o := range doomed {
 		if _, marked := s.standingMark(o); !marked || !due[o.Key()] {
 			continue
 		}
+		if err := ctx.Err(); err != nil {
+			return deleted, err
+		}
+		r.progress.Advance()
 		err := lastCheck(ctx, s, o)
 		if blobs.Lost(err) {
 			r.report.Fail(fmt.Errorf("keeping %s: %w", o.Key(), err))

@@ -22,23 +22,27 @@ import (
 // sync warms releases. Each run lists them again, which finds late uploads and replaced assets.
 // Listing costs one API call per hundred assets; downloads of public ones cost none.
 func (r *run) sync(ctx context.Context) error {
-	selections := r.request.Select
-	hasPins := len(r.request.Pins) > 0
-	if len(selections) == 0 && !hasPins {
-		selections = r.config.Sync
-	}
-	if len(selections) == 0 && !hasPins {
-		return fault.Invalid("there is nothing to sync: pass --tag or --last, or add a sync list to the configuration")
-	}
 	sources, err := r.upkeep.Policy.Sources()
 	if err != nil {
 		return err
 	}
-	for _, selection := range selections {
+	for _, selection := range r.request.Select {
 		r.syncSelection(ctx, sources, selection)
 	}
 	r.syncPins(ctx)
 	return ctx.Err()
+}
+
+// completeSync has a request that names nothing stand for the configuration's list.
+func (r *run) completeSync() error {
+	if len(r.request.Select) > 0 || len(r.request.Pins) > 0 {
+		return nil
+	}
+	if len(r.config.Sync) == 0 {
+		return fault.Invalid("there is nothing to sync: pass --tag or --last, or add a sync list to the configuration")
+	}
+	r.request.Select = r.config.Sync
+	return nil
 }
 
 // syncSelection warms each release of a selection. One that fails stops no other.

@@ -26,7 +26,7 @@ func syncUpkeep(r *testrig.Rig) *upkeep.Upkeep {
 
 func syncTags(r *testrig.Rig, dryRun bool, tags ...string) wire.Report {
 	job := wire.Job{DryRun: dryRun, Select: []wire.Selection{{Source: "acme/tools", Tags: tags}}}
-	return tk.Must(syncUpkeep(r).Run(r.T.Context(), "sync", job, "test"))
+	return tk.Must(syncUpkeep(r).Run(r.T.Context(), wire.JobStatus{Kind: "sync", Request: job, Actor: "test"}, nil))
 }
 
 var syncAsset = tk.Name("acme/tools/v1.0.0/a")

@@ -18,10 +18,7 @@ import (
 // verify reads records, rehashes objects, and looks for content that is gone without gc having removed it.
 func (r *run) verify(ctx context.Context) error {
 	fraction := cmp.Or(r.request.Fraction, 1)
-	if fraction < 0 || fraction > 1 {
-		return fault.Invalid("the fraction must be above 0 and at most 1")
-	}
-	s, err := r.upkeep.survey(ctx)
+	s, err := r.survey(ctx)
 	if err != nil {
 		return err
 	}
@@ -45,11 +42,13 @@ func (r *run) verify(ctx context.Context) error {
 		}
 		return chosen
 	})
+	r.progress.Begin("checking content", len(s.records))
 	// In this order a base is mended before the deltas that need it.
 	for _, content := range slices.SortedFunc(maps.Keys(s.records), s.order) {
 		if err := r.verifyContent(ctx, s, e, content); err != nil {
 			return err
 		}
+		r.progress.Advance()
 		if suspects[content] && len(e.found[content].damaged) == 0 {
 			if err := r.upkeep.Activity.Clear(ctx, content); err != nil {
 				return err
@@ -57,6 +56,13 @@ func (r *run) verify(ctx context.Context) error {
 		}
 	}
 	return r.upkeep.Activity.SaveSuspects(ctx)
+}
+
+func (r *run) checkFraction() error {
+	if r.request.Fraction < 0 || r.request.Fraction > 1 {
+		return fault.Invalid("the fraction must be above 0 and at most 1")
+	}
+	return nil
 }
 
 // verifyContent reports what is wrong with one content, or mends it.

@@ -19,7 +19,9 @@ func (r *run) verifyMembers(ctx context.Context, s *survey, suspects map[artifac
 		return err
 	}
 	inDoubt := r.upkeep.inDoubt(suspects)
+	r.progress.Begin("checking the files of archives", len(s.members))
 	for content, objects := range s.members {
+		r.progress.Advance()
 		for _, o := range objects {
 			if !inDoubt(o) && rand.Float64() >= fraction {
 				continue

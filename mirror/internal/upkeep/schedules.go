@@ -1,0 +1,35 @@
+package upkeep
+
+import (
+	"slices"
+	"time"
+
+	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/jobs"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/policy"
+)
+
+const trimInterval = 24 * time.Hour
+
+// Schedules returns the jobs that the configuration has the mirror run on its own account.
+func (u *Upkeep) Schedules() []jobs.Schedule {
+	config := u.Config.Now()
+	all := []jobs.Schedule{
+		{Kind: "compact", Interval: config.CompactInterval.Value()},
+		{Kind: "gc", Interval: config.GCInterval.Value()},
+		{Kind: "verify", Interval: config.VerifyInterval.Value(), Request: wire.Job{Fraction: 0.1, Repair: true}},
+		{Kind: "trim", Interval: trimInterval},
+	}
+	if len(config.Sync) > 0 && !config.Offline {
+		all = append(all, jobs.Schedule{
+			Kind:     "sync",
+			Interval: config.SyncInterval.Value(),
+			Request:  wire.Job{Select: config.Sync},
+			AtOnce:   true, // a new mirror, or a new list, should not stay cold for an interval
+		})
+	}
+	for i := range all {
+		all[i].Actor = policy.Operator.Name
+	}
+	return slices.DeleteFunc(all, func(s jobs.Schedule) bool { return s.Interval <= 0 })
+}
