@@ -15,6 +15,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/mirror/internal/blobs"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/catalog"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/filecache"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/health"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/store"
 )
 
@@ -72,7 +73,7 @@ func (a *assembly) openStore(ctx context.Context) error {
 	if a.intercept != nil {
 		s = store.Intercept(s, a.intercept)
 	}
-	a.blobs.Store = store.Intercept(s, a.metrics.ObserveStore)
+	a.blobs.Store = health.WatchStore(store.Intercept(s, a.metrics.ObserveStore), nil)
 	a.storeID, err = store.Prepare(ctx, a.blobs.Store)
 	if err != nil {
 		return fmt.Errorf("check access to the store: %w", err)

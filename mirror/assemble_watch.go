@@ -2,7 +2,9 @@ package mirror
 
 import (
 	"context"
+	"time"
 
+	"github.com/planton-mirror/planton-mirror/internal/base/clock"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/blobs"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/health"
@@ -10,12 +12,60 @@ import (
 	"github.com/planton-mirror/planton-mirror/mirror/internal/policy"
 )
 
-func (a *assembly) makeMonitor() { a.health = &health.Monitor{} }
+func (a *assembly) makeMonitor() {
+	watch, _ := a.blobs.Store.(*health.StoreWatch) // openStore has put it outermost
+	a.health = health.New(health.Options{
+		Store:    watch,
+		Origins:  a.ingest.Origins(),
+		Blobs:    a.blobs,
+		Catalog:  a.catalog,
+		Activity: a.activity,
+		Group:    a.group,
+		Offline:  a.config.Offline,
+	})
+}
+
+const (
+	// measureInterval is how often the store is listed for its size, and measureRetry how soon after a failure.
+	measureInterval = 6 * time.Hour
+	measureRetry    = time.Minute
+	// saveInterval bounds how much of the charts a crash can lose.
+	saveInterval = 5 * time.Minute
+)
 
 func (a *assembly) startWatching() {
 	a.addGauges()
+	a.metrics.LoadHistory(a.inDataDir(historyFile), a.storeID)
 	a.metrics.Record()
 	a.group.Every(metrics.SampleInterval, func(context.Context) { a.metrics.Record() })
+	a.group.Every(saveInterval, func(context.Context) { a.saveHistory() })
+	a.onClose(func() error {
+		a.saveHistory()
+		return nil
+	})
+	a.group.Go(a.keepMeasuring)
+	a.group.Go(a.health.Refresh)
+	a.group.Every(health.RefreshInterval, a.health.Refresh)
+}
+
+const historyFile = "history.json"
+
+func (a *assembly) saveHistory() {
+	if err := a.metrics.SaveHistory(a.inDataDir(historyFile), a.storeID); err != nil {
+		a.log.Warn("cannot save the page's charts", "error", err)
+	}
+}
+
+func (a *assembly) keepMeasuring(ctx context.Context) {
+	for {
+		wait := measureInterval
+		if a.metrics.MeasureStore(ctx, a.blobs.Store) != nil { // health says what is wrong with the store
+			wait = measureRetry
+		}
+		if clock.Sleep(ctx, wait) != nil {
+			return
+		}
+	}
 }
 
 func (a *assembly) addGauges() {
@@ -24,7 +74,16 @@ func (a *assembly) addGauges() {
 	m.Gauge("cache_waiting", "Transfers that wait for room on local disk.", a.blobs.Cache.Waiting)
 	m.Gauge("fills", "Downloads from origins in progress.", func() int64 { return int64(a.ingest.Filling()) })
 	m.Gauge("jobs_pending", "Background jobs waiting or running.", func() int64 { return int64(a.derive.Pending()) })
-	m.Gauge("store_bytes", "Bytes of content in the store.", m.StoreBytes.Load)
+	m.Gauges("problems", "What is wrong now, as the page's Health shows it.", "area", a.countProblems)
+}
+
+func (a *assembly) countProblems() map[string]int64 {
+	report := a.health.Current()
+	counts := map[string]int64{}
+	for _, area := range health.Areas {
+		counts[string(area)] = int64(len(report.In(area)))
+	}
+	return counts
 }
 
 func (a *assembly) noteDamage(o blobs.Object) {

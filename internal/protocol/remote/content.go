@@ -79,6 +79,7 @@ func (m *Mirror) Tree(ctx context.Context, r artifact.Record) (t tree.Tree, err 
 			return err
 		}
 		defer body.Close()
+		m.noteWait(r.Name, saysWaited(body.Header))
 		t, err = tree.Read(body, r.Content.Digest)
 		if err == nil && !MatchesETag(body.Header, t.Blob()) {
 			return fault.Corrupt("the list of files was damaged on its way")
@@ -104,7 +105,7 @@ func MatchesETag(header http.Header, got artifact.Blob) bool {
 
 // Stream passes use the answer at path, which may take long to begin.
 func (m *Mirror) Stream(ctx context.Context, path, encodings string, use func(*httpget.Body) error) error {
-	return m.Try(ctx, path, false, func(req httpget.Request) error {
+	return m.TryDownload(ctx, path, false, func(req httpget.Request) error {
 		req.Patience = fillPatience
 		req.Header.Set("Accept-Encoding", cmp.Or(encodings, "identity"))
 		body, err := m.http.Open(ctx, req)

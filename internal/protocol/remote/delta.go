@@ -50,7 +50,7 @@ func (m *Mirror) Delta(ctx context.Context, r DeltaRequest, use func(base wire.I
 	if len(r.Bases) == 0 {
 		return ErrNoDelta
 	}
-	return m.Try(ctx, r.path(), !r.Patient, func(req httpget.Request) error {
+	return m.TryDownload(ctx, r.path(), !r.Patient, func(req httpget.Request) error {
 		req.Patience = deltaPatience
 		if r.Patient {
 			req.Patience = fillPatience
@@ -61,6 +61,7 @@ func (m *Mirror) Delta(ctx context.Context, r DeltaRequest, use func(base wire.I
 		}
 		defer body.Close()
 		if body.Status == http.StatusNoContent {
+			m.noteWait(r.Target.Record.Name, saysWaited(body.Header))
 			return ErrNoDelta
 		}
 		in := bufio.NewReader(newDeltaReader(body, r.Target.Blob()))

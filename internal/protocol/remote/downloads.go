@@ -18,11 +18,13 @@ func (m *Mirror) Download(ctx context.Context, r download.Request) (wire.Downloa
 	if !r.Index.IsZero() {
 		query.Set("index", r.Index.String())
 	}
+	waited := false
 	for {
-		answer, err := Get[struct {
+		answer, header, err := get[struct {
 			wire.Download
 			*wire.Pending
-		}](ctx, m, "/v1/downloads?"+query.Encode())
+		}](ctx, m, "/v1/downloads?"+query.Encode(), false)
+		waited = waited || saysWaited(header)
 		switch {
 		case isUnknownRoute(err):
 			const format = "the mirror at %s is too old to fetch %s: upgrade it"
@@ -34,6 +36,7 @@ func (m *Mirror) Download(ctx context.Context, r download.Request) (wire.Downloa
 		case !r.Address.Fits(answer.Record):
 			return wire.Download{}, fault.Corrupt("the mirror's answer is not a record of %s", r.Address)
 		}
+		m.noteWait(answer.Record.Name, waited)
 		return answer.Download, nil
 	}
 }

@@ -43,10 +43,11 @@ func (m *Mirror) ResolveFiles(ctx context.Context, name artifact.Name, stream bo
 func (m *Mirror) resolve(ctx context.Context, name artifact.Name, query string) (artifact.Record, error) {
 	for {
 		// Short waits tell a mirror that is working from one that hangs.
-		answer, err := Get[struct {
+		answer, header, err := get[struct {
 			artifact.Record
 			*wire.Pending
-		}](ctx, m, "/v1/resolve/"+NamePath(name)+"?wait=15s&"+query)
+		}](ctx, m, "/v1/resolve/"+NamePath(name)+"?wait=15s&"+query, false)
+		m.noteWait(name, saysWaited(header))
 		switch {
 		case err != nil:
 			return artifact.Record{}, err

@@ -16,6 +16,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/base/clock"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/base/httpget"
+	"github.com/planton-mirror/planton-mirror/internal/base/memo"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
 )
 
@@ -30,11 +31,14 @@ type Mirror struct {
 	preferred atomic.Int64 // the address that last worked
 	// answered, if set, is called after each request that has reached the mirror.
 	answered func(context.Context)
+	// waited are the names that the mirror had to fetch for this client, and that it has yet to download.
+	waited *memo.Memo[artifact.Name, struct{}]
 }
 
 // New returns a client for the mirror at urls. token may return nothing.
 func New(urls []string, client *httpget.Client, token func(context.Context) string) (*Mirror, error) {
 	m := &Mirror{RedirectHosts: []string{httpget.AnyHost}, http: client, token: token}
+	m.waited = memo.New[artifact.Name, struct{}](1<<12, nil)
 	for _, raw := range urls {
 		if u, ok := httpget.ParseURL(raw); !ok || u.RawQuery != "" {
 			return nil, fault.Invalid(
@@ -130,18 +134,20 @@ func (m *Mirror) passOver(ctx context.Context, at int) {
 
 // Get decodes the answer at path.
 func Get[T any](ctx context.Context, m *Mirror, path string) (T, error) {
-	return get[T](ctx, m, path, false)
+	v, _, err := get[T](ctx, m, path, false)
+	return v, err
 }
 
 // Peek is Get without retries, for a caller that can do without the answer.
 func Peek[T any](ctx context.Context, m *Mirror, path string) (T, error) {
-	return get[T](ctx, m, path, true)
+	v, _, err := get[T](ctx, m, path, true)
+	return v, err
 }
 
-func get[T any](ctx context.Context, m *Mirror, path string, once bool) (v T, err error) {
-	err = m.Try(ctx, path, once, func(r httpget.Request) error {
-		_, err := httpget.JSON(ctx, m.http, r, &v)
+func get[T any](ctx context.Context, m *Mirror, path string, once bool) (v T, header http.Header, err error) {
+	err = m.Try(ctx, path, once, func(r httpget.Request) (err error) {
+		header, err = httpget.JSON(ctx, m.http, r, &v)
 		return err
 	})
-	return v, err
+	return v, header, err
 }

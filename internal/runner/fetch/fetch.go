@@ -8,6 +8,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/lockfile"
+	"github.com/planton-mirror/planton-mirror/internal/protocol/remote"
 	"github.com/planton-mirror/planton-mirror/internal/runner/cache"
 	"github.com/planton-mirror/planton-mirror/internal/runner/report"
 	"github.com/planton-mirror/planton-mirror/internal/runner/sources"
@@ -100,7 +101,7 @@ func (f *Fetcher) reuseOrDownload(ctx context.Context, pin lockfile.Pin) (cache.
 	}
 
 	t := &transfer{fetcher: f, pin: pin, stream: f.newStream(pin.Name.Asset(), f.Cache.IncomingDir(pin.Name))}
-	file, err := t.run(ctx)
+	file, err := t.run(remote.OneDownload(ctx, pin.Name))
 	if err != nil {
 		return cache.File{}, err
 	}

@@ -76,7 +76,7 @@ func (f *Fetcher) Files(ctx context.Context, o Order, dir string) (deltabase.Arc
 		return deltabase.Archive{}, ErrTakeWhole
 	}
 	a := &assembly{fetcher: f, record: r, bases: f.withTrees(ctx, bases)}
-	if err := a.run(ctx, files, o.Needed, dir); err != nil {
+	if err := a.run(remote.OneDownload(ctx, r.Name), files, o.Needed, dir); err != nil {
 		return deltabase.Archive{}, f.orWhole(ctx, r.Name, err)
 	}
 	return deltabase.Archive{Record: r, Tree: files}, nil

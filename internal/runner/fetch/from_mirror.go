@@ -78,7 +78,7 @@ func (t *transfer) pull(ctx context.Context, r artifact.Record, bases []artifact
 // whileFilling downloads an asset as the mirror does, and then checks it against the record.
 func (t *transfer) whileFilling(ctx context.Context) (file cache.File, err error) {
 	link := t.fetcher.Uplink
-	err = link.Mirror.Try(ctx, source.DownloadPath(t.pin.Name), true, func(req httpget.Request) error {
+	err = link.Mirror.TryDownload(ctx, source.DownloadPath(t.pin.Name), true, func(req httpget.Request) error {
 		body, err := link.HTTP.Open(ctx, req)
 		if err != nil {
 			return err

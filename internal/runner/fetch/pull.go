@@ -108,7 +108,8 @@ func (p *pull) whole(ctx context.Context, attempt int) error {
 		return err
 	}
 	defer leave()
-	return p.fetcher.Uplink.Mirror.Try(ctx, remote.ItemPath(p.item, ""), false, func(req httpget.Request) error {
+	mirror := p.fetcher.Uplink.Mirror
+	return mirror.TryDownload(ctx, remote.ItemPath(p.item, ""), false, func(req httpget.Request) error {
 		body, err := p.stream.resume(ctx, remote.AskContent(req, attempt))
 		if err != nil {
 			return err

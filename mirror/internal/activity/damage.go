@@ -2,8 +2,10 @@ package activity
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"path"
+	"time"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/store"
@@ -26,18 +28,33 @@ func (l *Log) Suspect(content artifact.Digest) {
 
 // Suspects returns the content that was found damaged and has not been cleared.
 func (l *Log) Suspects(ctx context.Context) (map[artifact.Digest]bool, error) {
-	suspects := l.unsavedSuspects()
-	keys, err := store.Keys(ctx, l.store, damagePrefix, "")
+	since, err := l.SuspectsSince(ctx)
 	if err != nil {
 		return nil, err
 	}
-	for _, key := range keys {
-		content, err := artifact.ParseDigest(path.Base(key))
-		if err == nil {
-			suspects[content] = true
-		}
+	suspects := map[artifact.Digest]bool{}
+	for content := range since {
+		suspects[content] = true
 	}
 	return suspects, nil
+}
+
+// SuspectsSince is Suspects, with when each was noted.
+func (l *Log) SuspectsSince(ctx context.Context) (map[artifact.Digest]time.Time, error) {
+	since := map[artifact.Digest]time.Time{}
+	for content := range l.unsavedSuspects() {
+		since[content] = l.clock.Now()
+	}
+	for note, err := range l.store.List(ctx, damagePrefix, "") {
+		if err != nil {
+			return nil, err
+		}
+		content, err := artifact.ParseDigest(path.Base(note.Key))
+		if err == nil {
+			since[content] = note.Modified
+		}
+	}
+	return since, nil
 }
 
 // Clear forgets a suspicion, once all of the content's objects have been found sound.
@@ -49,7 +66,12 @@ func (l *Log) Clear(ctx context.Context, content artifact.Digest) error {
 // SaveSuspects writes the notes that the store does not have yet.
 func (l *Log) SaveSuspects(ctx context.Context) error {
 	for content := range l.unsavedSuspects() {
-		if err := store.PutJSON(ctx, l.store, damagePrefix+content.Hex(), struct{}{}); err != nil {
+		key := damagePrefix + content.Hex()
+		_, err := l.store.Stat(ctx, key)
+		if errors.Is(err, artifact.ErrAbsent) { // one that is there says when the damage was first met
+			err = store.PutJSON(ctx, l.store, key, struct{}{})
+		}
+		if err != nil {
 			return err
 		}
 		l.forgetSuspect(content)

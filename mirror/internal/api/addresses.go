@@ -24,8 +24,10 @@ func (a *API) resolveAddress(r *request) error {
 	}
 	ctx, cancel := context.WithTimeout(r.Context(), wait)
 	defer cancel()
+	began := time.Now()
 	found, err := a.Ingest.Download(ctx, asked)
 	if err != nil && ctx.Err() != nil {
+		r.markWait()
 		return reply(r, http.StatusAccepted, wire.Pending{})
 	}
 	if err != nil {
@@ -34,6 +36,8 @@ func (a *API) resolveAddress(r *request) error {
 	if err := a.checkRecord(r, found.Record); err != nil {
 		return err
 	}
+	a.markIfFetched(r, found.Record.Name, began)
+	a.rememberWait(r, found.Record.Name)
 	a.Activity.Use(found.Record.Content.Digest)
 	return reply(r, http.StatusOK, found)
 }

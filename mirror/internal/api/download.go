@@ -3,6 +3,8 @@ package api
 import (
 	"net/http"
 	"strconv"
+	"sync"
+	"time"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
@@ -22,6 +24,7 @@ func (a *API) download(r *request) error {
 
 // serveName sends an asset as published. On a miss it holds the request open.
 func (a *API) serveName(r *request, name artifact.Name) error {
+	began := time.Now()
 	record, fill, err := a.find(r, name, ingest.Original)
 	if err != nil {
 		return err
@@ -39,6 +42,7 @@ func (a *API) serveName(r *request, name artifact.Name) error {
 	if err != nil {
 		return err
 	}
+	a.markIfFetched(r, name, began)
 	return a.serveOriginal(r, record)
 }
 
@@ -86,13 +90,19 @@ func (a *API) stream(r *request, name artifact.Name, stream *ingest.Stream) erro
 	header.Set("Content-Type", "application/octet-stream")
 	header.Set("Content-Length", strconv.FormatInt(stream.Size, 10))
 	header.Set("Cache-Control", "no-store") // there is no digest yet to revalidate by
+	r.markWait()
+	count := sync.OnceFunc(func() { a.count(r, wire.Item{Record: artifact.Record{Name: name}}) })
 	err := stream.Send(r.Context(), r.w, http.NewResponseController(r.w).Flush, func(record artifact.Record) error {
 		if err := a.checkRecord(r, record); err != nil {
 			return err
 		}
 		a.noteFetch(r, record)
+		count()
 		return nil
 	})
+	if r.w.sent > 0 && r.Context().Err() != nil {
+		count() // the client has left, and the request that resumes will not count
+	}
 	a.Metrics.Served.Add(r.w.sent)
 	return err
 }

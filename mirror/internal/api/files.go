@@ -20,7 +20,7 @@ func (a *API) tree(r *request) error {
 	if err != nil {
 		return err
 	}
-	files, err := a.Ingest.Tree(r.Context(), record)
+	files, err := a.treeOf(r, record)
 	if err != nil {
 		return err
 	}
@@ -35,6 +35,14 @@ func (a *API) tree(r *request) error {
 	return r.w.err
 }
 
+// treeOf returns an archive's tree, for which the archive may have to be fetched again.
+func (a *API) treeOf(r *request, record artifact.Record) (tree.Tree, error) {
+	began := time.Now()
+	files, err := a.Ingest.Tree(r.Context(), record)
+	a.markIfFetched(r, record.Name, began)
+	return files, err
+}
+
 // itemAt finds what a digest route names: a content, or a file in it.
 func (a *API) itemAt(r *request) (wire.Item, error) {
 	record, err := a.byDigest(r)
@@ -45,7 +53,7 @@ func (a *API) itemAt(r *request) (wire.Item, error) {
 	if err != nil {
 		return wire.Item{}, invalid(err)
 	}
-	files, err := a.Ingest.Tree(r.Context(), record)
+	files, err := a.treeOf(r, record)
 	if err != nil {
 		return wire.Item{}, err
 	}

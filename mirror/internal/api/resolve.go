@@ -21,12 +21,13 @@ func (a *API) resolve(r *request) error {
 	if r.flag("files") {
 		form = ingest.Files
 	}
+	began := time.Now()
 	record, fill, err := a.find(r, name, form)
 	if err != nil {
 		return err
 	}
 	if fill != nil {
-		return a.resolveFill(r, fill)
+		return a.resolveFill(r, name, fill, began)
 	}
 	if err := a.replyRecord(r, record); err != nil {
 		return err
@@ -39,7 +40,7 @@ func (a *API) resolve(r *request) error {
 }
 
 // resolveFill waits for a fill. With wait or stream, it may answer 202 before that has ended.
-func (a *API) resolveFill(r *request, fill *ingest.Fill) error {
+func (a *API) resolveFill(r *request, name artifact.Name, fill *ingest.Fill, began time.Time) error {
 	wait, err := r.duration("wait", time.Hour)
 	if err != nil {
 		return err
@@ -49,18 +50,26 @@ func (a *API) resolveFill(r *request, fill *ingest.Fill) error {
 	if r.flag("stream") {
 		if stream := fill.Stream(ctx); stream != nil {
 			stream.Close()
+			r.markWait()
+			a.rememberWait(r, name)
 			return reply(r, http.StatusAccepted, wire.Pending{Streaming: true})
 		}
 	}
 	select {
 	case <-fill.Done():
 	case <-ctx.Done():
+		// The fill may end before the next poll. However many those are, they lead to one download.
+		a.Metrics.TakeWait(r.download(name))
+		r.markWait()
+		a.rememberWait(r, name)
 		return reply(r, http.StatusAccepted, wire.Pending{})
 	}
 	record, err := fill.Wait(r.Context())
 	if err != nil {
 		return err
 	}
+	a.markIfFetched(r, name, began)
+	a.rememberWait(r, name)
 	return a.replyRecord(r, record)
 }
 

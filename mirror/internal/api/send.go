@@ -35,6 +35,9 @@ func (a *API) redirect(r *request, item wire.Item, encoding string, match func(b
 		return false
 	}
 	a.noteFetch(r, item.Record)
+	if r.asksForStart() {
+		a.count(r, item)
+	}
 	header := r.w.Header()
 	header["Location"] = []string{location}
 	header["Cache-Control"] = noStore
@@ -78,6 +81,7 @@ func (a *API) noteFetch(r *request, record artifact.Record) {
 
 // serve opens some form of an item, and sends it.
 func (a *API) serve(r *request, item wire.Item, open func() (*filecache.File, error)) error {
+	began := time.Now()
 	f, err := open()
 	if err != nil {
 		return err
@@ -92,6 +96,7 @@ func (a *API) serve(r *request, item wire.Item, open func() (*filecache.File, er
 		}
 	}
 	defer f.Close()
+	a.markIfFetched(r, item.Record.Name, began) // the store may have lost it
 	return a.sendFile(r, item, f)
 }
 
@@ -111,6 +116,9 @@ func (a *API) sendFile(r *request, item wire.Item, f *filecache.File) error {
 		return r.w.err
 	}
 	a.noteFetch(r, item.Record)
+	if r.w.status == http.StatusOK || r.asksForStart() {
+		a.count(r, item)
+	}
 	a.Metrics.Served.Add(r.w.sent)
 	if r.w.sent == f.Blob.Size {
 		a.Metrics.Saved.Add(max(0, item.WholeSize()-r.w.sent))

@@ -55,6 +55,9 @@ func (c *Catalog) load(ctx context.Context, keys []string) ([]File, error) {
 		group.Go(func() error {
 			r, err := c.loadRecord(ctx, key)
 			files[i] = File{Key: key, Record: r, Err: err}
+			if files[i].Damaged() {
+				c.noteDamage(ctx, key)
+			}
 			if isUnreadable(err) || errors.Is(err, artifact.ErrAbsent) {
 				return nil
 			}
@@ -135,6 +138,7 @@ func (c *Catalog) Rewrite(ctx context.Context, r artifact.Record) error {
 		return err
 	}
 	c.opts.Log.Warn("rewrote a damaged record", "key", recordKey(r))
+	_ = c.opts.Store.Delete(ctx, noteKey(recordKey(r))) // or Recheck does
 	return nil
 }
 

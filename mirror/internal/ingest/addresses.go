@@ -24,13 +24,9 @@ func (in *Ingest) Download(ctx context.Context, r download.Request) (wire.Downlo
 		return in.follow(ctx, r)
 	}
 	held, err := in.catalog.Lookup(ctx, name)
-	if err == nil {
-		in.metrics.Hits.Add(1)
-	}
 	if !errors.Is(err, artifact.ErrAbsent) {
 		return wire.Download{Record: held}, err
 	}
-	in.metrics.Misses.Add(1)
 	if in.supply.Offline() {
 		in.activity.WantDownload(r)
 		return wire.Download{}, supply.NotHeld(r.Address)
@@ -50,6 +46,7 @@ func (in *Ingest) fetchFixed(ctx context.Context, r download.Request, name artif
 	var err error
 	if parent := in.supply.Parent(); parent != nil {
 		_, err = parent.Download(ctx, r) // it checks a chart, and then has the name
+		in.supply.note(ctx, in.supply.aboutAddress(r.Address), err)
 		err = FromOrigin(err)
 	} else {
 		o.listed, err = in.listedDigest(ctx, r)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"time"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
@@ -37,14 +38,14 @@ func (in *Ingest) stageDescriptors(ctx context.Context, src source.Source, fill 
 		}
 		return nil, supply.NotHeld(name)
 	}
-	parent, hasParent := in.supply.For(src).(supply.Mirror)
+	parent, hasParent := in.supply.unwatched(src).(supply.Mirror)
 	if !hasParent {
-		return in.derive(ctx, src, name, in.Resolve)
+		return in.derive(ctx, src, name, in.resolverFor(fill))
 	}
 
 	staged, parentErr := in.descriptorsFromParent(ctx, parent, fill)
 	if errors.Is(parentErr, artifact.ErrAbsent) {
-		return in.derive(ctx, src, name, in.Resolve) // the parent may be too old to derive them
+		return in.derive(ctx, src, name, in.resolverFor(fill)) // the parent may be too old to derive them
 	}
 	if !errors.Is(parentErr, artifact.ErrUnavailable) {
 		return staged, parentErr
@@ -62,7 +63,19 @@ func (in *Ingest) descriptorsFromParent(ctx context.Context, parent supply.Mirro
 	}
 	defer in.downloads.Release(1)
 	staged, err := in.fromParent(ctx, parent, fill)
-	return staged, in.noteOutcome(fill.order.name, err)
+	fill.askedOrigin = err == nil
+	name := fill.order.name
+	return staged, in.noteOutcome(ctx, in.supply.about(source.Source{Name: name.Source()}, name.String()), err)
+}
+
+// resolverFor returns the finder that fetches, and notes in the fill if it had to.
+func (in *Ingest) resolverFor(fill *Fill) finder {
+	return func(ctx context.Context, name artifact.Name) (artifact.Record, error) {
+		began := time.Now()
+		r, err := in.Resolve(ctx, name)
+		fill.askedOrigin = in.FetchedSince(name, began)
+		return r, err
+	}
 }
 
 // heldOnly is the finder of a mirror that can ask nobody. It cannot know that a name is absent.

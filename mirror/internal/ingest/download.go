@@ -22,12 +22,16 @@ func (in *Ingest) obtain(ctx context.Context, src source.Source, fill *Fill) (*S
 		return in.stageDescriptors(ctx, src, fill)
 	}
 	staged, err := in.download(ctx, src, fill)
-	return staged, in.noteOutcome(fill.order.name, err)
+	if err == nil && staged.stored != nil && !fill.order.listed.IsZero() {
+		return staged, nil // a twin, for which nobody was asked
+	}
+	fill.askedOrigin = true
+	return staged, in.noteOutcome(ctx, in.supply.about(src, fill.order.name.String()), err)
 }
 
 // download stages a fill's asset from its source's supplier.
 func (in *Ingest) download(ctx context.Context, src source.Source, fill *Fill) (*Staged, error) {
-	from := in.supply.For(src)
+	from := in.supply.unwatched(src)
 	for range maxRestarts {
 		staged, err := in.downloadOnce(ctx, from, fill)
 		if !errors.Is(err, httpget.ErrChanged) {

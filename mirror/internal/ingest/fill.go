@@ -57,6 +57,8 @@ type Fill struct {
 	fetched artifact.Record // what the origin sent
 	winner  artifact.Record // what the name stands for
 	err     error
+	// askedOrigin is false if what the mirror holds was enough.
+	askedOrigin bool
 
 	mu       sync.Mutex
 	moved    chan struct{} // closed, and replaced, whenever progress changes
@@ -141,6 +143,9 @@ func (in *Ingest) start(o order) (*Fill, error) {
 
 // end gives a fill's result to those who wait for it.
 func (in *Ingest) end(key fillKey, fill *Fill) {
+	if fill.err == nil && fill.askedOrigin {
+		in.noteFetched(key.name)
+	}
 	if errors.Is(fill.err, artifact.ErrAbsent) && !key.again {
 		in.failures.Put(key, fill.err, absentFor)
 	}

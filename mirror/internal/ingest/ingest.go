@@ -8,7 +8,6 @@ import (
 	"errors"
 	"log/slog"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/semaphore"
@@ -25,6 +24,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/mirror/internal/activity"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/blobs"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/catalog"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/health"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/metrics"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/policy"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/supply"
@@ -78,7 +78,7 @@ type Ingest struct {
 	blobs      *blobs.Blobs
 	trees      *trees.Trees
 	policy     *policy.Policy
-	supply     *supply.Supply
+	supply     watchedSupply
 	group      *work.Group
 	metrics    *metrics.Metrics
 	activity   *activity.Log
@@ -94,7 +94,8 @@ type Ingest struct {
 	// freshDefinitions are served without asking, and lastDefinitions while the origin is away. Both are by path.
 	freshDefinitions *memo.Memo[string, []byte]
 	lastDefinitions  *memo.Memo[string, []byte]
-	health           atomic.Pointer[OriginHealth]
+	// fetchedAt is when each name last came from an origin.
+	fetchedAt *memo.Memo[artifact.Name, time.Time]
 
 	downloader      *downloader.Downloader
 	revalidateAfter time.Duration
@@ -112,17 +113,18 @@ type Ingest struct {
 
 // New returns an Ingest with no fills.
 func New(opts Options) *Ingest {
-	in := &Ingest{
-		catalog: opts.Catalog,
-		blobs:   opts.Blobs,
-		trees:   opts.Trees,
-		policy:  opts.Policy,
-		supply: supply.New(supply.Options{
-			Origins:        opts.Origins,
-			Parent:         opts.Parent,
-			ParentHasToken: opts.ParentHasToken,
-			Offline:        opts.Offline,
-		}),
+	suppliers := supply.New(supply.Options{
+		Origins:        opts.Origins,
+		Parent:         opts.Parent,
+		ParentHasToken: opts.ParentHasToken,
+		Offline:        opts.Offline,
+	})
+	return &Ingest{
+		catalog:    opts.Catalog,
+		blobs:      opts.Blobs,
+		trees:      opts.Trees,
+		policy:     opts.Policy,
+		supply:     watchedSupply{Supply: suppliers, origins: health.NewOrigins(opts.Clock)},
 		group:      opts.Group,
 		metrics:    opts.Metrics,
 		activity:   opts.Activity,
@@ -137,6 +139,7 @@ func New(opts Options) *Ingest {
 		providers:        memo.New[providersKey, providersAnswer](256, opts.Clock),
 		freshDefinitions: memo.New[string, []byte](16, opts.Clock),
 		lastDefinitions:  memo.New[string, []byte](16, opts.Clock),
+		fetchedAt:        memo.New[artifact.Name, time.Time](1<<12, opts.Clock),
 		fills:            map[fillKey]*Fill{},
 
 		downloader:      opts.Downloader,
@@ -145,21 +148,17 @@ func New(opts Options) *Ingest {
 		followed:        memo.New[download.Address, followed](1<<12, opts.Clock),
 		indexes:         memo.New[artifact.Name, *helmrepo.Index](4, opts.Clock),
 	}
-	in.health.Store(&OriginHealth{})
-	return in
 }
 
 // Find returns a name's record if the mirror holds it, and otherwise the fill that is fetching it.
 func (in *Ingest) Find(ctx context.Context, name artifact.Name, form Form) (artifact.Record, *Fill, error) {
 	r, err := in.catalog.Lookup(ctx, name)
 	if err == nil {
-		in.metrics.Hits.Add(1)
 		return r, nil, nil
 	}
 	if !errors.Is(err, artifact.ErrAbsent) {
 		return artifact.Record{}, nil, err
 	}
-	in.metrics.Misses.Add(1)
 	fill, err := in.start(order{name: name, form: form})
 	return artifact.Record{}, fill, err
 }

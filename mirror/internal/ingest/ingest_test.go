@@ -35,8 +35,6 @@ func TestAMissIsFetchedOnce(t *testing.T) {
 		tk.Equal(t, "the content", tk.Must(r.Ingest.Resolve(t.Context(), asset)).Content.Digest, digestOf("bytes"))
 	}
 	tk.Equal(t, "downloads", r.Hub.Downloads(asset), 1)
-	tk.Equal(t, "misses", r.Metrics.Misses.Load(), 1)
-	tk.Equal(t, "hits", r.Metrics.Hits.Load(), 1)
 }
 
 func TestAnAbsenceIsBelievedForSeconds(t *testing.T) {
@@ -67,7 +65,8 @@ func TestOtherBytesThanAreListedAreNotKept(t *testing.T) {
 	r.Hub.Put(asset, []byte("wrong"))
 	_, err := r.Ingest.Expect(t.Context(), asset, digestOf("right"), ingest.Content)
 	tk.Is(t, err, artifact.ErrCorrupt, "the origin lists")
-	tk.Is(t, r.Ingest.Health().Err, artifact.ErrCorrupt)
+	_, problems := r.Ingest.Origins().State()
+	tk.Contains(t, problems[0].Detail, "GitHub", "the origin lists")
 	_, err = r.Catalog.Lookup(t.Context(), asset)
 	tk.Is(t, err, artifact.ErrAbsent)
 }

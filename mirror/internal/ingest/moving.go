@@ -40,7 +40,6 @@ func (in *Ingest) follow(ctx context.Context, r download.Request) (wire.Download
 	}
 	last, _ := in.followed.Get(r.Address)
 	if in.clock.Now().Before(last.until) {
-		in.metrics.Hits.Add(1)
 		return in.answerBy(ctx, last)
 	}
 	brief, cancel := context.WithTimeout(ctx, stalePatience)
@@ -147,6 +146,7 @@ func (in *Ingest) askAgain(ctx context.Context, r download.Request, held downloa
 
 func (in *Ingest) askParent(ctx context.Context, r download.Request, _ download.Reference) (followed, error) {
 	answer, err := in.supply.Parent().Download(ctx, r)
+	in.supply.note(ctx, in.supply.aboutAddress(r.Address), err)
 	if err != nil {
 		return followed{}, FromOrigin(err)
 	}
@@ -156,30 +156,31 @@ func (in *Ingest) askParent(ctx context.Context, r download.Request, _ download.
 }
 
 func (in *Ingest) askOrigin(ctx context.Context, r download.Request, held download.Reference) (followed, error) {
+	question := in.supply.aboutAddress(r.Address)
 	staged, validators, err := in.stageIfChanged(ctx, r.Address, held)
 	if errors.Is(err, downloader.ErrUnchanged) {
-		return followed{reference: held}, nil
+		return followed{reference: held}, in.noteOutcome(ctx, question, nil)
 	}
 	if err != nil {
-		return followed{}, in.noteOutcome(r.Address, err)
+		return followed{}, in.noteOutcome(ctx, question, err)
 	}
 	defer staged.Discard()
 	now := download.Reference{URL: r.Address, Name: staged.Record.Name, Time: held.Time, Validators: validators}
 	if now.Name == held.Name {
-		return followed{reference: now}, nil
+		return followed{reference: now}, in.noteOutcome(ctx, question, nil)
 	}
-	in.metrics.Misses.Add(1)
 	listed, err := in.listedDigest(ctx, r)
 	if err != nil {
 		return followed{}, err
 	}
 	if err := checkListed(staged, r.Address, listed); err != nil {
-		return followed{}, in.noteOutcome(r.Address, err)
+		return followed{}, in.noteOutcome(ctx, question, err)
 	}
 	if _, err := in.Commit(ctx, staged, policy.Operator.Name); err != nil {
 		return followed{}, err
 	}
-	return followed{reference: now}, in.noteOutcome(r.Address, nil)
+	in.noteFetched(now.Name)
+	return followed{reference: now}, in.noteOutcome(ctx, question, nil)
 }
 
 func (in *Ingest) stageIfChanged(

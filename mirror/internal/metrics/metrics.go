@@ -3,9 +3,9 @@ package metrics
 
 import (
 	"errors"
+	"hash/maphash"
 	"net/http"
 	"strconv"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -16,6 +16,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/base/clock"
+	"github.com/planton-mirror/planton-mirror/internal/base/memo"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/store"
 )
 
@@ -26,11 +28,16 @@ type Metrics struct {
 
 	// The totals that the web page also draws.
 	Hits, Misses, Served, Saved, OriginBytes atomic.Int64
-	// StoreBytes is counted from a listing now and then, and from this replica's writes in between.
+	// StoreBytes is read by nothing: see StoreSize.
 	StoreBytes atomic.Int64
 
-	historyMu sync.Mutex
-	history   []Sample
+	// Clock dates the samples. Nil is the system's.
+	Clock *clock.Clock
+
+	history history
+	size    storeSize
+	waitsMu sync.Mutex
+	waits   *memo.Memo[Download, int]
 
 	Requests     *prometheus.CounterVec
 	OriginErrors *prometheus.CounterVec
@@ -50,12 +57,15 @@ func New() *Metrics {
 	registry.MustRegister(collectors.NewGoCollector())
 	registry.MustRegister(collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	m := &Metrics{factory: promauto.With(registry), registry: registry}
+	m.size.seed = maphash.MakeSeed()
+	m.waits = memo.New[Download, int](1<<14, nil)
 
-	m.total("hits", "Look-ups of a name that the mirror held.", &m.Hits)
-	m.total("misses", "Look-ups of a name that the mirror did not hold.", &m.Misses)
+	m.total("hits", "Downloads by clients that the mirror served from what it held.", &m.Hits)
+	m.total("misses", "Downloads by clients that had to wait for an origin.", &m.Misses)
 	m.total("served_bytes", "Bytes of artifacts sent to clients.", &m.Served)
 	m.total("saved_bytes", "Bytes that zstd and deltas saved over originals.", &m.Saved)
 	m.total("origin_bytes", "Bytes downloaded from origins.", &m.OriginBytes)
+	m.collect("store_bytes", "Bytes of content in the store, in all its forms.", nil, m.collectSize)
 
 	m.Requests = m.counters("requests", "Requests answered.", "route", "status")
 	m.OriginErrors = m.counters("origin_errors", "Fills that failed, by error code.", "code")
@@ -101,6 +111,44 @@ func (m *Metrics) Gauge(name, help string, read func() int64) {
 	m.factory.NewGaugeFunc(opts, func() float64 { return float64(read()) })
 }
 
+// Gauges is Gauge for several values that one label tells apart.
+func (m *Metrics) Gauges(name, help, label string, read func() map[string]int64) {
+	m.collect(name, help, []string{label}, func(report reporter) {
+		for key, value := range read() {
+			report(value, key)
+		}
+	})
+}
+
+// reporter takes one value of a gauge, and its labels.
+type reporter func(value int64, labels ...string)
+
+// collect registers a gauge that has the values which read reports, and may have none.
+func (m *Metrics) collect(name, help string, labels []string, read func(reporter)) {
+	desc := prometheus.NewDesc(namespace+"_"+name, help, labels, nil)
+	m.registry.MustRegister(gauge{desc: desc, read: read})
+}
+
+type gauge struct {
+	desc *prometheus.Desc
+	read func(reporter)
+}
+
+func (g gauge) Describe(to chan<- *prometheus.Desc) { to <- g.desc }
+
+func (g gauge) Collect(to chan<- prometheus.Metric) {
+	g.read(func(value int64, labels ...string) {
+		to <- prometheus.MustNewConstMetric(g.desc, prometheus.GaugeValue, float64(value), labels...)
+	})
+}
+
+// collectSize reports nothing until the size is known, since a zero would be drawn as one.
+func (m *Metrics) collectSize(report reporter) {
+	if size, known := m.StoreSize(); known {
+		report(size)
+	}
+}
+
 // Handler serves the Prometheus text format.
 func (m *Metrics) Handler() http.Handler {
 	return promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{})
@@ -114,8 +162,8 @@ func (m *Metrics) ObserveStore(call store.Call, do func() error) error {
 	if errors.Is(err, artifact.ErrUnavailable) {
 		m.StoreErrors.WithLabelValues(call.Op).Inc()
 	}
-	if err == nil && strings.HasPrefix(call.Key, "content/") {
-		m.StoreBytes.Add(call.Size)
+	if err == nil {
+		m.size.observe(call)
 	}
 	return err
 }

@@ -38,17 +38,6 @@ func TestOnlyAnOutageIsAStoreError(t *testing.T) {
 	tk.Contains(t, scrape(m), `store_errors_total{op="get"} 1`, `store_seconds_count{op="get"} 3`)
 }
 
-func TestOnlyContentThatWasStoredCountsAsStoreBytes(t *testing.T) {
-	m := metrics.New()
-	put := func(key string, size int64, result error) {
-		_ = m.ObserveStore(store.Call{Op: "put", Key: key, Size: size}, func() error { return result })
-	}
-	put("content/a", 1, nil)
-	put("records/a", 10, nil)
-	put("content/b", 100, artifact.ErrRefused)
-	tk.Equal(t, "bytes", m.StoreBytes.Load(), 1)
-}
-
 func TestAnAnswerWithNoQuotaLeavesTheLastOne(t *testing.T) {
 	m := metrics.New()
 	request := httptest.NewRequest(http.MethodGet, "https://api.example/", nil)
@@ -62,16 +51,4 @@ func TestJobsAreCountedByResult(t *testing.T) {
 	m.ObserveJob("gc", nil)
 	m.ObserveJob("sync", artifact.ErrAbsent)
 	tk.Contains(t, scrape(m), `jobs_total{result="ok",task="gc"} 1`, `jobs_total{result="error",task="sync"} 1`)
-}
-
-func TestHistoryKeepsADayAndEndsNow(t *testing.T) {
-	m := metrics.New()
-	for range 2000 {
-		m.Hits.Add(1)
-		m.Record()
-	}
-	m.Hits.Add(1)
-	history := m.History()
-	tk.Equal(t, "hits at the start", history[0].Hits, 2000-24*60)
-	tk.Equal(t, "hits at the end", history[len(history)-1].Hits, 2001)
 }

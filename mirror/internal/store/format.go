@@ -41,6 +41,18 @@ func RefuseNewer(key string, data []byte) error {
 	return found.check(key + " in the store")
 }
 
+// ProveWritable writes an object that changes nothing: the store's id, as it is.
+func ProveWritable(ctx context.Context, s Store) error {
+	ids, err := Keys(ctx, s, "id/", "")
+	if err != nil {
+		return err
+	}
+	if len(ids) == 0 {
+		return fault.Unavailable("the store has lost its id: restart the mirror")
+	}
+	return PutJSON(ctx, s, ids[0], struct{}{})
+}
+
 // Prepare proves that s can be listed, written and read, and that this program
 // knows its format. It returns a value that differs from store to store.
 func Prepare(ctx context.Context, s Store) (id string, err error) {
