@@ -21,6 +21,7 @@ func (a *assembly) makeMonitor() {
 		Catalog:  a.catalog,
 		Activity: a.activity,
 		Group:    a.group,
+		Jobs:     a.jobs,
 		Offline:  a.config.Offline,
 	})
 }

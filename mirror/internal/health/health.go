@@ -9,6 +9,7 @@ import (
 
 	"github.com/planton-mirror/planton-mirror/internal/base/clock"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
+	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/activity"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/blobs"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/catalog"
@@ -46,6 +47,8 @@ type Report struct {
 	Problems []Problem
 	// Origins are those that this replica has asked. Their names are for admins only.
 	Origins []Origin
+	// Jobs are those that are not over and the last of each kind, newest first. Their requests are for admins only.
+	Jobs []wire.JobStatus
 }
 
 // In returns the problems of one area.
@@ -62,6 +65,8 @@ type Options struct {
 	Catalog  *catalog.Catalog
 	Activity *activity.Log
 	Group    *work.Group
+	// Jobs may be nil.
+	Jobs Jobs
 	// Offline says that damage cannot be mended from an origin.
 	Offline bool
 	// Clock is what ages are counted by. Nil is the system's.
@@ -80,6 +85,7 @@ type Monitor struct {
 	// foundFull is when the disk was first found full, or zero.
 	foundFull time.Time
 	damage    damage
+	jobs      []wire.JobStatus
 }
 
 // New returns a Monitor that has not yet looked at the store.
@@ -125,9 +131,11 @@ func (m *Monitor) Current() Report {
 	damage := m.damage
 	m.mu.Unlock()
 	origins, ofOrigins := m.opts.Origins.State()
+	jobs, ofJobs := m.jobState()
 	return Report{
-		Problems: slices.Concat(m.storeProblems(), ofOrigins, m.damageProblems(damage)),
+		Problems: slices.Concat(m.storeProblems(), ofOrigins, ofJobs, m.damageProblems(damage)),
 		Origins:  origins,
+		Jobs:     jobs,
 	}
 }
 
@@ -163,5 +171,5 @@ func (m *Monitor) read(ctx context.Context) error {
 		return err
 	}
 	m.opts.Store.retry(ctx)
-	return nil
+	return m.readJobs(ctx)
 }

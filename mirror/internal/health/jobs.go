@@ -1,0 +1,126 @@
+package health
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/planton-mirror/planton-mirror/internal/base/fault"
+	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
+)
+
+// Jobs is what is known of upkeep. Both lists are newest first.
+type Jobs interface {
+	// List reads the jobs of all replicas from the store.
+	List(context.Context) ([]wire.JobStatus, error)
+	// Latest has the most telling ones, and needs no store.
+	Latest() []wire.JobStatus
+}
+
+// supersededAfter is when a failed job that nobody has repeated gives way to any later success of its kind.
+const supersededAfter = 24 * time.Hour
+
+func (m *Monitor) readJobs(ctx context.Context) error {
+	if m.opts.Jobs == nil {
+		return nil
+	}
+	listed, err := m.opts.Jobs.List(ctx)
+	if err != nil {
+		return err
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.jobs = listed
+	return nil
+}
+
+// jobState returns the latest jobs, and a problem for each run of failures that no later job has made good.
+func (m *Monitor) jobState() (latest []wire.JobStatus, problems []Problem) {
+	if m.opts.Jobs == nil {
+		return nil, nil
+	}
+	latest = m.opts.Jobs.Latest()
+	m.mu.Lock()
+	all := slices.Concat(latest, m.jobs)
+	m.mu.Unlock()
+	slices.SortStableFunc(all, func(a, b wire.JobStatus) int { return b.Updated.Compare(a.Updated) })
+
+	var succeeded, failed []wire.JobStatus
+	for _, job := range all {
+		if !tellsOfHealth(job) {
+			continue
+		}
+		if job.State == wire.JobSucceeded {
+			succeeded = append(succeeded, job)
+			continue
+		}
+		isOld := m.opts.Clock.Since(job.Updated) > supersededAfter
+		mends := func(later wire.JobStatus) bool { return covers(later, job) || (isOld && later.Kind == job.Kind) }
+		if slices.ContainsFunc(succeeded, mends) {
+			continue
+		}
+		i := slices.IndexFunc(failed, func(later wire.JobStatus) bool { return covers(later, job) })
+		if i >= 0 {
+			problems[i].Since = job.Updated
+			continue
+		}
+		failed = append(failed, job)
+		problems = append(problems, jobProblem(job))
+	}
+	return latest, problems
+}
+
+// tellsOfHealth leaves out what is the business only of whoever asked: a dry run, a wrong request, a refused bundle.
+func tellsOfHealth(job wire.JobStatus) bool {
+	if job.Request.DryRun || job.Kind == "import" {
+		return false
+	}
+	isMistake := !job.Scheduled && errors.Is(job.Stopped(), fault.ErrInvalid)
+	return job.State == wire.JobSucceeded || (job.State == wire.JobFailed && !isMistake)
+}
+
+// covers reports whether a job set out to do all that an earlier one did.
+func covers(later, earlier wire.JobStatus) bool {
+	if later.Kind != earlier.Kind {
+		return false
+	}
+	if later.Kind != "sync" || (later.Scheduled && earlier.Scheduled) {
+		return true
+	}
+	a, b := later.Request, earlier.Request
+	if len(b.Select) == 0 && len(b.Pins) == 0 { // it took the configuration's list
+		return len(a.Select) == 0 && len(a.Pins) == 0
+	}
+	for _, selection := range b.Select {
+		if !slices.ContainsFunc(a.Select, func(s wire.Selection) bool { return reflect.DeepEqual(s, selection) }) {
+			return false
+		}
+	}
+	return !slices.ContainsFunc(b.Pins, func(pin wire.Pinned) bool { return !slices.Contains(a.Pins, pin) })
+}
+
+func jobProblem(job wire.JobStatus) Problem {
+	p := Problem{
+		Area:    InJobs,
+		Since:   job.Updated,
+		Summary: fmt.Sprintf("A %s has failed.", job.Kind),
+		Detail:  job.ID,
+		Next:    "Read its report, remove the cause, and run it again.",
+		Command: "planton-mirror jobs follow " + job.ID,
+	}
+	if job.Scheduled {
+		p.Summary = fmt.Sprintf("The scheduled %s has failed.", job.Kind)
+	}
+	if err := job.Stopped(); err != nil {
+		p.Detail += ": " + err.Error()
+	} else if problems := job.Report.Problems; len(problems) > 0 {
+		p.Detail += ": " + problems[0].Message
+		if more := job.Report.Totals["failed"].Count - 1; more > 0 {
+			p.Detail += fmt.Sprintf(" (and %d more)", more)
+		}
+	}
+	return p
+}
