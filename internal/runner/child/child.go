@@ -38,5 +38,6 @@ func isWithheld(pair string) bool {
 	steers := name == contract.OperationVariable ||
 		slices.ContainsFunc(contract.Channels, func(c contract.Channel) bool { return c.Text == name })
 	leadsToToken := name == tofurc.Variable && tofurc.HoldsToken(value)
-	return slices.Contains(credentials, name) || hasPassword || leadsToToken || steers
+	isCredential := slices.Contains(credentials, strings.TrimSuffix(name, "_FILE")) // or the way to one
+	return isCredential || hasPassword || leadsToToken || steers
 }

@@ -72,7 +72,7 @@ func (o *Origins) gitHubStorageHosts() []string {
 }
 
 func (g gitHub) token() string {
-	return cmp.Or(g.src.CredentialFor(source.GitHub).Secret(), g.origins.opts.GitHubToken)
+	return cmp.Or(g.src.CredentialFor(source.GitHub).Secret(), g.origins.access.Load().GitHubToken)
 }
 
 // request returns a request with no token.

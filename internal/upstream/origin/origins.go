@@ -5,6 +5,7 @@ import (
 	"context"
 	"net/url"
 	"slices"
+	"sync/atomic"
 
 	"github.com/planton-mirror/planton-mirror/internal/base/clock"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
@@ -43,18 +44,19 @@ type Options struct {
 // Origins makes the [Origin] of any source, and remembers for all of them what they have learnt.
 type Origins struct {
 	opts        Options
+	access      atomic.Pointer[Access]           // in place of those fields of opts
 	public      *memo.Memo[string, bool]         // by repository
 	ownReleases *memo.Memo[releaseKey, struct{}] // on GitHub, not made under a later name
 	homes       *memo.Memo[releaseKey, home]
 	manifests   *memo.Memo[manifestKey, contract.Manifest]
-	services    *memo.Memo[string, *url.URL] // where each registry has its providers, by its host
+	services    *memo.Memo[string, *url.URL] // where each registry has its providers, by its URL
 }
 
 type releaseKey struct{ source, tag string }
 
 // New returns an Origins that has not asked anything yet.
 func New(opts Options) *Origins {
-	return &Origins{
+	o := &Origins{
 		opts:        opts,
 		public:      memo.New[string, bool](1024, opts.Clock),
 		ownReleases: memo.New[releaseKey, struct{}](1024, opts.Clock),
@@ -62,6 +64,8 @@ func New(opts Options) *Origins {
 		manifests:   memo.New[manifestKey, contract.Manifest](32, opts.Clock), // about half a megabyte each
 		services:    memo.New[string, *url.URL](64, opts.Clock),
 	}
+	o.SetAccess(Access{GitHubToken: opts.GitHubToken, Registries: opts.Registries, RedirectHosts: opts.RedirectHosts})
+	return o
 }
 
 // at returns the Origin that one entry of a source's origins stands for.
@@ -123,12 +127,12 @@ func (o *Origins) GitURL(src source.Source) string {
 // NeedsCredential reports whether the origins' lists of a source may be ones that only a credential shows.
 func (o *Origins) NeedsCredential(ctx context.Context, src source.Source) (bool, error) {
 	if src.Uses(source.FromRegistry) {
-		return o.opts.Registries[o.registryOf(src).provider.Host].Token() != "", nil
+		return o.access.Load().Registries[o.registryOf(src).provider.Host].Token() != "", nil
 	}
 	if !src.Uses(source.GitHub) || src.HasManifests() {
 		return src.HasCredential(), nil
 	}
-	if o.opts.GitHubToken == "" && !src.HasCredential() {
+	if o.access.Load().GitHubToken == "" && !src.HasCredential() {
 		return false, nil
 	}
 	public, err := gitHub{origins: o, src: src}.isPublic(ctx)
@@ -137,7 +141,7 @@ func (o *Origins) NeedsCredential(ctx context.Context, src source.Source) (bool,
 
 // request returns a request with no credential.
 func (o *Origins) request(src source.Source, target string) httpget.Request {
-	return httpget.Request{URL: target, RedirectHosts: slices.Concat(o.opts.RedirectHosts, src.RedirectHosts)}
+	return httpget.Request{URL: target, RedirectHosts: slices.Concat(o.access.Load().RedirectHosts, src.RedirectHosts)}
 }
 
 // requestTo is request with the credential that belongs to an origin, if there is one.

@@ -36,9 +36,9 @@ type registryAPI struct {
 
 // connect makes no request to a host that is not listed, since the caller of a mirror chooses the provider.
 func (r registry) connect(ctx context.Context) (registryAPI, error) {
-	opts, host := r.origins.opts, r.provider.Host
-	settings, listed := opts.Registries[host]
-	if !listed && !opts.AnyRegistry {
+	access, host := r.origins.access.Load(), r.provider.Host
+	settings, listed := access.Registries[host]
+	if !listed && !r.origins.opts.AnyRegistry {
 		const format = "%s is not one of the mirror's registries: an operator can add it with --registry %[1]s"
 		return registryAPI{}, fault.Refused(format, host)
 	}
@@ -48,7 +48,7 @@ func (r registry) connect(ctx context.Context) (registryAPI, error) {
 		settings:   settings,
 		home:       strings.TrimRight(cmp.Or(settings.URL, "https://"+host), "/"),
 		token:      settings.Token(),
-		otherHosts: slices.Concat(opts.RedirectHosts, r.src.RedirectHosts, settings.RedirectHosts, fileHosts(host)),
+		otherHosts: slices.Concat(access.RedirectHosts, r.src.RedirectHosts, settings.RedirectHosts, fileHosts(host)),
 	}
 	service, err := api.discover(ctx)
 	if err != nil {
@@ -89,7 +89,7 @@ func registryGet[T any](ctx context.Context, api registryAPI, target string, v *
 
 // discover returns where the registry's providers are.
 func (api registryAPI) discover(ctx context.Context) (*url.URL, error) {
-	if known, ok := api.origins.services.Get(api.provider.Host); ok {
+	if known, ok := api.origins.services.Get(api.home); ok {
 		return known, nil
 	}
 	var services struct {
@@ -109,7 +109,7 @@ func (api registryAPI) discover(ctx context.Context) (*url.URL, error) {
 	if err != nil {
 		return nil, notARegistry
 	}
-	api.origins.services.Put(api.provider.Host, service, discoveredFor)
+	api.origins.services.Put(api.home, service, discoveredFor)
 	return service, nil
 }
 

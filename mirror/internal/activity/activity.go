@@ -32,6 +32,7 @@ type Log struct {
 	mu       sync.Mutex
 	entries  map[wire.Entry]occurrence // keys have no Time or Count
 	dropped  int
+	refusals refusals
 	used     map[artifact.Digest]struct{}
 	wants    map[string]wire.Want
 	suspects map[artifact.Digest]bool

@@ -2,6 +2,7 @@ package api
 
 import (
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/planton-mirror/planton-mirror/internal/base/ident"
@@ -49,6 +50,8 @@ type releasesKey struct {
 	source ident.Source
 	engine contract.Engine
 	last   int
+	// blocked are the tags that were left out.
+	blocked string
 }
 
 // releases lists a source's newest full releases, for a child's sync.
@@ -72,7 +75,11 @@ func (a *API) releases(r *request) error {
 	if err := a.lists().CheckReleases(r.Context(), r.caller, src); err != nil {
 		return err
 	}
-	key := releasesKey{name, engine, last}
+	current, err := a.Catalog.Decisions()
+	if err != nil {
+		return err
+	}
+	key := releasesKey{name, engine, last, strings.Join(current.BlockedTags(src.Name), " ")}
 	if tags, ok := a.releaseLists.Get(key); ok {
 		return reply(r, http.StatusOK, wire.Releases{Tags: tags})
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"net/http"
 	"path"
+	"slices"
 	"strings"
 	"time"
 
@@ -62,13 +63,21 @@ func (a *API) definition(r *request) error {
 
 func (a *API) readDefinition(ctx context.Context, src source.Source, file string) ([]byte, error) {
 	data, err := a.Ingest.Definition(ctx, src, file)
-	if file != contract.StableFile || !errors.Is(err, artifact.ErrUnavailable) {
+	if file != contract.StableFile {
 		return data, err
 	}
-	// An air-gapped site's stable release is the newest that it has.
+	if !errors.Is(err, artifact.ErrUnavailable) && !a.isBlocked(src, strings.TrimSpace(string(data))) {
+		return data, err
+	}
+	// An air-gapped site's stable release is the newest that it has, and a blocked one gives way to the one before.
 	tag, err := a.Ingest.Latest(ctx, src, contract.Pulumi)
 	if err != nil {
 		return nil, err
 	}
 	return []byte(tag + "\n"), nil
+}
+
+func (a *API) isBlocked(src source.Source, tag string) bool {
+	current, err := a.Catalog.Decisions()
+	return err != nil || slices.Contains(current.BlockedTags(src.Name), tag)
 }

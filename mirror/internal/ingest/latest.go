@@ -47,8 +47,8 @@ func (in *Ingest) Latest(ctx context.Context, src source.Source, engine contract
 	return latest.Tag, err
 }
 
-// Newest is Latest that also says whether the origin was asked.
-func (in *Ingest) Newest(ctx context.Context, src source.Source, engine contract.Engine) (wire.Latest, error) {
+// announced is Newest, blocked or not.
+func (in *Ingest) announced(ctx context.Context, src source.Source, engine contract.Engine) (wire.Latest, error) {
 	key := latestKey{src.Name, engine}
 	err := in.group.Share(ctx, "latest "+key.subject(), func(ctx context.Context) error {
 		in.refreshLatest(ctx, src, key)

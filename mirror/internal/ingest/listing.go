@@ -65,9 +65,11 @@ func (in *Ingest) heldManifest(
 	return contract.ParseManifest(data, tag.String(), engine)
 }
 
-// Releases returns the tags of up to n of a source's newest full releases, newest first.
+// listReleases returns the tags of up to n of a source's newest full releases, newest first.
 // Where there is nobody to ask, they are those that the mirror holds.
-func (in *Ingest) Releases(ctx context.Context, src source.Source, engine contract.Engine, n int) ([]string, error) {
+func (in *Ingest) listReleases(
+	ctx context.Context, src source.Source, engine contract.Engine, n int,
+) ([]string, error) {
 	if supply.OnlyHosted(src) {
 		return in.heldReleases(src, n)
 	}

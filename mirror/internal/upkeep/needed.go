@@ -36,8 +36,8 @@ func (r *run) wanted(ctx context.Context, s *survey) (map[artifact.Digest]bool, 
 	if err != nil {
 		return nil, err
 	}
-	for _, e := range s.decisions.InForce(wire.Baseline) {
-		for _, content := range e.Digests {
+	for _, e := range slices.Concat(s.decisions.InForce(wire.Baseline), s.decisions.InForce(wire.Pin)) {
+		for _, content := range e.Digests { // of pins, only a lock's has them
 			wanted[content] = true
 		}
 	}
