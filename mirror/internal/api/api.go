@@ -133,7 +133,7 @@ func (a *API) Handler() http.Handler {
 	a.presignable = memo.New[wire.Place, []blobs.Object](4096, a.Clock)
 
 	e := echo.New()
-	e.HTTPErrorHandler = replyRouterError
+	e.HTTPErrorHandler = a.unrouted
 	for _, r := range a.routes() {
 		handler := a.wrap(r)
 		e.Add(r.method, r.path, handler)
