@@ -1,15 +1,18 @@
-# Pulumi is the one on PATH, or else the pinned one, built once into .cache.
+# Pulumi is the one on PATH, or else the version in tools/go.mod, installed once into .cache.
 TOOLS := $(CURDIR)/.cache/tools
-export PATH := $(PATH):$(TOOLS)
 PULUMI_VERSION := $(shell awk '$$1 == "github.com/pulumi/pulumi/pkg/v3" { print $$2 }' tools/go.mod)
-PULUMI := $(if $(shell command -v pulumi),,$(TOOLS)/pulumi)
+PULUMI := $(if $(filter-out $(TOOLS)/pulumi,$(shell command -v pulumi)),,$(TOOLS)/pulumi)
+BUILD_PULUMI := go build -C tools -o $(TOOLS)/pulumi -gcflags all=-dwarf=false \
+	-ldflags '-s -w -X github.com/pulumi/pulumi/sdk/v3/go/common/version.Version=$(PULUMI_VERSION)' \
+	github.com/pulumi/pulumi/pkg/v3/cmd/pulumi
+export PATH := $(PATH):$(TOOLS)
 
 .PHONY: build tools demo test test-short lint docs dist soak bench clean
 
 build: ## Build both programs into bin/
 	CGO_ENABLED=0 go build -ldflags '-s -w' -o bin/ ./cmd/...
 
-tools: $(PULUMI) $(TOOLS)/golangci-lint ## Build what the tests and the linter need
+tools: $(PULUMI) $(TOOLS)/golangci-lint ## Get what the tests and the linter need
 
 demo: build $(PULUMI) ## Deploy a small set through a mirror
 	CGO_ENABLED=0 go build -ldflags '-s -w' -o bin/ ./examples/localsite ./examples/files ./examples/demo
@@ -46,8 +49,8 @@ bench: $(PULUMI) ## Compare with other tools; CORPUS is a folder laid out as TAG
 	CORPUS='$(abspath $(CORPUS))' go test -timeout 3h -run '^$$' -bench '$(BENCH)' -benchtime 1x ./bench
 
 $(TOOLS)/pulumi: tools/go.mod
-	@echo 'pulumi is not on PATH: building $(PULUMI_VERSION) once, which takes several minutes.'
-	go build -C tools -o $@ -gcflags all=-dwarf=false -ldflags '-s -w -X github.com/pulumi/pulumi/sdk/v3/go/common/version.Version=$(PULUMI_VERSION)' github.com/pulumi/pulumi/pkg/v3/cmd/pulumi
+	CGO_ENABLED=0 go build -ldflags '-s -w' -o .cache/getpulumi ./internal/test/getpulumi
+	@.cache/getpulumi $(PULUMI_VERSION) $@ $(BUILD_PULUMI)
 
 $(TOOLS)/golangci-lint: tools/lint/go.mod
 	go build -C tools/lint -o $@ -gcflags all=-dwarf=false -ldflags '-s -w' github.com/golangci/golangci-lint/v2/cmd/golangci-lint

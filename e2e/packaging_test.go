@@ -107,7 +107,7 @@ func TestDeployFilesPassTheirOwnTools(t *testing.T) {
 	}
 	u.ok("promtool check rules " + u.write("panels.yaml", rules))
 	declared := string(tk.Must(os.ReadFile("../mirror/internal/metrics/metrics.go"))) +
-		string(tk.Must(os.ReadFile("../mirror/assemble.go")))
+		string(tk.Must(os.ReadFile("../mirror/assemble_watch.go")))
 	alerts := string(tk.Must(os.ReadFile("../deploy/monitoring/alerts.yaml")))
 	metric := regexp.MustCompile(`planton_mirror_(\w+?)(?:_total|_bucket)?\b`)
 	for _, m := range metric.FindAllStringSubmatch(rules+alerts, -1) {
