@@ -42,30 +42,23 @@ Mirrors and plantons from before blocks on releases and providers keep those, an
 			Args:    cobra.ExactArgs(1),
 		}),
 		decisionCommand(wire.Event{Kind: wire.Approve}, &cobra.Command{
-			Use:     "approve NAME [DIGEST]",
-			Short:   "Let a name stand for bytes that were held aside, or that its origin has now",
+			Use:   "approve NAME [DIGEST]",
+			Short: "Let a name stand for bytes that were held aside, or that its origin has now",
+			Long: `Let a name stand for bytes that were held aside, or that its origin has now.
+
+With the digest that is served, the name keeps those bytes, and leaves 'ls --changed' until yet others come.`,
 			Example: "planton-mirror approve " + exampleName,
 			Args:    cobra.RangeArgs(1, 2),
 		}),
-		decisionCommand(wire.Event{Kind: wire.Pin}, &cobra.Command{
-			Use:     "pin DIGEST|NAME|OWNER/REPO/TAG|PROVIDER/VERSION",
-			Short:   "Keep content from gc",
-			Example: "planton-mirror pin plantonhq/planton/v0.6.30",
-			Args:    cobra.ExactArgs(1),
-		}),
-		decisionCommand(wire.Event{Kind: wire.Pin, Lifted: true}, &cobra.Command{
-			Use:     "unpin DIGEST|NAME|OWNER/REPO/TAG|PROVIDER/VERSION",
-			Short:   "Lift a pin",
-			Example: "planton-mirror unpin plantonhq/planton/v0.6.30",
-			Args:    cobra.ExactArgs(1),
-		}),
+		pinCommand(),
+		unpinCommand(),
 		listDecisionsCommand(),
 	}
 }
 
 // decisionCommand completes a command that makes a decision like template. Its arguments are the subject and any value.
 func decisionCommand(template wire.Event, cmd *cobra.Command) *cobra.Command {
-	reason := cmd.Flags().String("reason", "", "Why, for the audit log and for clients.")
+	reason := reasonFlag(cmd)
 	return connected(cmd, func(ctx context.Context, s session) error {
 		decision := template
 		decision.Reason = *reason
@@ -73,15 +66,37 @@ func decisionCommand(template wire.Event, cmd *cobra.Command) *cobra.Command {
 		if len(s.args) > 1 {
 			decision.Value = s.args[1]
 		}
-		made, err := remote.Post[wire.Decided](ctx, s.mirror, decisionsPath, decision)
-		if err != nil {
-			return err
-		}
-		if made.Warning != "" {
-			s.status.Notice("Warning: " + made.Warning)
-		}
-		return show(s, made, strings.TrimSpace(fmt.Sprintf("Done: %s %s %s", cmd.Name(), made.Subject, made.Value)))
+		_, err := s.decide(ctx, cmd.Name(), wire.Decision{Event: decision})
+		return err
 	})
+}
+
+func reasonFlag(cmd *cobra.Command) *string {
+	return cmd.Flags().String("reason", "", "Why, for the audit log and for clients.")
+}
+
+// decide makes a decision, and says so by the name of its command.
+func (s session) decide(ctx context.Context, verb string, decision wire.Decision) (wire.Decided, error) {
+	made, err := remote.Post[wire.Decided](ctx, s.mirror, decisionsPath, decision)
+	if err != nil {
+		return made, err
+	}
+	if made.Warning != "" {
+		s.status.Notice("Warning: " + made.Warning)
+	}
+	line := fmt.Sprintf("Done: %s %s %s", verb, made.Subject, cmp.Or(made.Value, filesOf(made.Event)))
+	return made, show(s, made, strings.TrimSpace(line))
+}
+
+// filesOf counts the files of a lock's pin. Any other decision has none.
+func filesOf(e wire.Event) string {
+	switch len(e.Digests) {
+	case 0:
+		return ""
+	case 1:
+		return "(1 file)"
+	}
+	return fmt.Sprintf("(%d files)", len(e.Digests))
 }
 
 func listDecisionsCommand() *cobra.Command {
@@ -92,7 +107,8 @@ func listDecisionsCommand() *cobra.Command {
 			return err
 		}
 		return cli.Table(s.json, "KIND\tSUBJECT\tBY\tWHEN\tDETAIL", events, func(e wire.Event) []string {
-			return []string{string(e.Kind), e.Subject, e.Actor, e.Time.Format(time.DateTime), cmp.Or(e.Reason, e.Value)}
+			detail := strings.TrimSpace(cmp.Or(e.Reason, e.Value) + " " + filesOf(e))
+			return []string{string(e.Kind), e.Subject, e.Actor, e.Time.Format(time.DateTime), detail}
 		})
 	})
 }

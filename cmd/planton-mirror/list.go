@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"net/url"
 	"slices"
@@ -28,6 +29,8 @@ import (
 type listed struct {
 	artifact.Record
 	ModuleVersion string `json:"moduleVersion,omitempty"`
+	// State is set by --changed, unless the server is too old to say.
+	State wire.RecordState `json:"state,omitempty"`
 }
 
 // listing is all the pages of an answer to ls.
@@ -51,7 +54,8 @@ func listCommand() *cobra.Command {
 		"tag":    "Only this release.",
 		"module": "Only components that link this Go module: PATH, PATH@VERSION or PATH@RANGE. stdlib is Go itself.",
 	})
-	changed := cmd.Flags().Bool("changed", false, "Only names whose origin now has other bytes, with every candidate.")
+	changed := cmd.Flags().Bool("changed", false,
+		"Only names whose origin now has other bytes: those served, those held aside, and how to choose.")
 	return connected(cmd, func(ctx context.Context, s session) error {
 		filters := given()
 		if word := filters.Get("source"); word != "" {
@@ -65,8 +69,11 @@ func listCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if err := printListed(s, found.lines, filters.Has("module")); err != nil {
+		if err := printListed(s, found.lines, filters.Has("module"), *changed); err != nil {
 			return err
+		}
+		if *changed && !s.json {
+			s.offerChoices(found.lines)
 		}
 		for _, name := range found.unread {
 			s.status.Notice("Not searched, because the mirror no longer holds its content: " + name.String())
@@ -119,8 +126,12 @@ func (s session) list(ctx context.Context, filters url.Values, changed bool) (fo
 		if !plain && page.Versions == nil {
 			return listing{}, fault.Refused("the server knows only PATH and PATH@VERSION: upgrade it for the rest")
 		}
-		for _, r := range page.Records {
-			found.lines = append(found.lines, listed{r, page.Versions[r.Name]})
+		for i, r := range page.Records {
+			line := listed{Record: r, ModuleVersion: page.Versions[r.Name]}
+			if i < len(page.States) {
+				line.State = page.States[i]
+			}
+			found.lines = append(found.lines, line)
 		}
 		found.unread = append(found.unread, page.Unread...)
 		found.nearModules = append(found.nearModules, page.NearModules...)
@@ -130,10 +141,13 @@ func (s session) list(ctx context.Context, filters url.Values, changed bool) (fo
 	return found, nil
 }
 
-func printListed(s session, lines []listed, byModule bool) error {
+func printListed(s session, lines []listed, byModule, changed bool) error {
 	header := "NAME\tSIZE\tFIRST SEEN\tDIGEST\tVERIFIED"
 	if byModule {
 		header += "\tMODULE VERSION"
+	}
+	if changed {
+		header += "\tSTATE\tPUBLISHED DIGEST"
 	}
 	return cli.Table(s.json, header, lines, func(l listed) []string {
 		cells := []string{l.Name.String(), units.Bytes(l.Original.Size), l.FirstSeen.Format(time.DateTime),
@@ -141,8 +155,30 @@ func printListed(s session, lines []listed, byModule bool) error {
 		if byModule {
 			cells = append(cells, l.ModuleVersion)
 		}
+		if changed {
+			cells = append(cells, cmp.Or(string(l.State), "-"), l.Original.Digest.String())
+		}
 		return cells
 	})
+}
+
+// offerChoices gives the commands that settle each changed name. The lines of one name are together.
+func (s session) offerChoices(lines []listed) {
+	verbs := map[wire.RecordState]string{wire.Served: "keep the served bytes", wire.HeldAside: "accept the new bytes"}
+	offered := map[string]bool{}
+	var last artifact.Name
+	for _, l := range lines {
+		command := s.command("approve", l.Name.String(), l.Content.Digest.String())
+		if verbs[l.State] == "" || offered[command] {
+			continue
+		}
+		if l.Name != last {
+			s.status.Notice(fmt.Sprintf("\n%s has other bytes at its origin.", l.Name))
+		}
+		offered[command] = true
+		last = l.Name
+		s.status.Notice(fmt.Sprintf("To %s, of %s:\n  %s", verbs[l.State], l.FirstSeen.Format(time.DateTime), command))
+	}
 }
 
 // someNames returns the first page of the names that a query selects. They serve as hints, so a failure gives none.

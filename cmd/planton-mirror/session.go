@@ -3,10 +3,12 @@ package main
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/planton-mirror/planton-mirror/internal/base/httpget"
+	"github.com/planton-mirror/planton-mirror/internal/base/shellenv"
 	"github.com/planton-mirror/planton-mirror/internal/cli"
 	"github.com/planton-mirror/planton-mirror/internal/config/clientconfig"
 	"github.com/planton-mirror/planton-mirror/internal/config/setting"
@@ -19,6 +21,23 @@ type session struct {
 	status *cli.Status
 	json   bool
 	args   []string
+	// connection has the flags that say how to reach the server, by key, but for the token.
+	connection map[string]string
+}
+
+// command returns a line for a shell that reaches the same server. The words must need no quotes.
+func (s session) command(words ...string) string {
+	line := append([]string{"planton-mirror"}, words...)
+	for _, key := range connectionKeys {
+		value, given := s.connection[key]
+		if key == "mirror" {
+			value = s.mirror.URL() // which has no password
+		}
+		if given {
+			line = append(line, "--"+key, shellenv.Quote(value))
+		}
+	}
+	return strings.Join(line, " ")
 }
 
 // defaultMirror is where serve listens unless it is told otherwise.
@@ -47,7 +66,8 @@ func connected(cmd *cobra.Command, run func(context.Context, session) error) *co
 		if err != nil {
 			return err
 		}
-		return run(cmd.Context(), session{mirror: mirror, status: status, json: *asJSON, args: args})
+		s := session{mirror: mirror, status: status, json: *asJSON, args: args, connection: given()}
+		return run(cmd.Context(), s)
 	}
 	return cmd
 }

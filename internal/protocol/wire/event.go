@@ -16,13 +16,16 @@ type EventKind string
 const (
 	Block    EventKind = "block"    // a digest, a name, OWNER/REPO/TAG, or a provider's version
 	Approve  EventKind = "approve"  // a name; Value is the content digest
-	Pin      EventKind = "pin"      // a digest, a name, or OWNER/REPO/TAG
+	Pin      EventKind = "pin"      // a digest, a name, OWNER/REPO/TAG; or a lock, whose Digests are kept
 	Token    EventKind = "token"    // the token's id
 	Define   EventKind = "source"   // a source's name
 	Newest   EventKind = "latest"   // a source's name; Value is the tag
 	Baseline EventKind = "baseline" // a source's name; Digests are kept as bases for the next bundle
 	Host     EventKind = "host"     // a rule, as of allow-host, that a bundle or a parent has downloads under
 )
+
+// LockPrefix starts the subject of a pin on all that a lock names. The rest tells that lock from others.
+const LockPrefix = "lock:"
 
 // Event is one decision. Events are only ever added: of those with one kind and
 // subject the latest counts, so replaying old ones undoes nothing.

@@ -13,11 +13,15 @@ func (a *API) decisions(r *request) error {
 }
 
 func (a *API) decide(r *request) error {
-	asked, err := decode[wire.Event](r)
+	asked, err := decode[wire.Decision](r)
 	if err != nil {
 		return err
 	}
-	decided, err := a.Decider.Decide(r.Context(), r.actor(), asked)
+	if len(asked.Files) > 0 {
+		decided, err := a.Decider.PinLock(r.Context(), r.actor(), asked)
+		return answer(r, decided, err)
+	}
+	decided, err := a.Decider.Decide(r.Context(), r.actor(), asked.Event)
 	return answer(r, decided, err)
 }
 

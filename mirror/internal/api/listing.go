@@ -88,6 +88,7 @@ func (a *API) scanPage(r *request, page index.Page, limit int, search *moduleSea
 		case wanted && a.Catalog.Undecided(records):
 			// Only those that no operator has ruled on since they changed, with all their candidates.
 			listing.Records = append(listing.Records, records...)
+			listing.States = append(listing.States, a.Catalog.States(records)...)
 		}
 		if len(listing.Records) >= limit || scanned >= maxScan || time.Now().After(deadline) {
 			listing.Next = winner.Name.String()

@@ -147,13 +147,16 @@ func (c *Catalog) merge(loaded time.Time, events ...wire.Event) {
 	c.decisions.Store(&next)
 }
 
-// Decide records a new decision, later than any that the store has on its subject.
+// Decide records a new decision, later than any that the store has on its subject, and than e.Time.
 func (c *Catalog) Decide(ctx context.Context, e wire.Event) (wire.Event, error) {
 	if err := c.RefreshDecisions(ctx); err != nil {
 		return e, err
 	}
 	last := c.decisions.Load().latest[e.Kind][e.Subject]
-	e.Time = c.nowAfter(last.Time)
+	if last.Time.After(e.Time) {
+		e.Time = last.Time
+	}
+	e.Time = c.nowAfter(e.Time)
 	e.ID = store.TimedKey("", e.Time)
 	_, err := c.Replay(ctx, e)
 	return e, err

@@ -6,13 +6,15 @@ import (
 	"github.com/planton-mirror/planton-mirror/index"
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/spelling"
+	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
 )
 
 // Matches reports whether a digest, a name or OWNER/REPO/TAG stands for anything that has a record.
 func (c *Catalog) Matches(subject string) (bool, error) {
 	digest, err := artifact.ParseDigest(subject)
 	if err == nil {
-		return c.hasDigest(digest)
+		records, err := c.WithDigest(digest)
+		return len(records) > 0, err
 	}
 	name, err := artifact.ParseName(subject)
 	if err == nil && c.Indexed(name) {
@@ -32,26 +34,6 @@ func (c *Catalog) IndexedOrBare(name artifact.Name) artifact.Record {
 		return artifact.Record{Name: name}
 	}
 	return c.Winner(records)
-}
-
-func (c *Catalog) hasDigest(digest artifact.Digest) (bool, error) {
-	names, err := c.opts.Index.Names(digest)
-	if err != nil {
-		return false, c.heal(err)
-	}
-	if len(names) > 0 {
-		return true, nil
-	}
-	// Originals are not indexed.
-	for records, err := range c.Scan(index.Page{}) {
-		if err != nil {
-			return false, err
-		}
-		if slices.ContainsFunc(records, func(r artifact.Record) bool { return r.Original.Digest == digest }) {
-			return true, nil
-		}
-	}
-	return false, nil
 }
 
 // releaseNames returns every release as OWNER/REPO/TAG.
@@ -90,4 +72,60 @@ func (c *Catalog) Hint(subject string) string {
 		}
 	}
 	return spelling.Hint(subject, candidates)
+}
+
+// States returns the state of each of a name's records.
+func (c *Catalog) States(records []artifact.Record) []wire.RecordState {
+	winner := c.Winner(records)
+	states := make([]wire.RecordState, len(records))
+	for i, r := range records {
+		switch {
+		case r.Content == winner.Content:
+			states[i] = wire.Served
+		case c.Undecided([]artifact.Record{winner, r}):
+			states[i] = wire.HeldAside
+		default:
+			states[i] = wire.PassedOver
+		}
+	}
+	return states
+}
+
+// WithDigest returns the records, served or not, of the content that a digest or an original's digest stands for.
+func (c *Catalog) WithDigest(digest artifact.Digest) ([]artifact.Record, error) {
+	found, err := c.withContent(digest)
+	if err != nil || len(found) > 0 {
+		return found, err
+	}
+	// Originals are not indexed.
+	for records, err := range c.Scan(index.Page{}) {
+		if err != nil {
+			return nil, err
+		}
+		i := slices.IndexFunc(records, func(r artifact.Record) bool { return r.Original.Digest == digest })
+		if i >= 0 {
+			return c.withContent(records[i].Content.Digest)
+		}
+	}
+	return nil, nil
+}
+
+func (c *Catalog) withContent(content artifact.Digest) ([]artifact.Record, error) {
+	names, err := c.opts.Index.Names(content)
+	if err != nil {
+		return nil, c.heal(err)
+	}
+	var found []artifact.Record
+	for _, name := range names {
+		records, err := c.opts.Index.Records(name)
+		if err != nil {
+			return nil, c.heal(err)
+		}
+		for _, r := range records {
+			if r.Content.Digest == content {
+				found = append(found, r)
+			}
+		}
+	}
+	return found, nil
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
@@ -37,6 +38,20 @@ func (d *Decider) approval(ctx context.Context, asked wire.Event) (subject, cont
 	return "", "", fault.Invalid("%s has several candidates; name one of %s", name, strings.Join(matching, ", "))
 }
 
+// lastChange returns when a name last got other bytes, by the clock of the replica that saw them.
+// An approval must be later, or the name would stay on the list of changed ones.
+func (d *Decider) lastChange(ctx context.Context, subject string) (time.Time, error) {
+	name, err := artifact.ParseName(subject)
+	if err != nil {
+		return time.Time{}, err
+	}
+	records, err := d.Catalog.Records(ctx, name)
+	if err != nil || len(records) == 0 {
+		return time.Time{}, err
+	}
+	return records[len(records)-1].FirstSeen, nil
+}
+
 // candidates is heldCandidates that asks the origin if there are none:
 // it may have been mended, or be a parent that has approved other bytes.
 func (d *Decider) candidates(ctx context.Context, name artifact.Name, digest artifact.Digest) ([]string, error) {
@@ -55,7 +70,7 @@ func (d *Decider) candidates(ctx context.Context, name artifact.Name, digest art
 }
 
 // heldCandidates returns the contents of a name that a digest may mean.
-// A zero one means all but the one that is served.
+// A zero one means those that are held aside, or if there are none all but the one that is served.
 func (d *Decider) heldCandidates(ctx context.Context, name artifact.Name, digest artifact.Digest) ([]string, error) {
 	records, err := d.Catalog.Reload(ctx, name)
 	if err != nil {
@@ -64,12 +79,15 @@ func (d *Decider) heldCandidates(ctx context.Context, name artifact.Name, digest
 	if len(records) == 0 {
 		return nil, fault.Absent("%s matches nothing that the mirror holds%s", name, d.Catalog.Hint(name.String()))
 	}
-	served := d.Catalog.Winner(records).Content
+	states := d.Catalog.States(records)
+	implied := wire.PassedOver
+	if slices.Contains(states, wire.HeldAside) {
+		implied = wire.HeldAside
+	}
 	var matching []string
-	for _, record := range records {
+	for i, record := range records {
 		named := record.Content.Digest == digest || record.Original.Digest == digest
-		implied := digest.IsZero() && record.Content != served
-		if named || implied {
+		if named || digest.IsZero() && states[i] == implied {
 			matching = append(matching, record.Content.Digest.String())
 		}
 	}

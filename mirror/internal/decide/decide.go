@@ -40,6 +40,10 @@ func (d *Decider) Decide(ctx context.Context, by Actor, asked wire.Event) (wire.
 	switch {
 	case e.Kind == wire.Block:
 		e.Subject, err = blockSubject(asked)
+	case isLock(asked) && e.Lifted:
+		e.Subject = asked.Subject
+	case isLock(asked):
+		err = fault.Invalid("a pin on a lock needs its files: use 'planton-mirror pin --lock FILE'")
 	case e.Kind == wire.Pin:
 		e.Subject, err = ParseSubject(asked.Subject)
 	case e.Kind == wire.Approve && !e.Lifted:
@@ -51,6 +55,12 @@ func (d *Decider) Decide(ctx context.Context, by Actor, asked wire.Event) (wire.
 	}
 	if err != nil {
 		return wire.Decided{}, err
+	}
+	if e.Kind == wire.Approve {
+		e.Time, err = d.lastChange(ctx, e.Subject)
+		if err != nil {
+			return wire.Decided{}, err
+		}
 	}
 	if e.Lifted {
 		if err := d.checkInForce(current, e); err != nil {

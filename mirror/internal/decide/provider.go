@@ -19,7 +19,7 @@ import (
 // respell returns the subject that carries out a decision on a provider's address. It leaves any other as it is.
 func (d *Decider) respell(current *catalog.Decisions, asked wire.Event) (string, error) {
 	words := strings.Split(strings.Replace(asked.Subject, "@", "/", 1), "/")
-	if len(words) < 3 || len(words) > 5 || asked.Kind == wire.Token {
+	if len(words) < 3 || len(words) > 5 || asked.Kind == wire.Token || isLock(asked) {
 		return asked.Subject, nil
 	}
 	provider, err := tofudist.ParseProvider(strings.Join(words[:3], "/"), "")
