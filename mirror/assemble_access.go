@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/planton-mirror/planton-mirror/internal/base/httpget"
-	"github.com/planton-mirror/planton-mirror/internal/protocol/bundle"
+	"github.com/planton-mirror/planton-mirror/internal/config/serverconfig"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/remote"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/downloader"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/origin"
@@ -32,8 +32,8 @@ func (a *assembly) loadAccess(context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	a.keys, err = bundle.LoadKeys(a.config.TrustKeys)
-	return err
+	a.keys = a.auth.TrustedKeys()
+	return nil
 }
 
 func (a *assembly) connectOrigins(context.Context) error {
@@ -57,7 +57,7 @@ func (a *assembly) connectOrigins(context.Context) error {
 	if len(cfg.Parent) == 0 {
 		return nil
 	}
-	parent, err := remote.New(cfg.Parent, client, func(context.Context) string { return cfg.ParentToken })
+	parent, err := remote.New(cfg.Parent, client, func(context.Context) string { return a.live.Now().ParentToken })
 	if err != nil {
 		return err
 	}
@@ -71,15 +71,19 @@ func (a *assembly) connectDownloads(context.Context) error {
 		Transport: a.transport,
 		Stall:     a.config.StallTimeout.Value(),
 		Observe:   a.metrics.ObserveOrigin,
-		Bounds: &downloader.Bounds{
-			Allowed:       a.config.AllowedHosts(),
-			RedirectHosts: a.config.RedirectHosts,
-			PrivateHosts:  a.config.PrivateHosts,
-		},
+		Bounds:    new(downloadBounds(a.config)),
 	})
 	a.onClose(func() error {
 		a.downloader.Close()
 		return nil
 	})
 	return nil
+}
+
+func downloadBounds(cfg *serverconfig.Config) downloader.Bounds {
+	return downloader.Bounds{
+		Allowed:       cfg.AllowedHosts(),
+		RedirectHosts: cfg.RedirectHosts,
+		PrivateHosts:  cfg.PrivateHosts,
+	}
 }

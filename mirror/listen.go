@@ -57,7 +57,7 @@ func serve(server *http.Server, listener net.Listener) error {
 func (s *Server) drain(ctx context.Context, server *http.Server) error {
 	s.log.Info("draining")
 	s.draining.Store(true)
-	ctx, cancel := context.WithTimeout(ctx, s.config.DrainTimeout.Value())
+	ctx, cancel := context.WithTimeout(ctx, s.parts.live.Now().DrainTimeout.Value())
 	defer cancel()
 	if err := server.Shutdown(ctx); err != nil {
 		s.log.Warn("some downloads did not end within drain-timeout, and are cut")

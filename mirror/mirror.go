@@ -7,9 +7,11 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"maps"
 	"net/http"
 	"os"
 	"slices"
+	"sync"
 	"sync/atomic"
 
 	"github.com/planton-mirror/planton-mirror/internal/config/serverconfig"
@@ -24,17 +26,21 @@ type Config struct {
 	// Settings override the file. They are keyed and written as the flags of
 	// "planton-mirror serve" are, such as "data-dir" or "store"; lists take commas.
 	Settings map[string]string
-	// Logger defaults to standard error, in the configured format.
+	// Logger defaults to standard error, in the configured format and at the configured level.
 	Logger *slog.Logger
 }
 
 // Server is a running mirror. It is an [http.Handler] for the root of a host.
 type Server struct {
-	config   *serverconfig.Config
-	log      *slog.Logger
-	handler  http.Handler
-	parts    *assembly
-	draining atomic.Bool
+	// given is where the settings come from, and config what they were at the start.
+	given     Config
+	config    *serverconfig.Config
+	reloading sync.Mutex
+	log       *slog.Logger
+	logLevel  slog.LevelVar
+	handler   http.Handler
+	parts     *assembly
+	draining  atomic.Bool
 	// closers run in reverse.
 	closers []func() error
 }
@@ -49,7 +55,10 @@ func open(ctx context.Context, cfg Config, intercept func(store.Call, func() err
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{config: settings, log: cmp.Or(cfg.Logger, settings.Logger(os.Stderr))}
+	cfg.Settings = maps.Clone(cfg.Settings)
+	s := &Server{given: cfg, config: settings}
+	s.logLevel.Set(settings.Level())
+	s.log = cmp.Or(cfg.Logger, settings.Logger(os.Stderr, &s.logLevel))
 	for _, warning := range settings.Warnings() {
 		s.log.Warn(warning)
 	}

@@ -2,13 +2,11 @@ package mirror
 
 import (
 	"crypto/tls"
-	"crypto/x509"
 	"log/slog"
 	"sync"
 	"time"
 
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
-	"github.com/planton-mirror/planton-mirror/internal/base/httpget"
 )
 
 func (s *Server) tlsConfig() (*tls.Config, error) {
@@ -22,9 +20,12 @@ func (s *Server) tlsConfig() (*tls.Config, error) {
 	}
 	// Package auth verifies the certificate, for each request. The pool only tells clients which to offer.
 	cfg.ClientAuth = tls.RequestClientCert
-	cfg.ClientCAs = x509.NewCertPool()
-	if err := httpget.AddCerts(cfg.ClientCAs, s.config.TLSClientCA); err != nil {
-		return nil, err
+	cfg.NextProtos = []string{"h2", "http/1.1"} // net/http adds them only to its own copy
+	base := cfg.Clone()
+	cfg.GetConfigForClient = func(*tls.ClientHelloInfo) (*tls.Config, error) {
+		current := base.Clone()
+		current.ClientCAs = s.parts.auth.ClientCAs()
+		return current, nil
 	}
 	return cfg, nil
 }

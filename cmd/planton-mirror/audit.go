@@ -18,17 +18,21 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
 )
 
+// usualEntries is how many the server gives unless it is told otherwise.
+const usualEntries = 1000
+
 func auditCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "audit",
-		Short:   "Show who fetched and who changed what, newest first",
-		Example: "planton-mirror audit --action block --since 30d",
+		Use:   "audit",
+		Short: "Show who fetched, changed or was refused what, newest first",
+		Example: "planton-mirror audit --action block --since 30d\n" +
+			"planton-mirror audit --action refused --subject plantonhq/planton/v0.6.30",
 	}
 	given := queryFlags(cmd.Flags(), map[string]string{
-		"digest":  "Only this content.",
-		"subject": "Only this name.",
+		"digest":  "Only this file, by the digest of its content or of its published bytes.",
+		"subject": "Only this name, or this release or source with its names.",
 		"actor":   "Only this caller.",
-		"action":  "Only this action, such as fetch, changed or block.",
+		"action":  "Only this action, such as fetch, refused, changed or block.",
 		"since":   "How far back to look. The default is 7d.",
 		"limit":   "The most entries. The default is 1000.",
 	})
@@ -40,6 +44,9 @@ func auditCommand() *cobra.Command {
 		}
 		if len(entries) == 0 {
 			s.explainNoEntry(ctx, filters)
+		}
+		if !filters.Has("limit") && len(entries) == usualEntries {
+			s.status.Notice("These are only the newest entries: narrow them with a filter, or raise --limit.")
 		}
 		return cli.Table(s.json, "TIME\tACTOR\tADDRESS\tACTION\tCOUNT\tSUBJECT\tDETAIL", entries, auditRow)
 	})
@@ -65,7 +72,8 @@ func (s session) explainNoEntry(ctx context.Context, filters url.Values) {
 	}
 	for _, flag := range slices.Sorted(maps.Keys(seen)) {
 		value := filters.Get(flag)
-		if value != "" && !slices.Contains(seen[flag], value) {
+		isAbout := func(e wire.Entry) bool { return flag == "subject" && e.IsAbout(value) }
+		if value != "" && !slices.Contains(seen[flag], value) && !slices.ContainsFunc(recent, isAbout) {
 			hint := spelling.Hint(value, seen[flag])
 			s.status.Notice(fmt.Sprintf("No recent entry has the %s %q%s", flag, value, hint))
 		}

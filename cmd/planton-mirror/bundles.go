@@ -24,7 +24,7 @@ func keygenCommand() *cobra.Command {
 		Use:   "keygen -o NAME",
 		Short: "Make a key pair for signing bundles",
 		Long: "Write NAME.key and NAME.pub, in minisign's formats.\n" +
-			"With " + bundle.PasswordVariable + " set, the private key is encrypted.",
+			"With " + bundle.PasswordVariable + " set, or the same with _FILE, the private key is encrypted.",
 		Example: "planton-mirror keygen -o site",
 		Args:    cobra.NoArgs,
 	}

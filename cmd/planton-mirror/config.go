@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -13,6 +12,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/cli"
 	"github.com/planton-mirror/planton-mirror/internal/config/serverconfig"
+	"github.com/planton-mirror/planton-mirror/internal/config/setting"
 	"github.com/planton-mirror/planton-mirror/mirror"
 )
 
@@ -22,20 +22,20 @@ func settingFlags(flags *pflag.FlagSet) func() mirror.Config {
 	file := flags.String("config", "", "A YAML configuration file.")
 	given := cli.SettingFlags(flags, serverconfig.Settings())
 	return func() mirror.Config {
-		cfg := mirror.Config{
-			File:     cmp.Or(*file, os.Getenv(serverconfig.EnvName("config"))),
-			Settings: map[string]string{},
-		}
+		ambient := map[string]string{}
 		if token := os.Getenv("GITHUB_TOKEN"); token != "" {
-			cfg.Settings["github-token"] = token
+			ambient["github-token"] = token
 		}
+		variables := map[string]string{}
 		for _, s := range serverconfig.Settings() {
 			if value := os.Getenv(serverconfig.EnvName(s.Key)); value != "" {
-				cfg.Settings[s.Key] = value
+				variables[s.Key] = value
 			}
 		}
-		maps.Copy(cfg.Settings, given())
-		return cfg
+		return mirror.Config{
+			File:     cmp.Or(*file, os.Getenv(serverconfig.EnvName("config"))),
+			Settings: setting.Overlay(serverconfig.Settings(), ambient, variables, given()),
+		}
 	}
 }
 

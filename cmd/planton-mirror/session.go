@@ -44,13 +44,14 @@ func (s session) command(words ...string) string {
 const defaultMirror = "http://127.0.0.1:8080"
 
 // connectionKeys are the settings of planton's that say how to reach a server.
-var connectionKeys = []string{"mirror", "ca-file", "client-cert", "client-key"}
+var connectionKeys = []string{"mirror", "token-file", "ca-file", "client-cert", "client-key"}
 
 // connected completes a command that reaches a running server.
 func connected(cmd *cobra.Command, run func(context.Context, session) error) *cobra.Command {
 	given := cli.SettingFlags(cmd.Flags(), withKeys(setting.Describe[clientconfig.Values](), connectionKeys))
 	cmd.Flags().Lookup("mirror").Usage = "The server's URL. " +
 		"The default is PLANTON_MIRROR, or else " + defaultMirror + "."
+	cmd.Flags().Lookup("token-file").Usage = "A file that holds the token. The default is PLANTON_TOKEN_FILE."
 	token := cmd.Flags().String("token", "", "The token. Other users can see a flag, so prefer PLANTON_TOKEN.")
 	asJSON := cmd.Flags().Bool("json", false, "Print JSON.")
 	if cmd.Args == nil {

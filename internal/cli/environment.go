@@ -22,7 +22,9 @@ const (
 )
 
 // otherVariables are the product's own that stand for no key of a configuration file.
-var otherVariables = []string{"PLANTON_MIRROR_CONFIG", "PLANTON_MIRROR_KEY_PASSWORD", "PLANTON_TRUST_KEY"}
+var otherVariables = []string{
+	"PLANTON_MIRROR_CONFIG", "PLANTON_MIRROR_KEY_PASSWORD", "PLANTON_MIRROR_KEY_PASSWORD_FILE", "PLANTON_TRUST_KEY",
+}
 
 // foreignVariables belong to what runs beside the two programs.
 var foreignVariables = []string{

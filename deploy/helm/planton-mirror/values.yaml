@@ -16,12 +16,15 @@ config:
 # Room for both caches and the index.
 dataSizeLimit: 16Gi
 
-# Secrets whose keys become variables: AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY,
-# PLANTON_MIRROR_ADMIN_TOKEN, PLANTON_MIRROR_GITHUB_TOKEN.
-envSecrets: []
-
-# Secrets to mount at /etc/planton-mirror-secrets/NAME, for trust-key, ca-file, tls-cert and keys-file.
+# Secrets to mount at /etc/planton-mirror-secrets/NAME, for the settings in config that name a file:
+# admin-token-file, github-token-file, parent-token-file, trust-key, ca-file, tls-cert and keys-file.
 fileSecrets: []
+
+# The path of AWS's credentials file in one of those. A cloud role needs none.
+awsCredentialsFile: ""
+
+# Secrets whose keys become variables, such as AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.
+envSecrets: []
 
 # Accept the tokens of this cluster's service accounts, where the API server is their issuer. The mirror gets
 # the keys with a token of its own. A public issuer, as on EKS, GKE and AKS, needs only config.oidc.

@@ -21,6 +21,8 @@ type Interrupt struct {
 type listener struct {
 	mu       sync.Mutex
 	watchers map[chan os.Signal]bool
+	// hangups takes SIGHUP in place of the watchers, unless it is nil.
+	hangups chan struct{}
 }
 
 type listenerKey struct{}
@@ -57,6 +59,13 @@ func subscribe(afterEach func()) (l *listener, unsubscribe func()) {
 func (l *listener) tell(s os.Signal, after func()) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	if s == syscall.SIGHUP && l.hangups != nil {
+		select {
+		case l.hangups <- struct{}{}:
+		default: // the one that waits speaks for both
+		}
+		return
+	}
 	for watcher := range l.watchers {
 		select {
 		case watcher <- s:
@@ -124,6 +133,19 @@ func relay(ended <-chan struct{}, grace time.Duration, signals chan os.Signal, o
 			return
 		}
 	}
+}
+
+// Hangups makes SIGHUP no request to stop from now on, and reports it instead. Several that wait are reported as one.
+// ctx must come from [Listen]: with any other, nothing is ever reported.
+func Hangups(ctx context.Context) <-chan struct{} {
+	l, listening := ctx.Value(listenerKey{}).(*listener)
+	if !listening {
+		return nil
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.hangups = make(chan struct{}, 1)
+	return l.hangups
 }
 
 // OutliveReaders keeps the program running, from now on, if whatever reads its output has gone. Its writes then fail.

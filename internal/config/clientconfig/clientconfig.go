@@ -25,6 +25,7 @@ type Values struct {
 	Home           string   `yaml:"home" doc:"The folder for caches and workspaces. The default is ~/.project-planton."`
 	Mirror         []string `yaml:"mirror" doc:"The mirror's URL. Several are tried in turn. With none, planton goes to the origin."`
 	Token          string   `yaml:"token" secret:"true" doc:"A token for the mirror."`
+	TokenFile      string   `yaml:"token-file" holds:"token" doc:"A file that holds that token."`
 	IDToken        string   `yaml:"id-token" secret:"true" doc:"An OIDC ID token for the mirror, used when there is no token."`
 	IDTokenFile    string   `yaml:"id-token-file" doc:"A file that holds one. The default is /var/run/secrets/planton/token, if it exists."`
 	CAFile         string   `yaml:"ca-file" doc:"PEM certificates to trust beside the system's."`
@@ -32,12 +33,13 @@ type Values struct {
 	ClientKey      string   `yaml:"client-key" doc:"Its PEM private key."`
 	DirectFallback bool     `yaml:"direct-fallback" doc:"Go round the mirror, to the origin, when it cannot be reached."`
 
-	DownloadsURLs []string    `yaml:"downloads-url" doc:"A URL to use in place of upstream's download hosts, when there is no mirror."`
-	RegistryURL   setting.URL `yaml:"registry-url" doc:"A URL to use in place of https://registry.opentofu.org, when there is no mirror."`
-	Registry      []string    `yaml:"registry" doc:"HOST=URL: a URL to use in place of another provider registry, when there is no mirror."`
-	GitHubURL     setting.URL `yaml:"github-url" doc:"GitHub, when there is no mirror. The default is https://github.com."`
-	GitHubAPIURL  setting.URL `yaml:"github-api-url" doc:"Its API."`
-	GitHubToken   string      `yaml:"github-token" secret:"true" doc:"A token for private repositories. GITHUB_TOKEN also sets it."`
+	DownloadsURLs   []string    `yaml:"downloads-url" doc:"A URL to use in place of upstream's download hosts, when there is no mirror."`
+	RegistryURL     setting.URL `yaml:"registry-url" doc:"A URL to use in place of https://registry.opentofu.org, when there is no mirror."`
+	Registry        []string    `yaml:"registry" doc:"HOST=URL: a URL to use in place of another provider registry, when there is no mirror."`
+	GitHubURL       setting.URL `yaml:"github-url" doc:"GitHub, when there is no mirror. The default is https://github.com."`
+	GitHubAPIURL    setting.URL `yaml:"github-api-url" doc:"Its API."`
+	GitHubToken     string      `yaml:"github-token" secret:"true" doc:"A token for private repositories. GITHUB_TOKEN also sets it."`
+	GitHubTokenFile string      `yaml:"github-token-file" holds:"github-token" doc:"A file that holds that token."`
 
 	IgnoreRepoFile bool `yaml:"ignore-repo-file" doc:"Read no planton.yaml but the home's."`
 
@@ -111,6 +113,9 @@ func Load(flags map[string]string) (*Config, error) {
 	if err := setting.CheckURLs("downloads-url", s.DownloadsURLs); err != nil {
 		return nil, err
 	}
+	if err := s.readSecrets(); err != nil {
+		return nil, err
+	}
 	return s, nil
 }
 
@@ -149,24 +154,38 @@ func (s *Config) readFile(file string) error {
 
 // override applies the variables, and then the flags.
 func (s *Config) override(flags map[string]string) error {
-	overrides := map[string]string{}
-	set := func(key, value, from string) {
-		overrides[key] = value
-		s.From[key] = from
-	}
+	settings := setting.Describe[Values]()
+	ambient := map[string]string{}
 	// GITHUB_TOKEN is not planton's own, so even the file beats it.
-	if token := os.Getenv("GITHUB_TOKEN"); token != "" && s.From["github-token"] == "" {
-		set("github-token", token, "GITHUB_TOKEN")
+	if token := os.Getenv("GITHUB_TOKEN"); token != "" && s.From["github-token"] == "" && s.GitHubTokenFile == "" {
+		ambient["github-token"] = token
+		s.From["github-token"] = "GITHUB_TOKEN"
 	}
-	for _, each := range setting.Describe[Values]() {
+	variables := map[string]string{}
+	for _, each := range settings {
 		if value := os.Getenv(EnvName(each.Key)); value != "" {
-			set(each.Key, value, EnvName(each.Key))
+			variables[each.Key] = value
+			s.From[each.Key] = EnvName(each.Key)
 		}
 	}
-	for key, value := range flags {
-		set(key, value, FromFlag)
+	for key := range flags {
+		s.From[key] = FromFlag
 	}
-	return setting.Apply(&s.Values, overrides)
+	return setting.Apply(&s.Values, setting.Overlay(settings, ambient, variables, flags))
+}
+
+func (s *Config) readSecrets() error {
+	if err := setting.ReadSecrets(&s.Values); err != nil {
+		return err
+	}
+	for key, file := range map[string]string{"token": s.TokenFile, "github-token": s.GitHubTokenFile} {
+		if file == "" {
+			delete(s.From, key+"-file") // the token itself may have taken its place
+			continue
+		}
+		s.From[key] = file
+	}
+	return source.ReadSecrets(s.Sources, s.Registries)
 }
 
 // IsFlag reports whether the caller passed a setting, by its key.
@@ -186,7 +205,15 @@ func (s *Config) TofuPath(elements ...string) string {
 
 // CredentialFiles returns the files and folders that may hold planton's own credentials. Some may be empty.
 func (s *Config) CredentialFiles() []string {
-	return []string{s.homeFile(), s.Path(), s.TofuPath(), s.ClientKey, s.IDTokenFile, remote.DefaultTokenFile}
+	own := []string{
+		s.homeFile(), s.Path(), s.TofuPath(),
+		s.ClientKey, s.TokenFile, s.GitHubTokenFile, s.IDTokenFile, remote.DefaultTokenFile,
+	}
+	// The planton-mirror commands of the same job may have theirs too.
+	for _, key := range []string{"admin-token", "github-token", "parent-token", "key-password"} {
+		own = append(own, os.Getenv(EnvName("mirror-"+key+"-file")))
+	}
+	return append(own, source.SecretFiles(s.Sources, s.Registries)...)
 }
 
 // Access returns the settings by which the mirror is reached.

@@ -49,7 +49,13 @@ func Load(file string, overrides map[string]string) (*Config, error) {
 		c.Sources = append(c.Sources, source.Source{Name: name, Origins: []string{source.Hosted}})
 	}
 	c.respellSourcePatterns()
-	return c, c.validate()
+	if err := c.validate(); err != nil {
+		return c, err
+	}
+	if err := setting.ReadSecrets(c); err != nil {
+		return c, err
+	}
+	return c, source.ReadSecrets(c.Sources, c.Registries)
 }
 
 // respellSourcePatterns writes them as the names of sources are: in lower case, and a provider's in two words.
@@ -68,10 +74,15 @@ func (c *Config) respellSourcePatterns() {
 	}
 }
 
-// Logger returns the logger that the settings ask for.
-func (c *Config) Logger(w io.Writer) *slog.Logger {
+// Level returns log-level.
+func (c *Config) Level() slog.Level {
 	var level slog.Level
 	_ = level.UnmarshalText([]byte(c.LogLevel)) // validated by Load
+	return level
+}
+
+// Logger returns a logger in the format that the settings ask for.
+func (c *Config) Logger(w io.Writer, level slog.Leveler) *slog.Logger {
 	options := &slog.HandlerOptions{Level: level}
 	if c.LogFormat == "json" {
 		return slog.New(slog.NewJSONHandler(w, options))

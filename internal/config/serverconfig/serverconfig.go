@@ -9,35 +9,38 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
 )
 
-// Config is everything that can be set on a server.
+// Config is everything that can be set on a server. A setting that is read only at the start, and not from
+// [Live], must have the tag restart.
 type Config struct {
-	Listen    string      `yaml:"listen" default:"127.0.0.1:8080" doc:"The address to serve on."`
+	Listen    string      `yaml:"listen" default:"127.0.0.1:8080" restart:"true" doc:"The address to serve on."`
 	PublicURL setting.URL `yaml:"public-url" doc:"The URL by which clients reach the mirror, when a proxy stands in front."`
-	DataDir   string      `yaml:"data-dir" doc:"The folder for the index, the cache and the disk store. The default is ~/.planton-mirror."`
-	CacheSize units.Size  `yaml:"cache-size" default:"10GiB" doc:"The bound on hot objects and temporary files in the data directory. A file that cannot fit is written beside it while in use."`
-	LogFormat string      `yaml:"log-format" default:"text" doc:"text or json."`
+	DataDir   string      `yaml:"data-dir" restart:"true" doc:"The folder for the index, the cache and the disk store. The default is ~/.planton-mirror."`
+	CacheSize units.Size  `yaml:"cache-size" default:"10GiB" restart:"true" doc:"The bound on hot objects and temporary files in the data directory. A file that cannot fit is written beside it while in use."`
+	LogFormat string      `yaml:"log-format" default:"text" restart:"true" doc:"text or json."`
 	LogLevel  string      `yaml:"log-level" default:"info" doc:"debug, info, warn or error."`
 
-	Store      string      `yaml:"store" doc:"s3://BUCKET/PREFIX. The default is a folder in the data directory."`
-	S3Endpoint setting.URL `yaml:"s3-endpoint" doc:"The S3 server, if it is not AWS."`
-	S3Region   string      `yaml:"s3-region" doc:"The bucket's region. The default is what the store says, when asked in AWS_REGION."`
+	Store      string      `yaml:"store" restart:"true" doc:"s3://BUCKET/PREFIX. The default is a folder in the data directory."`
+	S3Endpoint setting.URL `yaml:"s3-endpoint" restart:"true" doc:"The S3 server, if it is not AWS."`
+	S3Region   string      `yaml:"s3-region" restart:"true" doc:"The bucket's region. The default is what the store says, when asked in AWS_REGION."`
 
-	GitHubURL         setting.URL       `yaml:"github-url" default:"https://github.com" doc:"GitHub, or a GitHub Enterprise Server."`
-	GitHubAPIURL      setting.URL       `yaml:"github-api-url" doc:"Its API. The default is api.github.com, or /api/v3 on any other GitHub."`
+	GitHubURL         setting.URL       `yaml:"github-url" default:"https://github.com" restart:"true" doc:"GitHub, or a GitHub Enterprise Server."`
+	GitHubAPIURL      setting.URL       `yaml:"github-api-url" restart:"true" doc:"Its API. The default is api.github.com, or /api/v3 on any other GitHub."`
 	GitHubToken       string            `yaml:"github-token" secret:"true" doc:"A token for private repositories and a larger API quota. GITHUB_TOKEN also sets it."`
-	DownloadsURLs     []string          `yaml:"downloads-url" doc:"A URL to use in place of upstream's download hosts. Several are tried in turn."`
+	GitHubTokenFile   string            `yaml:"github-token-file" holds:"github-token" doc:"A file that holds github-token."`
+	DownloadsURLs     []string          `yaml:"downloads-url" restart:"true" doc:"A URL to use in place of upstream's download hosts. Several are tried in turn."`
 	RegistryURL       setting.URL       `yaml:"registry-url" doc:"A URL to use in place of https://registry.opentofu.org."`
 	Registry          []string          `yaml:"registry" doc:"Another provider registry that may be asked: HOST, or HOST=URL. Short for an entry of registries."`
 	Registries        []source.Registry `yaml:"registries" doc:"Other provider registries that may be asked. The allow-list still applies."`
-	PluginFallbackURL setting.URL       `yaml:"plugin-fallback-url" doc:"Where to look for Pulumi's plugins that GitHub lacks. With the public GitHub, the default is get.pulumi.com."`
+	PluginFallbackURL setting.URL       `yaml:"plugin-fallback-url" restart:"true" doc:"Where to look for Pulumi's plugins that GitHub lacks. With the public GitHub, the default is get.pulumi.com."`
 	RedirectHosts     []string          `yaml:"redirect-host" doc:"A host that any origin may redirect to. *.example.com matches public addresses only."`
-	CAFile            string            `yaml:"ca-file" doc:"PEM certificates to trust for origins, S3 and OIDC issuers, beside the system's."`
-	StallTimeout      units.Duration    `yaml:"stall-timeout" default:"30s" doc:"How long an origin or S3 may send nothing before the request is given up, and resumed where it can be."`
-	MaxAssetSize      units.Size        `yaml:"max-asset-size" default:"2GiB" doc:"The largest asset, as published."`
-	MaxContentSize    units.Size        `yaml:"max-content-size" default:"4GiB" doc:"The most that an asset may decompress to."`
-	Parent            []string          `yaml:"parent" doc:"The URL of a mirror to fill from, in place of every origin."`
+	CAFile            string            `yaml:"ca-file" restart:"true" doc:"PEM certificates to trust for origins, S3 and OIDC issuers, beside the system's."`
+	StallTimeout      units.Duration    `yaml:"stall-timeout" default:"30s" restart:"true" doc:"How long an origin or S3 may send nothing before the request is given up, and resumed where it can be."`
+	MaxAssetSize      units.Size        `yaml:"max-asset-size" default:"2GiB" restart:"true" doc:"The largest asset, as published."`
+	MaxContentSize    units.Size        `yaml:"max-content-size" default:"4GiB" restart:"true" doc:"The most that an asset may decompress to."`
+	Parent            []string          `yaml:"parent" restart:"true" doc:"The URL of a mirror to fill from, in place of every origin."`
 	ParentToken       string            `yaml:"parent-token" secret:"true" doc:"A token for that mirror."`
-	Offline           bool              `yaml:"offline" doc:"Open no connection except to the store."`
+	ParentTokenFile   string            `yaml:"parent-token-file" holds:"parent-token" doc:"A file that holds parent-token."`
+	Offline           bool              `yaml:"offline" restart:"true" doc:"Open no connection except to the store."`
 
 	Allow     []string        `yaml:"allow" default:"plantonhq/*,pulumi/*,pulumiverse/*,opentofu/opentofu,registry.opentofu.org/hashicorp.*,registry.opentofu.org/aliyun.alicloud,registry.opentofu.org/auth0.auth0,registry.opentofu.org/alekc.kubectl,registry.opentofu.org/civo.civo,registry.opentofu.org/cloudflare.cloudflare,registry.opentofu.org/confluentinc.confluent,registry.opentofu.org/digitalocean.digitalocean,registry.opentofu.org/gavinbunney.kubectl,registry.opentofu.org/hetznercloud.hcloud,registry.opentofu.org/mongodb.mongodbatlas,registry.opentofu.org/openfga.openfga,registry.opentofu.org/oracle.oci,registry.opentofu.org/scaleway.scaleway,registry.opentofu.org/snowflake-labs.snowflake,registry.opentofu.org/stripe.stripe,registry.opentofu.org/terraform-provider-openstack.openstack" doc:"An OWNER/REPO pattern that may be served, or for providers HOST/NAMESPACE/TYPE or HOST/*. Defined sources always may."`
 	Sources   []source.Source `yaml:"sources" doc:"Sources of your own, and changes to the built-in ones."`
@@ -47,24 +50,25 @@ type Config struct {
 
 	AllowHosts      []string       `yaml:"allow-host" doc:"A HOST[/PATH] that charts and files may be fetched from, over HTTPS or as an OCI registry. None is by default. Its names need no entry in allow."`
 	PrivateHosts    []string       `yaml:"private-host" doc:"A HOST[:PORT] that charts and files may come from although its address is not public."`
-	RevalidateAfter units.Duration `yaml:"revalidate-after" default:"1m" doc:"How long a chart index, an OCI tag or a URL with no version is served before its origin is asked again."`
+	RevalidateAfter units.Duration `yaml:"revalidate-after" default:"1m" restart:"true" doc:"How long a chart index, an OCI tag or a URL with no version is served before its origin is asked again."`
 
 	AdminToken     string         `yaml:"admin-token" secret:"true" doc:"The first admin token."`
-	TLSCert        string         `yaml:"tls-cert" doc:"A PEM certificate chain, which turns on HTTPS. It is reloaded when the file changes."`
-	TLSKey         string         `yaml:"tls-key" doc:"Its PEM private key."`
-	TLSClientCA    string         `yaml:"tls-client-ca" doc:"PEM certificates of the authorities whose client certificates may read."`
+	AdminTokenFile string         `yaml:"admin-token-file" holds:"admin-token" doc:"A file that holds admin-token."`
+	TLSCert        string         `yaml:"tls-cert" restart:"true" doc:"A PEM certificate chain, which turns on HTTPS. It is reloaded when the file changes."`
+	TLSKey         string         `yaml:"tls-key" restart:"true" doc:"Its PEM private key."`
+	TLSClientCA    string         `yaml:"tls-client-ca" restart:"true" doc:"PEM certificates of the authorities whose client certificates may read. A reload reads the file again."`
 	RequireToken   bool           `yaml:"require-token" doc:"Refuse anonymous reads."`
 	OIDC           []Issuer       `yaml:"oidc" doc:"Issuers whose ID tokens are accepted."`
 	RateLimit      int            `yaml:"rate-limit" default:"200000" doc:"Requests a second from one token, or one anonymous address. 0 is no limit."`
 	MaxInFlight    int            `yaml:"max-in-flight" default:"20000" doc:"Simultaneous requests from one token, or one anonymous address. 0 is no limit."`
-	PolicyRefresh  units.Duration `yaml:"policy-refresh" default:"5s" doc:"How often decisions and other replicas' records are read from the store."`
-	PolicyMaxStale units.Duration `yaml:"policy-max-stale" default:"15m" doc:"How long the mirror goes on serving while it cannot read its store."`
+	PolicyRefresh  units.Duration `yaml:"policy-refresh" default:"5s" restart:"true" doc:"How often decisions and other replicas' records are read from the store."`
+	PolicyMaxStale units.Duration `yaml:"policy-max-stale" default:"15m" restart:"true" doc:"How long the mirror goes on serving while it cannot read its store."`
 	DrainTimeout   units.Duration `yaml:"drain-timeout" default:"1m" doc:"How long a shutdown waits for downloads in progress."`
 
-	RedirectDownloads bool       `yaml:"redirect-downloads" doc:"Send clients to presigned S3 URLs, so that bandwidth scales with the store."`
-	DeltaCacheSize    units.Size `yaml:"delta-cache-size" default:"2GiB" doc:"The bound on deltas kept in the data directory."`
+	RedirectDownloads bool       `yaml:"redirect-downloads" restart:"true" doc:"Send clients to presigned S3 URLs, so that bandwidth scales with the store."`
+	DeltaCacheSize    units.Size `yaml:"delta-cache-size" default:"2GiB" restart:"true" doc:"The bound on deltas kept in the data directory."`
 	MaxZstdSize       units.Size `yaml:"max-zstd-size" default:"20GiB" doc:"The bound on the store's zstd copies of components that it also has as published. Those unused for longest give way."`
-	MaxDeltaSize      units.Size `yaml:"max-delta-size" default:"2GiB" doc:"The largest file that deltas are made for. Making one takes up to that much memory, beside both files mapped."`
+	MaxDeltaSize      units.Size `yaml:"max-delta-size" default:"2GiB" restart:"true" doc:"The largest file that deltas are made for. Making one takes up to that much memory, beside both files mapped."`
 	LinkSpeed         units.Size `yaml:"link-speed" default:"6MB" doc:"The bytes a second that a client is assumed to get. The first to want a delta waits for it only if it should be ready in four times as long as the whole file would take."`
 
 	Sync            []wire.Selection `yaml:"sync" doc:"What sync warms."`

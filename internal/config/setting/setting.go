@@ -20,6 +20,10 @@ type Setting struct {
 	Repeated bool
 	// Secret settings have no flag, because command lines are public.
 	Secret bool
+	// Holds is the key of the secret whose file this setting names.
+	Holds string
+	// Restart settings keep their value when the configuration is reloaded.
+	Restart bool
 	// Fields are the keys of each entry of a list that only the file can set.
 	Fields []Setting
 }
@@ -29,6 +33,9 @@ func Describe[T any]() []Setting { return describe(reflect.TypeFor[T]()) }
 
 func describe(t reflect.Type) (settings []Setting) {
 	for f := range t.Fields() {
+		if !f.IsExported() {
+			continue // only in an entry of a list: elsewhere a setting's place is that of its field
+		}
 		s := Setting{
 			Key:      f.Tag.Get("yaml"),
 			Default:  f.Tag.Get("default"),
@@ -36,6 +43,8 @@ func describe(t reflect.Type) (settings []Setting) {
 			Type:     typeWord(f.Type),
 			Repeated: f.Type.Kind() == reflect.Slice,
 			Secret:   f.Tag.Get("secret") != "",
+			Holds:    f.Tag.Get("holds"),
+			Restart:  f.Tag.Get("restart") != "",
 		}
 		if s.Repeated && f.Type.Elem().Kind() == reflect.Struct {
 			s.Fields = describe(f.Type.Elem())
@@ -72,9 +81,14 @@ func Defaults[T any]() *T {
 	return c
 }
 
-// Apply sets a struct's fields from text, by key.
+// Apply sets a struct's fields from text, by key. A secret and its file count as one, so either unsets the other.
 func Apply[T any](c *T, values map[string]string) error {
 	settings := Describe[T]()
+	for i, s := range settings {
+		if values[otherForm(settings, s.Key)] != "" {
+			reflect.ValueOf(c).Elem().Field(i).SetZero()
+		}
+	}
 	for key, text := range values {
 		i := slices.IndexFunc(settings, func(s Setting) bool { return s.Key == key && s.Fields == nil })
 		if i < 0 {

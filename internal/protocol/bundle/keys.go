@@ -12,10 +12,29 @@ import (
 
 	"github.com/planton-mirror/planton-mirror/internal/base/atomicfile"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
+	"github.com/planton-mirror/planton-mirror/internal/base/textfile"
 )
 
 // PasswordVariable holds the password of a private key that has one.
 const PasswordVariable = "PLANTON_MIRROR_KEY_PASSWORD"
+
+// passwordFileVariable names a file that holds it.
+const passwordFileVariable = PasswordVariable + "_FILE"
+
+func keyPassword() (string, error) {
+	password, path := os.Getenv(PasswordVariable), os.Getenv(passwordFileVariable)
+	if path == "" {
+		return password, nil
+	}
+	if password != "" {
+		return "", fault.Invalid("%s and %s are both set: keep one", PasswordVariable, passwordFileVariable)
+	}
+	password, err := textfile.ReadSecret(path)
+	if err != nil {
+		return "", fmt.Errorf("%s: %w", passwordFileVariable, err)
+	}
+	return password, nil
+}
 
 const signatureComment = "signature of a planton-mirror bundle"
 
@@ -48,7 +67,11 @@ func GenerateKey(name string) (id string, err error) {
 }
 
 func encodePrivateKey(key minisign.PrivateKey) ([]byte, error) {
-	if password := os.Getenv(PasswordVariable); password != "" {
+	password, err := keyPassword()
+	if err != nil {
+		return nil, err
+	}
+	if password != "" {
 		return minisign.EncryptKey(password, key)
 	}
 	return key.MarshalText()
@@ -56,7 +79,11 @@ func encodePrivateKey(key minisign.PrivateKey) ([]byte, error) {
 
 // LoadPrivateKey reads a signing key.
 func LoadPrivateKey(path string) (minisign.PrivateKey, error) {
-	key, err := readPrivateKey(path)
+	password, err := keyPassword()
+	if err != nil {
+		return minisign.PrivateKey{}, err
+	}
+	key, err := readPrivateKey(path, password)
 	if err != nil {
 		const format = "%s is not a usable private key (%w); " +
 			"make one with 'planton-mirror keygen', and put any password in %s"
@@ -65,13 +92,13 @@ func LoadPrivateKey(path string) (minisign.PrivateKey, error) {
 	return key, nil
 }
 
-func readPrivateKey(path string) (key minisign.PrivateKey, err error) {
+func readPrivateKey(path, password string) (key minisign.PrivateKey, err error) {
 	data, err := os.ReadFile(path)
 	if err != nil {
 		return key, err
 	}
 	if minisign.IsEncrypted(data) {
-		return minisign.DecryptKey(os.Getenv(PasswordVariable), data)
+		return minisign.DecryptKey(password, data)
 	}
 	err = key.UnmarshalText(data)
 	return key, err

@@ -8,6 +8,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/protocol/ruling"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
 	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/derivation"
 )
 
 var record = artifact.Record{
@@ -49,4 +50,19 @@ func TestAnApprovalChoosesOneContent(t *testing.T) {
 	tk.Equal(t, "approves another", s.Approves(other), false)
 	tk.Equal(t, "supersedes another", s.Supersedes(other), true)
 	tk.Equal(t, "supersedes with no approval", ruling.Of(nil).Supersedes(other), false)
+}
+
+func TestABlockOnAReleaseReachesItsNamesAndWhatIsDerivedFromThem(t *testing.T) {
+	decisions := ruling.Of([]wire.Event{
+		{ID: "1", Kind: wire.Block, Subject: "acme/tools/v1"},
+		{ID: "2", Kind: wire.Block, Subject: "acme/tools/sdk/v2"},
+	})
+	for name, want := range map[string]bool{
+		"acme/tools/v1/a": true, "acme/tools/sdk/v2/a": true, "acme/tools/v1.1/a": false, "acme/other/v1/a": false,
+	} {
+		input := artifact.Record{Name: tk.Name(name), Content: verify.Bytes(nil), Original: verify.Bytes(nil)}
+		tk.Equal(t, name, decisions.Blocks(input), want)
+		derived := artifact.Record{Name: tk.Name("acme/tools/v3/descriptors-a.binpb"), From: derivation.From(input)}
+		tk.Equal(t, "derived from "+name, decisions.Blocks(derived), want)
+	}
 }

@@ -66,9 +66,13 @@ const (
 
 A flag wins over a variable, and a variable over the file. In flags and variables, lists take commas.
 Lists of entries can be set only in the file. An unknown key is an error.
+
+A secret and its -file form count as one setting in that order, and it is an error to give both in one place.
+The file holds one line, whose ending is no part of the secret.
 `
 	serverIntro = "The file is `--config`. " +
-		"The key `data-dir` is also `--data-dir` and `PLANTON_MIRROR_DATA_DIR`.\n\n"
+		"The key `data-dir` is also `--data-dir` and `PLANTON_MIRROR_DATA_DIR`.\n" +
+		"SIGHUP [reloads](running.md#reloading) every key but those marked **Restart**.\n\n"
 	clientIntro = "The file is `planton.yaml` in the home folder. " +
 		"The key `mirror` is also `--mirror` and `PLANTON_MIRROR`.\n" +
 		"A [repository's own `planton.yaml`](fleets.md#settings-in-the-repository) beats that file, " +
@@ -91,6 +95,9 @@ func writeTable(out *strings.Builder, heading, intro string, settings []setting.
 		meaning := s.Doc
 		if s.Secret {
 			meaning += " It has no flag."
+		}
+		if s.Restart {
+			meaning += " **Restart.**"
 		}
 		fmt.Fprintf(out, "| `%s` | %s | %s | %s |\n", s.Key, s.Type, escapeStars(s.Default), escapeStars(meaning))
 	}

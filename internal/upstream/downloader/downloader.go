@@ -39,6 +39,9 @@ func New(opts Options) *Downloader {
 	return &Downloader{guard: g, client: &httpget.Client{Transport: g, Stall: opts.Stall, Observe: opts.Observe}}
 }
 
+// SetBounds applies to the requests that start from now on.
+func (d *Downloader) SetBounds(bounds Bounds) { d.guard.bounds.Store(&bounds) }
+
 // Close drops the idle connections.
 func (d *Downloader) Close() { d.guard.close() }
 

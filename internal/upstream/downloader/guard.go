@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/net/http/httpproxy"
@@ -33,7 +34,7 @@ const gitHubStorage = "*.githubusercontent.com"
 
 // guard is the transport of every request: a first one, a redirect, or one for a token.
 type guard struct {
-	bounds *Bounds
+	bounds atomic.Pointer[Bounds]
 	// Each has its own pool, so no connection that went unchecked can serve a request that needs the check.
 	anywhere, publicOnly *http.Transport
 }
@@ -49,7 +50,9 @@ func newGuard(settings *http.Transport, bounds *Bounds) *guard {
 	publicOnly.Proxy = nil
 	dialer := &net.Dialer{Timeout: 10 * time.Second, KeepAlive: 30 * time.Second, Control: refusePrivate}
 	publicOnly.DialContext = dialer.DialContext
-	return &guard{bounds: bounds, anywhere: anywhere, publicOnly: publicOnly}
+	g := &guard{anywhere: anywhere, publicOnly: publicOnly}
+	g.bounds.Store(bounds)
+	return g
 }
 
 func (g *guard) close() {
@@ -72,15 +75,16 @@ func (g *guard) RoundTrip(req *http.Request) (*http.Response, error) {
 	if req.URL.Scheme != "https" || req.Method != http.MethodGet {
 		return nil, errNotHTTPS
 	}
-	if g.bounds == nil {
+	bounds := g.bounds.Load()
+	if bounds == nil {
 		return g.anywhere.RoundTrip(req)
 	}
 	first, _ := req.Context().Value(firstHostKey{}).(string)
-	if !g.bounds.mayLead(first, req.URL) {
+	if !bounds.mayLead(first, req.URL) {
 		const format = "%s redirects to %s, which is not listed: if that is expected, add it to redirect-host"
 		return nil, fault.Unavailable(format, first, req.URL.Hostname())
 	}
-	if isListed(g.bounds.PrivateHosts, req.URL) {
+	if isListed(bounds.PrivateHosts, req.URL) {
 		return g.anywhere.RoundTrip(req)
 	}
 	resp, err := g.toPublicHost(req)

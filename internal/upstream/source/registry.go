@@ -17,12 +17,16 @@ type Registry struct {
 	Host          string   `yaml:"host" doc:"The host in its providers' addresses."`
 	URL           string   `yaml:"url" doc:"A URL to use in place of https://HOST."`
 	TokenEnv      string   `yaml:"token-env" doc:"The environment variable that holds a bearer token. No other host gets it."`
+	TokenFile     string   `yaml:"token-file" doc:"A file that holds that token, in place of token-env."`
 	RedirectHosts []string `yaml:"redirect-host" doc:"Other hosts that its files may be on, beside GitHub."`
 	AllowUnsigned bool     `yaml:"allow-unsigned" doc:"Take the providers for which it has no signing key, as is done for registry.opentofu.org."`
+
+	// token is what TokenFile held when the configuration was loaded.
+	token string
 }
 
 // Token returns the registry's credential, if it has one.
-func (r Registry) Token() string { return Credential{Env: r.TokenEnv}.Secret() }
+func (r Registry) Token() string { return Credential{Env: r.TokenEnv, read: r.token}.Secret() }
 
 // Validate reports what is wrong with a registry.
 func (r Registry) Validate() error {
@@ -31,6 +35,9 @@ func (r Registry) Validate() error {
 	}
 	if r.TokenEnv != "" && !variableName.MatchString(r.TokenEnv) {
 		return errors.New("token-env " + takesAName)
+	}
+	if r.TokenEnv != "" && r.TokenFile != "" {
+		return errTwoTokens
 	}
 	if r.URL == "" {
 		return nil
@@ -71,10 +78,16 @@ func NewRegistries(tofuURL string, short []string, defined []Registry) (Registri
 }
 
 func (r Registry) overlaidWith(later Registry) Registry {
+	credited := r
+	if later.TokenEnv != "" || later.TokenFile != "" {
+		credited = later
+	}
 	return Registry{
 		Host:          later.Host,
 		URL:           cmp.Or(later.URL, r.URL),
-		TokenEnv:      cmp.Or(later.TokenEnv, r.TokenEnv),
+		TokenEnv:      credited.TokenEnv,
+		TokenFile:     credited.TokenFile,
+		token:         credited.token,
 		RedirectHosts: slices.Concat(r.RedirectHosts, later.RedirectHosts),
 		AllowUnsigned: r.AllowUnsigned || later.AllowUnsigned,
 	}

@@ -39,8 +39,12 @@ type Source struct {
 	Plugins        []Rule       `json:"plugins,omitempty" yaml:"plugins" doc:"Corrections to the plugins derived from its components."`
 	RedirectHosts  []string     `json:"-" yaml:"redirect-host" doc:"Other hosts that its origins may redirect to."`
 	TokenEnv       string       `json:"-" yaml:"token-env" doc:"The environment variable that holds a bearer token for the host of its first URL origin, or for GitHub if it has none."`
+	TokenFile      string       `json:"-" yaml:"token-file" doc:"A file that holds that token, in place of token-env."`
 	Credentials    []Credential `json:"-" yaml:"credentials" doc:"Tokens and passwords, each for one origin's host."`
 	Anonymous      bool         `json:"-" yaml:"anonymous" doc:"Serve what was fetched with a token to anonymous callers too."`
+
+	// token is what TokenFile held when the configuration was loaded.
+	token string
 }
 
 // Rule corrects the plugin that a linked Go module stands for.
@@ -98,6 +102,9 @@ func (s Source) Validate() error {
 		if err := checkOrigin(origin); err != nil {
 			return fault.Invalid("source %s: %w", s.Name, err)
 		}
+	}
+	if s.TokenEnv != "" && s.TokenFile != "" {
+		return fault.Invalid("source %s: %w", s.Name, errTwoTokens)
 	}
 	for _, c := range s.Credentials {
 		if err := s.checkCredential(c); err != nil {

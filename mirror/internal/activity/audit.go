@@ -32,6 +32,24 @@ func (l *Log) Add(e wire.Entry) {
 	}
 }
 
+// AddRefusal is Add for a request that was refused. Beyond their rations, refusals are only counted.
+func (l *Log) AddRefusal(e wire.Entry) {
+	e.Action = "refused"
+	now := l.clock.Now().UTC()
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	_, isRepeat := l.entries[e]
+	switch {
+	case isRepeat:
+	case len(l.entries) >= maxPending/2: // the rest is for other entries
+		l.dropped++
+		return
+	default:
+		e = l.refusals.admit(e, now)
+	}
+	l.add(e, occurrence{first: now, count: 1})
+}
+
 // add needs the lock.
 func (l *Log) add(e wire.Entry, o occurrence) {
 	held, known := l.entries[e]
@@ -70,6 +88,7 @@ func (l *Log) takeEntries() map[wire.Entry]occurrence {
 	defer l.mu.Unlock()
 	entries := l.entries
 	l.entries = map[wire.Entry]occurrence{}
+	l.refusals.startBatch()
 	if l.dropped > 0 {
 		entries[droppedEntry] = occurrence{first: l.clock.Now().UTC(), count: l.dropped}
 		l.dropped = 0

@@ -15,9 +15,18 @@ import (
 	"github.com/planton-mirror/planton-mirror/mirror/internal/trees"
 )
 
-// handle finds out who is calling, and runs the route if they may use it.
-// A credential only ever adds to what its holder could do without it.
+// handle runs a route, and audits its refusal.
 func (a *API) handle(rt route, r *request) error {
+	err := a.admit(rt, r)
+	if errors.Is(err, artifact.ErrRefused) || errors.Is(err, fault.ErrThrottled) {
+		a.noteRefusal(r, err)
+	}
+	return err
+}
+
+// admit finds out who is calling, and runs the route if they may use it.
+// A credential only ever adds to what its holder could do without it.
+func (a *API) admit(rt route, r *request) error {
 	if rt.scope == open {
 		return rt.handle(r)
 	}
@@ -31,6 +40,8 @@ func (a *API) handle(rt route, r *request) error {
 	if err := a.authorize(rt, r); err != nil {
 		return r.explain(err)
 	}
+	cfg := a.Config.Now()
+	a.limiter.SetLimits(cfg.RateLimit, cfg.MaxInFlight)
 	done, err := a.limiter.Admit(r.limitKey())
 	if err != nil {
 		return err

@@ -1,6 +1,8 @@
 package api
 
 import (
+	"context"
+	"slices"
 	"time"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
@@ -28,14 +30,13 @@ func (a *API) audit(r *request) error {
 		return err
 	}
 	filter := auditFilter{
-		digest:  digest,
-		subject: r.query("subject"),
-		actor:   r.query("actor"),
-		action:  decide.AuditAction(r.query("action")),
+		subjects: decide.Spellings(r.query("subject")),
+		actor:    r.query("actor"),
+		action:   decide.AuditAction(r.query("action")),
 	}
-	filter.speltSubject, err = decide.ParseSubject(filter.subject)
+	filter.file, err = a.auditedFile(r.Context(), digest)
 	if err != nil {
-		filter.speltSubject = filter.subject // a bundle's or a token's id
+		return err
 	}
 	entries, err := a.Activity.Search(r.Context(), a.Clock.Now().Add(-since), limit, filter.matches)
 	if entries == nil {
@@ -44,19 +45,53 @@ func (a *API) audit(r *request) error {
 	return answer(r, entries, err)
 }
 
+// auditedFile is every way in which an entry can mean one file.
+type auditedFile struct {
+	// digests are those of its content and of its originals, and names those that have had it.
+	digests, names map[string]bool
+}
+
+// auditedFile returns nil for the zero digest. Entries have only the content's, so the catalog supplies the rest.
+func (a *API) auditedFile(ctx context.Context, digest artifact.Digest) (*auditedFile, error) {
+	if digest.IsZero() {
+		return nil, nil
+	}
+	if err := a.Policy.AwaitWholeIndex(ctx); err != nil {
+		return nil, err
+	}
+	records, err := a.Catalog.WithDigest(digest)
+	if err != nil {
+		return nil, err
+	}
+	file := &auditedFile{digests: map[string]bool{digest.String(): true}, names: map[string]bool{}}
+	for _, record := range records {
+		file.digests[record.Content.Digest.String()] = true
+		file.digests[record.Original.Digest.String()] = true
+		file.names[record.Name.String()] = true
+	}
+	return file, nil
+}
+
+func (f *auditedFile) matches(e wire.Entry) bool {
+	if !e.Digest.IsZero() {
+		return f.digests[e.Digest.String()]
+	}
+	return f.digests[e.Subject] || f.names[e.Subject] // a decision or a refusal
+}
+
 // auditFilter picks entries. A field that is zero picks all.
 type auditFilter struct {
-	digest        artifact.Digest
+	file          *auditedFile
 	actor, action string
-	// subject is as it was typed, and speltSubject as a decision would have it.
-	subject, speltSubject string
+	// subjects are the spellings of one. A release or a source stands for its names too.
+	subjects []string
 }
 
 func (f auditFilter) matches(e wire.Entry) bool {
-	if !f.digest.IsZero() && e.Digest != f.digest && e.Subject != f.digest.String() {
+	if f.file != nil && !f.file.matches(e) {
 		return false
 	}
-	if f.subject != "" && e.Subject != f.subject && e.Subject != f.speltSubject {
+	if len(f.subjects) > 0 && !slices.ContainsFunc(f.subjects, e.IsAbout) {
 		return false
 	}
 	if f.actor != "" && e.Actor != f.actor {

@@ -6,8 +6,10 @@ import (
 	"context"
 	"crypto/rand"
 	"crypto/subtle"
+	"crypto/x509"
 	"net/http"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
@@ -15,6 +17,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
 	"github.com/planton-mirror/planton-mirror/internal/config/serverconfig"
+	"github.com/planton-mirror/planton-mirror/internal/protocol/bundle"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/catalog"
 )
@@ -32,30 +35,60 @@ const adminName = "admin"
 // Authenticator identifies callers.
 type Authenticator struct {
 	catalog   *catalog.Catalog
+	transport http.RoundTripper
+	clock     *clock.Clock
+	trust     atomic.Pointer[trust]
+}
+
+// trust is all that comes from the configuration. It is replaced whole.
+type trust struct {
 	adminHash artifact.Digest
 	oidc      *oidcVerifier
 	certs     *certVerifier
-	clock     *clock.Clock
+	keys      bundle.Keys
 }
 
 // New returns an Authenticator. transport reaches OIDC issuers, and credentials expire by c, which may be nil.
 func New(
 	cfg *serverconfig.Config, cat *catalog.Catalog, transport http.RoundTripper, c *clock.Clock,
 ) (*Authenticator, error) {
-	certs, err := newCertVerifier(cfg.TLSClientCA, c)
-	if err != nil {
+	a := &Authenticator{catalog: cat, transport: transport, clock: c}
+	if err := a.Configure(cfg); err != nil {
 		return nil, err
-	}
-	issuers, err := newOIDC(cfg.OIDC, transport, c)
-	if err != nil {
-		return nil, err
-	}
-	a := &Authenticator{catalog: cat, oidc: issuers, certs: certs, clock: c}
-	if cfg.AdminToken != "" {
-		a.adminHash = hashOf(cfg.AdminToken)
 	}
 	return a, nil
 }
+
+// Configure puts a configuration's credentials in force, or fails and changes nothing.
+func (a *Authenticator) Configure(cfg *serverconfig.Config) error {
+	certs, err := newCertVerifier(cfg.TLSClientCA, a.clock)
+	if err != nil {
+		return err
+	}
+	issuers, err := newOIDC(cfg.OIDC, a.transport, a.clock)
+	if err != nil {
+		return err
+	}
+	keys, err := bundle.LoadKeys(cfg.TrustKeys)
+	if err != nil {
+		return err
+	}
+	next := &trust{oidc: issuers, certs: certs, keys: keys}
+	if cfg.AdminToken != "" {
+		next.adminHash = hashOf(cfg.AdminToken)
+	}
+	if earlier := a.trust.Load(); earlier != nil {
+		issuers.keepKeysOf(earlier.oidc)
+	}
+	a.trust.Store(next)
+	return nil
+}
+
+// TrustedKeys returns those whose bundles may be imported.
+func (a *Authenticator) TrustedKeys() bundle.Keys { return a.trust.Load().keys }
+
+// ClientCAs returns the authorities of tls-client-ca, or nil.
+func (a *Authenticator) ClientCAs() *x509.CertPool { return a.trust.Load().certs.roots }
 
 // hashOf needs no salt or stretching: issued tokens hold 130 random bits.
 func hashOf(token string) artifact.Digest { return verify.Bytes([]byte(token)).Digest }
@@ -114,7 +147,7 @@ func (id Identity) CallerFor(needed wire.Scope) wire.Caller {
 
 // Identify never fails: a caller whose credential is no good is who it would be without it.
 func (a *Authenticator) Identify(r *http.Request) Identity {
-	byCert, certErr := a.certs.identify(r.TLS)
+	byCert, certErr := a.trust.Load().certs.identify(r.TLS)
 	certified := byCert.Name != wire.Anonymous
 	token := credential(r)
 	byToken, ours, err := a.byToken(r.Context(), token)
@@ -138,16 +171,17 @@ func idOf(issuedToken string) string {
 
 // byToken reports ours unless the token was never meant for a mirror, as the GITHUB_TOKEN that Pulumi sends along.
 func (a *Authenticator) byToken(ctx context.Context, token string) (caller wire.Caller, ours bool, err error) {
+	trusted := a.trust.Load()
 	switch {
 	case token == "":
 		return caller, false, nil
-	case !a.adminHash.IsZero() && same(hashOf(token), a.adminHash):
+	case !trusted.adminHash.IsZero() && same(hashOf(token), trusted.adminHash):
 		return wire.Caller{Name: adminName, Scope: wire.Admin}, true, nil
 	case strings.HasPrefix(token, tokenPrefix):
 		caller, err = a.issued(ctx, token)
 		return caller, true, err
 	}
-	return a.oidc.identify(ctx, token)
+	return trusted.oidc.identify(ctx, token)
 }
 
 func (a *Authenticator) issued(ctx context.Context, token string) (wire.Caller, error) {

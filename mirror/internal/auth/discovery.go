@@ -26,16 +26,23 @@ const kubernetesKeysPath = "/openid/v1/jwks"
 type discovery struct {
 	issuer    string
 	transport *issuerTransport
+	reachedBy issuerFiles
 	// find shares one try between all who wait for it.
 	find atomic.Pointer[func() (oidc.KeySet, error)]
 }
+
+// issuerFiles are the path of an issuer's token-file, and the text of its ca-file.
+type issuerFiles struct{ tokenPath, authorities string }
 
 func newDiscovery(issuer serverconfig.Issuer, transport http.RoundTripper, c *clock.Clock) (*discovery, error) {
 	issuerURL, err := url.Parse(string(issuer.Issuer))
 	if err != nil {
 		return nil, err
 	}
+	files := issuerFiles{tokenPath: issuer.TokenFile}
 	if issuer.CAFile != "" {
+		authorities, _ := os.ReadFile(issuer.CAFile) // NewTransport reports any trouble
+		files.authorities = string(authorities)
 		own, err := httpget.NewTransport(httpget.TLSFiles{CA: issuer.CAFile})
 		if err != nil {
 			return nil, err
@@ -44,7 +51,8 @@ func newDiscovery(issuer serverconfig.Issuer, transport http.RoundTripper, c *cl
 		transport = own
 	}
 	d := &discovery{
-		issuer: string(issuer.Issuer),
+		issuer:    string(issuer.Issuer),
+		reachedBy: files,
 		transport: &issuerTransport{
 			next:      transport,
 			issuer:    issuerURL,

@@ -56,6 +56,17 @@ func newOIDC(rules []serverconfig.Issuer, transport http.RoundTripper, c *clock.
 	return v, nil
 }
 
+// keepKeysOf takes over the keys that have been fetched, so that a reload during an issuer's outage locks nobody out.
+func (v *oidcVerifier) keepKeysOf(earlier *oidcVerifier) {
+	for issuer, source := range v.sources {
+		fresh, isFetched := source.(*discovery)
+		known, wasFetched := earlier.sources[issuer].(*discovery)
+		if isFetched && wasFetched && fresh.reachedBy == known.reachedBy {
+			v.sources[issuer] = known
+		}
+	}
+}
+
 func newKeySource(issuer serverconfig.Issuer, transport http.RoundTripper, c *clock.Clock) (keySource, error) {
 	if issuer.KeysFile == "" {
 		return newDiscovery(issuer, transport, c)

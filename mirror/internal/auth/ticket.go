@@ -61,7 +61,7 @@ func (t *Tickets) Issue(ctx context.Context, id Identity, subject string) (strin
 func (t *Tickets) signedText(said claims, text []byte, subject string) []byte {
 	var credential string
 	if said.Name == adminName {
-		credential = t.auth.adminHash.String()
+		credential = t.auth.trust.Load().adminHash.String()
 	}
 	return slices.Concat([]byte(subject+"\x00"+credential+"\x00"), text)
 }

@@ -32,6 +32,24 @@ func ParseSubject(text string) (string, error) {
 	return parseDigestOrName(text)
 }
 
+// Spellings returns what the audit log may call a subject that was typed. For no text there are none.
+func Spellings(text string) []string {
+	if text == "" {
+		return nil
+	}
+	spellings := []string{text} // a bundle's id, a token's or a URL has no other
+	if subject, err := ParseSubject(text); err == nil {
+		spellings = append(spellings, subject)
+	}
+	if src, err := ident.ParseSource(text); err == nil {
+		spellings = append(spellings, src.String())
+	}
+	if provider, version, ok := parseVersion(text); ok {
+		spellings = append(spellings, wire.ReleaseSubject(provider.Source(), version))
+	}
+	return spellings
+}
+
 // parseRelease reads OWNER/REPO/TAG. A tag with a slash would read as a name.
 func parseRelease(text string) (string, bool) {
 	parts := strings.Split(text, "/")

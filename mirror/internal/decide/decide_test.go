@@ -64,7 +64,7 @@ func TestWhatIsNoDecisionIsRefusedAndNotRecorded(t *testing.T) {
 	r := newRig(t)
 	for words, e := range map[string]wire.Event{
 		"needs a reason":        {Kind: wire.Block, Subject: name, Reason: " "},
-		"neither a digest nor":  {Kind: wire.Block, Subject: "acme/tools/v1", Reason: "a whole release"},
+		"is not a digest":       {Kind: wire.Block, Subject: "acme/tools", Reason: "a whole source"},
 		"a decision is a block": {Kind: wire.Approve, Subject: name, Lifted: true},
 		"or a token":            {Kind: wire.Token, Subject: "own", Grant: &wire.Grant{}},
 	} {
@@ -112,6 +112,7 @@ func TestAnApprovalMeansTheOneCandidateOrNamesIt(t *testing.T) {
 	tk.Equal(t, "served", r.served(), second)
 
 	third := r.Hold(name, []byte("third")).Content
+	r.Hold(name, []byte("fourth"))
 	_, err := r.ask(wire.Event{Kind: wire.Approve, Subject: name})
 	tk.Is(t, err, fault.ErrInvalid, "several candidates", third.Digest.String())
 	tk.Must(r.ask(wire.Event{Kind: wire.Approve, Subject: name, Value: third.Digest.String()}))

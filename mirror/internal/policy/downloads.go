@@ -12,7 +12,8 @@ import (
 // takesAnyHost reports whether the mirror leaves the choice of hosts to others: to its parent, unless it has
 // rules of its own, or to whoever makes its bundles. It asks no origin.
 func (p *Policy) takesAnyHost() bool {
-	return p.Config.Now().Offline || len(p.Config.Now().Parent) > 0 && len(p.Config.Now().AllowHosts) == 0
+	cfg := p.Config.Now()
+	return cfg.Offline || len(cfg.Parent) > 0 && len(cfg.AllowHosts) == 0
 }
 
 func (p *Policy) checkAllowed(address download.Address) error {

@@ -84,9 +84,10 @@ func isImported(d *catalog.Decisions, src string) bool {
 }
 
 func (p *Policy) configured(src string) *source.Source {
-	for i := range p.Config.Now().Sources {
-		if strings.EqualFold(p.Config.Now().Sources[i].Name, src) {
-			return &p.Config.Now().Sources[i]
+	sources := p.Config.Now().Sources
+	for i := range sources {
+		if strings.EqualFold(sources[i].Name, src) {
+			return &sources[i]
 		}
 	}
 	return nil

@@ -39,6 +39,9 @@ spec:
           image: {{ printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion | toString) | quote }}
           args: [serve, --config=/etc/planton-mirror/config.yaml, "--listen=:8080", --data-dir=/data]
           ports: [{name: http, containerPort: 8080}]
+          {{- with .Values.awsCredentialsFile }}
+          env: [{name: AWS_SHARED_CREDENTIALS_FILE, value: {{ quote . }}}]
+          {{- end }}
           envFrom:
             {{- range .Values.envSecrets }}
             - secretRef: {name: {{ quote . }}}

@@ -1,0 +1,79 @@
+package mirror
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/planton-mirror/planton-mirror/internal/config/serverconfig"
+	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/origin"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/policy"
+)
+
+// Reload reads the configuration file again, with the secrets, keys and authorities that it names.
+// Downloads and jobs in progress go on. A setting that needs a restart keeps its value, with a warning.
+// After an error nothing has changed. Either outcome is logged and audited.
+func (s *Server) Reload() error {
+	s.reloading.Lock()
+	defer s.reloading.Unlock()
+
+	reloaded, err := s.reload()
+	if err != nil {
+		s.log.Error("cannot reload the configuration, so the one in force stays", "error", err)
+		s.auditReload("failed, and changed nothing: the log says why")
+		return err
+	}
+	for _, warning := range reloaded.Config.Warnings() {
+		s.log.Warn(warning)
+	}
+	changed := cmp.Or(strings.Join(reloaded.Applied, ", "), "no setting")
+	s.log.Info("reloaded the configuration", "changed", changed)
+	detail := "changed " + changed
+	if len(reloaded.Deferred) > 0 {
+		deferred := strings.Join(reloaded.Deferred, ", ")
+		s.log.Warn("some settings keep their old values until a restart", "settings", deferred)
+		detail += "; a restart is needed for " + deferred
+	}
+	s.auditReload(detail)
+	return nil
+}
+
+func (s *Server) reload() (serverconfig.Reloaded, error) {
+	next, err := serverconfig.Load(s.given.File, s.given.Settings)
+	if err != nil {
+		return serverconfig.Reloaded{}, err
+	}
+	reloaded, err := s.parts.live.Now().Reload(next)
+	if err != nil {
+		return serverconfig.Reloaded{}, err
+	}
+	if err := s.parts.putInForce(reloaded.Config); err != nil {
+		return serverconfig.Reloaded{}, err
+	}
+	s.logLevel.Set(reloaded.Config.Level())
+	return reloaded, nil
+}
+
+// putInForce changes nothing until all that can fail has been done.
+func (a *assembly) putInForce(cfg *serverconfig.Config) error {
+	registries, err := cfg.AllRegistries()
+	if err != nil {
+		return err
+	}
+	if err := a.auth.Configure(cfg); err != nil {
+		return err
+	}
+	a.origins.SetAccess(origin.Access{
+		GitHubToken:   cfg.GitHubToken,
+		Registries:    registries,
+		RedirectHosts: cfg.RedirectHosts,
+	})
+	a.downloader.SetBounds(downloadBounds(cfg))
+	a.live.Replace(cfg)
+	return nil
+}
+
+// auditReload is given keys, and never values.
+func (s *Server) auditReload(detail string) {
+	s.parts.activity.Add(wire.Entry{Actor: policy.Operator.Name, Action: "reload", Detail: detail})
+}
