@@ -1,6 +1,7 @@
 package index
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"slices"
@@ -13,48 +14,75 @@ import (
 
 // Add indexes records in one transaction. Adding one twice changes nothing.
 func (x *Index) Add(records ...artifact.Record) error {
+	// bbolt splits a page only when it commits. Until then, each key that is not the last of its page
+	// moves all those after it, so a large transaction is quick only if every bucket gets its keys in order.
+	keyed := make([]keyedRecord, len(records))
+	for i, r := range records {
+		if r.Name.IsZero() {
+			return errors.New("a record needs a name")
+		}
+		keyed[i] = keyedRecord{key: nameKey(r.Name), record: &records[i]}
+	}
+	slices.SortStableFunc(keyed, func(a, b keyedRecord) int { return bytes.Compare(a.key, b.key) })
+
 	return x.update(func(tx *bolt.Tx) error {
-		for _, r := range records {
-			if err := add(tx, r); err != nil {
+		var digests, assets [][]byte
+		for _, k := range keyed {
+			r := *k.record
+			isNew, err := add(tx, k.key, r)
+			if err != nil {
 				return err
 			}
+			if isNew {
+				sum := r.Content.Digest.Sum()
+				digests = append(digests, slices.Concat(sum[:], k.key))
+				assets = append(assets, join(r.Name.Source(), r.Name.Asset(), r.Name.Tag()))
+			}
 		}
-		return nil
+		if err := putKeys(tx.Bucket(bucketDigests), digests); err != nil {
+			return err
+		}
+		return putKeys(tx.Bucket(bucketAssets), assets)
 	})
 }
 
-func add(tx *bolt.Tx, r artifact.Record) error {
-	if r.Name.IsZero() {
-		return errors.New("a record needs a name")
+type keyedRecord struct {
+	key    []byte
+	record *artifact.Record
+}
+
+func putKeys(bucket *bolt.Bucket, keys [][]byte) error {
+	slices.SortFunc(keys, bytes.Compare)
+	for _, key := range keys {
+		if err := bucket.Put(key, nil); err != nil {
+			return err
+		}
 	}
-	key := nameKey(r.Name)
+	return nil
+}
+
+// add puts a record under its name, and reports false if it is there already.
+func add(tx *bolt.Tx, key []byte, r artifact.Record) (bool, error) {
 	names := tx.Bucket(bucketNames)
 	held, err := decodeRecords(r.Name, key, names.Get(key))
 	if err != nil {
-		return err
+		return false, err
 	}
 	at, found := slices.BinarySearchFunc(held, r, compareRecords)
 	if found {
-		return nil
+		return false, nil
 	}
 	if len(held) == 0 {
 		if err := count(tx, r); err != nil {
-			return err
+			return false, err
 		}
 	}
 	if len(held) > 0 && held[0].Content != r.Content {
 		if err := tx.Bucket(bucketDisputed).Put(key, nil); err != nil {
-			return err
+			return false, err
 		}
 	}
-	if err := names.Put(key, encodeRecords(key, slices.Insert(held, at, r))); err != nil {
-		return err
-	}
-	sum := r.Content.Digest.Sum()
-	if err := tx.Bucket(bucketDigests).Put(append(sum[:], key...), nil); err != nil {
-		return err
-	}
-	return tx.Bucket(bucketAssets).Put(join(r.Name.Source(), r.Name.Asset(), r.Name.Tag()), nil)
+	return true, names.Put(key, encodeRecords(key, slices.Insert(held, at, r)))
 }
 
 // compareRecords orders a name's records as their keys in the store do.

@@ -17,7 +17,6 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/protocol/remote"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/sbom"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
-	"github.com/planton-mirror/planton-mirror/internal/upstream/deltabase"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
 )
 
@@ -48,7 +47,7 @@ func (e Exporter) carry(ctx context.Context, p *Plan, it item, req Request) (sbo
 	objects := len(p.Inventory.Objects)
 	had := p.have[r.Content]
 	undo := func(err error) (sbom.Item, error) {
-		p.Inventory.Objects = p.Inventory.Objects[:objects]
+		p.keepOnly(objects)
 		p.have[r.Content] = had
 		return sbom.Item{}, fmt.Errorf("export %s: %w", r.Name, err)
 	}
@@ -59,7 +58,7 @@ func (e Exporter) carry(ctx context.Context, p *Plan, it item, req Request) (sbo
 	if err != nil {
 		return undo(err)
 	}
-	p.bases = append(p.bases, r)
+	p.bases.Add(r)
 	return sbom.Item{Record: r, Info: info}, nil
 }
 
@@ -108,7 +107,7 @@ func (e Exporter) addSmallest(ctx context.Context, p *Plan, r artifact.Record) e
 	if !assetkind.Of(r.Name).Reencoded() {
 		return e.addOriginal(ctx, p, r)
 	}
-	bases := wire.ItemsOf(deltabase.Rank(r.Name, r.Content.Size, p.bases))
+	bases := wire.ItemsOf(p.bases.Rank(r.Name, r.Content.Size))
 	if err := e.addDelta(ctx, p, wire.Item{Record: r}, bases); !errors.Is(err, remote.ErrNoDelta) {
 		return err
 	}

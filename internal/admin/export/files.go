@@ -51,7 +51,7 @@ func (e Exporter) addFiles(ctx context.Context, p *Plan, r artifact.Record) (boo
 // otherVersions returns those that the other side will have, and whose files the mirror still knows.
 func (e Exporter) otherVersions(ctx context.Context, p *Plan, r artifact.Record) ([]deltabase.Archive, error) {
 	var others []deltabase.Archive
-	for _, other := range deltabase.OtherVersions(r.Name, p.bases) {
+	for _, other := range p.bases.OtherVersions(r.Name) {
 		files, err := e.Mirror.Tree(ctx, other)
 		if remote.Away(err) || ctx.Err() != nil {
 			return nil, err
@@ -107,7 +107,7 @@ func objectFrom(item, base wire.Item, encoding string) bundle.Object {
 func (e Exporter) adviseTrees(p *Plan) {
 	var size int64
 	for _, r := range p.Inventory.Records {
-		if deltabase.IsVersioned(r.Name) && p.carries(r.Original) && len(deltabase.OtherVersions(r.Name, p.bases)) > 0 {
+		if deltabase.IsVersioned(r.Name) && p.carries(r.Original) && len(p.bases.OtherVersions(r.Name)) > 0 {
 			size += r.Original.Size
 		}
 	}

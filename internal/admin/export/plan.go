@@ -16,6 +16,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/protocol/bundle"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/sbom"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/deltabase"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
 )
 
@@ -29,9 +30,13 @@ type Plan struct {
 	spool spool
 	// have is the content that the bundle carries, or requires of the other side.
 	have map[artifact.Blob]bool
-	// earlier is what the other side has, and bases all that a delta may start from.
-	earlier map[artifact.Name]*bundle.Held
-	bases   []artifact.Record
+	// objects counts the inventory's by their own bytes, and files those of archives by what they give.
+	objects, files map[artifact.Blob]int
+	// earlier is what the other side has, and earlierContent one of those for each content.
+	earlier        map[artifact.Name]*bundle.Held
+	earlierContent map[artifact.Blob]*bundle.Held
+	// bases are all that a delta may start from.
+	bases deltabase.Pool
 	// programs are the local files of the members that are programs.
 	programs map[string]string
 }
@@ -40,10 +45,13 @@ func newPlan(decisions []wire.Event) *Plan {
 	inventory := bundle.NewInventory()
 	inventory.Events = decisions
 	return &Plan{
-		Inventory: inventory,
-		have:      map[artifact.Blob]bool{},
-		earlier:   map[artifact.Name]*bundle.Held{},
-		programs:  map[string]string{},
+		Inventory:      inventory,
+		have:           map[artifact.Blob]bool{},
+		earlier:        map[artifact.Name]*bundle.Held{},
+		earlierContent: map[artifact.Blob]*bundle.Held{},
+		objects:        map[artifact.Blob]int{},
+		files:          map[artifact.Blob]int{},
+		programs:       map[string]string{},
 	}
 }
 
@@ -66,8 +74,12 @@ func (p *Plan) buildOn(before []bundle.Held) {
 	for _, h := range before {
 		p.earlier[h.Name] = &bundle.Held{Record: h.Record, Bundle: h.Bundle, AsFiles: h.AsFiles}
 	}
+	for _, h := range before {
+		kept := p.earlier[h.Name]
+		p.earlierContent[kept.Content] = kept
+	}
 	for _, h := range bundle.Newest(before) {
-		p.bases = append(p.bases, h.Record)
+		p.bases.Add(h.Record)
 	}
 }
 
@@ -76,25 +88,39 @@ func (p *Plan) require(content artifact.Blob) bool {
 	if p.have[content] {
 		return true
 	}
-	for _, h := range p.earlier {
-		if h.Content == content {
-			h.Required = true
-			p.have[content] = true
-			return true
-		}
+	h := p.earlierContent[content]
+	if h == nil {
+		return false
 	}
-	return false
+	h.Required = true
+	p.have[content] = true
+	return true
 }
 
 // carries reports whether one of the objects has exactly these bytes.
-func (p *Plan) carries(blob artifact.Blob) bool {
-	return slices.ContainsFunc(p.Inventory.Objects, func(o bundle.Object) bool { return o.Blob == blob })
-}
+func (p *Plan) carries(blob artifact.Blob) bool { return p.objects[blob] > 0 }
 
 // carriesFile reports whether one of the objects gives this file, of any archive.
-func (p *Plan) carriesFile(file artifact.Blob) bool {
-	givesFile := func(o bundle.Object) bool { return o.IsFile() && o.Content == file }
-	return slices.ContainsFunc(p.Inventory.Objects, givesFile)
+func (p *Plan) carriesFile(file artifact.Blob) bool { return p.files[file] > 0 }
+
+func (p *Plan) list(o bundle.Object) {
+	p.Inventory.Objects = append(p.Inventory.Objects, o)
+	p.count(o, 1)
+}
+
+// keepOnly takes back all but the first n objects.
+func (p *Plan) keepOnly(n int) {
+	for _, o := range p.Inventory.Objects[n:] {
+		p.count(o, -1)
+	}
+	p.Inventory.Objects = p.Inventory.Objects[:n]
+}
+
+func (p *Plan) count(o bundle.Object, change int) {
+	p.objects[o.Blob] += change
+	if o.IsFile() {
+		p.files[o.Content] += change
+	}
 }
 
 // addObject spools an object's bytes, and lists it if check passes.
@@ -108,7 +134,7 @@ func (p *Plan) addObject(o bundle.Object, body io.Reader, check func(artifact.Bl
 	if o.Encoding == bundle.Same { // all of those have the same bytes, which is none
 		o.Path = "objects/" + o.Content.Digest.Hex() + "." + o.Encoding
 	}
-	p.Inventory.Objects = append(p.Inventory.Objects, o)
+	p.list(o)
 	p.have[o.Named()] = true
 	return nil
 }
@@ -133,7 +159,7 @@ func (p *Plan) addProgram(path string) (sbom.Item, error) {
 	}
 	p.programs[member] = path
 	object := bundle.Object{Path: member, Blob: blob, Encoding: bundle.Original, Content: blob}
-	p.Inventory.Objects = append(p.Inventory.Objects, object)
+	p.list(object)
 	r := artifact.Record{Name: name, Content: blob, Original: blob, FirstSeen: p.Inventory.Created, From: "export"}
 	return sbom.Item{Record: r, Info: info}, nil
 }

@@ -46,6 +46,9 @@ func nearerRelease(wanted, a, b artifact.Name) int {
 	if order := cmp.Compare(sourceDistance(wanted, a), sourceDistance(wanted, b)); order != 0 {
 		return order
 	}
+	if a.Tag() == b.Tag() {
+		return 0 // as most are, and tags are slow to compare
+	}
 	aIsLater := tagorder.Compare(a.Tag(), wanted.Tag()) > 0
 	bIsLater := tagorder.Compare(b.Tag(), wanted.Tag()) > 0
 	switch {

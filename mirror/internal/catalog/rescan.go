@@ -9,8 +9,15 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 )
 
-// rescanBatch is about how many records a rescan indexes in one transaction.
-const rescanBatch = 2000
+const (
+	minRescanBatch = 2000
+	// maxRescanBatch bounds the memory that a rebuild takes.
+	maxRescanBatch = 128_000
+)
+
+// rescanBatch returns about how many records to index in one transaction, after so many.
+// Digests fall all over the index, so a small batch writes nearly as many pages as one of the index's own size.
+func rescanBatch(indexed int) int { return min(max(indexed, minRescanBatch), maxRescanBatch) }
 
 // Rescan lists every record in the store and indexes those that are missing.
 // When it returns, the index has all that was committed before the call.
@@ -42,18 +49,20 @@ func (c *Catalog) indexMissing(ctx context.Context) ([]Unreadable, error) {
 	var damage []Unreadable
 	var missing []string
 	var lastFolder string
+	indexed := 0
 	for object, err := range c.opts.Store.List(ctx, recordPrefix, "") {
 		if err != nil {
 			return nil, err
 		}
 		// A name is indexed with all its records or none, or it could show the wrong winner.
 		folder := path.Dir(object.Key)
-		if folder != lastFolder && len(missing) >= rescanBatch {
+		if folder != lastFolder && len(missing) >= rescanBatch(indexed) {
 			unreadable, err := c.indexKeys(ctx, missing)
 			if err != nil {
 				return nil, err
 			}
 			damage = append(damage, unreadable...)
+			indexed += len(missing)
 			missing = nil
 		}
 		lastFolder = folder
