@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
-	"os"
-	"os/exec"
 	"regexp"
 	"strings"
 	"testing"
@@ -16,38 +14,6 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
 	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
 )
-
-// browse returns a page as a real browser has it once its scripts have run, and the browser's log.
-func (r *rig) browse(path string) (dom, console string) {
-	args := []string{"--headless", "--disable-gpu", "--disable-quic", "--no-first-run",
-		"--disable-background-networking", "--disable-component-update",
-		"--disable-sync", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--enable-logging=stderr",
-		"--user-data-dir=" + r.TempDir(), "--dump-dom"}
-	if os.Geteuid() == 0 {
-		args = append(args, "--no-sandbox")
-	}
-	cmd := exec.Command(tk.Need(r, "chromium"), append(args, r.front.URL+path)...)
-	var stderr bytes.Buffer
-	cmd.Env = tk.AwayFromHome(r)
-	cmd.Stderr = &stderr
-	return string(tk.Must(cmd.Output())), stderr.String()
-}
-
-func TestPagesInABrowser(t *testing.T) {
-	r := start(t, nil)
-	r.held("v1.0.0/localsite", tk.Must(os.ReadFile(tk.Build(t, "examples/localsite", "v1.0.0"))))
-	for path, words := range map[string][]string{
-		"/": {"Hit rate", "<polyline", ">v1.0.0<"}, "/browse?q=Local-Site": {">localsite<", "linux/amd64"},
-		"/connect": {r.front.URL, "PULUMI_PLUGIN_DOWNLOAD_URL_OVERRIDES"},
-		"/component?source=plantonhq/project-planton&tag=v1.0.0&name=localsite": {"spec.maxAge", ">3600<",
-			"github.com/pulumi/pulumi/sdk/v3", `<button type="button">Copy`},
-		"/browse?source=a&tag=%3Cimg+src=x%3E": {"<h1>&lt;img src=x&gt;</h1>"},
-	} {
-		dom, console := r.browse(path)
-		tk.Contains(t, dom, words...)
-		tk.Equal(t, path+" made the browser complain", strings.Contains(console, ":CONSOLE"), false)
-	}
-}
 
 func TestPagesFollowTheAccessRules(t *testing.T) {
 	r := start(t, nil, "github-token", "t")

@@ -1,12 +1,10 @@
 package api
 
 import (
-	"cmp"
 	"context"
 	_ "embed"
 	"net/http"
 	"path"
-	"strings"
 
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
@@ -27,24 +25,35 @@ var staticTypes = map[string]string{
 	".svg": "image/svg+xml",
 }
 
+// pagePaths are the routes that only show what the mirror knows.
+var pagePaths = []string{"/", "/browse", "/component", "/asset", "/connect", "/login"}
+
 func (a *API) pageRoutes() []route {
-	const get = http.MethodGet
+	const get, post = http.MethodGet, http.MethodPost
 	return []route{
 		{get, "/", wire.Read, a.page(typeHTML, a.Site.Overview)},
 		{get, "/browse", wire.Read, a.page(typeHTML, a.Site.Browse)},
 		{get, "/component", wire.Read, a.page(typeHTML, a.Site.Component)},
+		{get, "/asset", wire.Read, a.page(typeHTML, a.Site.Asset)},
 		{get, "/connect", wire.Read, a.page(typeHTML, a.Site.Connect)},
 		{get, "/login", wire.Read, a.login},
+		{post, "/login", open, a.signIn},
+		{post, "/logout", open, a.signOut},
 		{get, "/static/:file", open, a.static},
 	}
 }
 
-func (r *request) sendPage(contentType string, body []byte) error {
+func (r *request) sendPage(status int, contentType string, body []byte) error {
 	header := r.w.Header()
 	header.Set("Content-Type", contentType)
 	header.Set("Content-Security-Policy", web.SecurityPolicy)
 	header.Set("X-Content-Type-Options", "nosniff")
 	header.Set("Cache-Control", "private, no-cache")
+	if contentType == typeHTML {
+		header.Set("Cache-Control", "private, no-store") // or Back would show it after signing out
+		header.Set("Accept-CH", web.PlatformHint)
+	}
+	r.w.WriteHeader(status)
 	_, err := r.w.Write(body)
 	return err
 }
@@ -54,38 +63,24 @@ func (a *API) page(contentType string, render func(context.Context, web.Visit) (
 		if _, err := a.Catalog.Decisions(); err != nil {
 			return err
 		}
-		body, err := render(r.Context(), web.Visit{Caller: r.caller, Query: r.URL.Query(), Base: a.baseURL(r)})
+		body, err := render(r.Context(), a.visit(r))
 		if err != nil {
 			return err
 		}
-		return r.sendPage(contentType, body)
+		return r.sendPage(http.StatusOK, contentType, body)
 	}
-}
-
-// baseURL is how the caller reaches the mirror.
-func (a *API) baseURL(r *request) string {
-	return strings.TrimSuffix(cmp.Or(string(a.Config.Now().PublicURL), r.echo.Scheme()+"://"+r.Host), "/")
 }
 
 func (a *API) static(r *request) error {
 	file := r.param("file")
-	body, err := web.Asset(file)
+	body, err := web.Static(file)
 	if err != nil {
 		return fault.Absent("there is no such file")
 	}
-	return r.sendPage(staticTypes[path.Ext(file)], body)
+	return r.sendPage(http.StatusOK, staticTypes[path.Ext(file)], body)
 }
 
-// login makes a browser ask for a token, which it then sends with every page.
-func (a *API) login(r *request) error {
-	if r.caller.Name == wire.Anonymous {
-		return fault.New(fault.ErrUnauthenticated, "give a token as the password, with any user name")
-	}
-	http.Redirect(r.w, r.Request, "/", http.StatusSeeOther)
-	return nil
-}
-
-func (a *API) openAPI(r *request) error { return r.sendPage(typeYAML, openAPI) }
+func (a *API) openAPI(r *request) error { return r.sendPage(http.StatusOK, typeYAML, openAPI) }
 
 // backstage fails on an index that is being rebuilt: the portal would delete what the feed leaves out.
 func (a *API) backstage(r *request) error {

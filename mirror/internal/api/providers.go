@@ -115,7 +115,7 @@ func ticketSubject(provider tofudist.Provider, file string) string {
 
 // identify takes a ticket where there is no other credential. A bad one, like any bad credential, is ignored.
 func (a *API) identify(rt route, r *request) auth.Identity {
-	identity := a.Auth.Identify(r.Request)
+	identity := a.withSession(r, a.Auth.Identify(r.Request), rt.path)
 	if rt.path != providerFilePath || identity.Caller.Name != wire.Anonymous || r.query("ticket") == "" {
 		return identity
 	}

@@ -47,7 +47,7 @@ func (r *request) text(s string) error {
 // statusClientGone is nginx's code for a client that left before the answer.
 const statusClientGone = 499
 
-func (r *request) fail(err error) {
+func (a *API) fail(r *request, err error) {
 	status, body := wire.NewError(err)
 	body.RequestID = r.id
 	header := r.w.Header()
@@ -66,18 +66,24 @@ func (r *request) fail(err error) {
 		header.Set("Connection", "close")
 		defer r.linger()
 	}
+	if wantsPage(r.Request) && status != statusClientGone && a.showFailure(r, status, body) {
+		return
+	}
 	_ = reply(r, status, body) // the client has gone
 }
 
-// replyRouterError answers a request that reached no handler. Handlers answer their own errors.
-func replyRouterError(err error, c echo.Context) {
+// unrouted answers a request that reached no handler. Handlers answer their own errors.
+func (a *API) unrouted(err error, c echo.Context) {
+	if a.serveBelowRoot(c) {
+		return
+	}
 	status, body := wire.NewError(fault.Absent("there is no such route; the API is described at /v1/openapi.yaml"))
 	if errors.Is(err, echo.ErrMethodNotAllowed) {
 		status = http.StatusMethodNotAllowed
 		body = wire.Error{Code: "invalid", Message: "the route does not take this method"}
 	}
+	if wantsPage(c.Request()) && a.showFailure(a.newRequest(c), status, body) {
+		return
+	}
 	_ = c.JSON(status, body) // the client has gone
 }
-
-// unrouted answers a request that reached no handler.
-func (a *API) unrouted(err error, c echo.Context) { replyRouterError(err, c) }

@@ -26,6 +26,8 @@ type request struct {
 	caller   wire.Caller
 	// ignored says why a credential that was offered counts for nothing.
 	ignored error
+	// signedIn is set if the identity is that of a browser's session.
+	signedIn bool
 	// address is the peer's, without its port.
 	address string
 	// uploading is set once the body has been asked for.
@@ -42,7 +44,7 @@ func (a *API) wrap(rt route) echo.HandlerFunc {
 		err := a.handle(rt, r)
 		broken := err != nil && r.w.started()
 		if err != nil && !broken {
-			r.fail(err)
+			a.fail(r, err)
 		}
 
 		if r.w.status == http.StatusOK && !broken {

@@ -5,12 +5,15 @@ import (
 	"context"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/componentname"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/web/holdings"
 )
 
 // entity is a Backstage catalog entity of the kind Component.
@@ -30,14 +33,14 @@ type entityMetadata struct {
 }
 
 // Backstage returns one entity for each component that the caller may have, at its newest release.
-func (s *Site) Backstage(ctx context.Context, v Visit) ([]byte, error) {
-	sources, err := s.sources(v)
+func (s *Site) Backstage(_ context.Context, v Visit) ([]byte, error) {
+	sources, err := s.view(v).Sources()
 	if err != nil {
 		return nil, err
 	}
 	var out []byte
 	for _, src := range sources {
-		for _, e := range s.components(ctx, v, src) {
+		for _, e := range s.components(v, src.Name) {
 			text, err := yaml.Marshal(entityOf(v, e))
 			if err != nil {
 				return nil, err
@@ -49,36 +52,50 @@ func (s *Site) Backstage(ctx context.Context, v Visit) ([]byte, error) {
 	return out, nil
 }
 
-// components returns one entry for each of a source's components, whatever its platforms.
-func (s *Site) components(ctx context.Context, v Visit, src string) []entry {
-	var entries []entry
+// components returns one item for each of a source's components, whatever its platforms.
+func (s *Site) components(v Visit, src string) []holdings.Item {
+	var items []holdings.Item
 	listed := map[string]bool{}
-	for _, asset := range s.assetsOf(src) {
+	assets, _ := s.opts.Catalog.Assets(src) // damage starts a rebuild, during which the feed fails
+	for _, asset := range assets {
 		component, _, ok := componentname.ParseAsset(asset)
 		if !ok || listed[component] {
 			continue
 		}
-		if e, ok := s.newest(ctx, v, src, asset); ok {
+		if item, ok := s.newest(v, src, asset); ok {
 			listed[component] = true
-			entries = append(entries, e)
+			items = append(items, item)
 		}
 	}
-	return entries
+	return items
 }
 
-func entityOf(v Visit, e entry) entity {
-	src := e.Name.Source()
-	query := url.Values{"source": {src}, "tag": {e.Name.Tag()}, "name": {e.Component}}
+// newest returns an asset at its latest release that the caller may have.
+func (s *Site) newest(v Visit, src, asset string) (holdings.Item, bool) {
+	tags, _ := s.opts.Catalog.Tags(src, asset) // as in components
+	for _, tag := range slices.Backward(tags) {
+		name, _ := artifact.NewName(src, tag, asset) // the index holds only valid names
+		item, err := s.view(v).Named(name)
+		if err == nil && item.Refusal == nil {
+			return item, true
+		}
+	}
+	return holdings.Item{}, false
+}
+
+func entityOf(v Visit, e holdings.Item) entity {
+	src := e.Record.Name.Source()
+	query := url.Values{"source": {src}, "tag": {e.Record.Name.Tag()}, "name": {e.Title}}
 	return entity{
 		APIVersion: "backstage.io/v1alpha1",
 		Kind:       "Component",
 		Metadata: entityMetadata{
-			Name:        entityName(e.Component),
+			Name:        entityName(e.Title),
 			Namespace:   entityName(src),
 			Description: "A Planton component from " + src,
 			Annotations: map[string]string{
-				"planton-mirror/version": e.Name.Tag(),
-				"planton-mirror/digest":  e.Content.Digest.String(),
+				"planton-mirror/version": e.Record.Name.Tag(),
+				"planton-mirror/digest":  e.Record.Content.Digest.String(),
 			},
 			Links: []map[string]string{{"title": "On the mirror", "url": v.Base + "/component?" + query.Encode()}},
 		},

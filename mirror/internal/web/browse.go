@@ -1,96 +1,171 @@
 package web
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
+	"github.com/dustin/go-humanize"
+
 	"github.com/planton-mirror/planton-mirror/index"
 	"github.com/planton-mirror/planton-mirror/index/artifact"
-	"github.com/planton-mirror/planton-mirror/internal/base/spelling"
-	"github.com/planton-mirror/planton-mirror/internal/upstream/tagorder"
+	"github.com/planton-mirror/planton-mirror/internal/codec/gobin"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/web/holdings"
 )
 
-const (
-	pageSize    = 200
-	maxFound    = 100 // of assets, and of releases
-	maxReleases = 2000
-)
-
-type browse struct {
-	Search, Source, Tag string
-	Sources             []string
-	Releases            []index.Release
-	Entries             []entry
-	Next                string
-}
-
-// Browse renders the sources, a source's releases, a release's assets, or a search of all three.
+// Browse renders the sources, a source's releases, a release's assets, or a search of any of them.
 func (s *Site) Browse(ctx context.Context, v Visit) ([]byte, error) {
-	page := browse{Search: strings.TrimSpace(v.Query.Get("q")), Source: v.Query.Get("source"), Tag: v.Query.Get("tag")}
-	var err error
+	search := holdings.Search{
+		Text:    strings.TrimSpace(v.Query.Get("q")),
+		Source:  strings.ToLower(v.Query.Get("source")),
+		Modules: s.modulesOf,
+	}
+	if search.Source != "" {
+		search.Tag = v.Query.Get("tag")
+	}
 	switch {
-	case page.Source != "" && page.Tag != "":
-		page.Entries, page.Next, err = s.releasePage(v, page.Source, page.Tag)
-	case page.Source != "":
-		page.Releases, err = s.releasesOf(v, page.Source)
-	case page.Search == "":
-		page.Sources, err = s.sources(v)
-	default:
-		page.Sources, page.Entries = s.searchAssets(ctx, v, page.Search)
-		page.Releases, err = s.releases(v, func(r index.Release) bool { return mentions(r.Tag, page.Search) }, maxFound)
+	case search.Text != "" || search.Tag != "" || v.Query.Get("type") != "":
+		return s.results(ctx, v, search)
+	case search.Source != "":
+		return s.releases(v, search.Source)
+	}
+	return s.sources(v)
+}
+
+// shelf is the sources of one type.
+type shelf struct {
+	Heading string
+	Sources []holdings.Source
+}
+
+var typeHeadings = map[holdings.Type]string{
+	holdings.Component: "Components",
+	holdings.Module:    "Modules",
+	holdings.Provider:  "Providers",
+	holdings.Chart:     "Charts",
+	holdings.Plugin:    "Plugins",
+	holdings.Tool:      "CLIs",
+	holdings.File:      "Files",
+}
+
+type sourcesPage struct {
+	Shelves []shelf
+	Empty   *firstStep
+}
+
+func (s *Site) sources(v Visit) ([]byte, error) {
+	sources, err := s.view(v).Sources()
+	if err != nil {
+		return nil, err
+	}
+	var page sourcesPage
+	for _, t := range holdings.Types {
+		ofType := slices.DeleteFunc(slices.Clone(sources), func(src holdings.Source) bool { return src.Type != t })
+		heading := typeHeadings[t]
+		if t == holdings.Component {
+			heading = "Components and modules"
+		}
+		if len(ofType) > 0 {
+			page.Shelves = append(page.Shelves, shelf{heading, ofType})
+		}
+	}
+	if len(sources) == 0 {
+		page.Empty = s.firstStep(v)
+	}
+	return render(s, v, "sources", "Browse", page)
+}
+
+type releasesPage struct {
+	Source   holdings.Source
+	Releases []index.Release
+	Paging   paging
+	Empty    *firstStep
+}
+
+func (s *Site) releases(v Visit, name string) ([]byte, error) {
+	view := s.view(v)
+	src, err := view.Source(name)
+	if errors.Is(err, artifact.ErrAbsent) {
+		empty := releasesPage{Source: holdings.Source{Name: name, Title: name}, Empty: s.firstStep(v)}
+		return render(s, v, "releases", name, empty)
 	}
 	if err != nil {
 		return nil, err
 	}
-	return render(s, v, "browse", "Browse", page)
+	page := releasesPage{Source: src}
+	page.Releases, page.Paging = pageOf(v, view.Visible(src.Releases, len(src.Releases)))
+	return render(s, v, "releases", src.Title, page)
 }
 
-// releasePage returns a page of a release's assets, and the cursor for the next if there is one.
-func (s *Site) releasePage(v Visit, src, tag string) (entries []entry, next string, err error) {
-	after, _ := artifact.ParseName(v.Query.Get("after")) // a bad cursor starts at the top
-	for records, err := range s.catalog.Scan(index.Page{Source: src, Tag: tag, After: after}) {
-		if err != nil {
-			return nil, "", err
-		}
-		if len(entries) == pageSize {
-			return entries, entries[pageSize-1].Name.String(), nil
-		}
-		if r := s.catalog.Winner(records); s.mayRead(v, r) {
-			entries = append(entries, entryOf(r))
-		}
-	}
-	return entries, "", nil
+type resultsPage struct {
+	Search holdings.Search
+	Found  holdings.Found
+	Types  []tab
+	Items  []holdings.Item
+	Paging paging
+	// Blocks are on what the text names, whether or not that is held.
+	Blocks  []block
+	Fetches *fetches
+	Empty   *firstStep
 }
 
-func (s *Site) releasesOf(v Visit, src string) ([]index.Release, error) {
-	releases, err := s.releases(v, func(r index.Release) bool { return r.Source == src }, maxReleases)
+func (s *Site) results(ctx context.Context, v Visit, search holdings.Search) ([]byte, error) {
+	found, err := s.view(v).Search(ctx, search)
 	if err != nil {
 		return nil, err
 	}
-	slices.SortFunc(releases, func(a, b index.Release) int { return tagorder.Compare(b.Tag, a.Tag) })
-	return releases, nil
+	page := resultsPage{Search: search, Found: found, Types: typeTabs(v, found.Items)}
+	page.Blocks = s.blocksOnResults(v, search, found)
+	page.Items, page.Paging = pageOf(v, narrow(v, found.Items))
+	if page.Paging.Total == 0 {
+		page.Empty = s.firstStep(v)
+	}
+	digest := found.Digest
+	if digest.IsZero() {
+		digest, _ = artifact.ParseDigest(search.Text) // what is not held may still be in the log
+	}
+	if !digest.IsZero() {
+		page.Fetches = s.fetchesOf(ctx, v, digest)
+	}
+	return render(s, v, "results", cmp.Or(search.Text, search.Tag, "Browse"), page)
 }
 
-func mentions(text, search string) bool {
-	return strings.Contains(spelling.Fold(text), spelling.Fold(search))
+// narrow leaves the items of the type that a visit asks for, after the name that it gives. A bad one gives all.
+func narrow(v Visit, items []holdings.Item) []holdings.Item {
+	wanted := holdings.Type(v.Query.Get("type"))
+	after, _ := artifact.ParseName(v.Query.Get("after"))
+	return slices.DeleteFunc(items, func(item holdings.Item) bool {
+		return wanted != "" && item.Type != wanted || item.Record.Name.Asset() <= after.Asset()
+	})
 }
 
-// searchAssets returns the sources and the assets whose names mention a text.
-func (s *Site) searchAssets(ctx context.Context, v Visit, search string) (sources []string, entries []entry) {
-	visible, _ := s.sources(v) // the search of releases reports the same trouble
-	for _, src := range visible {
-		if mentions(src, search) {
-			sources = append(sources, src)
-		}
-		for _, asset := range s.assetsOf(src) {
-			if len(entries) == maxFound || !mentions(asset, search) {
-				continue
-			}
-			if e, ok := s.newest(ctx, v, src, asset); ok {
-				entries = append(entries, e)
-			}
+// typeTabs returns none if there is nothing to choose from.
+func typeTabs(v Visit, items []holdings.Item) []tab {
+	counts := map[holdings.Type]int64{}
+	for _, item := range items {
+		counts[item.Type]++
+	}
+	chosen := holdings.Type(v.Query.Get("type"))
+	if len(counts) < 2 && chosen == "" {
+		return nil
+	}
+	tabs := []tab{{"All", humanize.Comma(int64(len(items))), v.with("type", ""), chosen == ""}}
+	for _, t := range holdings.Types {
+		if counts[t] > 0 {
+			tabs = append(tabs, tab{typeHeadings[t], humanize.Comma(counts[t]), v.with("type", string(t)), chosen == t})
 		}
 	}
-	return sources, entries
+	return tabs
+}
+
+func (s *Site) modulesOf(ctx context.Context, records []artifact.Record) (map[artifact.Digest]gobin.Info, error) {
+	linked := map[artifact.Digest]gobin.Info{}
+	for _, r := range records {
+		if info, err := s.opts.Derive.Modules(ctx, r); err == nil {
+			linked[r.Content.Digest] = info
+		}
+	}
+	return linked, nil
 }

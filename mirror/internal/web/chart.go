@@ -10,7 +10,7 @@ import (
 )
 
 // chart is one figure and its course.
-type chart struct{ Title, Value, Points string }
+type chart struct{ Title, Value, Note, Points string }
 
 // A plot is this wide, and rises from its baseline by up to its height.
 const (
@@ -19,17 +19,38 @@ const (
 	plotHeight   = 56
 )
 
+// unknown stands for a figure that there is not yet.
+const unknown = "–"
+
 func charts(samples []metrics.Sample) []chart {
 	now := samples[len(samples)-1]
 	ofBytes := func(title string, size func(metrics.Sample) int64) chart {
 		points := plot(samples, func(s metrics.Sample) float64 { return float64(size(s)) })
 		return chart{Title: title, Value: units.Bytes(size(now)), Points: points}
 	}
+	storeSize := chart{Title: "Store size", Value: unknown, Note: "It is being measured"}
+	if now.Measured {
+		storeSize = ofBytes(storeSize.Title, func(s metrics.Sample) int64 { return s.StoreBytes })
+	}
 	return []chart{
-		{Title: "Hit rate", Value: fmt.Sprintf("%.1f%%", 100*hitRate(now)), Points: plot(samples, hitRate)},
+		hitChart(samples),
 		ofBytes("Served", func(s metrics.Sample) int64 { return s.Served }),
 		ofBytes("Saved by deltas and zstd", func(s metrics.Sample) int64 { return s.Saved }),
-		ofBytes("Store size", func(s metrics.Sample) int64 { return s.StoreBytes }),
+		storeSize,
+	}
+}
+
+func hitChart(samples []metrics.Sample) chart {
+	now := samples[len(samples)-1]
+	downloads := now.Hits + now.Misses
+	if downloads == 0 {
+		return chart{Title: "Hit rate", Value: unknown, Note: "No download yet"}
+	}
+	return chart{
+		Title:  "Hit rate",
+		Value:  strings.TrimSuffix(fmt.Sprintf("%.1f", 100*hitRate(now)), ".0") + "%",
+		Note:   "of " + plural(int(downloads), "download"),
+		Points: plot(samples, hitRate),
 	}
 }
 
@@ -42,6 +63,9 @@ func hitRate(s metrics.Sample) float64 {
 
 // plot scales a series into SVG points, from zero.
 func plot(samples []metrics.Sample, value func(metrics.Sample) float64) string {
+	if len(samples) == 1 {
+		return ""
+	}
 	start := samples[0].Time
 	span := max(samples[len(samples)-1].Time.Sub(start), time.Nanosecond)
 	top := 1.0
