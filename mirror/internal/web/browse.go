@@ -12,6 +12,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/index"
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/codec/gobin"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/blobs"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/web/holdings"
 )
 
@@ -163,9 +164,14 @@ func typeTabs(v Visit, items []holdings.Item) []tab {
 func (s *Site) modulesOf(ctx context.Context, records []artifact.Record) (map[artifact.Digest]gobin.Info, error) {
 	linked := map[artifact.Digest]gobin.Info{}
 	for _, r := range records {
-		if info, err := s.opts.Derive.Modules(ctx, r); err == nil {
-			linked[r.Content.Digest] = info
+		info, err := s.opts.Derive.Modules(ctx, r)
+		if blobs.Lost(err) {
+			continue
 		}
+		if err != nil {
+			return nil, err
+		}
+		linked[r.Content.Digest] = info
 	}
 	return linked, nil
 }

@@ -80,7 +80,8 @@ func examplesOf(f protoreflect.FieldDescriptor) []string {
 	case protoreflect.MessageKind, protoreflect.GroupKind:
 		return exampleMessages(element.Message())
 	}
-	return slices.Concat(examples, usualNumbers[:1], bounds(rules), usualNumbers[1:])
+	named := digits.FindAllString(expressionsOn(f), -1)
+	return slices.Concat(examples, usualNumbers[:1], bounds(rules), named, usualNumbers[1:])
 }
 
 func exampleMessages(m protoreflect.MessageDescriptor) []string {
@@ -118,20 +119,39 @@ func exampleTexts(f protoreflect.FieldDescriptor, rules *validate.StringRules) [
 	texts = append(texts, rules.GetPrefix()+"example"+rules.GetContains()+rules.GetSuffix())
 	texts = append(texts, usualTexts...)
 	texts = append(texts, sample(rules.GetPattern()), strings.Repeat("x", length))
-	texts = append(texts, quotedInRules(rulesOf(f))...)
+	texts = append(texts, textsIn(expressionsOn(f))...)
 	return slices.DeleteFunc(texts, func(text string) bool { return text == "" })
 }
 
-// quoted is a literal in an expression.
-var quoted = regexp.MustCompile(`'([^']*)'|"([^"]*)"`)
-
-// quotedInRules returns each literal in a field's expressions, and what it matches if it is a pattern.
-func quotedInRules(rules *validate.FieldRules) (texts []string) {
-	for _, rule := range rules.GetCel() {
-		for _, literal := range quoted.FindAllStringSubmatch(rule.GetExpression(), -1) {
-			text := strings.ReplaceAll(literal[1]+literal[2], `\\`, `\`)
-			texts = append(texts, sample(text), text, text+"example")
+// expressionsOn returns a field's own rules, and those of its message that name it.
+func expressionsOn(f protoreflect.FieldDescriptor) string {
+	var expressions []string
+	for _, rule := range rulesOf(f).GetCel() {
+		expressions = append(expressions, rule.GetExpression())
+	}
+	shared, _ := proto.GetExtension(f.ContainingMessage().Options(), validate.E_Message).(*validate.MessageRules)
+	for _, rule := range shared.GetCel() {
+		if strings.Contains(rule.GetExpression(), "this."+string(f.Name())) {
+			expressions = append(expressions, rule.GetExpression())
 		}
+	}
+	return strings.Join(expressions, " ")
+}
+
+// These are the literals in an expression.
+var (
+	quoted = regexp.MustCompile(`'([^']*)'|"([^"]*)"`)
+	digits = regexp.MustCompile(`\b\d{1,9}\b`)
+)
+
+// textsIn returns each literal, or for one that is a pattern something that it matches.
+func textsIn(expressions string) (texts []string) {
+	for _, literal := range quoted.FindAllStringSubmatch(expressions, -1) {
+		text := strings.ReplaceAll(literal[1]+literal[2], `\\`, `\`)
+		if strings.HasPrefix(text, "^") {
+			text = sample(text)
+		}
+		texts = append(texts, text, text+"example")
 	}
 	return texts
 }

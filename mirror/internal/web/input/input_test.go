@@ -59,7 +59,8 @@ spec:
 }
 
 func TestTheStarterMeetsEachSortOfRule(t *testing.T) {
-	const needsFooter = `options {[buf.validate.message] {cel {id: "a" message: "b" expression: "has(this.footer)"}}}`
+	const onSpec = `options {[buf.validate.message] {cel {id: "a" message: "b" expression: %q}}}`
+	needsFooter, needsMore := fmt.Sprintf(onSpec, "has(this.footer)"), fmt.Sprintf(onSpec, "this.more == 'TCP'")
 	for more, want := range map[string]string{
 		field(text, `string {pattern: "^sg-[0-9a-f]{8}$"}`):                      "more: sg-aaaaaaaa",
 		field(text, `required: true string {in: ["true", "b"]}`):                 `more: "true"`,
@@ -71,6 +72,8 @@ func TestTheStarterMeetsEachSortOfRule(t *testing.T) {
 		field(several+text, `repeated {min_items: 2 unique: true}`):              "- example.com",
 		field(several+page, `repeated {min_items: 1}`):                           "- name: example",
 		field(mapping, "required: true"):                                         "more: {}",
+		field(number, `cel {id: "a" message: "b" expression: "this in [500]"}`):  "more: 500",
+		field(text, "") + needsMore:                                              "more: TCP",
 		needsFooter:                                                              "footer: {}",
 	} {
 		starter := tk.Must(input.Start(localSite(t, more), "v1.0.0", ""))
