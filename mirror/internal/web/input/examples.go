@@ -55,18 +55,24 @@ func rulesOf(f protoreflect.FieldDescriptor) *validate.FieldRules {
 	return rules
 }
 
+// elementRulesOf returns the rules on a field's value, or on each of them.
+func elementRulesOf(f protoreflect.FieldDescriptor) *validate.FieldRules {
+	switch {
+	case f.IsList():
+		return rulesOf(f).GetRepeated().GetItems()
+	case f.IsMap():
+		return rulesOf(f).GetMap().GetValues()
+	}
+	return rulesOf(f)
+}
+
 // examplesOf returns what a field, or each of its elements, might be given, the likeliest first. An object has none.
 func examplesOf(f protoreflect.FieldDescriptor) []string {
 	var examples []string
 	if value, _ := schema.DefaultOf(f); value != "" && !f.IsList() && !f.IsMap() && f.Message() == nil {
 		examples = append(examples, value)
 	}
-	rules := rulesOf(f)
-	if f.IsList() {
-		rules = rules.GetRepeated().GetItems()
-	} else if f.IsMap() {
-		rules = rules.GetMap().GetValues()
-	}
+	rules := elementRulesOf(f)
 	element := elementOf(f)
 	switch element.Kind() {
 	case protoreflect.StringKind:
@@ -76,7 +82,7 @@ func examplesOf(f protoreflect.FieldDescriptor) []string {
 	case protoreflect.BytesKind:
 		return append(examples, "ZXhhbXBsZQ==")
 	case protoreflect.EnumKind:
-		return append(examples, exampleValues(element.Enum())...)
+		return append(examples, exampleValues(f)...)
 	case protoreflect.MessageKind, protoreflect.GroupKind:
 		return exampleMessages(element.Message())
 	}
@@ -95,13 +101,11 @@ func exampleMessages(m protoreflect.MessageDescriptor) []string {
 }
 
 // exampleValues puts last the value that means unset.
-func exampleValues(enum protoreflect.EnumDescriptor) []string {
+func exampleValues(f protoreflect.FieldDescriptor) []string {
 	const most = 20
-	var names []string
-	for i := range min(enum.Values().Len(), most) {
-		names = append(names, string(enum.Values().Get(i).Name()))
-	}
-	return append(names[1:], names[0])
+	unset := string(elementOf(f).Enum().Values().Get(0).Name())
+	names := slices.DeleteFunc(allowedValues(f), func(name string) bool { return name == unset })
+	return append(names[:min(len(names), most)], unset)
 }
 
 func exampleTexts(f protoreflect.FieldDescriptor, rules *validate.StringRules) []string {

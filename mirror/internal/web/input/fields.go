@@ -151,7 +151,7 @@ func (w *walk) row(f protoreflect.FieldDescriptor, at place) Field {
 		Sensitive:   described.Sensitive,
 		Default:     described.Default,
 		Recommended: described.Recommended,
-		Values:      slices.DeleteFunc(described.Values, isUnspecified),
+		Values:      slices.DeleteFunc(allowedValues(f), isUnspecified),
 		Rules:       described.Rules,
 		Description: described.Description,
 	}
@@ -168,6 +168,24 @@ func (w *walk) row(f protoreflect.FieldDescriptor, at place) Field {
 		row.Type = "map from " + typeOf(f.MapKey()) + " to " + row.Type
 	}
 	return row
+}
+
+// allowedValues returns those of a field's enum that its rules leave, and none if it is no enum.
+func allowedValues(f protoreflect.FieldDescriptor) (names []string) {
+	enum := elementOf(f).Enum()
+	if enum == nil {
+		return nil
+	}
+	rules := elementRulesOf(f).GetEnum()
+	for i := range enum.Values().Len() {
+		value := enum.Values().Get(i)
+		number := int32(value.Number())
+		isListed := len(rules.GetIn()) == 0 || slices.Contains(rules.GetIn(), number)
+		if isListed && !slices.Contains(rules.GetNotIn(), number) {
+			names = append(names, string(value.Name()))
+		}
+	}
+	return names
 }
 
 func isUnspecified(value string) bool {

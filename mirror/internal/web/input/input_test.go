@@ -108,3 +108,10 @@ func TestFieldsAreShownAsTheyAreWritten(t *testing.T) {
 		tk.Equal(t, path, rows[path], want)
 	}
 }
+
+func TestOnlyValuesThatTheRulesAllowAreListed(t *testing.T) {
+	for _, rules := range []string{"enum {in: [2]}", "enum {not_in: [1]}"} {
+		fields := input.Describe(localSite(t, field(theme, rules))).Fields
+		tk.Equal(t, "the values with "+rules, fmt.Sprint(fields[len(fields)-1].Values), "[dark]")
+	}
+}
