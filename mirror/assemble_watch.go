@@ -52,6 +52,9 @@ func (a *assembly) startWatching() {
 const historyFile = "history.json"
 
 func (a *assembly) saveHistory() {
+	if a.blobs.Ready() != nil {
+		return // what room is left is for decisions and gc
+	}
 	if err := a.metrics.SaveHistory(a.inDataDir(historyFile), a.storeID); err != nil {
 		a.log.Warn("cannot save the page's charts", "error", err)
 	}
