@@ -18,26 +18,6 @@ import (
 	"github.com/planton-mirror/planton-mirror/mirror/internal/supply"
 )
 
-// OriginHealth is how the last fill went.
-type OriginHealth struct {
-	Time time.Time
-	Err  error
-}
-
-// Health returns how the last fill went.
-//
-// Deprecated: use Origins.
-func (in *Ingest) Health() (h OriginHealth) {
-	origins, problems := in.Origins().State()
-	if len(problems) > 0 {
-		return OriginHealth{Time: problems[0].Since, Err: errors.New(problems[0].Detail)}
-	}
-	if len(origins) > 0 {
-		h.Time = origins[0].Answered
-	}
-	return h
-}
-
 // Origins returns the record of how each origin has answered.
 func (in *Ingest) Origins() *health.Origins { return in.supply.origins }
 
