@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/base/assetkind"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/contract"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/schema"
@@ -63,7 +64,7 @@ func (s *Site) inputOf(
 			continue
 		}
 		result = read
-		if read.Kind != "" || holder.Name.Compressed() { // the other platforms would say the same
+		if read.Kind != "" || assetkind.Of(holder.Name).Runs() { // the other platforms would say the same
 			break
 		}
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/planton-mirror/planton-mirror/index"
 	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/base/assetkind"
 	"github.com/planton-mirror/planton-mirror/internal/codec/gobin"
 )
 
@@ -187,7 +188,7 @@ func (v View) nearModules(ctx context.Context, s Search, t term) ([]string, erro
 	const most = 20
 	type asset struct{ source, kind string }
 	samples := map[asset]artifact.Record{}
-	isBinary := func(records []artifact.Record) bool { return records[0].Name.Compressed() }
+	isBinary := func(records []artifact.Record) bool { return assetkind.Of(records[0].Name).Runs() }
 	for item, err := range v.Items(index.Page{Source: s.Source, Tag: s.Tag}, isBinary) {
 		if err != nil {
 			return nil, err
