@@ -137,6 +137,7 @@ func (a *assembly) startBackground() {
 	a.group.Every(time.Second, func(context.Context) { a.disks.Tend() })
 	a.catalog.Follow(a.config.PolicyRefresh.Value())
 	a.jobs.Watch()
+	a.group.Go(a.derive.KeepUp)
 	a.group.Go(a.upkeep.KeepFollowingParent)
 	a.group.Go(a.upkeep.Measure)
 	a.group.Every(6*time.Hour, a.upkeep.Measure)

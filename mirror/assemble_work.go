@@ -16,6 +16,7 @@ func (a *assembly) makeWorkers() {
 		Trees:        a.trees,
 		Deltas:       a.deltas,
 		MaxDeltaSize: int64(a.config.MaxDeltaSize),
+		MaxZstdSize:  int64(a.config.MaxZstdSize),
 		Catalog:      a.catalog,
 		Group:        a.group,
 		Metrics:      a.metrics,

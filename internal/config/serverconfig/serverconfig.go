@@ -67,7 +67,7 @@ type Config struct {
 
 	RedirectDownloads bool       `yaml:"redirect-downloads" restart:"true" doc:"Send clients to presigned S3 URLs, so that bandwidth scales with the store."`
 	DeltaCacheSize    units.Size `yaml:"delta-cache-size" default:"2GiB" restart:"true" doc:"The bound on deltas kept in the data directory."`
-	MaxZstdSize       units.Size `yaml:"max-zstd-size" default:"20GiB" doc:"The bound on the store's zstd copies of components that it also has as published. Those unused for longest give way."`
+	MaxZstdSize       units.Size `yaml:"max-zstd-size" default:"20GiB" restart:"true" doc:"The bound on the zstd that the store keeps of components beside their published bytes. The oldest gives way."`
 	MaxDeltaSize      units.Size `yaml:"max-delta-size" default:"2GiB" restart:"true" doc:"The largest file that deltas are made for. Making one takes up to that much memory, beside both files mapped."`
 	LinkSpeed         units.Size `yaml:"link-speed" default:"6MB" doc:"The bytes a second that a client is assumed to get. The first to want a delta waits for it only if it should be ready in four times as long as the whole file would take."`
 

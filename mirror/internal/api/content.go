@@ -2,6 +2,7 @@ package api
 
 import (
 	"errors"
+	"net/http"
 	"time"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
@@ -13,8 +14,17 @@ import (
 	"github.com/planton-mirror/planton-mirror/mirror/internal/work"
 )
 
-// byDigest finds the record behind a digest route.
+// byDigest is recordByDigest for a route that sends content, which the fleet is then known to use.
 func (a *API) byDigest(r *request) (artifact.Record, error) {
+	record, err := a.recordByDigest(r)
+	if err == nil && !r.patient() {
+		a.Derive.Used(record)
+	}
+	return record, err
+}
+
+// recordByDigest finds the record behind a digest route.
+func (a *API) recordByDigest(r *request) (artifact.Record, error) {
 	digest, err := artifact.ParseDigest(r.param("digest"))
 	if err != nil {
 		return artifact.Record{}, invalid(err)
@@ -160,4 +170,22 @@ func (r *request) patience(usual time.Duration) time.Duration {
 		return 10 * time.Minute
 	}
 	return usual
+}
+
+// asUse counts a client's look-up of a name as a use of it, also if the name has yet to be fetched.
+func (a *API) asUse(handle func(*request) error) func(*request) error {
+	return func(r *request) error {
+		name, err := r.name()
+		if err != nil {
+			return err
+		}
+		a.Derive.Asked(name)
+		if err := handle(r); err != nil || r.w.status != http.StatusOK {
+			return err
+		}
+		if record, err := a.Catalog.Lookup(r.Context(), name); err == nil {
+			a.Derive.Used(record)
+		}
+		return nil
+	}
 }

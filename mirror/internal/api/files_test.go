@@ -211,7 +211,8 @@ func TestTakingAPackedComponentCountsAsAHabit(t *testing.T) {
 	w := s.ask("", "GET "+remote.ContentPath(component, "")+remote.AskPacked)
 	tk.Equal(t, "the encoding", w.Header().Get("Content-Encoding"), wire.EncodingPacked)
 	tk.Eventually(t, "the mirror is idle", func() bool { return s.Derive.Pending() == 0 })
-	tk.Equal(t, "habits", len(tk.Must(store.Keys(t.Context(), s.Blobs.Store, "habits/", ""))), 1)
+	noted := tk.Must(store.Keys(t.Context(), s.Blobs.Store, "habits/acme/tools/tool.gz/", ""))
+	tk.Equal(t, "the first habit", noted[0], "habits/acme/tools/tool.gz/-")
 }
 
 func TestAnErrorIsNotLabelledAsTheFileThatItReplaces(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 
 // linked returns the content that a request names, with the Go modules that it links.
 func (a *API) linked(r *request) (sbom.Item, error) {
-	record, err := a.byDigest(r)
+	record, err := a.recordByDigest(r)
 	if err != nil {
 		return sbom.Item{}, err
 	}

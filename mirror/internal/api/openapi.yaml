@@ -370,7 +370,7 @@ components:
         select:
           type: array
           items: {type: object, properties: {source: {type: string}, tags: *strings, last: {type: integer}, components: *strings, platforms: *strings, engines: *strings, noPlugins: {type: boolean}, prepare: {type: boolean}}}
-        prepare: {type: boolean, description: Prepare what pins name}
+        prepare: {type: boolean, description: "Prepare every selection, and the pins"}
         pins:
           type: array
           description: Names for sync to warm, each with its content's digest

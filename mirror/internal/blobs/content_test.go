@@ -2,6 +2,7 @@ package blobs_test
 
 import (
 	"bytes"
+	"context"
 	"io"
 	"strings"
 	"testing"
@@ -199,7 +200,7 @@ func TestZstdIsStoredOnce(t *testing.T) {
 	t.Parallel()
 	r := storetest.New(t)
 	r.PutOriginal(first)
-	makeZstd := func() { tk.OK(t, r.Blobs.MakeZstd(t.Context(), first.Record.Content)) }
+	makeZstd := func() { tk.OK(t, r.Blobs.MakeZstd(t.Context(), first.Record.Content, anyRoom)) }
 	tk.Equal(t, "writes", r.Calls(makeZstd, "put"), "put content")
 	tk.Equal(t, "writes the second time", r.Calls(makeZstd, "put"), "")
 }
@@ -209,7 +210,7 @@ func TestServingZstdDoesNotUndoACompaction(t *testing.T) {
 	r := storetest.New(t)
 	r.PutZstd(first)
 	r.PutDelta(second, first)
-	tk.OK(t, r.Blobs.MakeZstd(t.Context(), second.Record.Content))
+	tk.OK(t, r.Blobs.MakeZstd(t.Context(), second.Record.Content, anyRoom))
 	hashOf(r.Blobs.OpenZstd(t.Context(), second.Digest(), time.Minute))
 	tk.Equal(t, "encodings", r.Encodings(second), "delta")
 }
@@ -222,3 +223,5 @@ func TestAFreshGzipHoldsTheContent(t *testing.T) {
 	defer f.Close()
 	tk.OK(t, verify.GunzipContent(io.Discard, f, first.Record.Content))
 }
+
+func anyRoom(context.Context, int64) bool { return true }

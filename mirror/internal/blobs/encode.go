@@ -34,7 +34,7 @@ func (b *Blobs) EncodeDelta(ctx context.Context, h delta.Header) ([]byte, error)
 
 // StoreZstd writes content to the store as zstd, whatever else is there.
 func (b *Blobs) StoreZstd(ctx context.Context, content artifact.Blob) (Object, error) {
-	return b.makeZstd(ctx, content, true)
+	return b.makeZstd(ctx, content, nil)
 }
 
 // EncodeZstd writes content as zstd into a temporary file, and proves that it decodes.
@@ -55,10 +55,13 @@ func (b *Blobs) EncodeZstd(
 	return encoded.Object, encoded.File, nil
 }
 
+// Room reports whether the store may have size more bytes that can be made again, and counts them if so.
+type Room func(ctx context.Context, size int64) bool
+
 // MakeZstd sees to it that OpenZstd succeeds. Content that was compacted gets
 // its zstd in the local cache only, or serving it would undo the compaction.
-// So does all content once the store's disk is getting full.
-func (b *Blobs) MakeZstd(ctx context.Context, content artifact.Blob) error {
+// So does all content once the store's disk is getting full, or if there is no room.
+func (b *Blobs) MakeZstd(ctx context.Context, content artifact.Blob, room Room) error {
 	return b.Group.Share(ctx, "zstd "+content.Digest.Hex(), func(ctx context.Context) error {
 		f, err := b.OpenZstd(ctx, content.Digest, FullPatience)
 		if err == nil {
@@ -68,12 +71,13 @@ func (b *Blobs) MakeZstd(ctx context.Context, content artifact.Blob) error {
 		if !Lost(err) {
 			return err
 		}
-		_, err = b.makeZstd(ctx, content, false)
+		_, err = b.makeZstd(ctx, content, room)
 		return err
 	})
 }
 
-func (b *Blobs) makeZstd(ctx context.Context, content artifact.Blob, mustStore bool) (Object, error) {
+// makeZstd takes a nil room to mean that the store must have it.
+func (b *Blobs) makeZstd(ctx context.Context, content artifact.Blob, room Room) (Object, error) {
 	plain, err := b.OpenContent(ctx, content)
 	if err != nil {
 		return Object{}, err
@@ -90,7 +94,7 @@ func (b *Blobs) makeZstd(ctx context.Context, content artifact.Blob, mustStore b
 	}
 	collected := len(objects) == 0
 	compacted := slices.ContainsFunc(objects, func(o Object) bool { return o.Kind == Delta })
-	if !mustStore && (collected || compacted || b.Crowded(o)) {
+	if room != nil && (collected || compacted || b.Crowded(o) || !room(ctx, o.Blob.Size)) {
 		return o, t.Keep(o.cacheKey(), o.Blob)
 	}
 	if err := b.Put(ctx, o, t); err != nil {

@@ -53,9 +53,12 @@ func (d *Deriver) queueDelta(p pair, priority work.Priority) <-chan struct{} {
 	if !d.lacks(p) {
 		return nil
 	}
-	return d.queue.Add(p.job(), priority, func(ctx context.Context) error {
-		return unlessCollected(d.makeDelta(ctx, p))
-	})
+	t := d.deltaTask(p)
+	return d.queue.Add(t.key, priority, t.run)
+}
+
+func (d *Deriver) deltaTask(p pair) task {
+	return task{key: p.job(), run: func(ctx context.Context) error { return unlessCollected(d.makeDelta(ctx, p)) }}
 }
 
 func (d *Deriver) makeDelta(ctx context.Context, p pair) error {

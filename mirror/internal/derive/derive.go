@@ -15,11 +15,10 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
-	"github.com/planton-mirror/planton-mirror/internal/base/assetkind"
 	"github.com/planton-mirror/planton-mirror/internal/base/clock"
+	"github.com/planton-mirror/planton-mirror/internal/base/memo"
 	"github.com/planton-mirror/planton-mirror/internal/codec/gobin"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
-	"github.com/planton-mirror/planton-mirror/internal/upstream/deltabase"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/blobs"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/catalog"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/filecache"
@@ -41,7 +40,14 @@ type Deriver struct {
 	// useless has the keys of the deltas that turned out too large.
 	useless *lru.Cache[string, struct{}]
 	modules *lru.Cache[artifact.Digest, gobin.Info]
-	habits  *habits.Book
+	// summaries are by their keys in the store.
+	summaries *lru.Cache[string, summary]
+	zstdRoom  *zstdRoom
+
+	habits *habits.Book
+	// asked are the names that clients wait for, and readied the records whose forms have been queued.
+	asked   *memo.Memo[artifact.Name, struct{}]
+	readied *memo.Memo[recordKey, struct{}]
 }
 
 // Options configure a Deriver.
@@ -55,6 +61,8 @@ type Options struct {
 	Log     *slog.Logger
 	// MaxDeltaSize is the largest base or target of a delta.
 	MaxDeltaSize int64
+	// MaxZstdSize bounds the store's spare zstd.
+	MaxZstdSize int64
 	// Clock is what the rate limit counts by. Nil is the system's.
 	Clock *clock.Clock
 }
@@ -66,11 +74,15 @@ func New(opts Options) *Deriver {
 		deltasOnDemand: rate.NewLimiter(rate.Every(4*time.Second), 30),
 		packsOnDemand:  rate.NewLimiter(rate.Every(4*time.Second), 30),
 		large:          semaphore.NewWeighted(1),
+		zstdRoom:       &zstdRoom{blobs: opts.Blobs, bound: opts.MaxZstdSize, clock: opts.Clock, log: opts.Log},
+		asked:          memo.New[artifact.Name, struct{}](1<<12, opts.Clock),
+		readied:        memo.New[recordKey, struct{}](1<<16, opts.Clock),
 		habits:         habits.New(opts.Blobs.Store, opts.Clock),
 	}
 	// lru.New fails only for a size below one.
 	d.useless, _ = lru.New[string, struct{}](1 << 14)
 	d.modules, _ = lru.New[artifact.Digest, gobin.Info](512)
+	d.summaries, _ = lru.New[string, summary](64)
 	workers := min(max(runtime.GOMAXPROCS(0)/2, 1), 4)
 	d.queue = work.NewQueue(opts.Group, workers, d.finished)
 	return d
@@ -88,33 +100,6 @@ func (d *Deriver) finished(key string, err error) {
 // Pending returns the number of jobs waiting or running.
 func (d *Deriver) Pending() int { return d.queue.Len() }
 
-// Committed queues the work that follows a commit.
-func (d *Deriver) Committed(r artifact.Record) {
-	if deltabase.IsVersioned(r.Name) {
-		d.queue.Add("unpack "+r.Name.String(), work.Ahead, func(ctx context.Context) error {
-			return d.prepareFiles(ctx, r)
-		})
-	}
-	if !assetkind.Of(r.Name).Reencoded() {
-		return
-	}
-	d.Zstd(r.Content, work.Ahead)
-	d.queue.Add("inspect "+r.Name.String(), work.Ahead, func(ctx context.Context) error {
-		d.queueNeighbourDeltas(ctx, r)
-		if _, err := d.Modules(ctx, r); err != nil {
-			return err
-		}
-		return d.queueHabitual(ctx, r)
-	})
-}
-
-// Zstd queues the encoding of content. The channel is closed when that has been tried.
-func (d *Deriver) Zstd(content artifact.Blob, priority work.Priority) <-chan struct{} {
-	return d.queue.Add("zstd "+content.Digest.Hex(), priority, func(ctx context.Context) error {
-		return d.opts.Blobs.MakeZstd(ctx, content)
-	})
-}
-
 // Pack queues the packing of an item that a client has had to do without. The channel is closed when that
 // has been tried. It is nil if clients have caused too much work already, unless this one is trusted.
 func (d *Deriver) Pack(item wire.Item, trusted bool) <-chan struct{} {
@@ -131,9 +116,14 @@ func (d *Deriver) Pack(item wire.Item, trusted bool) <-chan struct{} {
 func packJob(item wire.Item) string { return "pack " + item.Blob().Digest.Hex() }
 
 func (d *Deriver) queuePack(item wire.Item, priority work.Priority) <-chan struct{} {
-	return d.queue.Add(packJob(item), priority, func(ctx context.Context) error {
+	t := d.packTask(item)
+	return d.queue.Add(t.key, priority, t.run)
+}
+
+func (d *Deriver) packTask(item wire.Item) task {
+	return task{key: packJob(item), run: func(ctx context.Context) error {
 		return unlessCollected(d.opts.Trees.Pack(ctx, item))
-	})
+	}}
 }
 
 // mayDemand reports whether a client may have a job done.

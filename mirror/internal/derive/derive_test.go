@@ -2,6 +2,7 @@ package derive_test
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"io"
 	"log/slog"
@@ -38,6 +39,7 @@ type fixture struct {
 	t       *testing.T
 	deriver *derive.Deriver
 	log     *tk.Log
+	maxZstd int64
 }
 
 // with runs a test in a synctest bubble, where synctest.Wait lets all queued work finish.
@@ -55,6 +57,7 @@ func (f *fixture) start() {
 		Blobs:        f.Blobs,
 		Trees:        trees.New(f.Blobs),
 		MaxDeltaSize: 1 << 30,
+		MaxZstdSize:  cmp.Or(f.maxZstd, 1<<30),
 		Deltas:       tk.Must(filecache.Disks{}.Open(f.t.TempDir(), 1<<20, f.Blobs.Checker)),
 		Catalog:      f.Catalog,
 		Group:        f.Group,
@@ -162,11 +165,11 @@ func TestATrustedCallerHasNoRateLimit(t *testing.T) {
 	})
 }
 
-func TestACommitIsFollowedByZstdAndTheDeltasToEitherSide(t *testing.T) {
+func TestAUseIsFollowedByZstdAndTheDeltasToEitherSide(t *testing.T) {
 	t.Parallel()
 	with(t, []storetest.Asset{first, second, third}, func(t *testing.T, f *fixture) {
 		f.useUpTheRateLimit() // so that none is made on demand
-		f.deriver.Committed(second.Record)
+		f.deriver.Used(second.Record)
 		synctest.Wait()
 		tk.Equal(t, "encodings", f.Encodings(second), "original zstd")
 		tk.Equal(t, "its base", f.baseOf(second, untrusted, first), "v1")

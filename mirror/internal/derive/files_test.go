@@ -27,6 +27,14 @@ func (f *fixture) arrive(assets ...storetest.Asset) {
 	}
 }
 
+// arriveAsked is arrive for assets that a client is waiting for.
+func (f *fixture) arriveAsked(assets ...storetest.Asset) {
+	for _, a := range assets {
+		f.deriver.Asked(a.Record.Name)
+		f.arrive(a)
+	}
+}
+
 // ask reports whether a client that reads version 2, and waits so long, gets a delta.
 func (f *fixture) ask(target, base wire.Item, wait time.Duration) bool {
 	request := derive.Request{Target: target, Bases: []wire.Item{base}, Newest: delta.V2, Wait: wait}
@@ -40,23 +48,23 @@ func (f *fixture) ask(target, base wire.Item, wait time.Duration) bool {
 
 func toolOf(a fakehub.Archive) wire.Item { return storetest.FileOf(a, "tool") }
 
-func TestAnArchivesFilesArePackedAsItArrives(t *testing.T) {
+func TestAnArchivesFilesArePackedAsItArrivesForAClient(t *testing.T) {
 	with(t, nil, func(t *testing.T, f *fixture) {
-		f.arrive(storetest.Whole(archive1))
+		f.arriveAsked(storetest.Whole(archive1))
 		tk.Equal(t, "stored files", f.StoredFiles(archive1), "LICENSE NOTES tool")
 	})
 }
 
 func TestAnArchiveThatSaysNoVersionIsLeftAlone(t *testing.T) {
 	with(t, nil, func(t *testing.T, f *fixture) {
-		f.arrive(storetest.NewAsset("acme/tools/v1.0.0/module.tar.gz", archive1.Data))
+		f.arriveAsked(storetest.NewAsset("acme/tools/v1.0.0/module.tar.gz", archive1.Data))
 		tk.Equal(t, "members", len(f.Keys("members/")), 0)
 	})
 }
 
 func TestAnArchiveWithNoTreeIsNoFailure(t *testing.T) {
 	with(t, nil, func(t *testing.T, f *fixture) {
-		f.arrive(storetest.NewAsset(archive1.Name.String(), archive1.Data[:1000]))
+		f.arriveAsked(storetest.NewAsset(archive1.Name.String(), archive1.Data[:1000]))
 		tk.Equal(t, "the log", f.log.String(), "")
 	})
 }
@@ -64,7 +72,7 @@ func TestAnArchiveWithNoTreeIsNoFailure(t *testing.T) {
 func TestFileDeltasAreReadyInWhicheverOrderVersionsArrive(t *testing.T) {
 	for _, order := range [][]fakehub.Archive{{archive1, archive2}, {archive2, archive1}} {
 		with(t, nil, func(t *testing.T, f *fixture) {
-			f.arrive(storetest.Whole(order[0]), storetest.Whole(order[1]))
+			f.arriveAsked(storetest.Whole(order[0]), storetest.Whole(order[1]))
 			tk.Equal(t, "a delta is ready", f.ask(toolOf(archive2), toolOf(archive1), 0), true)
 		})
 	}

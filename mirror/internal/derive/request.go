@@ -45,7 +45,7 @@ func (d *Deriver) Delta(ctx context.Context, r Request) *filecache.File {
 	p := pair{target: r.Target, base: r.Bases[0], version: r.Newest}
 	wait := r.Wait
 	if !r.Trusted {
-		d.noteHabit(p.target, p.base)
+		d.noteBase(p.target, p.base)
 		if best != nil && best.Blob.Size < r.Target.WholeSize()/smallEnough {
 			return best
 		}

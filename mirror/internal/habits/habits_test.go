@@ -12,7 +12,7 @@ import (
 )
 
 var (
-	whole   = habits.Habit{Source: "acme/tools", Asset: "a.gz"}
+	whole   = habits.Habit{Source: "acme/tools", Asset: "a.gz", Base: habits.Whole}
 	sibling = habits.Habit{Source: "acme/tools", Asset: "b.gz", Base: "a.gz"}
 )
 
@@ -34,7 +34,7 @@ func TestHabitsOutliveTheirReplica(t *testing.T) {
 
 func TestEachSourceHasItsOwnHabits(t *testing.T) {
 	b := open(storetest.New(t))
-	tk.OK(t, b.Note(t.Context(), habits.Habit{Source: "acme/tools2", Asset: "a.gz"}))
+	tk.OK(t, b.Note(t.Context(), habits.Habit{Source: "acme/tools2", Asset: "a.gz", Base: habits.Whole}))
 	expect(t, b)
 }
 
@@ -92,4 +92,12 @@ func TestAHabitThatCouldNotBeNotedIsStillNews(t *testing.T) {
 	r.Fail("put", "habits/")
 	tk.Is(t, b.Note(t.Context(), whole), artifact.ErrUnavailable)
 	tk.Equal(t, "news", b.IsNews(whole), true)
+}
+
+func TestAHabitIsOfEveryVersionOfAnArchive(t *testing.T) {
+	of := func(name string) habits.Habit { return habits.For(tk.Name("acme/tools/"+name), habits.Somehow) }
+	first := of("v1.0.0/tool-v1.0.0-linux.tar.gz")
+	tk.Equal(t, "another version's", of("v2.1.0/tool-v2.1.0-linux.tar.gz"), first)
+	tk.Equal(t, "another platform's is the same", of("v1.0.0/tool-v1.0.0-darwin.tar.gz") == first, false)
+	tk.Equal(t, "its sample's", habits.For(tk.Must(first.Sample()), habits.Somehow), first)
 }

@@ -128,6 +128,7 @@ func (r *Rig) openStorage() {
 		Blobs:        r.Blobs,
 		Trees:        r.Trees,
 		MaxDeltaSize: int64(r.Config.MaxDeltaSize),
+		MaxZstdSize:  int64(r.Config.MaxZstdSize),
 		Deltas:       tk.Must(disks.Open(filepath.Join(dir, "deltas"), 64<<20, checker)),
 		Catalog:      r.Catalog,
 		Group:        r.Group,

@@ -25,7 +25,7 @@ func (t *Trees) OpenPacked(ctx context.Context, item wire.Item, patience time.Du
 }
 
 // Pack sees to it that OpenPacked succeeds. A file goes into the store, if that has room and no other
-// encoding of it. A component stays in the local cache: there are thousands, and the store has their zstd.
+// encoding of it. A component stays in the local cache: there are thousands.
 func (t *Trees) Pack(ctx context.Context, item wire.Item) error {
 	f, err := t.OpenPacked(ctx, item, blobs.FullPatience)
 	if err == nil {

@@ -8,6 +8,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/planton-mirror/planton-mirror/internal/base/clock"
 	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
 )
 
@@ -72,19 +73,35 @@ func TestWantedJobsGoFirstAndEachRunsOnce(t *testing.T) {
 	})
 }
 
-func TestAFullQueueLetsItsCallerGoOn(t *testing.T) {
-	g := NewGroup()
-	defer g.Close()
-	q := NewQueue(g, 0, nil)
-	for i := range cap(q.lines[Awaited]) {
-		q.Add(strconv.Itoa(i), Awaited, nil)
-	}
-	select {
-	case <-q.Add("one more", Awaited, nil):
-	default:
-		t.Error("the caller is kept waiting")
-	}
-	tk.Equal(t, "queued", q.Has("one more"), false)
+func TestNoJobIsDroppedHoweverManyWait(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g, done := NewGroup(), 0
+		defer g.Close()
+		q := NewQueue(g, 1, func(string, error) { done++ })
+		q.Add("slow", Ahead, func(ctx context.Context) error { return clock.Sleep(ctx, time.Minute) })
+		for i := range 30_000 {
+			q.Add(strconv.Itoa(i), Ahead, func(context.Context) error { return nil })
+		}
+		time.Sleep(time.Hour)
+		synctest.Wait()
+		tk.Equal(t, "jobs done", done, 30_001)
+	})
+}
+
+func TestDoGivesTheResultOfTheJobThatWasThereFirst(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g := NewGroup()
+		defer g.Close()
+		q := NewQueue(g, 1, func(string, error) {})
+		q.Add("key", Ahead, func(context.Context) error {
+			time.Sleep(time.Minute)
+			return ErrClosed
+		})
+		impatient, cancel := context.WithTimeout(t.Context(), time.Second)
+		defer cancel()
+		tk.Is(t, q.Do(impatient, "key", Ahead, nil), context.DeadlineExceeded)
+		tk.Is(t, q.Do(t.Context(), "key", Ahead, nil), ErrClosed)
+	})
 }
 
 func TestAnAwaitedJobDoesNotWaitBehindALongOne(t *testing.T) {
