@@ -162,14 +162,27 @@ func (g gitHub) assets(ctx context.Context, tag string) ([]Asset, error) {
 	if err != nil {
 		return nil, err
 	}
-	assets := rel.Assets
-	if len(assets) >= maxInlineAssets {
-		assets, err = g.assetsByPage(ctx, rel.ID)
-		if err != nil {
-			return nil, err
-		}
+	assets, err := g.allAssets(ctx, rel)
+	if err != nil {
+		return nil, err
 	}
 	return slices.DeleteFunc(assets, func(a Asset) bool { return a.State != "" && a.State != "uploaded" }), nil
+}
+
+// allAssets asks for the one asset after a long list inside a release. If there is none, that list is whole.
+func (g gitHub) allAssets(ctx context.Context, rel release) ([]Asset, error) {
+	if len(rel.Assets) < maxInlineAssets {
+		return rel.Assets, nil
+	}
+	var next []Asset
+	_, err := apiGet(ctx, g, fmt.Sprintf("/%d/assets?per_page=1&page=%d", rel.ID, len(rel.Assets)+1), &next)
+	if err != nil {
+		return nil, err
+	}
+	if len(next) == 0 {
+		return rel.Assets, nil
+	}
+	return g.assetsByPage(ctx, rel.ID)
 }
 
 func (g gitHub) assetsByPage(ctx context.Context, releaseID int64) ([]Asset, error) {

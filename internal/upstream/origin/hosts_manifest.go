@@ -22,6 +22,12 @@ type manifestKey struct {
 	engine contract.Engine
 }
 
+// readManifest is a manifest, and when it was read.
+type readManifest struct {
+	manifest contract.Manifest
+	at       time.Time
+}
+
 // manifest returns the list of an engine's modules in a release. It is absent
 // until they are complete, and for good in a release from before there were lists.
 func (h downloadHosts) manifest(
@@ -31,11 +37,12 @@ func (h downloadHosts) manifest(
 		return nil, artifact.ErrAbsent
 	}
 	key := manifestKey{at.host, tag, engine}
-	if m, ok := h.origins.manifests.Get(key); ok {
-		return m, nil
+	if read, ok := h.origins.manifests.Get(key); ok {
+		return read.manifest, nil
 	}
 	for _, path := range contract.ManifestPaths(engine) {
 		r := h.request(at.host, releasePath(tag, path))
+		asked := time.Now()
 		data, err := httpget.Bytes(ctx, h.origins.opts.HTTP, r, contract.MaxManifest)
 		if errors.Is(err, artifact.ErrAbsent) {
 			continue
@@ -47,7 +54,7 @@ func (h downloadHosts) manifest(
 		if err != nil {
 			return nil, finalError{fmt.Errorf("%s cannot be used: %w", httpget.Redact(r.URL), err)}
 		}
-		h.origins.manifests.Put(key, m, manifestFor)
+		h.origins.manifests.Put(key, readManifest{manifest: m, at: asked}, manifestFor)
 		h.rememberHome(tag, at)
 		return m, nil
 	}
@@ -91,7 +98,10 @@ func (h downloadHosts) listAt(ctx context.Context, at home, tag string) (Listing
 	var listing Listing
 	all := contract.Manifest{}
 	for _, engine := range contract.Engines {
-		h.forgetManifest(at, tag, engine) // a listing is how a replaced asset is noticed
+		last, _ := h.origins.manifests.Get(manifestKey{at.host, tag, engine})
+		if !isFresh(ctx, last.at) {
+			h.forgetManifest(at, tag, engine) // a listing is how a replaced asset is noticed
+		}
 		m, err := h.manifest(ctx, at, tag, engine)
 		if errors.Is(err, artifact.ErrAbsent) {
 			listing.Unlisted = append(listing.Unlisted, engine)

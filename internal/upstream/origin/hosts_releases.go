@@ -25,7 +25,7 @@ type announced struct {
 
 // fullReleases returns up to n of the stable releases whose modules for an engine are complete.
 func (h downloadHosts) fullReleases(ctx context.Context, engine contract.Engine, n int) ([]string, error) {
-	stable, err := h.stableReleases(ctx, n+maxUnfinished)
+	stable, err := h.stableReleases(ctx, engine, n)
 	if errors.Is(err, artifact.ErrUnavailable) && h.src.Uses(source.GitHub) && h.origins.gitHubURL() != publicGitHub {
 		// An organisation's own GitHub that carries the modules needs no download host.
 		if carried, _ := gitHub(h).fullReleases(ctx, n, carriesModules); len(carried) > 0 {
@@ -38,15 +38,23 @@ func (h downloadHosts) fullReleases(ctx context.Context, engine contract.Engine,
 	return h.finished(ctx, stable, engine, n)
 }
 
-// stableReleases reads the download host's pointer and index. Without an index, up to n tags come from GitHub.
-func (h downloadHosts) stableReleases(ctx context.Context, n int) (announced, error) {
-	stable, err := h.stableTag(ctx)
+// stableReleases returns enough releases to find n finished ones among. It reads the download
+// host's pointer, and its index unless the pointer is enough. Without an index, tags come from GitHub.
+func (h downloadHosts) stableReleases(ctx context.Context, engine contract.Engine, n int) (announced, error) {
+	stable, from, err := h.stableTag(ctx)
 	if err != nil {
 		return announced{}, err
 	}
+	if n == 1 && stable != "" {
+		pointed := announced{tags: []string{stable}, hosts: []host{from}}
+		_, err := h.findManifest(ctx, stable, pointed.hosts, engine)
+		if !errors.Is(err, artifact.ErrAbsent) {
+			return pointed, err
+		}
+	}
 	all, err := h.indexedReleases(ctx)
 	if errors.Is(err, artifact.ErrAbsent) && h.src.Uses(source.GitHub) {
-		all.tags, err = gitHub(h).fullReleases(ctx, n, anyRelease)
+		all.tags, err = gitHub(h).fullReleases(ctx, n+maxUnfinished, anyRelease)
 	}
 	pointerWillDo := stable != "" && errors.Is(err, artifact.ErrAbsent)
 	if err != nil && !pointerWillDo {
@@ -60,20 +68,21 @@ func (h downloadHosts) stableReleases(ctx context.Context, n int) (announced, er
 	return all, nil
 }
 
-// stableTag returns what the pointer names, or nothing if there is no pointer.
-func (h downloadHosts) stableTag(ctx context.Context) (string, error) {
-	pointer, _, err := h.definition(ctx, contract.StableFile)
+// stableTag returns what the pointer names and the host that has it, or nothing if there is no pointer.
+func (h downloadHosts) stableTag(ctx context.Context) (string, host, error) {
+	pointer, from, err := h.definition(ctx, contract.StableFile)
 	if errors.Is(err, artifact.ErrAbsent) {
-		return "", nil
+		return "", host{}, nil
 	}
 	if err != nil {
-		return "", err
+		return "", host{}, err
 	}
 	tag := strings.TrimSpace(string(pointer))
 	if !isFullRelease(tag) {
-		return "", fault.Corrupt("%s holds %.40q, which is not the tag of a full release", contract.StableFile, tag)
+		const format = "%s holds %.40q, which is not the tag of a full release"
+		return "", host{}, fault.Corrupt(format, contract.StableFile, tag)
 	}
-	return tag, nil
+	return tag, from, nil
 }
 
 func (h downloadHosts) indexedReleases(ctx context.Context) (announced, error) {

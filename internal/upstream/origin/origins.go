@@ -48,7 +48,7 @@ type Origins struct {
 	public      *memo.Memo[string, bool]         // by repository
 	ownReleases *memo.Memo[releaseKey, struct{}] // on GitHub, not made under a later name
 	homes       *memo.Memo[releaseKey, home]
-	manifests   *memo.Memo[manifestKey, contract.Manifest]
+	manifests   *memo.Memo[manifestKey, readManifest]
 	services    *memo.Memo[string, *url.URL] // where each registry has its providers, by its URL
 }
 
@@ -61,7 +61,7 @@ func New(opts Options) *Origins {
 		public:      memo.New[string, bool](1024, opts.Clock),
 		ownReleases: memo.New[releaseKey, struct{}](1024, opts.Clock),
 		homes:       memo.New[releaseKey, home](1024, opts.Clock),
-		manifests:   memo.New[manifestKey, contract.Manifest](32, opts.Clock), // about half a megabyte each
+		manifests:   memo.New[manifestKey, readManifest](32, opts.Clock), // about half a megabyte each
 		services:    memo.New[string, *url.URL](64, opts.Clock),
 	}
 	o.SetAccess(Access{GitHubToken: opts.GitHubToken, Registries: opts.Registries, RedirectHosts: opts.RedirectHosts})
