@@ -23,6 +23,7 @@ type Selection struct {
 	Platforms  []string `json:"platforms,omitempty" yaml:"platforms" doc:"OS/ARCH. None means all."`
 	Engines    []string `json:"engines,omitempty" yaml:"engines" doc:"pulumi, or terraform (also written tofu), which brings the OpenTofu CLI too. With none, components are Pulumi's."`
 	NoPlugins  bool     `json:"noPlugins,omitempty" yaml:"no-plugins" doc:"Leave out the plugins that the components link, and the providers, descriptors and CLI that modules need."`
+	Prepare    bool     `json:"prepare,omitempty" yaml:"prepare" doc:"Also make zstd, packed files and deltas of all of it, and not only of what clients use."`
 }
 
 // Validate reports what is wrong with a selection.

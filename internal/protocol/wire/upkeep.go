@@ -11,7 +11,7 @@ import (
 // Job asks for upkeep. Each job reads the fields that concern it; those left out come from the configuration.
 type Job struct {
 	DryRun bool `json:"dryRun,omitempty"`
-	// Settings override keep-last, keep-used, grace, drop-originals and compact-min-age for this run.
+	// Settings override keep-last, keep-used, grace, drop-originals, compact-min-age and max-zstd-size for this run.
 	Settings map[string]string `json:"settings,omitempty"`
 	// Irreplaceable lets gc collect what was published or imported.
 	Irreplaceable bool        `json:"irreplaceable,omitempty"`
@@ -20,6 +20,8 @@ type Job struct {
 	Select        []Selection `json:"select,omitempty"`
 	// Pins are what a lock names, for sync.
 	Pins []Pinned `json:"pins,omitempty"`
+	// Prepare is [Selection.Prepare] for every selection, and for the pins.
+	Prepare bool `json:"prepare,omitempty"`
 }
 
 // Tally is a number of things and their bytes.

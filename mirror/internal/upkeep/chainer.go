@@ -41,21 +41,13 @@ type chainer struct {
 }
 
 func newChainer(r *run, s *survey) *chainer {
-	c := &chainer{
+	return &chainer{
 		run:      r,
 		survey:   s,
-		isBase:   map[artifact.Digest]bool{},
+		isBase:   s.bases(),
 		previous: map[string]artifact.Record{},
 		hubs:     map[string][]artifact.Record{},
 	}
-	for _, objects := range s.objects {
-		for _, o := range objects {
-			if o.Kind == blobs.Delta {
-				c.isBase[o.Base] = true
-			}
-		}
-	}
-	return c
 }
 
 // familyOf returns what the versions of one asset have in common.

@@ -13,6 +13,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/mirror/internal/metrics"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/storetest"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/trees"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/derive"
 )
 
 // Three versions of one executable.
@@ -47,6 +48,7 @@ func collectorOn(t *testing.T, r *storetest.Replica, config *serverconfig.Config
 		Catalog:  r.Catalog,
 		Blobs:    r.Blobs,
 		Trees:    trees.New(r.Blobs),
+		Derive: derive.New(derive.Options{Blobs: r.Blobs, Group: r.Group}),
 		Group:    r.Group,
 		Activity: r.Activity,
 		Clock:    r.Clock,

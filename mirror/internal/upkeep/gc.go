@@ -1,6 +1,7 @@
 package upkeep
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"path"
@@ -41,7 +42,16 @@ func (r *run) collect(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := r.sweep(ctx, s, r.unwanted, r.noteCollected); err != nil {
+	collected := map[artifact.Digest]bool{}
+	sweepErr := r.sweep(ctx, s, r.unwanted, func(ctx context.Context, _ *survey, o blobs.Object) error {
+		collected[o.Content] = true
+		return r.noteCollected(ctx, o)
+	})
+	var forgetErr error
+	if len(collected) > 0 { // also after a failure
+		forgetErr = r.forgetSynced(ctx, func(content artifact.Digest) bool { return collected[content] })
+	}
+	if err := cmp.Or(sweepErr, forgetErr); err != nil {
 		return err
 	}
 	if r.request.DryRun {
@@ -92,7 +102,7 @@ func (r *run) unwanted(ctx context.Context, s *survey) ([]blobs.Object, error) {
 }
 
 // noteCollected comes before each deletion, so that verify can tell that from a loss.
-func (r *run) noteCollected(ctx context.Context, _ *survey, o blobs.Object) error {
+func (r *run) noteCollected(ctx context.Context, o blobs.Object) error {
 	if o.IsMember() && o.Kind != blobs.Tree {
 		return nil // a file has no name that could miss it
 	}

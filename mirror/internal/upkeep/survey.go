@@ -104,6 +104,9 @@ func (s *survey) addRecords(cat *catalog.Catalog) error {
 	return nil
 }
 
+// lacks reports whether the store has nothing of some content.
+func (s *survey) lacks(content artifact.Digest) bool { return len(s.holding(content)) == 0 }
+
 // standingMark returns when an object was marked. A mark counts for nothing once its object is written again.
 func (s *survey) standingMark(o blobs.Object) (time.Time, bool) {
 	marked, ok := s.marks[o.Key()]

@@ -21,7 +21,7 @@ func TestACollectorMarksThenClaimsThenLooksAgainThenDeletes(t *testing.T) {
 	tk.Equal(t, "calls", c.Calls(func() { c.run("gc") }, "list", "put", "delete"),
 		survey+", list claims, put tombstones, put claims, "+
 			survey+", put collected, delete content, delete claims, list claims, delete tombstones, "+
-			"list collected, list references, list journal")
+			"list synced, list collected, list references, list journal")
 }
 
 func TestADryRunCountsAndWritesNothing(t *testing.T) {

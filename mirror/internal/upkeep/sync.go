@@ -5,23 +5,22 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/base/ident"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
-	"github.com/planton-mirror/planton-mirror/internal/upstream/componentname"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/contract"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/origin"
-	"github.com/planton-mirror/planton-mirror/internal/upstream/pulumidist"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/tagorder"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/policy"
 )
 
 // sync warms releases. Each run lists them again, which finds late uploads and replaced assets.
-// Listing costs one API call per hundred assets; downloads of public ones cost none.
 func (r *run) sync(ctx context.Context) error {
+	ctx = origin.FreshSince(ctx, time.Now())
 	sources, err := r.upkeep.Policy.Sources()
 	if err != nil {
 		return err
@@ -30,6 +29,7 @@ func (r *run) sync(ctx context.Context) error {
 		r.syncSelection(ctx, sources, selection)
 	}
 	r.syncPins(ctx)
+	sortItems(r.report.Items)
 	return ctx.Err()
 }
 
@@ -47,7 +47,7 @@ func (r *run) completeSync() error {
 
 // syncSelection warms each release of a selection. One that fails stops no other.
 func (r *run) syncSelection(ctx context.Context, sources source.Set, selection wire.Selection) {
-	fail := func(err error) { r.report.Fail(nameTheSource(selection, err)) }
+	fail := func(err error) { r.fail(ctx, nameTheSource(selection, err)) }
 	src, err := r.selectedSource(sources, selection)
 	if err != nil {
 		fail(err)
@@ -115,6 +115,7 @@ func (r *run) newestTags(ctx context.Context, src source.Source, selection wire.
 
 // syncRelease warms what a selection picks from one release, and then what those need.
 func (r *run) syncRelease(ctx context.Context, sources source.Set, release selectedRelease) error {
+	r.progress.Begin("listing "+release.String(), 0)
 	listing, listErr := r.upkeep.Ingest.Listing(ctx, release.src, release.tag)
 	if listErr != nil && !errors.Is(listErr, artifact.ErrAbsent) {
 		return listErr
@@ -133,12 +134,30 @@ func (r *run) syncRelease(ctx context.Context, sources source.Set, release selec
 	if len(targets) == 0 {
 		return unfinished
 	}
-	held := r.warmAll(ctx, append(targets, release.unlistedFiles()...))
-	if !release.selection.NoPlugins {
-		r.warmAll(ctx, r.pluginsOf(ctx, sources, held))
-		r.warmAll(ctx, r.moduleNeeds(ctx, release.selection, held))
+	c, err := r.recallOf(ctx, release)
+	if err != nil {
+		return err
 	}
+	r.warmRelease(ctx, sources, release, c, append(targets, release.unlistedFiles()...))
+	if listErr != nil || len(listing.Unlisted) > 0 && release.src.HasManifests() {
+		clear(c.found.Absent) // they may yet come
+	}
+	r.saveRecall(ctx, c)
 	return unfinished
+}
+
+func (r *run) warmRelease(
+	ctx context.Context, sources source.Set, release selectedRelease, c *recall, targets []target,
+) {
+	held := r.warmAll(ctx, release.String(), c, targets)
+	if !release.selection.NoPlugins && ctx.Err() == nil {
+		r.progress.Begin("reading what "+release.String()+" needs", 0)
+		needs := slices.Concat(r.pluginsOf(ctx, sources, held), r.moduleNeeds(ctx, release.selection, held))
+		held = append(held, r.warmAll(ctx, "what "+release.String()+" needs", c, needs)...)
+	}
+	if release.selection.Prepare || r.request.Prepare {
+		r.prepareAll(ctx, release.String(), c, held)
+	}
 }
 
 // noteShortList says so if the selection depends on a parent's list that may not be whole.
@@ -165,44 +184,4 @@ func (r *run) targetsOf(release selectedRelease, listing origin.Listing) []targe
 		targets = append(targets, target{name: name, listed: asset, secondhand: listing.Secondhand})
 	}
 	return targets
-}
-
-// pluginsOf returns the plugins that the components among records link.
-func (r *run) pluginsOf(ctx context.Context, sources source.Set, records []artifact.Record) []target {
-	var plugins []target
-	seen := map[artifact.Name]bool{}
-	for _, record := range records {
-		for _, name := range r.pluginsLinkedBy(ctx, sources, record) {
-			if !seen[name] {
-				seen[name] = true
-				plugins = append(plugins, target{name: name})
-			}
-		}
-	}
-	return plugins
-}
-
-func (r *run) pluginsLinkedBy(ctx context.Context, sources source.Set, record artifact.Record) []artifact.Name {
-	_, on, ok := componentname.ParseAsset(record.Name.Asset())
-	if !ok {
-		return nil
-	}
-	info, err := r.upkeep.Derive.Modules(ctx, record)
-	if err != nil {
-		r.report.Fail(err)
-	}
-	rules := sources.Get(record.Name.Source()).Plugins
-	for _, sdk := range pulumidist.Unversioned(info, rules) {
-		r.report.Note(fmt.Sprintf("%s %s: %s", record.Name.Source(), record.Name.Tag(), sdk))
-	}
-	var names []artifact.Name
-	for _, plugin := range pulumidist.Plugins(info, rules) {
-		name, err := pulumidist.PluginName(sources, plugin, on)
-		if err != nil {
-			r.report.Fail(err)
-			continue
-		}
-		names = append(names, name)
-	}
-	return names
 }

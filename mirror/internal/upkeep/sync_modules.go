@@ -35,6 +35,9 @@ func (r *run) moduleNeeds(ctx context.Context, selection wire.Selection, records
 	var targets []target
 	seen := map[artifact.Name]bool{}
 	for _, record := range modules {
+		if ctx.Err() != nil {
+			return nil
+		}
 		descriptors, err := moduleneeds.Descriptors(record.Name)
 		if err != nil {
 			r.report.Fail(fault.Invalid("%w", err))

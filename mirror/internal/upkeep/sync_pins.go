@@ -23,12 +23,21 @@ func (r *run) syncPins(ctx context.Context) {
 		request := download.Request{Address: pin.URL, Index: pin.Index}
 		targets = append(targets, target{name: pin.Name, request: request})
 	}
-	for _, held := range r.warmAll(ctx, targets) {
+	const what = "what the lock pins"
+	c := newRecall()
+	records := r.warmAll(ctx, what, c, targets)
+	for _, held := range records {
 		want := pinned[held.Name] // a dry run has no record of what it would fetch
 		if !want.IsZero() && held.Content.Digest != want {
 			const format = "%s is %s on the mirror, but %s in the lock"
 			r.report.Fail(fault.Corrupt(format, held.Name, held.Content.Digest, want))
 		}
+		if !r.request.DryRun {
+			r.upkeep.Derive.Used(held) // a lock says what its fleet uses
+		}
+	}
+	if r.request.Prepare {
+		r.prepareAll(ctx, what, c, records)
 	}
 }
 

@@ -13,15 +13,20 @@ import (
 
 // trim bounds all that the store keeps beside what was published. Unlike gc, it never costs a name its bytes.
 func (r *run) trim(ctx context.Context) error {
-	for _, step := range []func(context.Context) error{
-		r.trimActivity,
-		r.trimJournal,
-	} {
-		if err := step(ctx); err != nil {
-			return err
-		}
+	if err := r.trimActivity(ctx); err != nil {
+		return err
 	}
-	return nil
+	if err := r.trimJournal(ctx); err != nil {
+		return err
+	}
+	s, err := r.survey(ctx)
+	if err != nil {
+		return err
+	}
+	if err := r.forgetSynced(ctx, s.lacks); err != nil {
+		return err
+	}
+	return r.trimZstd(ctx, s)
 }
 
 func (r *run) trimActivity(ctx context.Context) error {

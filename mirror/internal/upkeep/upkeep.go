@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"log/slog"
 
+	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/clock"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/config/serverconfig"
@@ -49,6 +50,17 @@ type run struct {
 	config   serverconfig.Config
 	report   wire.Report
 	progress *work.Progress
+
+	// listed is the content that sync has seen in the store, and deltaBytes the size of what it has prepared.
+	listed     map[artifact.Digest]bool
+	deltaBytes int64
+}
+
+// fail reports a problem, unless that is only that the job has been stopped.
+func (r *run) fail(ctx context.Context, err error) {
+	if ctx.Err() == nil {
+		r.report.Fail(err)
+	}
 }
 
 var performers = map[string]func(*run, context.Context) error{

@@ -28,6 +28,9 @@ func (r *run) verify(ctx context.Context) error {
 	if err := r.forgetCollected(ctx, s); err != nil {
 		return err
 	}
+	if err := r.forgetSynced(ctx, s.lacks); err != nil {
+		return err
+	}
 	suspects, err := r.upkeep.Activity.Suspects(ctx)
 	if err != nil {
 		return err

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/download"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/origin"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/blobs"
@@ -50,26 +51,33 @@ func (t target) verifies(held artifact.Record) bool {
 }
 
 // warmAll warms each target, reports how that went, and returns the records of those that are now held.
-func (r *run) warmAll(ctx context.Context, targets []target) (held []artifact.Record) {
+func (r *run) warmAll(ctx context.Context, what string, c *recall, targets []target) (held []artifact.Record) {
+	r.progress.Begin("fetching "+what, len(targets))
 	var mu sync.Mutex
 	var group errgroup.Group
 	group.SetLimit(syncAtOnce)
 	for _, t := range targets {
-		if t.optional && r.request.DryRun {
-			continue // only a download would show that it exists
+		if ctx.Err() != nil {
+			break
+		}
+		if t.optional && !r.isWorthAsking(c, t.name) {
+			r.progress.Advance()
+			continue
 		}
 		group.Go(func() error {
-			record, verb, err := r.warm(ctx, t)
+			defer r.progress.Advance()
+			record, verb, err := r.warm(ctx, c, t)
 			mu.Lock()
 			defer mu.Unlock()
 			switch {
 			case t.optional && errors.Is(err, artifact.ErrAbsent):
+				c.note(func(found *synced) { found.Absent[t.name] = r.upkeep.Clock.Now().UTC() })
 			case err != nil:
-				r.report.Fail(err)
+				r.fail(ctx, err)
 			case t.optional:
 				r.report.Add(verb+", beside the modules", record.Original.Size)
 			default:
-				r.report.Add(verb, cmp.Or(record.Original.Size, t.listed.Size))
+				r.count(verb, t, record)
 				held = append(held, record)
 			}
 			return nil
@@ -79,8 +87,40 @@ func (r *run) warmAll(ctx context.Context, targets []target) (held []artifact.Re
 	return held
 }
 
+// isWorthAsking is for a name that the release may well lack.
+func (r *run) isWorthAsking(c *recall, name artifact.Name) bool {
+	if r.request.DryRun {
+		return false // only a download would show that it exists
+	}
+	missed := c.last.Absent[name]
+	if r.upkeep.Clock.Since(missed) > absentFor || r.upkeep.Catalog.Indexed(name) {
+		return true
+	}
+	c.note(func(found *synced) { found.Absent[name] = missed })
+	return false
+}
+
+// count adds a target to the report. A dry run also names what it would fetch.
+func (r *run) count(verb string, t target, record artifact.Record) {
+	size := cmp.Or(record.Original.Size, t.listed.Size)
+	r.report.Add(verb, size)
+	if r.request.DryRun && (verb == "fetched" || verb == "changed") {
+		r.report.Items = append(r.report.Items, wire.ReportItem{Verb: verb, Name: t.name, Size: size})
+	}
+}
+
 // warm fetches a name that is missing, or that the origin's list shows to have been replaced.
-func (r *run) warm(ctx context.Context, t target) (record artifact.Record, verb string, err error) {
+func (r *run) warm(ctx context.Context, c *recall, t target) (record artifact.Record, verb string, err error) {
+	record, verb, err = r.fetchUnlessHeld(ctx, c, t)
+	if err == nil && !record.Name.IsZero() {
+		c.note(func(found *synced) { found.Stored[record.Content.Digest] = true })
+	}
+	return record, verb, err
+}
+
+func (r *run) fetchUnlessHeld(
+	ctx context.Context, c *recall, t target,
+) (record artifact.Record, verb string, err error) {
 	if err := r.upkeep.Policy.CheckName(policy.Operator, t.name); errors.Is(err, artifact.ErrRefused) {
 		return record, "denied", nil
 	}
@@ -93,7 +133,7 @@ func (r *run) warm(ctx context.Context, t target) (record artifact.Record, verb 
 		return record, "fetched", err
 	}
 	if slices.ContainsFunc(records, t.describes) {
-		return r.keepWarm(ctx, t, r.upkeep.Catalog.Winner(records))
+		return r.keepWarm(ctx, c, t, r.upkeep.Catalog.Winner(records))
 	}
 	record, err = r.fetchReplaced(ctx, t, records)
 	if record.Content != r.upkeep.Catalog.Winner(records).Content {
@@ -143,8 +183,13 @@ func (r *run) fetchReplaced(ctx context.Context, t target, held []artifact.Recor
 }
 
 // keepWarm sees to a name that is already recorded.
-func (r *run) keepWarm(ctx context.Context, t target, record artifact.Record) (artifact.Record, string, error) {
+func (r *run) keepWarm(
+	ctx context.Context, c *recall, t target, record artifact.Record,
+) (artifact.Record, string, error) {
 	r.upkeep.Activity.Use(record.Content.Digest) // gc must not undo sync
+	if c.stored[record.Content.Digest] && !t.verifies(record) {
+		return record, "held", nil
+	}
 	objects, err := r.objectsToKeep(ctx, record)
 	switch {
 	case err != nil:

@@ -1,0 +1,120 @@
+package mirror
+
+import (
+	"context"
+	"net/http"
+	"path/filepath"
+	"sync"
+	"testing"
+
+	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/protocol/remote"
+	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
+	"github.com/planton-mirror/planton-mirror/internal/test/fakehub"
+	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
+)
+
+func (r *rig) startJob(kind string, request wire.Job) string {
+	order := wire.JobOrder{Kind: kind, Request: request}
+	return tk.Must(remote.Post[wire.JobStatus](r.Context(), r.remote(), wire.JobsPath, order)).ID
+}
+
+func (r *rig) await(id string) wire.JobStatus {
+	return tk.Must(r.remote().Follow(r.Context(), id, func(wire.JobStatus) {}, func(error) {}))
+}
+
+func (r *rig) jobs() []wire.JobStatus {
+	return tk.Must(remote.Get[[]wire.JobStatus](r.Context(), r.remote(), wire.JobsPath))
+}
+
+// holdBack makes GitHub sit on a download until release is called, or its client leaves.
+func (r *rig) holdBack(i item) (asked <-chan struct{}, release func()) {
+	askedFor, released := make(chan struct{}), make(chan struct{})
+	noteAsked := sync.OnceFunc(func() { close(askedFor) })
+	r.hub.Intercept(func(_ http.ResponseWriter, req *http.Request, name artifact.Name, _ []byte) bool {
+		if name == i.Name {
+			noteAsked()
+			select {
+			case <-released:
+			case <-req.Context().Done():
+			}
+		}
+		return false
+	})
+	release = sync.OnceFunc(func() { close(released) })
+	r.Cleanup(release)
+	return askedFor, release
+}
+
+var syncFirst = wire.Job{Select: []wire.Selection{{Tags: []string{"v1.0.0"}}}}
+
+func TestASyncGoesOnWhenItsConnectionIsCut(t *testing.T) {
+	t.Parallel()
+	r := start(t, nil)
+	r.publish("v1.0.0/quick", tk.Data(1, 100))
+	asked, release := r.holdBack(r.publish("v1.0.0/slow", tk.Data(2, 100)))
+	connection, cut := context.WithCancel(t.Context())
+	go func() {
+		<-asked
+		cut()
+	}()
+	_, err := remote.Post[wire.Report](connection, r.remote(), "/v1/admin/sync", syncFirst)
+	tk.Is(t, err, context.Canceled)
+
+	want := wire.Progress{Step: "fetching plantonhq/project-planton v1.0.0", Done: 1, Total: 2}
+	tk.Eventually(t, "it shows its progress", func() bool { return r.jobs()[0].Progress == want })
+	release()
+	end := r.await(r.jobs()[0].ID)
+	tk.Equal(t, "state", end.State, wire.JobSucceeded)
+	tk.Equal(t, "fetched", end.Report.Totals["fetched"].Count, 2)
+}
+
+func TestASyncThatPreparesIsFinishedAfterARestart(t *testing.T) {
+	t.Parallel()
+	r := start(t, nil)
+	content := tk.Data(1, 64<<10)
+	r.publish("v1.0.0/a", content)
+	asked, release := r.holdBack(r.publish("v1.1.0/b", tk.Data(2, 100)))
+	next := r.publish("v1.1.0/a", tk.Edited(content, 1))
+	id := r.startJob("sync", wire.Job{Select: []wire.Selection{{Last: 2, Prepare: true}}})
+	<-asked
+	r.stop()
+	release()
+	r.open()
+	end := r.await(id)
+	tk.OK(t, end.Err())
+	tk.Equal(t, "resumed", end.Resumed, 1)
+	tk.Equal(t, "zstd", len(r.objects(next, "zstd")), 1)
+	tk.Equal(t, "deltas", len(tk.Must(filepath.Glob(r.dir("deltas", next.digest().Hex()+".*")))), 1)
+}
+
+func TestACancelledSyncStopsAndSaysSo(t *testing.T) {
+	t.Parallel()
+	r := start(t, nil)
+	asked, _ := r.holdBack(r.publish("v1.0.0/slow", tk.Data(2, 100)))
+	id := r.startJob("sync", syncFirst)
+	<-asked
+	tk.Must(remote.Post[wire.JobStatus](t.Context(), r.remote(), remote.JobPath(id)+"/cancel", struct{}{}))
+	end := r.await(id)
+	tk.Equal(t, "state", end.State, wire.JobCancelled)
+	tk.Equal(t, "problems", len(end.Report.Problems), 0)
+	tk.Contains(t, string(r.want(200, "/v1/admin/audit?action=cancel", bearer(adminToken)...).body), id)
+}
+
+func TestARestartDoesNotRepeatAScheduledSyncUnlessItsListIsNew(t *testing.T) {
+	t.Parallel()
+	hub := fakehub.New()
+	t.Cleanup(hub.Close)
+	hub.PutComponent("v1.0.0", "a", fakehub.Gzip(tk.Data(1, 100)))
+	hub.PutComponent("v1.1.0", "a", fakehub.Gzip(tk.Data(2, 100)))
+	r := start(t, hub, "file", "sync: [{tags: [v1.0.0]}]")
+	tk.Eventually(t, "it has begun", func() bool { return len(r.jobs()) == 1 })
+	tk.OK(t, r.await(r.jobs()[0].ID).Err())
+	r.forget()
+	tk.OK(t, r.await(r.startJob("verify", wire.Job{})).Err())
+
+	tk.WriteFile(t, r.config.File, "sync: [{tags: [v1.1.0]}]")
+	r.forget()
+	tk.Eventually(t, "the new list has begun", func() bool { return r.jobs()[0].Kind == "sync" })
+	tk.Equal(t, "jobs", len(r.jobs()), 3)
+}
