@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"net/http"
 	"os"
 	"strings"
 
@@ -15,8 +14,6 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/cli"
 	"github.com/planton-mirror/planton-mirror/internal/config/serverconfig"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/bundle"
-	"github.com/planton-mirror/planton-mirror/internal/protocol/remote"
-	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
 )
 
 func keygenCommand() *cobra.Command {
@@ -107,12 +104,11 @@ func importCommand() *cobra.Command {
 		}
 		defer file.Close()
 		body := &metered{r: file, status: s.status, what: "Importing", total: file.Size}
-		report, err := remote.Send[wire.Report](ctx, s.mirror, http.MethodPost, "/v1/admin/import", body)
+		job, err := s.mirror.Import(ctx, body)
 		s.status.Progress("", 0, 0) // erases the line of an upload that was cut short
 		if err != nil {
 			return err
 		}
-		s.status.Notice("Imported the bundle " + report.Bundle)
-		return s.report(report)
+		return s.conclude(ctx, job)
 	})
 }

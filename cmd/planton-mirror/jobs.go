@@ -2,137 +2,118 @@ package main
 
 import (
 	"context"
-	"reflect"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
+	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
+	"github.com/planton-mirror/planton-mirror/internal/base/terminal"
 	"github.com/planton-mirror/planton-mirror/internal/cli"
-	"github.com/planton-mirror/planton-mirror/internal/config/serverconfig"
-	"github.com/planton-mirror/planton-mirror/internal/protocol/lockfile"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/remote"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
 )
 
-// selectionFlags adds the filters that sync and export share.
-func selectionFlags(flags *pflag.FlagSet, s *wire.Selection) {
-	flags.StringVar(&s.Source, "source", "", "OWNER/REPO, or a defined source's second word.")
-	flags.StringSliceVar(&s.Tags, "tag", nil, "A release. Repeatable.")
-	flags.StringSliceVar(&s.Components, "component", nil, "A kind, or a pattern such as kubernetes*. Repeatable.")
-	flags.StringSliceVar(&s.Platforms, "platform", nil, "OS/ARCH. Repeatable.")
-	flags.StringSliceVar(&s.Engines, "engine", nil,
-		"pulumi, or terraform (also written tofu) for modules with their descriptors, providers and CLI. Repeatable.")
+const exampleJob = "sync-20261102-091500-k3x7qa"
+
+func jobsCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "jobs",
+		Short: "List, follow and cancel the jobs of all replicas",
+		Long: `sync, compact, gc, verify and trim run in the server, and so does an import
+once its bundle has arrived. They go on when the command that started them ends.
+With no subcommand, this lists them.`,
+		Example: "planton-mirror jobs",
+	}
+	list := &cobra.Command{
+		Use:     "ls",
+		Aliases: []string{"list"},
+		Short:   "List the jobs that are running and the last that have ended, newest first",
+		Example: "planton-mirror jobs ls",
+	}
+	cmd.AddCommand(connected(list, listJobs), followJobCommand(), cancelJobCommand())
+	return connected(cmd, listJobs)
 }
 
-// jobCommand completes a command that runs the server's job of the same name. overrides are the settings
-// that its flags can change for one run. ownFields returns the rest of the job, from the command's own flags.
-func jobCommand(cmd *cobra.Command, overrides []string, ownFields func() (wire.Job, error)) *cobra.Command {
-	settings := withKeys(serverconfig.Settings(), overrides)
-	for i := range settings {
-		settings[i].Default = ""
-		settings[i].Doc += " The default is the server's setting."
+func listJobs(ctx context.Context, s session) error {
+	all, err := remote.Get[[]wire.JobStatus](ctx, s.mirror, wire.JobsPath)
+	if errors.Is(err, artifact.ErrAbsent) {
+		return fault.Refused("the server is too old to keep jobs: upgrade it")
 	}
-	given := cli.SettingFlags(cmd.Flags(), settings)
-	dryRun := cmd.Flags().Bool("dry-run", false, "Only say what would be done.")
+	if err != nil {
+		return err
+	}
+	return cli.Table(s.json, "ID\tSTATE\tBY\tASKED\tREPLICA\tDETAIL", all, func(job wire.JobStatus) []string {
+		by := job.Actor
+		if job.Scheduled {
+			by = "schedule"
+		}
+		return []string{job.ID, string(job.State), by, job.Asked.Format(time.DateTime), job.Replica, detailOf(job)}
+	})
+}
+
+// detailOf says in a few words where a job is, or how it ended.
+func detailOf(job wire.JobStatus) string {
+	const width = 100
+	var words []string
+	if job.Request.DryRun {
+		words = append(words, "dry run")
+	}
+	switch {
+	case !job.Over():
+		words = append(words, whereIs(job))
+	case job.State == wire.JobFailed:
+		first, _, _ := strings.Cut(fmt.Sprint(job.Err()), "\n")
+		words = append(words, terminal.Cut(first, width))
+	default:
+		for _, verb := range slices.Sorted(maps.Keys(job.Report.Totals)) {
+			words = append(words, fmt.Sprintf("%s %d", verb, job.Report.Totals[verb].Count))
+		}
+	}
+	return strings.Join(words, "; ")
+}
+
+func followJobCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "follow ID",
+		Short:   "Show a job's progress until it ends, and then its report",
+		Long:    "Show a job's progress until it ends, and then its report. The exit code is the job's.",
+		Example: "planton-mirror jobs follow " + exampleJob,
+		Args:    cobra.ExactArgs(1),
+	}
 	return connected(cmd, func(ctx context.Context, s session) error {
-		job, err := ownFields()
+		job, err := remote.Get[wire.JobStatus](ctx, s.mirror, remote.JobPath(s.args[0]))
 		if err != nil {
 			return err
 		}
-		job.DryRun = *dryRun
-		job.Settings = given()
-		report, err := remote.Post[wire.Report](ctx, s.mirror, "/v1/admin/"+cmd.Name(), job)
+		return s.conclude(ctx, job)
+	})
+}
+
+func cancelJobCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "cancel ID",
+		Short:   "Stop a job, on whichever replica. What it has done stands",
+		Example: "planton-mirror jobs cancel " + exampleJob,
+		Args:    cobra.ExactArgs(1),
+	}
+	return connected(cmd, func(ctx context.Context, s session) error {
+		job, err := remote.Post[wire.JobStatus](ctx, s.mirror, remote.JobPath(s.args[0])+"/cancel", struct{}{})
 		if err != nil {
 			return err
 		}
-		return s.report(report)
-	})
-}
-
-func syncCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:     "sync",
-		Short:   "Fetch releases before anyone asks, and notice replaced assets",
-		Example: "planton-mirror sync --source planton --last 2 --component 'kubernetes*' --platform linux/amd64",
-	}
-	var selection wire.Selection
-	selectionFlags(cmd.Flags(), &selection)
-	cmd.Flags().IntVar(&selection.Last, "last", 0, "How many of the newest full releases.")
-	cmd.Flags().BoolVar(&selection.NoPlugins, "no-plugins", false,
-		"Leave out the plugins that the components link, and all that modules need.")
-	lock := cmd.Flags().String("lock", "", "A planton.lock: all that it pins. Only --platform narrows it.")
-	cli.Once(cmd, "lock")
-	return jobCommand(cmd, nil, func() (wire.Job, error) {
-		if *lock != "" {
-			return lockJob(*lock, selection)
+		job, err = s.follow(ctx, job)
+		if err != nil {
+			return err
 		}
-		if reflect.ValueOf(selection).IsZero() {
-			return wire.Job{}, nil // the server's own list applies
+		if job.State != wire.JobCancelled {
+			return show(s, job, fmt.Sprintf("Too late: the job %s has %s.", job.ID, job.State))
 		}
-		return wire.Job{Select: []wire.Selection{selection}}, nil
-	})
-}
-
-// lockJob returns the sync of what a lock pins for a selection's platforms.
-func lockJob(path string, selection wire.Selection) (wire.Job, error) {
-	if !reflect.DeepEqual(selection, wire.Selection{Platforms: selection.Platforms}) {
-		return wire.Job{}, fault.Invalid("--lock says what to sync, so of the filters it takes only --platform")
-	}
-	if err := selection.Validate(); err != nil {
-		return wire.Job{}, err
-	}
-	lock, err := lockfile.Read(path)
-	if err != nil {
-		return wire.Job{}, err
-	}
-	pins, err := lock.PinsFor(selection.ParsedPlatforms())
-	if err != nil {
-		return wire.Job{}, err
-	}
-	if len(pins) == 0 {
-		return wire.Job{}, fault.Invalid("%s pins nothing: run 'planton lock' first", path)
-	}
-	var job wire.Job
-	for _, pin := range pins {
-		job.Pins = append(job.Pins, wire.Pinned{Name: pin.Name, Digest: pin.Digest, URL: pin.URL, Index: pin.Index})
-	}
-	return job, nil
-}
-
-func compactCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:     "compact",
-		Short:   "Keep content as deltas in the store",
-		Example: "planton-mirror compact --dry-run\nplanton-mirror compact --drop-originals --grace 0s",
-	}
-	return jobCommand(cmd, []string{"drop-originals", "compact-min-age", "grace"}, func() (wire.Job, error) {
-		return wire.Job{}, nil
-	})
-}
-
-func gcCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:     "gc",
-		Short:   "Remove content that is old, unused and unpinned",
-		Example: "planton-mirror gc --keep-last 5 --keep-used 14d --dry-run",
-	}
-	irreplaceable := cmd.Flags().Bool("irreplaceable", false,
-		"Also collect what was published or imported, which cannot be fetched again.")
-	return jobCommand(cmd, []string{"keep-last", "keep-used", "grace"}, func() (wire.Job, error) {
-		return wire.Job{Irreplaceable: *irreplaceable}, nil
-	})
-}
-
-func verifyCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:     "verify",
-		Short:   "Rehash the store",
-		Example: "planton-mirror verify --fraction 0.1 --repair",
-	}
-	fraction := cmd.Flags().Float64("fraction", 1, "The share of objects to check, chosen at random.")
-	repair := cmd.Flags().Bool("repair", false, "Fetch or encode again whatever is bad.")
-	return jobCommand(cmd, nil, func() (wire.Job, error) {
-		return wire.Job{Fraction: *fraction, Repair: *repair}, nil
+		return show(s, job, "Cancelled "+job.ID)
 	})
 }

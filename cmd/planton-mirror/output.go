@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -27,6 +28,12 @@ func (s session) report(r wire.Report) error {
 	for _, note := range r.Notes {
 		s.status.Notice(note)
 	}
+	if !s.json && len(r.Items) > 0 {
+		if err := cli.Table(false, "WOULD BE\tNAME\tFORM\tSIZE", r.Items, itemRow); err != nil {
+			return err
+		}
+		fmt.Println()
+	}
 	var lines []string
 	for _, verb := range slices.Sorted(maps.Keys(r.Totals)) {
 		line := fmt.Sprintf("%-9s %d", verb, r.Totals[verb].Count)
@@ -46,6 +53,14 @@ func (s session) report(r wire.Report) error {
 	}
 	printErr := show(s, r, strings.Join(lines, "\n"))
 	return errors.Join(printErr, r.Err())
+}
+
+func itemRow(item wire.ReportItem) []string {
+	size := "unknown"
+	if item.Size > 0 {
+		size = units.Bytes(item.Size)
+	}
+	return []string{item.Verb, cmp.Or(item.Name.String(), item.Digest.String()), cmp.Or(item.Form, "original"), size}
 }
 
 // metered shows the progress of an upload.

@@ -84,6 +84,19 @@ func (s *Status) Progress(what string, done, total int64) {
 	s.drawn = time.Now()
 }
 
+// Doing shows a line in the place of progress. It reports false, and shows nothing, if there is no terminal.
+func (s *Status) Doing(line string) bool {
+	if s.size == nil {
+		return false
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	width, _ := s.size()
+	fmt.Fprint(s.out, eraseLine+Cut(Inert(Line(line)), width-1))
+	s.drawn = time.Now()
+	return true
+}
+
 // ProgressLine draws a transfer that has not ended.
 func ProgressLine(what string, done, total int64) string {
 	const nameWidth, barWidth = 36, 20
