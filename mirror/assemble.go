@@ -9,7 +9,6 @@ import (
 	"github.com/planton-mirror/planton-mirror/index"
 	"github.com/planton-mirror/planton-mirror/internal/base/clock"
 	"github.com/planton-mirror/planton-mirror/internal/config/serverconfig"
-	"github.com/planton-mirror/planton-mirror/internal/protocol/bundle"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/remote"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/downloader"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/origin"
@@ -49,6 +48,7 @@ type assembly struct {
 
 	transport  *http.Transport
 	blobs      *blobs.Blobs
+	bucket     *store.S3 // nil if the store is a folder
 	deltas     *filecache.Cache
 	storeID    string
 	index      *index.Index
@@ -56,7 +56,6 @@ type assembly struct {
 	catalog    *catalog.Catalog
 	policy     *policy.Policy
 	auth       *auth.Authenticator
-	keys       bundle.Keys
 	origins    *origin.Origins
 	downloader *downloader.Downloader
 	parent     *remote.Mirror // nil if there is none
@@ -119,7 +118,6 @@ func (a *assembly) routes() http.Handler {
 		Jobs:     a.jobs,
 		Decider:  &decide.Decider{Catalog: a.catalog, Policy: a.policy, Ingest: a.ingest, Activity: a.activity},
 		Site:     a.site(),
-		Keys:     a.keys,
 		Policy:   a.policy,
 		Auth:     a.auth,
 		Tickets:  auth.NewTickets(a.auth, a.blobs.Store, a.group),

@@ -29,11 +29,7 @@ func (a *assembly) openTransport(context.Context) error {
 func (a *assembly) loadAccess(context.Context) (err error) {
 	a.policy = &policy.Policy{Config: a.live, Catalog: a.catalog}
 	a.auth, err = auth.New(a.config, a.catalog, a.transport, nil)
-	if err != nil {
-		return err
-	}
-	a.keys = a.auth.TrustedKeys()
-	return nil
+	return err
 }
 
 func (a *assembly) connectOrigins(context.Context) error {

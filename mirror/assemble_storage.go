@@ -109,6 +109,7 @@ func (a *assembly) openBucket() (store.Store, error) {
 	if err != nil {
 		return nil, err
 	}
+	a.bucket = bucket
 	a.onClose(func() error {
 		bucket.Close()
 		return nil

@@ -60,9 +60,14 @@ func (a *assembly) putInForce(cfg *serverconfig.Config) error {
 	if err != nil {
 		return err
 	}
+	useBucketKeys, err := a.bucket.RereadKeys()
+	if err != nil {
+		return err
+	}
 	if err := a.auth.Configure(cfg); err != nil {
 		return err
 	}
+	useBucketKeys()
 	a.origins.SetAccess(origin.Access{
 		GitHubToken:   cfg.GitHubToken,
 		Registries:    registries,

@@ -6,6 +6,7 @@ import (
 	"encoding/pem"
 	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"testing"
@@ -15,6 +16,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/test/fakecharts"
 	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
+	"github.com/planton-mirror/planton-mirror/internal/test/tests3"
 )
 
 // reloadWith replaces the configuration file.
@@ -157,4 +159,39 @@ func TestADownloadOutlastsAReload(t *testing.T) {
 	})
 	r.serves(i.download(), i.original)
 	tk.OK(t, <-reloaded)
+}
+
+func TestReloadRotatesTheBucketsKeys(t *testing.T) {
+	const format = "[default]\naws_access_key_id = %s\naws_secret_access_key = secret\n"
+	file := secretFile(t, fmt.Sprintf(format, "FIRST"))
+	t.Setenv("AWS_SHARED_CREDENTIALS_FILE", file)
+	t.Setenv("AWS_ACCESS_KEY_ID", "")
+	t.Setenv("AWS_SECRET_ACCESS_KEY", "")
+	t.Setenv("AWS_EC2_METADATA_DISABLED", "true")
+	var signatures tk.Log
+	bucket := tests3.Fake(t)
+	s3 := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+		fmt.Fprintln(&signatures, req.Header.Get("Authorization"))
+		bucket.ServeHTTP(w, req)
+	}))
+	t.Cleanup(s3.Close)
+	r := start(t, nil, "store", "s3://"+tests3.Bucket+"/m", "s3-endpoint", s3.URL)
+	tk.Contains(t, signatures.String(), "Credential=FIRST/")
+
+	tk.WriteFile(t, file, "")
+	tk.Is(t, r.server.Reload(), fault.ErrInvalid, "no longer has keys")
+	tk.WriteFile(t, file, fmt.Sprintf(format, "SECOND"))
+	tk.OK(t, r.server.Reload())
+	r.held("v1/a", tk.Data(1, 100))
+	tk.Contains(t, signatures.String(), "Credential=SECOND/")
+}
+
+func TestReloadChangesTheTrustedKeys(t *testing.T) {
+	r := start(t, nil, "file", "keep-last: 1")
+	frozen := filepath.Join(tk.Root(), "testdata", "v1")
+	sent := tk.Must(os.ReadFile(filepath.Join(frozen, "bundle.tar")))
+	importBundle := func() result { return r.do("POST", "/v1/admin/import", sent, bearer(adminToken)...) }
+	tk.Contains(t, string(importBundle().body), "unknown key")
+	tk.OK(t, r.reloadWith("trust-key: "+filepath.Join(frozen, "bundle.pub")))
+	tk.Equal(t, "the status", importBundle().status, 200)
 }

@@ -33,6 +33,7 @@ through PLANTON_MIRROR and PLANTON_TOKEN.`)
 	root.AddCommand(syncCommand(), compactCommand(), gcCommand(), verifyCommand(), trimCommand(), jobsCommand())
 	cli.Once(root, "config", "store", "key", "output")
 	cli.Once(root, "ca-file", "client-cert", "client-key", "tls-cert", "tls-key", "tls-client-ca")
+	cli.Once(root, "token-file", "admin-token-file", "github-token-file", "parent-token-file")
 	cli.Once(root, "source", "tag", "component", "platform", "module", "digest", "subject", "actor", "action")
 	return root
 }

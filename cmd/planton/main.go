@@ -55,7 +55,7 @@ When Pulumi or OpenTofu fails, planton exits with that tool's own code.`)
 	root.AddCommand(a.imagesCommand(), kubeCredentialCommand())
 	cli.Once(root, "source", "module-version", "pulumi-version", "lock-file", "backend-url")
 	cli.Once(root, "tofu-version", "backend-type", "backend-bucket", "backend-region", "backend-endpoint")
-	cli.Once(root, "ca-file", "client-cert", "client-key", "id-token-file")
+	cli.Once(root, "ca-file", "client-cert", "client-key", "id-token-file", "token-file", "github-token-file")
 	return root
 }
 

@@ -15,7 +15,6 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/base/clock"
 	"github.com/planton-mirror/planton-mirror/internal/base/memo"
 	"github.com/planton-mirror/planton-mirror/internal/config/serverconfig"
-	"github.com/planton-mirror/planton-mirror/internal/protocol/bundle"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/contract"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/activity"
@@ -45,7 +44,6 @@ type API struct {
 	Jobs     *jobs.Runner
 	Decider  *decide.Decider
 	Site     *web.Site
-	Keys     bundle.Keys
 	Policy   *policy.Policy
 	Auth     *auth.Authenticator
 	Tickets  *auth.Tickets

@@ -117,7 +117,7 @@ func (a *API) importBundle(r *request) error {
 		defer doneReading()
 		return a.Upkeep.Import(ctx, upkeep.Delivery{
 			Body:     upload{r},
-			Keys:     a.Keys,
+			Keys:     a.Auth.TrustedKeys(),
 			Actor:    job.Actor,
 			Progress: progress,
 			Received: func() {

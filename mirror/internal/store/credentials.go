@@ -34,6 +34,9 @@ const (
 type awsChain struct {
 	source aws.CredentialsProvider
 	clock  *clock.Clock // nil is the system's
+	// inFile is set if the source is keys in AWS's shared files. reread takes their place, once it is set.
+	inFile bool
+	reread atomic.Pointer[aws.Credentials]
 	// renewAt is zero for credentials that never end.
 	renewAt time.Time
 	// found is set once the source has given credentials.
@@ -65,7 +68,7 @@ func newAWSChain(region string, transport *http.Transport) (*awsChain, error) {
 	if err != nil {
 		return nil, fault.Invalid("the AWS configuration: %w; check AWS_PROFILE and ~/.aws/config", err)
 	}
-	return &awsChain{source: cfg.Credentials}, nil
+	return &awsChain{source: cfg.Credentials, inFile: isFixed(cfg.Credentials)}, nil
 }
 
 // IsExpired implements credentials.Provider.
@@ -80,7 +83,7 @@ func (c *awsChain) RetrieveWithCredContext(*credentials.CredContext) (credential
 func (c *awsChain) Retrieve() (credentials.Value, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), credentialPatience)
 	defer cancel()
-	keys, err := c.source.Retrieve(ctx)
+	keys, err := c.retrieve(ctx)
 	// The machine's role is the last resort. With none, nothing is configured, and some stores ask for nothing.
 	if err != nil && !c.found && c.uses(&ec2rolecreds.Provider{}) {
 		c.missing.Store(&err)
