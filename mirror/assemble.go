@@ -137,8 +137,6 @@ func (a *assembly) startBackground() {
 	a.jobs.Watch()
 	a.group.Go(a.derive.KeepUp)
 	a.group.Go(a.upkeep.KeepFollowingParent)
-	a.group.Go(a.upkeep.Measure)
-	a.group.Every(6*time.Hour, a.upkeep.Measure)
 	a.group.Every(activity.FlushInterval, a.flushActivity)
 	if a.parent != nil && !a.config.Offline {
 		a.group.Go(a.learnParentHosts)

@@ -21,14 +21,20 @@ type onDisk struct {
 }
 
 func (s onDisk) Put(ctx context.Context, key string, data io.ReaderAt, size int64) error {
-	rank := filecache.Vital
-	switch {
-	case strings.HasPrefix(key, contentPrefix), strings.HasPrefix(key, memberPrefix):
-		rank = filecache.Content
-	case strings.HasPrefix(key, markPrefixes[contentPrefix]), strings.HasPrefix(key, markPrefixes[memberPrefix]):
-		rank = filecache.Mark
+	return s.disk.Store(ctx, rankOf(key), size, func() error { return s.inner.Put(ctx, key, data, size) })
+}
+
+func rankOf(key string) filecache.Rank {
+	folder, _, _ := strings.Cut(key, "/")
+	switch folder + "/" {
+	case contentPrefix, memberPrefix:
+		return filecache.Content
+	case "jobs/", "synced/", "linked/", "habits/":
+		return filecache.Content // the mirror can do without these, and gc cannot do without the room
+	case markPrefixes[contentPrefix], markPrefixes[memberPrefix]:
+		return filecache.Mark
 	}
-	return s.disk.Store(ctx, rank, size, func() error { return s.inner.Put(ctx, key, data, size) })
+	return filecache.Vital
 }
 
 func (s onDisk) Get(ctx context.Context, key string) (io.ReadCloser, error) {

@@ -211,7 +211,10 @@ func TestAnotherReplicaTakesUpAJobOnlyOnceItsOwnIsSilent(t *testing.T) {
 		time.Sleep(jobTakes / 2)
 		tk.Equal(t, "runs while it speaks", s.runs(), "sync on a")
 		a.crash()
-		time.Sleep(2 * time.Minute)
+		for range 12 { // somebody who watches must not keep it from that
+			time.Sleep(10 * time.Second)
+			tk.Must(b.List(t.Context()))
+		}
 		tk.Equal(t, "runs", s.runs(), "sync on a, sync on b")
 		tk.Equal(t, "state", tk.Must(b.Await(t.Context(), id, time.Hour)).State, wire.JobSucceeded)
 	})

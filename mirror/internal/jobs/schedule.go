@@ -41,13 +41,21 @@ func does(status wire.JobStatus, kind string, request wire.Job) bool {
 	return bytes.Equal(theirs, ours)
 }
 
+// watcher is what Watch keeps from one look to the next.
+type watcher struct {
+	// lateness is from 0 to 1. Each replica is late by its own share of a twentieth of an interval,
+	// or of lookEvery, so that one of them has begun before the next one looks.
+	lateness float64
+	looked   time.Time
+}
+
 // Watch starts jobs as they fall due, and takes up those that a replica has left, until the group closes.
 func (r *Runner) Watch() {
-	lateness := rand.Float64()
+	w := &watcher{lateness: rand.Float64()}
 	r.opts.Group.Go(func(ctx context.Context) {
 		for {
 			pause := r.tick()
-			if err := r.look(ctx, lateness); err != nil && ctx.Err() == nil {
+			if err := r.look(ctx, w); err != nil && ctx.Err() == nil {
 				r.opts.Log.Warn("cannot read the jobs in the store, so none is scheduled for now", "error", err)
 				pause *= 5
 			}
@@ -68,22 +76,20 @@ func (r *Runner) tick() time.Duration {
 }
 
 // look makes no request unless something seems due, or the notes have not been read for a while.
-func (r *Runner) look(ctx context.Context, lateness float64) error {
-	r.mu.Lock()
-	isFresh := r.opts.Clock.Since(r.refreshed) < lookEvery
-	r.mu.Unlock()
-	if isFresh && len(r.due(lateness)) == 0 {
+func (r *Runner) look(ctx context.Context, w *watcher) error {
+	if r.opts.Clock.Since(w.looked) < lookEvery && len(r.due(w.lateness)) == 0 {
 		return nil
 	}
 	keys, err := r.refresh(ctx)
 	if err != nil {
 		return err
 	}
+	w.looked = r.opts.Clock.Now()
 	r.saveUnsaved(ctx)
 	if err := r.resumeLeft(ctx); err != nil {
 		return err
 	}
-	for _, s := range r.due(lateness) {
+	for _, s := range r.due(w.lateness) {
 		order := Order{Kind: s.Kind, Request: s.Request, Actor: s.Actor, scheduled: true}
 		if _, err := r.Start(ctx, order); err != nil {
 			return err
@@ -92,8 +98,7 @@ func (r *Runner) look(ctx context.Context, lateness float64) error {
 	return r.forgetOld(ctx, keys)
 }
 
-// due returns the schedules whose time has come. Each replica is late by its own share, from 0 to 1,
-// of a twentieth of the interval or of lookEvery, so that one of them has begun before the next one looks.
+// due returns the schedules whose time has come.
 func (r *Runner) due(lateness float64) []Schedule {
 	all := r.inMemory()
 	return slices.DeleteFunc(r.opts.Schedules(), func(s Schedule) bool {

@@ -153,7 +153,6 @@ func (r *run) deleteDue(
 			return deleted, fmt.Errorf("%w %s: %w", errInDoubt, o.Key(), err)
 		}
 		deleted = append(deleted, o.Key())
-		r.upkeep.Metrics.StoreBytes.Add(-o.Blob.Size)
 		r.report.Add("removed", o.Blob.Size)
 	}
 	return deleted, nil
