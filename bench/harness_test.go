@@ -110,8 +110,10 @@ func (c *corpus) mirror(flags ...string) server {
 	return s
 }
 
-func (s server) stop(b *testing.B) {
-	tk.OK(b, s.cmd.Process.Signal(os.Interrupt))
+func (s server) stop(b *testing.B) { s.end(b, os.Interrupt) }
+
+func (s server) end(b *testing.B, signal os.Signal) {
+	tk.OK(b, s.cmd.Process.Signal(signal))
 	tk.Eventually(b, "the server has stopped", func() bool { return s.cmd.Process.Signal(syscall.Signal(0)) != nil })
 }
 

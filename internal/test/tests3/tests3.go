@@ -85,3 +85,14 @@ func Keys(t testing.TB, url string) (keys []string) {
 	}
 	return keys
 }
+
+// Size adds up the objects in the bucket of the server at a URL.
+func Size(t testing.TB, url string) (total int64) {
+	t.Helper()
+	s3 := client(strings.TrimPrefix(url, "http://"))
+	for object := range s3.ListObjects(t.Context(), Bucket, minio.ListObjectsOptions{Recursive: true}) {
+		tk.OK(t, object.Err)
+		total += object.Size
+	}
+	return total
+}
