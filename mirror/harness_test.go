@@ -52,6 +52,8 @@ type rig struct {
 	log       tk.Log
 	// fault, if set, intercepts the store's calls.
 	fault atomic.Pointer[func(store.Call, func() error) error]
+	// staysCold keeps the mirror from catching up with what the fleet uses, which would fill its caches.
+	staysCold atomic.Bool
 }
 
 // start takes settings as key, value, key, value. The key "file" gives the configuration file's text.
@@ -86,6 +88,9 @@ func start(t *testing.T, hub *fakehub.Hub, settings ...string) *rig {
 func (r *rig) open() {
 	var err error
 	r.server, err = open(r.Context(), r.config, func(call store.Call, do func() error) error {
+		if r.staysCold.Load() && call.Key == "habits/" {
+			return nil
+		}
 		if fault := r.fault.Load(); fault != nil {
 			return (*fault)(call, do)
 		}
@@ -231,9 +236,10 @@ func (r *rig) objects(i item, kind string) []string {
 	return tk.Must(filepath.Glob(r.dir("store", "content", "*", i.digest().Hex(), kind+"*")))
 }
 
-// forget empties the local caches, as a new replica's would be.
+// forget empties the local caches, as a new replica's would be at first.
 func (r *rig) forget(files ...string) {
 	r.stop()
+	r.staysCold.Store(true)
 	for _, name := range append(files, "cache", "deltas") {
 		tk.OK(r, os.RemoveAll(r.dir(name)))
 	}

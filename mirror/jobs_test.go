@@ -118,3 +118,22 @@ func TestARestartDoesNotRepeatAScheduledSyncUnlessItsListIsNew(t *testing.T) {
 	tk.Eventually(t, "the new list has begun", func() bool { return r.jobs()[0].Kind == "sync" })
 	tk.Equal(t, "jobs", len(r.jobs()), 3)
 }
+
+func TestWhatTheFleetUsesIsMadeReadyOnAnotherReplica(t *testing.T) {
+	t.Parallel()
+	bucket := onS3(t)
+	first := start(t, nil, bucket...)
+	content := tk.Data(1, 64<<10)
+	first.held("v1.0.0/used", content)
+	first.publish("v1.0.0/unused", tk.Data(2, 64<<10))
+	next := first.publish("v1.1.0/used", tk.Edited(content, 1))
+	first.publish("v1.1.0/unused", tk.Edited(tk.Data(2, 64<<10), 1))
+	tk.Must(first.sync(wire.Selection{Last: 2}))
+	first.idle()
+
+	second := start(t, first.hub, bucket...)
+	deltas := func(pattern string) int { return len(tk.Must(filepath.Glob(second.dir("deltas", pattern)))) }
+	tk.Eventually(t, "it has the delta", func() bool { return deltas(next.digest().Hex()+".*") == 1 })
+	second.idle()
+	tk.Equal(t, "deltas", deltas("*.*"), 1)
+}

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/planton-mirror/planton-mirror/internal/base/platform"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
@@ -105,8 +106,10 @@ func TestASyncOfALargeStore(t *testing.T) {
 	t.Log("It finds nothing new in a few requests, also after a restart with empty caches.")
 	for _, before := range []func(){func() {}, func() { r.forget() }} {
 		before()
-		r.idle()
-		b.taken()
+		tk.Eventually(t, "the mirror has nothing else to ask of the store", func() bool {
+			time.Sleep(500 * time.Millisecond)
+			return len(b.taken()) == 0
+		})
 		r.downloads.Requests()
 		tk.Equal(t, "held", r.syncToday(wire.Selection{}).Totals["held"].Count, 20+manyNames+1)
 		expectAtMost(t, 10, "S3", b.taken())
@@ -185,7 +188,7 @@ func TestSyncPreparesWhatItIsToldToOnce(t *testing.T) {
 
 func TestSyncSaysWhatItHadNoRoomToPrepare(t *testing.T) {
 	t.Parallel()
-	r := start(t, nil, "max-zstd-size", "10KB", "delta-cache-size", "300")
+	r := start(t, nil, "max-zstd-size", "6KB", "delta-cache-size", "300")
 	r.release("v0.6.1", 8, 0, 8)
 	r.release("v0.6.2", 8, 0, 8)
 	notes := strings.Join(r.syncToday(wire.Selection{Last: 2, Prepare: true, NoPlugins: true}).Notes, "\n")

@@ -99,7 +99,7 @@ func (a *API) routes() []route {
 		{get, "/v1/providers/:host/:namespace/:type", wire.Read, a.providerVersions},
 		{get, "/v1/downloads", wire.Read, a.resolveAddress},
 		{get, "/v1/approved", wire.Read, a.approved},
-		{get, "/v1/resolve/:owner/:repo/:tag/:asset", wire.Read, a.asUse(a.resolve)},
+		{get, "/v1/resolve/:owner/:repo/:tag/:asset", wire.Read, a.resolve},
 		{get, "/v1/records/:owner/:repo/:tag/:asset", wire.Read, a.record},
 		{get, "/v1/content/:digest", wire.Read, a.content},
 		{get, "/v1/content/:digest/delta", wire.Read, a.delta},

@@ -2,7 +2,6 @@ package api
 
 import (
 	"errors"
-	"net/http"
 	"time"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
@@ -170,22 +169,4 @@ func (r *request) patience(usual time.Duration) time.Duration {
 		return 10 * time.Minute
 	}
 	return usual
-}
-
-// asUse counts a client's look-up of a name as a use of it, also if the name has yet to be fetched.
-func (a *API) asUse(handle func(*request) error) func(*request) error {
-	return func(r *request) error {
-		name, err := r.name()
-		if err != nil {
-			return err
-		}
-		a.Derive.Asked(name)
-		if err := handle(r); err != nil || r.w.status != http.StatusOK {
-			return err
-		}
-		if record, err := a.Catalog.Lookup(r.Context(), name); err == nil {
-			a.Derive.Used(record)
-		}
-		return nil
-	}
 }

@@ -1,20 +1,13 @@
 package api
 
 import (
-	"context"
-	"errors"
-	"fmt"
-	"maps"
 	"net/http"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/planton-mirror/planton-mirror/index"
 	"github.com/planton-mirror/planton-mirror/index/artifact"
-	"github.com/planton-mirror/planton-mirror/internal/protocol/sbom"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
-	"github.com/planton-mirror/planton-mirror/mirror/internal/derive"
 )
 
 const (
@@ -41,7 +34,7 @@ func (a *API) records(r *request) error {
 	if page.Disputed && page.After.IsZero() {
 		parent = a.Upkeep.FollowParent(r.Context())
 	}
-	search, err := newModuleSearch(a.Derive, r.query("module"))
+	search, err := a.newModuleSearch(r.query("module"))
 	if err != nil {
 		return err
 	}
@@ -97,52 +90,3 @@ func (a *API) scanPage(r *request, page index.Page, limit int, search *moduleSea
 	}
 	return listing, nil
 }
-
-// moduleSearch finds the records that link a Go module, and keeps what it learns on the way.
-type moduleSearch struct {
-	derive *derive.Deriver
-	query  sbom.Query
-
-	versions map[artifact.Name]string // of the module, in each record that links it
-	unread   []artifact.Name          // whose bytes are gone, so that it cannot tell
-	seen     map[string]bool          // the path of every module that anything links
-}
-
-// newModuleSearch returns nil for an empty text.
-func newModuleSearch(deriver *derive.Deriver, text string) (*moduleSearch, error) {
-	if text == "" {
-		return nil, nil
-	}
-	query, err := sbom.ParseQuery(text)
-	if err != nil {
-		return nil, err
-	}
-	return &moduleSearch{
-		derive:   deriver,
-		query:    query,
-		versions: map[artifact.Name]string{},
-		seen:     map[string]bool{},
-	}, nil
-}
-
-func (s *moduleSearch) matches(ctx context.Context, record artifact.Record) (bool, error) {
-	info, err := s.derive.Modules(ctx, record)
-	if errors.Is(err, artifact.ErrAbsent) {
-		s.unread = append(s.unread, record.Name)
-		return false, nil
-	}
-	if err != nil {
-		return false, fmt.Errorf("read the modules of %s: %w", record.Name, err)
-	}
-	for _, m := range info.Modules {
-		s.seen[m.Path] = true
-	}
-	version, ok := s.query.Match(info)
-	if ok {
-		s.versions[record.Name] = version
-	}
-	return ok, nil
-}
-
-// near returns the modules that the query may have meant.
-func (s *moduleSearch) near() []string { return s.query.Near(slices.Collect(maps.Keys(s.seen))) }

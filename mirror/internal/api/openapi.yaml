@@ -5,6 +5,7 @@ info:
   description: |
     Reads are anonymous unless the mirror is configured otherwise. Every GET also answers HEAD.
     A tag's slashes are written %2F. Routes under /v1/admin need the admin scope.
+    A request for bytes may say in Planton-Count how it counts in the hit rate: hit, miss or none. An answer that waited for an origin has miss there.
 security: [{}, {bearer: []}, {basic: []}]
 paths:
   /v1/openapi.yaml:
@@ -172,6 +173,7 @@ paths:
                   versions: {type: object, description: "With module, the version that each name links", additionalProperties: {type: string}}
                   unread: {type: array, description: "With module, the names whose content is gone and was never read", items: {type: string}}
                   nearModules: {type: array, description: "With a module that nothing links, what it may have meant", items: {type: string}}
+                  states: {type: array, description: "With changed, one for each record", items: {type: string, enum: [served, held-aside, passed-over]}}
                   parent: {type: string, enum: [failed, too-old], description: "With changed, why what the parent has approved may be missing"}
         default: *error
   /v1/records/{owner}/{repo}/{tag}/{asset}:
@@ -250,8 +252,8 @@ paths:
       summary: The audit log, newest first
       parameters:
         - {name: since, in: query, schema: {type: string, default: 7d}}
-        - {name: digest, in: query, schema: {$ref: "#/components/schemas/Digest"}}
-        - {name: subject, in: query, schema: {type: string}}
+        - {name: digest, in: query, description: Of a file's content or of its original, schema: {$ref: "#/components/schemas/Digest"}}
+        - {name: subject, in: query, description: "A name, or a release or a source with its names", schema: {type: string}}
         - {name: actor, in: query, schema: {type: string}}
         - {name: action, in: query, schema: {type: string}}
         - {name: limit, in: query, schema: {type: integer, default: 1000}}
@@ -358,6 +360,9 @@ components:
         id: {type: string}
         time: *time
         actor: {type: string}
+        files: {type: array, description: "In a pin whose subject is lock:NAME, all that the lock names", items: {type: object, properties: {name: {type: string}, digest: {$ref: "#/components/schemas/Digest"}}}}
+        digests: {type: array, description: What a lock's pin keeps, items: {$ref: "#/components/schemas/Digest"}}
+        lacking: {type: array, readOnly: true, description: The files of a lock that the store lacks, items: {type: object, properties: {name: {type: string}, why: {type: string}}}}
         warning: {type: string, readOnly: true, description: Says that a block or a pin matches nothing held}
     Job:
       type: object

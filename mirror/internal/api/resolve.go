@@ -27,11 +27,13 @@ func (a *API) resolve(r *request) error {
 		return err
 	}
 	if fill != nil {
+		a.Derive.Asked(name)
 		return a.resolveFill(r, name, fill, began)
 	}
 	if err := a.replyRecord(r, record); err != nil {
 		return err
 	}
+	a.Derive.Used(record)
 	// A client that has just taken a component while it was being fetched would rather have had it packed.
 	if r.flag("packed") && assetkind.Of(name).Reencoded() {
 		a.Derive.Pack(wire.Item{Record: record}, false)
@@ -70,6 +72,7 @@ func (a *API) resolveFill(r *request, name artifact.Name, fill *ingest.Fill, beg
 	}
 	a.markIfFetched(r, name, began)
 	a.rememberWait(r, name)
+	a.Derive.Used(record) // the commit may have come before Asked
 	return a.replyRecord(r, record)
 }
 

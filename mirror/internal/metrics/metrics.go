@@ -28,8 +28,6 @@ type Metrics struct {
 
 	// The totals that the web page also draws.
 	Hits, Misses, Served, Saved, OriginBytes atomic.Int64
-	// StoreBytes is read by nothing: see StoreSize.
-	StoreBytes atomic.Int64
 
 	// Clock dates the samples. Nil is the system's.
 	Clock *clock.Clock

@@ -11,8 +11,6 @@ import (
 
 	"github.com/planton-mirror/planton-mirror/index"
 	"github.com/planton-mirror/planton-mirror/index/artifact"
-	"github.com/planton-mirror/planton-mirror/internal/codec/gobin"
-	"github.com/planton-mirror/planton-mirror/mirror/internal/blobs"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/web/holdings"
 )
 
@@ -21,7 +19,7 @@ func (s *Site) Browse(ctx context.Context, v Visit) ([]byte, error) {
 	search := holdings.Search{
 		Text:    strings.TrimSpace(v.Query.Get("q")),
 		Source:  strings.ToLower(v.Query.Get("source")),
-		Modules: s.modulesOf,
+		Modules: s.opts.Derive.ModulesOf,
 	}
 	if search.Source != "" {
 		search.Tag = v.Query.Get("tag")
@@ -159,19 +157,4 @@ func typeTabs(v Visit, items []holdings.Item) []tab {
 		}
 	}
 	return tabs
-}
-
-func (s *Site) modulesOf(ctx context.Context, records []artifact.Record) (map[artifact.Digest]gobin.Info, error) {
-	linked := map[artifact.Digest]gobin.Info{}
-	for _, r := range records {
-		info, err := s.opts.Derive.Modules(ctx, r)
-		if blobs.Lost(err) {
-			continue
-		}
-		if err != nil {
-			return nil, err
-		}
-		linked[r.Content.Digest] = info
-	}
-	return linked, nil
 }

@@ -31,15 +31,7 @@ func (r rig) component(tag, kind string, modules ...string) artifact.Record {
 }
 
 func (r rig) try(caller wire.Caller, text string) (holdings.Found, error) {
-	return r.as(caller).Search(r.T.Context(), holdings.Search{Text: text, Modules: r.modulesOf})
-}
-
-func (r rig) modulesOf(ctx context.Context, records []artifact.Record) (map[artifact.Digest]gobin.Info, error) {
-	linked := map[artifact.Digest]gobin.Info{}
-	for _, record := range records {
-		linked[record.Content.Digest] = tk.Must(r.Derive.Modules(ctx, record))
-	}
-	return linked, nil
+	return r.as(caller).Search(r.T.Context(), holdings.Search{Text: text, Modules: r.Derive.ModulesOf})
 }
 
 func (r rig) finds(caller wire.Caller, text, want string) holdings.Found {
