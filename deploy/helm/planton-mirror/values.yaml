@@ -17,7 +17,7 @@ config:
 dataSizeLimit: 16Gi
 
 # Secrets to mount at /etc/planton-mirror-secrets/NAME, for the settings in config that name a file:
-# admin-token-file, github-token-file, parent-token-file, trust-key, ca-file, tls-cert and keys-file.
+# admin-token-file, github-token-file, parent-token-file, trust-key, ca-file, tls-cert, keys-file and the like.
 fileSecrets: []
 
 # The path of AWS's credentials file in one of those. A cloud role needs none.
