@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/planton-mirror/planton-mirror/internal/protocol/remote"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
 	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
 )
@@ -80,7 +81,8 @@ func TestEveryErrorInABrowserIsAPage(t *testing.T) {
 
 func TestProgramsGetNoPages(t *testing.T) {
 	r := start(t, nil, "require-token", "true")
-	for _, accept := range []string{"", "*/*", "application/json", "application/json, text/html"} {
+	const java = "text/html, image/gif, image/jpeg, *; q=.2, */*; q=.2"
+	for _, accept := range []string{"", "*/*", "application/json", "application/json, text/html", java} {
 		for path, status := range map[string]int{"/": 401, "/login": 401, "/v1/whoami": 401, "/nothing": 404} {
 			got := r.want(status, path, "Accept", accept)
 			tk.Contains(t, got.header.Get("Content-Type"), "application/json")
@@ -197,4 +199,34 @@ func TestAnIDTokenBeginsASession(t *testing.T) {
 	tk.Contains(t, string(r.want(200, "/v1/whoami", "Cookie", cookie).body), "job")
 	expired := issuer.signUntil(time.Now().Add(-time.Hour), nil)
 	r.want(401, "/v1/whoami", "Cookie", "planton_mirror_session=~"+expired)
+}
+
+// browserAccept is what a browser asks for when it navigates.
+const browserAccept = "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8"
+
+func TestAWrongTokenInTheFormIsAuditedOnce(t *testing.T) {
+	r := start(t, nil)
+	tk.Equal(t, "the status", r.postForm("/login", url.Values{"token": {"wrong"}}).Code, 401)
+	refusals := 0
+	for _, e := range tk.Must(remote.Get[[]wire.Entry](t.Context(), r.remote(), "/v1/admin/audit?action=refused")) {
+		refusals += max(1, e.Count)
+	}
+	tk.Equal(t, "refusals", refusals, 1)
+}
+
+func TestAnErrorBeyondATokensSourcesLeavesItSignedIn(t *testing.T) {
+	r := start(t, nil)
+	token := r.token(wire.Caller{Name: "reader", Scope: wire.Read, Sources: []string{"acme/*"}}, time.Time{}).Token
+	cookie, _, _ := strings.Cut(r.postForm("/login", url.Values{"token": {token}}).Header().Get("Set-Cookie"), ";")
+	page := r.want(404, "/v1/latest/plantonhq/nothing", "Cookie", cookie, "Accept", browserAccept)
+	tk.Contains(t, string(page.body), "token:reader", "Sign out")
+}
+
+func TestABlockDoesNotNameAPrivateSourcesLatest(t *testing.T) {
+	r := start(t, nil, "github-token", "ghp_secret", "allow", "acme/*")
+	r.hub.MakePrivate("acme/private", "ghp_secret")
+	r.publish("acme/private/v1.2.3/pulumi-a.gz", tk.Data(1, 100))
+	r.decide(wire.Event{Kind: wire.Block, Subject: "acme/private/v1.2.3", Reason: "it bites"})
+	tk.Lacks(t, string(r.want(401, "/v1/latest/acme/private").body), "v1.2.3", "it bites")
+	tk.Contains(t, string(r.want(403, "/v1/latest/acme/private", bearer(adminToken)...).body), "v1.2.3", "it bites")
 }

@@ -66,3 +66,13 @@ func TestNoPageAsksTheStoreForEachName(t *testing.T) {
 		}
 	}
 }
+
+func TestALongListSaysThatItIsCut(t *testing.T) {
+	r := start(t, nil)
+	r.indexRelease("v0.6.0")
+	r.indexRelease("v0.6.1")
+	tk.Contains(t, string(r.want(200, "/browse?q=kubernetes").body), "10,320 found. Only the first 10,000 are listed")
+	modules := string(r.want(200, "/browse?q=kubernetes&type=module").body)
+	tk.Contains(t, modules, "1,720 found", "10,320", "8,600")
+	tk.Lacks(t, modules, "Only the first")
+}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/planton-mirror/planton-mirror/internal/config/setting"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
 )
 
 // Reloaded is what a running server makes of a configuration that has been read again.
@@ -37,13 +38,16 @@ func (c *Config) Reload(next *Config) (Reloaded, error) {
 // followsRestart picks the changes that must wait because of a setting that needs a restart.
 // A token must not go to a server that it is not for. Whether a child has one decides what is private.
 func (c *Config) followsRestart(next *Config, key string) bool {
+	gitHubMoves := c.GitHubURL != next.GitHubURL || c.GitHubAPIURL != next.GitHubAPIURL
 	switch key {
 	case "redirect-host":
 		return len(c.Parent) > 0
 	case "parent-token", "parent-token-file":
 		return (c.ParentToken == "") != (next.ParentToken == "") || !slices.Equal(c.Parent, next.Parent)
 	case "github-token", "github-token-file":
-		return c.GitHubURL != next.GitHubURL || c.GitHubAPIURL != next.GitHubAPIURL
+		return gitHubMoves
+	case "sources", "hosted": // the latter adds to the former
+		return gitHubMoves && slices.ContainsFunc(next.Sources, source.Source.HasCredential)
 	}
 	return false
 }

@@ -20,6 +20,7 @@ func reload(t *testing.T, before, after string) (serverconfig.Reloaded, error) {
 
 func TestAReloadDefersWhatNeedsARestart(t *testing.T) {
 	const child = "parent: https://a.example\n"
+	const moved = "github-url: https://b.example\n"
 	for _, c := range []struct{ before, after, applied, deferred string }{
 		{"", "rules: []", "", ""},
 		{"", "listen: :1\nkeep-last: 1", "keep-last", "listen"},
@@ -27,6 +28,8 @@ func TestAReloadDefersWhatNeedsARestart(t *testing.T) {
 		{child, child + "parent-token: b", "", "parent-token"},
 		{child + "parent-token: a", "parent: https://b.example\nparent-token: b", "", "parent parent-token"},
 		{"github-token: a", "github-url: https://b.example\ngithub-token: b", "", "github-url github-token"},
+		{"", moved + "sources: [{name: a/b, token-env: B}]", "", "github-url sources"},
+		{"", moved + "sources: [{name: a/b}]", "sources", "github-url"},
 		{"", "redirect-host: a.example", "redirect-host", ""},
 		{child, child + "redirect-host: a.example", "", "redirect-host"},
 	} {

@@ -10,8 +10,15 @@ import (
 
 // wantsPage reports whether a person is waiting to read the answer. A browser that navigates asks for HTML first.
 func wantsPage(r *http.Request) bool {
-	mode := r.Header.Get("Sec-Fetch-Mode")
-	return strings.HasPrefix(r.Header.Get("Accept"), "text/html") && (mode == "" || mode == "navigate")
+	accept := r.Header.Get("Accept")
+	if !strings.HasPrefix(accept, "text/html") {
+		return false
+	}
+	if mode := r.Header.Get("Sec-Fetch-Mode"); mode != "" {
+		return mode == "navigate"
+	}
+	// Over plain HTTP a browser names no mode. Java's own client asks for HTML first too, but not for this.
+	return strings.Contains(accept, "application/xhtml+xml")
 }
 
 func (a *API) visit(r *request) web.Visit {
@@ -35,9 +42,10 @@ func (a *API) showFailure(r *request, status int, failure wire.Error) bool {
 }
 
 func (a *API) failInBrowser(r *request, status int, failure wire.Error) error {
-	if r.caller.Name == "" { // the route is open, or there is none
-		r.caller = a.resume(r, a.Auth.Identify(r.Request)).CallerFor(wire.Read)
+	if r.identity.Caller.Name == "" { // the route is open, or there is none
+		r.identity = a.resume(r, a.Auth.Identify(r.Request))
 	}
+	r.caller = r.identity.CallerFor(wire.Read) // after a second try it was anonymous
 	if status == http.StatusUnauthorized {
 		// For Basic, the browser would cover the page with a dialog of its own.
 		r.w.Header().Set("WWW-Authenticate", `Bearer realm="planton-mirror"`)

@@ -1,10 +1,12 @@
 package api
 
 import (
+	"errors"
 	"net/http"
 	"strings"
 	"time"
 
+	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/base/ident"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/contract"
@@ -31,13 +33,13 @@ func (a *API) latestOf(r *request, name string, engine contract.Engine) (wire.La
 		return wire.Latest{}, err
 	}
 	latest, err := a.Ingest.Newest(r.Context(), src, engine)
-	if err != nil {
+	if err != nil && !errors.Is(err, fault.ErrBlocked) { // a block names its tag, so it too waits for the check
 		return wire.Latest{}, err
 	}
 	if err := a.lists().CheckTags(r.Context(), r.caller, src); err != nil {
 		return wire.Latest{}, err
 	}
-	return latest, nil
+	return latest, err
 }
 
 // These bound the API quota that callers can spend.

@@ -76,7 +76,6 @@ func (a *API) signIn(r *request) error {
 	session, caller, err := a.Auth.BeginSession(r.Context(), strings.TrimSpace(r.PostForm.Get("token")))
 	if err != nil {
 		r.ignored = err
-		a.noteRefusal(r, err)
 		return err
 	}
 	r.caller = caller

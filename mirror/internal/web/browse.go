@@ -16,16 +16,19 @@ import (
 
 // Browse renders the sources, a source's releases, a release's assets, or a search of any of them.
 func (s *Site) Browse(ctx context.Context, v Visit) ([]byte, error) {
+	after, _ := artifact.ParseName(v.Query.Get("after")) // a bad one gives all
 	search := holdings.Search{
 		Text:    strings.TrimSpace(v.Query.Get("q")),
 		Source:  strings.ToLower(v.Query.Get("source")),
+		Type:    holdings.Type(v.Query.Get("type")),
+		After:   after.Asset(),
 		Modules: s.opts.Derive.ModulesOf,
 	}
 	if search.Source != "" {
 		search.Tag = v.Query.Get("tag")
 	}
 	switch {
-	case search.Text != "" || search.Tag != "" || v.Query.Get("type") != "":
+	case search.Text != "" || search.Tag != "" || search.Type != "":
 		return s.results(ctx, v, search)
 	case search.Source != "":
 		return s.releases(v, search.Source)
@@ -111,13 +114,13 @@ type resultsPage struct {
 }
 
 func (s *Site) results(ctx context.Context, v Visit, search holdings.Search) ([]byte, error) {
-	found, err := s.view(v).Search(ctx, search)
+	found, err := s.search(ctx, v, search)
 	if err != nil {
 		return nil, err
 	}
-	page := resultsPage{Search: search, Found: found, Types: typeTabs(v, found.Items)}
+	page := resultsPage{Search: search, Found: found, Types: typeTabs(v, search.Type, found.ByType)}
 	page.Blocks = s.blocksOnResults(v, search, found)
-	page.Items, page.Paging = pageOf(v, narrow(v, found.Items))
+	page.Items, page.Paging = pageOf(v, found.Items)
 	if page.Paging.Total == 0 {
 		page.Empty = s.firstStep(v)
 	}
@@ -131,26 +134,32 @@ func (s *Site) results(ctx context.Context, v Visit, search holdings.Search) ([]
 	return render(s, v, "results", cmp.Or(search.Text, search.Tag, "Browse"), page)
 }
 
-// narrow leaves the items of the type that a visit asks for, after the name that it gives. A bad one gives all.
-func narrow(v Visit, items []holdings.Item) []holdings.Item {
-	wanted := holdings.Type(v.Query.Get("type"))
-	after, _ := artifact.ParseName(v.Query.Get("after"))
-	return slices.DeleteFunc(items, func(item holdings.Item) bool {
-		return wanted != "" && item.Type != wanted || item.Record.Name.Asset() <= after.Asset()
-	})
+// searchesAtOnce bounds the memory that visitors can take. Others wait for their turn.
+const searchesAtOnce = 4
+
+func (s *Site) search(ctx context.Context, v Visit, search holdings.Search) (holdings.Found, error) {
+	if search.Text == "" && search.Tag != "" {
+		return s.view(v).Search(ctx, search) // a release's list must not wait for searches that wait for the store
+	}
+	select {
+	case s.searching <- struct{}{}:
+		defer func() { <-s.searching }()
+	case <-ctx.Done():
+		return holdings.Found{}, ctx.Err()
+	}
+	return s.view(v).Search(ctx, search)
 }
 
 // typeTabs returns none if there is nothing to choose from.
-func typeTabs(v Visit, items []holdings.Item) []tab {
-	counts := map[holdings.Type]int64{}
-	for _, item := range items {
-		counts[item.Type]++
-	}
-	chosen := holdings.Type(v.Query.Get("type"))
+func typeTabs(v Visit, chosen holdings.Type, counts map[holdings.Type]int64) []tab {
 	if len(counts) < 2 && chosen == "" {
 		return nil
 	}
-	tabs := []tab{{"All", humanize.Comma(int64(len(items))), v.with("type", ""), chosen == ""}}
+	var all int64
+	for _, count := range counts {
+		all += count
+	}
+	tabs := []tab{{"All", humanize.Comma(all), v.with("type", ""), chosen == ""}}
 	for _, t := range holdings.Types {
 		if counts[t] > 0 {
 			tabs = append(tabs, tab{typeHeadings[t], humanize.Comma(counts[t]), v.with("type", string(t)), chosen == t})

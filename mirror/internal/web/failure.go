@@ -8,6 +8,7 @@ import (
 	"path"
 	"strings"
 
+	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
 )
@@ -24,7 +25,7 @@ type SignIn struct {
 
 // SignIn renders the form.
 func (s *Site) SignIn(v Visit, form SignIn) ([]byte, error) {
-	if !errors.Is(form.Problem, fault.ErrUnauthenticated) && form.Problem != nil {
+	if form.Problem != nil && !errors.Is(form.Problem, artifact.ErrRefused) {
 		form.Problem = fault.Unavailable("the mirror cannot check tokens just now") // the cause may name its store
 	}
 	return render(s, v, "signin", "Sign in", form)

@@ -67,6 +67,8 @@ type Site struct {
 	opts Options
 	// templates are by the root that their links start with.
 	templates *memo.Memo[string, *template.Template]
+	// searching has a place for each search in progress.
+	searching chan struct{}
 	// Reading a schema loads a whole binary, so one is read at a time, and kept.
 	readingSchema chan struct{}
 	inputs        *memo.Memo[inputKey, kindInput]
@@ -77,6 +79,7 @@ func New(opts Options) *Site {
 	return &Site{
 		opts:          opts,
 		templates:     memo.New[string, *template.Template](2, nil),
+		searching:     make(chan struct{}, searchesAtOnce),
 		readingSchema: make(chan struct{}, 1),
 		inputs:        memo.New[inputKey, kindInput](64, nil),
 	}

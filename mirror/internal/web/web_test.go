@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
 	"github.com/planton-mirror/planton-mirror/internal/test/fakehub"
 	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
@@ -234,4 +235,15 @@ func TestTheSettingsNameThisMirror(t *testing.T) {
 	_, site := newSite(t)
 	tk.Contains(t, read(t, site.Connect, ""),
 		"PLANTON_MIRROR=", "PULUMI_PLUGIN_DOWNLOAD_URL_OVERRIDES", "https://mirror.example/releases/")
+}
+
+func TestTheFormTellsARefusalAndHidesAnOutage(t *testing.T) {
+	_, site := newSite(t)
+	formAfter := func(problem error) string {
+		return string(tk.Must(site.SignIn(web.Visit{Caller: auth.Anonymous}, web.SignIn{Problem: problem})))
+	}
+	tk.Contains(t, formAfter(fault.Refused("no oidc rule accepts ann")), "No oidc rule accepts ann")
+	outage := formAfter(fault.Unavailable("bucket.example is away"))
+	tk.Contains(t, outage, "cannot check tokens")
+	tk.Lacks(t, outage, "bucket.example")
 }

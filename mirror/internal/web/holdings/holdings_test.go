@@ -37,12 +37,16 @@ func (r rig) try(caller wire.Caller, text string) (holdings.Found, error) {
 func (r rig) finds(caller wire.Caller, text, want string) holdings.Found {
 	r.T.Helper()
 	found := tk.Must(r.try(caller, text))
-	var got []string
-	for _, item := range found.Items {
-		got = append(got, item.Title+"@"+item.Version())
-	}
-	tk.Equal(r.T, "the results for "+text, strings.Join(got, " "), want)
+	tk.Equal(r.T, "the results for "+text, titles(found), want)
 	return found
+}
+
+func titles(found holdings.Found) string {
+	var all []string
+	for _, item := range found.Items {
+		all = append(all, item.Title+"@"+item.Version())
+	}
+	return strings.Join(all, " ")
 }
 
 func TestEveryWordMustMatch(t *testing.T) {
@@ -118,4 +122,32 @@ func TestAReleaseIsListedForAnyNameThatARuleAllows(t *testing.T) {
 	tk.Equal(t, "sources", len(tk.Must(r.as(auth.Anonymous).Sources())), 0)
 	r.Hold("acme/kinds/v1/b", []byte("b"))
 	tk.Equal(t, "sources", len(tk.Must(r.as(auth.Anonymous).Sources())), 1)
+}
+
+func TestASearchKeepsOnlyTheBestAndCountsTheRest(t *testing.T) {
+	r := newRig(t, "")
+	for _, tag := range []string{"v1.8.0", "v1.9.0", "v1.10.0"} {
+		r.component(tag, "job")
+		r.component(tag, "jobset")
+	}
+	found := tk.Must(r.as(auth.Anonymous).Search(t.Context(), holdings.Search{Text: "job", Limit: 2}))
+	tk.Equal(t, "the best", titles(found), "job@v1.10.0 job@v1.9.0")
+	tk.Equal(t, "the total", found.Total, 6)
+}
+
+func TestModulesAreReadOneReleaseAtATime(t *testing.T) {
+	r := newRig(t, "")
+	for _, tag := range []string{"v1.0.0", "v2.0.0"} {
+		r.component(tag, "job", "golang.org/x/net@v0.20.0")
+		r.component(tag, "site")
+	}
+	var batches []int
+	modules := func(ctx context.Context, records []artifact.Record) (map[artifact.Digest]gobin.Info, error) {
+		batches = append(batches, len(records))
+		return r.Derive.ModulesOf(ctx, records)
+	}
+	search := holdings.Search{Text: "golang.org/x/net", Modules: modules}
+	found := tk.Must(r.as(auth.Anonymous).Search(t.Context(), search))
+	tk.Equal(t, "the results", titles(found), "job@v2.0.0 job@v1.0.0")
+	tk.Equal(t, "the batches", fmt.Sprint(batches), "[2 2]")
 }

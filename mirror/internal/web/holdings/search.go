@@ -13,20 +13,31 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/codec/gobin"
 )
 
+// MaxItems bounds the memory of a search, whatever the size of the index. It is about two releases.
+const MaxItems = 10_000
+
 // Search asks for the items that match every word of a text.
 type Search struct {
 	// Text has words of names, versions, digests or their starts, and Go modules. An empty one matches all.
 	Text string
 	// Source, and with it Tag, narrow the search when set.
 	Source, Tag string
+	// Type leaves only the items of one type, and After only the assets that sort after one. Either may be empty.
+	Type  Type
+	After string
+	// Limit is the most items that are returned. The default is [MaxItems].
+	Limit int
 	// Modules returns what some records link, by their content. It leaves out those that it cannot tell of.
 	Modules func(context.Context, []artifact.Record) (map[artifact.Digest]gobin.Info, error)
 }
 
 // Found answers a search.
 type Found struct {
-	// Items are all that match: the closest names first, and of those the newest.
+	// Items are the best of those that match: the closest names first, and of those the newest.
 	Items []Item
+	// Total counts those beyond the limit too. ByType counts as if the search had no Type and no After.
+	Total  int64
+	ByType map[Type]int64
 	// Digest is the content that the text names by a digest, if that is one alone.
 	Digest artifact.Digest
 	// Unread counts the components that may link a module, but whose bytes were lost before they were read.
@@ -43,8 +54,12 @@ func (v View) Search(ctx context.Context, s Search) (Found, error) {
 		return Found{}, err
 	}
 	found, err := v.find(ctx, s, terms)
-	if err != nil || len(found.Items) > 0 || len(terms) != 1 || terms[0].version != "" || terms[0].digest != "" {
-		return found, err
+	if err != nil {
+		return Found{}, err
+	}
+	isOneWord := len(terms) == 1 && terms[0].version == "" && terms[0].digest == ""
+	if len(found.ByType) > 0 || !isOneWord {
+		return found, nil
 	}
 	found.NearModules, err = v.nearModules(ctx, s, terms[0])
 	if err != nil || len(found.NearModules) != 1 || strings.Contains(s.Text, "@") {
@@ -67,34 +82,92 @@ type doubt struct {
 	open []term
 }
 
+// finder gathers the answer to one search.
+type finder struct {
+	view   View
+	search Search
+	terms  []term
+
+	found Found
+	// doubts are all of one release, so that what the others link is not in memory too.
+	doubts []doubt
+}
+
 func (v View) find(ctx context.Context, s Search, terms []term) (Found, error) {
-	var found Found
-	var doubts []doubt
+	s.Limit = cmp.Or(s.Limit, MaxItems)
+	f := finder{view: v, search: s, terms: terms, found: Found{ByType: map[Type]int64{}}}
 	for records, err := range v.Catalog.Scan(index.Page{Source: s.Source, Tag: s.Tag}) {
 		if err := cmp.Or(err, ctx.Err()); err != nil {
 			return Found{}, err
 		}
-		open, possible := unmatched(terms, records)
-		if !possible {
+		if err := f.consider(ctx, records); err != nil {
+			return Found{}, err
+		}
+		if len(f.found.Items) < 2*s.Limit {
 			continue
 		}
-		item, ok := v.Item(records)
-		switch {
-		case !ok:
-		case len(open) == 0:
-			found.Items = append(found.Items, item)
-		case item.Type == Component:
-			doubts = append(doubts, doubt{item, open})
+		if err := f.keepBest(); err != nil {
+			return Found{}, err
 		}
 	}
-	if err := found.settle(ctx, s, doubts); err != nil {
+	if err := f.settle(ctx); err != nil {
 		return Found{}, err
 	}
-	found.Digest = onlyDigest(terms, found.Items)
-	if len(terms) == 0 && s.Tag != "" {
-		return found, nil // a release is listed in the order of its names
+	if err := f.keepBest(); err != nil {
+		return Found{}, err
 	}
-	return found, v.rank(found.Items, terms)
+	f.found.Digest = onlyDigest(terms, f.found.Items)
+	return f.found, nil
+}
+
+// consider adds a name that matches, and notes one that may.
+func (f *finder) consider(ctx context.Context, records []artifact.Record) error {
+	open, possible := unmatched(f.terms, records)
+	if !possible {
+		return nil
+	}
+	item, visible := f.view.Item(records)
+	if !visible {
+		return nil
+	}
+	if len(open) == 0 {
+		f.add(item)
+		return nil
+	}
+	if item.Type != Component {
+		return nil
+	}
+	if len(f.doubts) > 0 && !areOfOneRelease(f.doubts[0].item.Record.Name, item.Record.Name) {
+		if err := f.settle(ctx); err != nil {
+			return err
+		}
+	}
+	f.doubts = append(f.doubts, doubt{item, open})
+	return nil
+}
+
+func areOfOneRelease(a, b artifact.Name) bool { return a.Source() == b.Source() && a.Tag() == b.Tag() }
+
+func (f *finder) add(item Item) {
+	f.found.ByType[item.Type]++
+	isOfOtherType := f.search.Type != "" && item.Type != f.search.Type
+	if isOfOtherType || item.Record.Name.Asset() <= f.search.After {
+		return
+	}
+	f.found.Total++
+	f.found.Items = append(f.found.Items, item)
+}
+
+// keepBest puts the items in order, and drops those beyond the limit.
+func (f *finder) keepBest() error {
+	isListing := len(f.terms) == 0 && f.search.Tag != "" // a release stays in the order of its names
+	if !isListing {
+		if err := f.view.rank(f.found.Items, f.terms); err != nil {
+			return err
+		}
+	}
+	f.found.Items = f.found.Items[:min(len(f.found.Items), f.search.Limit)]
+	return nil
 }
 
 // unmatched returns the terms that a name does not match, and whether the modules that it links could.
@@ -119,7 +192,9 @@ func unmatched(terms []term, records []artifact.Record) (open []term, possible b
 }
 
 // settle adds the doubts that link the modules which are asked for.
-func (f *Found) settle(ctx context.Context, s Search, doubts []doubt) error {
+func (f *finder) settle(ctx context.Context) error {
+	doubts := f.doubts
+	f.doubts = nil
 	if len(doubts) == 0 {
 		return nil
 	}
@@ -127,19 +202,19 @@ func (f *Found) settle(ctx context.Context, s Search, doubts []doubt) error {
 	for i, d := range doubts {
 		records[i] = d.item.Record
 	}
-	linked, err := s.Modules(ctx, records)
+	linked, err := f.search.Modules(ctx, records)
 	if err != nil {
 		return err
 	}
 	for _, d := range doubts {
 		info, known := linked[d.item.Record.Content.Digest]
 		if !known {
-			f.Unread++
+			f.found.Unread++
 			continue
 		}
 		if version, ok := links(info, d.open); ok {
 			d.item.Links = version
-			f.Items = append(f.Items, d.item)
+			f.add(d.item)
 		}
 	}
 	return nil
