@@ -26,13 +26,8 @@ func (a *assembly) makeMonitor() {
 	})
 }
 
-const (
-	// measureInterval is how often the store is listed for its size, and measureRetry how soon after a failure.
-	measureInterval = 6 * time.Hour
-	measureRetry    = time.Minute
-	// saveInterval bounds how much of the charts a crash can lose.
-	saveInterval = 5 * time.Minute
-)
+// saveInterval bounds how much of the charts a crash can lose.
+const saveInterval = 5 * time.Minute
 
 func (a *assembly) startWatching() {
 	a.addGauges()
@@ -61,15 +56,25 @@ func (a *assembly) saveHistory() {
 }
 
 func (a *assembly) keepMeasuring(ctx context.Context) {
+	measurer := metrics.Measurer{Metrics: a.metrics, Store: a.blobs.Store, Indexed: a.indexedBytes}
 	for {
-		wait := measureInterval
-		if a.metrics.MeasureStore(ctx, a.blobs.Store) != nil { // health says what is wrong with the store
-			wait = measureRetry
-		}
-		if clock.Sleep(ctx, wait) != nil {
+		_ = measurer.Step(ctx) // health says what is wrong with the store
+		if clock.Sleep(ctx, metrics.StepInterval) != nil {
 			return
 		}
 	}
+}
+
+func (a *assembly) indexedBytes() (int64, error) {
+	releases, err := a.catalog.Releases()
+	if err != nil {
+		return 0, err
+	}
+	var total int64
+	for _, release := range releases {
+		total += release.Size
+	}
+	return total, nil
 }
 
 func (a *assembly) addGauges() {

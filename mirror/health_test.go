@@ -138,9 +138,15 @@ func TestAFailedSyncIsAProblemUntilTheSameSucceeds(t *testing.T) {
 		_, err := r.try("sync", wire.Job{Select: []wire.Selection{{Tags: []string{tag}, NoPlugins: true}}})
 		return err
 	}
+	r.publish("v2.0.0/a", []byte("b"))
+	r.hub.Intercept(func(w http.ResponseWriter, _ *http.Request, _ artifact.Name, _ []byte) bool {
+		w.WriteHeader(notRetried)
+		return true
+	})
 	for range 2 {
-		tk.Is(t, sync("v2.0.0"), artifact.ErrAbsent)
+		tk.Is(t, sync("v2.0.0"), artifact.ErrUnavailable)
 	}
+	r.hub.Intercept(nil)
 	r.publish("v1.0.0/a", []byte("a"))
 	tk.OK(t, sync("v1.0.0"))
 	r.restart()
@@ -148,7 +154,6 @@ func TestAFailedSyncIsAProblemUntilTheSameSucceeds(t *testing.T) {
 	other.suffers(health.InJobs, "A sync has failed")
 	tk.Equal(t, "problems", len(other.server.parts.health.Current().In(health.InJobs)), 1)
 
-	r.publish("v2.0.0/a", []byte("a"))
 	tk.OK(t, sync("v2.0.0"))
 	other.isWell(health.InJobs)
 }
@@ -171,6 +176,7 @@ func TestDamageIsAProblemUntilItIsMended(t *testing.T) {
 
 			mend(r, i)
 			r.isWell(health.InContent)
+			r.isWell(health.InJobs)
 			r.restart()
 			tk.Equal(t, "problems after a restart", r.problems(health.InContent), "")
 		})
@@ -191,4 +197,32 @@ func TestADamagedRecordIsAProblemUntilItIsRewritten(t *testing.T) {
 
 	tk.Must(r.try("verify", wire.Job{Repair: true}))
 	r.isWell(health.InContent)
+}
+
+func TestAMistakenSyncIsAFailedJobAndNoProblem(t *testing.T) {
+	for _, offline := range []string{"false", "true"} {
+		r := start(t, nil, "offline", offline)
+		r.publish("v1.0.0/a", []byte("a"))
+		for _, selection := range []wire.Selection{
+			{Tags: []string{"v9.9.9"}},
+			{Tags: []string{"v1.0.0"}, Components: []string{"mistyped"}},
+			{Tags: []string{"v1.0.0"}, Source: "not/allowed"},
+			{Last: 1, Source: "plantonhq/mistyped"},
+		} {
+			_, _ = r.try("sync", wire.Job{Select: []wire.Selection{selection}}) // the list says how it went
+			tk.Equal(t, "the job", tk.Must(r.server.parts.jobs.List(t.Context()))[0].State, wire.JobFailed)
+			tk.Equal(t, "problems with offline "+offline, r.problems(health.InJobs), "")
+		}
+	}
+}
+
+func TestAVerifyThatFindsContentMissingIsAProblem(t *testing.T) {
+	r := start(t, nil, "allow", "acme/*")
+	r.held("acme/tools/v1.0.0/notes.txt", tk.Data(1, 1000))
+	for _, file := range r.storedFiles() {
+		tk.OK(t, os.Remove(file))
+	}
+	_, err := r.try("verify", wire.Job{})
+	tk.Is(t, err, artifact.ErrCorrupt)
+	r.suffers(health.InJobs, "missing from the store")
 }

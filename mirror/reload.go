@@ -2,9 +2,13 @@ package mirror
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
+	"github.com/planton-mirror/planton-mirror/internal/base/fault"
+	"github.com/planton-mirror/planton-mirror/internal/base/yamldoc"
 	"github.com/planton-mirror/planton-mirror/internal/config/serverconfig"
+	"github.com/planton-mirror/planton-mirror/internal/config/setting"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/origin"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/policy"
@@ -17,6 +21,7 @@ func (s *Server) Reload() error {
 	s.reloading.Lock()
 	defer s.reloading.Unlock()
 
+	before := s.parts.live.Now()
 	reloaded, err := s.reload()
 	if err != nil {
 		s.log.Error("cannot reload the configuration, so the one in force stays", "error", err)
@@ -26,6 +31,7 @@ func (s *Server) Reload() error {
 	for _, warning := range reloaded.Config.Warnings() {
 		s.log.Warn(warning)
 	}
+	s.warnOfDroppedGuards(before, reloaded.Config)
 	changed := cmp.Or(strings.Join(reloaded.Applied, ", "), "no setting")
 	s.log.Info("reloaded the configuration", "changed", changed)
 	detail := "changed " + changed
@@ -43,6 +49,9 @@ func (s *Server) reload() (serverconfig.Reloaded, error) {
 	if err != nil {
 		return serverconfig.Reloaded{}, err
 	}
+	if err := s.refuseEmptiedFile(next); err != nil {
+		return serverconfig.Reloaded{}, err
+	}
 	reloaded, err := s.parts.live.Now().Reload(next)
 	if err != nil {
 		return serverconfig.Reloaded{}, err
@@ -52,6 +61,41 @@ func (s *Server) reload() (serverconfig.Reloaded, error) {
 	}
 	s.logLevel.Set(reloaded.Config.Level())
 	return reloaded, nil
+}
+
+// refuseEmptiedFile keeps a template that failed to render from putting every default in force.
+func (s *Server) refuseEmptiedFile(next *serverconfig.Config) error {
+	if s.given.File == "" || !differsBeyondRotation(s.parts.live.Now(), next) {
+		return nil
+	}
+	doc, err := yamldoc.ReadFile(s.given.File)
+	if err != nil {
+		return err
+	}
+	if slices.ContainsFunc(doc.Children(), func(value *yamldoc.Node) bool { return value.Kind != yamldoc.Null }) {
+		return nil
+	}
+	const format = "%s has no settings any more: restore it, or if the defaults are meant, restart the mirror"
+	return fault.Invalid(format, s.given.File)
+}
+
+// differsBeyondRotation passes over a secret that is read from a file, which can change while no setting does.
+func differsBeyondRotation(now, next *serverconfig.Config) bool {
+	isFromFile := map[string]bool{
+		"admin-token":  next.AdminTokenFile != "",
+		"github-token": next.GitHubTokenFile != "",
+		"parent-token": next.ParentTokenFile != "",
+	}
+	return slices.ContainsFunc(setting.Changed(now, next), func(s setting.Setting) bool { return !isFromFile[s.Key] })
+}
+
+func (s *Server) warnOfDroppedGuards(before, now *serverconfig.Config) {
+	if before.RequireToken && !now.RequireToken {
+		s.log.Warn("the reload has dropped require-token, so anyone may now read")
+	}
+	if before.AdminToken != "" && now.AdminToken == "" {
+		s.log.Warn("the reload has dropped the admin token, so it no longer works")
+	}
 }
 
 // putInForce changes nothing until all that can fail has been done.

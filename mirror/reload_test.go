@@ -195,3 +195,31 @@ func TestReloadChangesTheTrustedKeys(t *testing.T) {
 	tk.OK(t, r.reloadWith("trust-key: "+filepath.Join(frozen, "bundle.pub")))
 	tk.Equal(t, "the status", importBundle().status, 200)
 }
+
+func TestAFileThatHasBecomeEmptyIsRefused(t *testing.T) {
+	r := start(t, nil, "file", "require-token: true")
+	for _, text := range []string{"", "# rendered\n---\n", "{}", "require-token:\n"} {
+		tk.Is(t, r.reloadWith(text), fault.ErrInvalid, "has no settings any more")
+		r.want(401, "/v1/whoami")
+	}
+}
+
+func TestAFileThatWasAlwaysEmptyStopsNoRotation(t *testing.T) {
+	token := secretFile(t, "the-first-admin-token")
+	r := start(t, nil, "file", "", "admin-token", "", "admin-token-file", token)
+	tk.WriteFile(t, token, "the-second-admin-token")
+	tk.OK(t, r.server.Reload())
+	r.want(200, "/v1/admin/audit", bearer("the-second-admin-token")...)
+}
+
+func TestAReloadThatDropsAGuardWarns(t *testing.T) {
+	const guarded = "require-token: true\nadmin-token: " + adminToken
+	r := start(t, nil, "file", guarded)
+	delete(r.config.Settings, "admin-token")
+	r.restart()
+	tk.OK(t, r.reloadWith(guarded+"-rotated"))
+	tk.Lacks(t, r.log.String(), "has dropped")
+	tk.OK(t, r.reloadWith("require-token: false"))
+	const warning = `level=WARN msg="the reload has dropped `
+	tk.Contains(t, r.log.String(), warning+"require-token", warning+"the admin token")
+}

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
+	"github.com/planton-mirror/planton-mirror/internal/base/yamldoc"
 	"github.com/planton-mirror/planton-mirror/internal/cli"
 	"github.com/planton-mirror/planton-mirror/internal/config/serverconfig"
 	"github.com/planton-mirror/planton-mirror/internal/config/setting"
@@ -22,8 +23,9 @@ func settingFlags(flags *pflag.FlagSet) func() mirror.Config {
 	file := flags.String("config", "", "A YAML configuration file.")
 	given := cli.SettingFlags(flags, serverconfig.Settings())
 	return func() mirror.Config {
+		path := cmp.Or(*file, os.Getenv(serverconfig.EnvName("config")))
 		ambient := map[string]string{}
-		if token := os.Getenv("GITHUB_TOKEN"); token != "" {
+		if token := os.Getenv("GITHUB_TOKEN"); token != "" && !namesGitHubTokenFile(path) {
 			ambient["github-token"] = token
 		}
 		variables := map[string]string{}
@@ -33,10 +35,24 @@ func settingFlags(flags *pflag.FlagSet) func() mirror.Config {
 			}
 		}
 		return mirror.Config{
-			File:     cmp.Or(*file, os.Getenv(serverconfig.EnvName("config"))),
+			File:     path,
 			Settings: setting.Overlay(serverconfig.Settings(), ambient, variables, given()),
 		}
 	}
+}
+
+// namesGitHubTokenFile reports whether a configuration file sets github-token-file. Its faults are left to load.
+func namesGitHubTokenFile(path string) bool {
+	info, err := os.Stat(path)
+	if err != nil || !info.Mode().IsRegular() { // a pipe can be read only once
+		return false
+	}
+	doc, err := yamldoc.ReadFile(path)
+	if err != nil {
+		return false
+	}
+	var inFile serverconfig.Config
+	return yamldoc.Decode(doc, &inFile) == nil && inFile.GitHubTokenFile != ""
 }
 
 // load reads the configuration. If that fails, a mistyped variable may be why, so it warns of those.
@@ -57,14 +73,15 @@ func configCommand() *cobra.Command {
 	asJSON := check.Flags().Bool("json", false, "Print the result as JSON.")
 	check.Flags().VisitAll(func(f *pflag.Flag) { f.Hidden = f.Name != "config" && f.Name != "json" })
 	check.RunE = func(cmd *cobra.Command, args []string) error {
-		cfg := settings()
 		if len(args) == 1 {
-			if cmd.Flags().Changed("config") && cfg.File != args[0] {
+			if cmd.Flags().Changed("config") && settings().File != args[0] {
 				return fault.Invalid("the argument and --config name different files: pass one")
 			}
-			cfg.File = args[0]
+			if err := cmd.Flags().Set("config", args[0]); err != nil {
+				return err
+			}
 		}
-		loaded, err := load(cmd, cfg)
+		loaded, err := load(cmd, settings())
 		if err != nil && *asJSON {
 			printErr := cli.PrintJSON(map[string]bool{"valid": false})
 			return errors.Join(err, printErr)

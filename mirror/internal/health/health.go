@@ -85,7 +85,9 @@ type Monitor struct {
 	// foundFull is when the disk was first found full, or zero.
 	foundFull time.Time
 	damage    damage
-	jobs      []wire.JobStatus
+	// jobs are as they were last listed. freshFailures, by id, are those that have been seen since.
+	jobs          []wire.JobStatus
+	freshFailures map[string]wire.JobStatus
 }
 
 // New returns a Monitor that has not yet looked at the store.
@@ -93,7 +95,7 @@ func New(opts Options) *Monitor {
 	if opts.Store == nil {
 		opts.Store = WatchStore(opts.Blobs.Store, opts.Clock)
 	}
-	return &Monitor{opts: opts, checked: map[string]time.Time{}}
+	return &Monitor{opts: opts, checked: map[string]time.Time{}, freshFailures: map[string]wire.JobStatus{}}
 }
 
 const (

@@ -4,10 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"reflect"
+	"regexp"
 	"slices"
+	"strings"
 	"time"
 
+	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
 )
@@ -27,6 +31,9 @@ func (m *Monitor) readJobs(ctx context.Context) error {
 	if m.opts.Jobs == nil {
 		return nil
 	}
+	m.mu.Lock()
+	earlier := slices.Collect(maps.Keys(m.freshFailures))
+	m.mu.Unlock()
 	listed, err := m.opts.Jobs.List(ctx)
 	if err != nil {
 		return err
@@ -34,7 +41,23 @@ func (m *Monitor) readJobs(ctx context.Context) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.jobs = listed
+	for _, id := range earlier {
+		delete(m.freshFailures, id)
+	}
 	return nil
+}
+
+// withFailuresOf returns the jobs that were last listed, and each failure that has been seen since.
+// A success counts only once it is listed: latest has gaps, in which another failure may lie.
+func (m *Monitor) withFailuresOf(latest []wire.JobStatus) []wire.JobStatus {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for _, job := range latest {
+		if job.State == wire.JobFailed {
+			m.freshFailures[job.ID] = job
+		}
+	}
+	return slices.AppendSeq(slices.Clone(m.jobs), maps.Values(m.freshFailures))
 }
 
 // jobState returns the latest jobs, and a problem for each run of failures that no later job has made good.
@@ -43,9 +66,7 @@ func (m *Monitor) jobState() (latest []wire.JobStatus, problems []Problem) {
 		return nil, nil
 	}
 	latest = m.opts.Jobs.Latest()
-	m.mu.Lock()
-	all := slices.Concat(latest, m.jobs)
-	m.mu.Unlock()
+	all := m.withFailuresOf(latest)
 	slices.SortStableFunc(all, func(a, b wire.JobStatus) int { return b.Updated.Compare(a.Updated) })
 
 	var succeeded, failed []wire.JobStatus
@@ -74,12 +95,52 @@ func (m *Monitor) jobState() (latest []wire.JobStatus, problems []Problem) {
 }
 
 // tellsOfHealth leaves out what is the business only of whoever asked: a dry run, a wrong request, a refused bundle.
+// It also leaves damage to its own area, which knows when that is mended.
 func tellsOfHealth(job wire.JobStatus) bool {
 	if job.Request.DryRun || job.Kind == "import" {
 		return false
 	}
-	isMistake := !job.Scheduled && errors.Is(job.Stopped(), fault.ErrInvalid)
-	return job.State == wire.JobSucceeded || (job.State == wire.JobFailed && !isMistake)
+	if job.State != wire.JobFailed {
+		return job.State == wire.JobSucceeded
+	}
+	return !isMistake(job) && !foundOnlyDamage(job)
+}
+
+// isMistake reports whether somebody asked for what cannot be, so that no later job could make it good.
+func isMistake(job wire.JobStatus) bool {
+	if job.Scheduled {
+		return false
+	}
+	if job.Kind != "sync" {
+		return errors.Is(job.Stopped(), fault.ErrInvalid)
+	}
+	return failedOnlyBy(job, func(err error) bool {
+		kinds := []error{artifact.ErrAbsent, artifact.ErrRefused, fault.ErrInvalid, fault.ErrOffline}
+		return slices.ContainsFunc(kinds, func(kind error) bool { return errors.Is(err, kind) })
+	})
+}
+
+// recordAgainstIndex is said also of a record that is well formed but wrong, which leaves no note of damage.
+var recordAgainstIndex = regexp.MustCompile(`its record \S+ is damaged`)
+
+// foundOnlyDamage goes by the words too: what is missing is as corrupt, but leaves no note of damage.
+func foundOnlyDamage(job wire.JobStatus) bool {
+	if job.Kind != "verify" || job.Stopped() != nil {
+		return false
+	}
+	return failedOnlyBy(job, func(err error) bool {
+		isNoted := strings.Contains(err.Error(), " is damaged") && !recordAgainstIndex.MatchString(err.Error())
+		return errors.Is(err, artifact.ErrCorrupt) && isNoted
+	})
+}
+
+// failedOnlyBy reports whether a job names causes of its failure, and all are of one sort.
+func failedOnlyBy(job wire.JobStatus, isOfSort func(error) bool) bool {
+	causes := slices.Clone(job.Report.Problems)
+	if job.Error != (wire.Error{}) {
+		causes = append(causes, job.Error)
+	}
+	return len(causes) > 0 && !slices.ContainsFunc(causes, func(e wire.Error) bool { return !isOfSort(e.Err()) })
 }
 
 // covers reports whether a job set out to do all that an earlier one did.

@@ -130,3 +130,27 @@ func TestHistoryGoesOnAfterARestart(t *testing.T) {
 	other.LoadHistory(tk.WriteFile(t, file, "{"), "store")
 	tk.Equal(t, "samples from files that do not fit", len(other.History()), 1)
 }
+
+func TestTheStoreIsListedSoonerOnlyIfOthersHaveAddedMuch(t *testing.T) {
+	s := newSized(t)
+	var indexed int64
+	m := metrics.Measurer{Metrics: s.metrics, Store: s.bare, Indexed: func() (int64, error) { return indexed, nil }}
+	step := func(what string, want int64) {
+		t.Helper()
+		tk.OK(t, m.Step(t.Context()))
+		s.is(what, want)
+	}
+	step("at the start", 0)
+	s.put(s.bare, "content/aa/theirs", 100)
+	indexed += 5000 // most of it is kept as deltas
+	step("after another replica's release", 100)
+
+	s.put(s.bare, "content/aa/small", 10)
+	indexed += 10
+	step("after a small addition", 100)
+	s.put(s.observed, "content/aa/ours", 1000)
+	indexed += 1000
+	step("after this replica's release", 1100)
+	s.metrics.Clock.Advance(6 * time.Hour)
+	step("after six hours", 1110)
+}

@@ -92,7 +92,7 @@ func running(v Visit, report health.Report) []wire.JobStatus {
 func jobsWhenWell(latest []wire.JobStatus) string {
 	i := slices.IndexFunc(latest, func(job wire.JobStatus) bool { return job.State == wire.JobSucceeded })
 	if i < 0 {
-		return "None has failed."
+		return "None needs attention."
 	}
-	return "None has failed. The last " + latest[i].Kind + " ended " + ago(latest[i].Updated) + "."
+	return "None needs attention. The last " + latest[i].Kind + " ended " + ago(latest[i].Updated) + "."
 }

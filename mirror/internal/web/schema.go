@@ -57,16 +57,22 @@ func (s *Site) inputOf(
 	defer cancel()
 	result := kindInput{Missing: "The mirror does not hold this kind's schema yet. It comes with the first " +
 		"planton command that reads a manifest of the kind."}
+	var unreadBinary error
 	for _, holder := range holders {
 		read, err := s.readInput(ctx, holder, src, kind)
-		if err != nil {
+		switch {
+		case err != nil && assetkind.Of(holder.Name).Runs():
+			unreadBinary = err
+		case err != nil:
 			result.Missing = whyUnread(err)
-			continue
+		case read.Kind != "":
+			return read
+		default:
+			result = read
 		}
-		result = read
-		if read.Kind != "" || assetkind.Of(holder.Name).Runs() { // the other platforms would say the same
-			break
-		}
+	}
+	if unreadBinary != nil { // it may have the schema that the others lack
+		result.Missing = whyUnread(unreadBinary)
 	}
 	return result
 }

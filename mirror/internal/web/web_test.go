@@ -247,3 +247,13 @@ func TestTheFormTellsARefusalAndHidesAnOutage(t *testing.T) {
 	tk.Contains(t, outage, "cannot check tokens")
 	tk.Lacks(t, outage, "bucket.example")
 }
+
+func TestAnyPlatformsSchemaWillDo(t *testing.T) {
+	r, site := newSite(t)
+	holdComponent(r, "acme/tools/v1", "localsite", "darwin_arm64")
+	r.Hold("acme/tools/v1/pulumi-localsite_linux_amd64.gz", fakehub.Gzip(generation.Current.Embed(tk.Data(1, 100))))
+	holdComponent(r, "acme/tools/v1", "localsite", "linux_arm64")
+	page := read(t, site.Component, "source=acme/tools&tag=v1&name=localsite")
+	tk.Contains(t, page, "maxAge")
+	tk.Lacks(t, page, "No protobuf schema")
+}

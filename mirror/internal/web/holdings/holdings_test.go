@@ -151,3 +151,28 @@ func TestModulesAreReadOneReleaseAtATime(t *testing.T) {
 	tk.Equal(t, "the results", titles(found), "job@v2.0.0 job@v1.0.0")
 	tk.Equal(t, "the batches", fmt.Sprint(batches), "[2 2]")
 }
+
+func TestALinkToADownloadHostFindsItsAsset(t *testing.T) {
+	r := newRig(t, "")
+	r.component("v0.6.1", "site")
+	r.component("v0.6.10", "site")
+	module := fakehub.NewArchive("acme/kinds/v0.6.10/terraform-job.zip", map[string][]byte{"main.tf": []byte("#")})
+	r.Hold("acme/kinds/v0.6.10/terraform-job.zip", module.Data)
+	for path, want := range map[string]string{
+		"v0.6.10/modules/pulumi/site/linux_amd64.gz":  "site@v0.6.10",
+		"v0.6.1/modules/pulumi/site_linux_amd64.gz":   "site@v0.6.1",
+		"v0.6.10/modules/terraform/job/module.zip?a":  "job@v0.6.10",
+		"v0.6.10/modules/pulumi/site/darwin_arm64.gz": "",
+	} {
+		r.finds(auth.Anonymous, "https://downloads.example/releases/"+path, want)
+	}
+}
+
+func TestBoundsMayHaveSpaces(t *testing.T) {
+	r := newRig(t, "")
+	r.component("v1.0.0", "job", "golang.org/x/net@v0.20.0")
+	r.component("v2.0.0", "job", "golang.org/x/net@v0.30.0")
+	for _, bounds := range []string{">=v0.1.0, <v0.25.0", ">= v0.1.0 , < v0.25.0 job", ">=v0.1.0 <v0.25.0"} {
+		r.finds(auth.Anonymous, "golang.org/x/net@"+bounds, "job@v1.0.0")
+	}
+}

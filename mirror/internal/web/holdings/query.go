@@ -8,6 +8,7 @@ import (
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/sbom"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/contract"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/download"
 )
 
@@ -21,12 +22,16 @@ var (
 	moduleSyntax = regexp.MustCompile(`^([\w-]+(\.[\w-]+)+/|stdlib$|[\w./-]+@[<>=v\dg])`)
 	// linkSyntax is a link to an asset on GitHub, or on a mirror.
 	linkSyntax = regexp.MustCompile(`([^/]+/[^/]+)/releases/download/(.+)$`)
+	// hostLinkSyntax is a link to a release's file on a download host.
+	hostLinkSyntax = regexp.MustCompile(contract.ReleasePath + `([^/]+)/([^?#]+)`)
 )
 
 // term is one word of a search. It may be read in several ways, and matches if any of them does.
 type term struct {
 	// folded is looked for in names. It is empty for a version.
 	folded string
+	// linked is the tag and the asset, folded, of a word that may be a link to a download host.
+	linked string
 	// version has no v, and digest is the start of one in hexadecimal.
 	version, digest string
 	// module is set for a word that may be a Go module, with or without bounds.
@@ -34,7 +39,7 @@ type term struct {
 }
 
 func parseTerms(text string) ([]term, error) {
-	words := strings.Fields(text)
+	words := splitWords(text)
 	var terms []term
 	for _, word := range words[:min(len(words), maxTerms)] {
 		t, err := parseTerm(word)
@@ -46,6 +51,25 @@ func parseTerms(text string) ([]term, error) {
 	return terms, nil
 }
 
+// splitWords keeps a module and its bounds together, however they are spaced.
+func splitWords(text string) []string {
+	var words []string
+	for word := range strings.FieldsSeq(text) {
+		last := len(words) - 1
+		switch {
+		case last < 0 || !strings.Contains(words[last], "@"):
+			words = append(words, word)
+		case strings.TrimRight(words[last], ",<>=") != words[last] || word[0] == ',':
+			words[last] += word
+		case word[0] == '<' || word[0] == '>':
+			words[last] += "," + word
+		default:
+			words = append(words, word)
+		}
+	}
+	return words
+}
+
 func parseTerm(word string) (term, error) {
 	if link := linkSyntax.FindStringSubmatch(word); link != nil && !strings.Contains(word, "@") {
 		return term{folded: fold(link[1] + link[2])}, nil
@@ -55,6 +79,9 @@ func parseTerm(word string) (term, error) {
 		return term{version: strings.TrimPrefix(lower, "v")}, nil
 	}
 	t := term{folded: fold(word)}
+	if link := hostLinkSyntax.FindStringSubmatch(word); link != nil {
+		t.linked = fold(link[1] + contract.AssetAt(link[2]))
+	}
 	if digits := digestSyntax.FindStringSubmatch(lower); digits != nil {
 		t.digest = digits[1] + digits[2]
 	}
@@ -103,6 +130,9 @@ func (t term) matches(c candidate) bool {
 		return hasVersion(c.records[0].Name.Tag(), t.version)
 	}
 	if t.digest != "" && slices.ContainsFunc(c.records, t.matchesDigest) {
+		return true
+	}
+	if t.linked != "" && strings.HasSuffix(c.texts[0], t.linked) {
 		return true
 	}
 	return strings.Contains(c.texts[0], t.folded) || strings.Contains(c.texts[1], t.folded)

@@ -155,6 +155,9 @@ func (w *walk) row(f protoreflect.FieldDescriptor, at place) Field {
 		Rules:       described.Rules,
 		Description: described.Description,
 	}
+	if len(row.Values) > 0 && len(elementRulesOf(f).GetEnum().GetIn()) > 0 {
+		row.Rules = slices.DeleteFunc(row.Rules, listsValues)
+	}
 	if at.repeated && row.Default != "" {
 		row.Rules = append(row.Rules, "its default, "+row.Default+", is not applied inside a list or a map")
 		row.Default = ""
@@ -186,6 +189,13 @@ func allowedValues(f protoreflect.FieldDescriptor) (names []string) {
 		}
 	}
 	return names
+}
+
+// listsValues reports whether a rule of an enum says only what [Field.Values] does.
+func listsValues(rule string) bool {
+	rule = strings.TrimPrefix(rule, "each item: ")
+	rule = strings.TrimPrefix(rule, "each value: ")
+	return strings.HasPrefix(rule, "must be one of ")
 }
 
 func isUnspecified(value string) bool {

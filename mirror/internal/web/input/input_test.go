@@ -115,3 +115,15 @@ func TestOnlyValuesThatTheRulesAllowAreListed(t *testing.T) {
 		tk.Equal(t, "the values with "+rules, fmt.Sprint(fields[len(fields)-1].Values), "[dark]")
 	}
 }
+
+func TestAllowedValuesAreListedOnce(t *testing.T) {
+	for more, want := range map[string]string{
+		field(theme, "enum {in: [1, 2]}"):                         "[light dark] []",
+		field(several+theme, "repeated {items {enum {in: [2]}}}"): "[dark] []",
+		field(text, `string {in: ["a"]}`):                         `[] [must be one of "a"]`,
+	} {
+		fields := input.Describe(localSite(t, more)).Fields
+		last := fields[len(fields)-1]
+		tk.Equal(t, more, fmt.Sprint(last.Values, last.Rules), want)
+	}
+}

@@ -1,5 +1,6 @@
 // Package paste writes commands that work as they are in a new shell. None holds a token:
 // one that needs it takes PLANTON_TOKEN, and asks for it if that is not set.
+// An admin's always asks, since the token that is set may only read.
 package paste
 
 import (
@@ -104,17 +105,36 @@ func (s Shell) export(name, value string) string {
 	return "export " + name + "=" + s.quote(value)
 }
 
+// keepHint is added to an admin's prompt if a token is set.
+const keepHint = ", or Enter to keep the last"
+
 func (s Shell) askForToken() string {
-	prompt := string(s.Need)
-	switch {
-	case s.Need == NoToken:
+	if s.Need == NoToken {
 		return ""
-	case s.isPowerShell():
-		return `if (!$env:PLANTON_TOKEN) { $env:PLANTON_TOKEN = ` +
-			`[Net.NetworkCredential]::new('', (Read-Host '` + prompt + `' -AsSecureString)).Password }`
 	}
-	return `export PLANTON_TOKEN="${PLANTON_TOKEN:-$(printf '` + prompt + `: ' >&2; ` +
-		`stty -echo; read -r t; stty echo; echo >&2; printf %s "$t")}"`
+	if s.isPowerShell() {
+		return s.askInPowerShell()
+	}
+	// An assignment fails with its substitution, which export would hide. So Ctrl-C runs nothing.
+	const read = `trap 'stty echo; exit 130' INT; stty -echo; read -r t; stty echo; echo >&2`
+	prompt := string(s.Need)
+	value := `${PLANTON_TOKEN:-$(printf '` + prompt + `: ' >&2; ` + read + `; printf %s "$t")}`
+	if s.Need == AdminToken {
+		value = `$(printf '` + prompt + `%s: ' "${PLANTON_TOKEN:+` + keepHint + `}" >&2; ` +
+			read + `; printf %s "${t:-${PLANTON_TOKEN-}}")`
+	}
+	return `PLANTON_TOKEN="` + value + `" && export PLANTON_TOKEN`
+}
+
+func (s Shell) askInPowerShell() string {
+	read := func(prompt string) string {
+		return `[Net.NetworkCredential]::new('', (Read-Host ` + prompt + ` -AsSecureString)).Password`
+	}
+	if s.Need == AdminToken {
+		prompt := `"` + string(s.Need) + `$(if ($env:PLANTON_TOKEN) { '` + keepHint + `' })"`
+		return `& { $t = ` + read(prompt) + `; if ($t) { $env:PLANTON_TOKEN = $t } }`
+	}
+	return `if (!$env:PLANTON_TOKEN) { $env:PLANTON_TOKEN = ` + read(`'`+string(s.Need)+`'`) + ` }`
 }
 
 // join ends each statement so that the shell waits for the next.

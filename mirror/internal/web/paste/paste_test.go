@@ -60,3 +60,10 @@ func TestThePlatformIsTheBrowsers(t *testing.T) {
 		tk.Equal(t, c.agent+c.hint, paste.PlatformOf(header).String(), c.want)
 	}
 }
+
+func TestAnAdminsCommandAsksAgain(t *testing.T) {
+	command := paste.Shell{Mirror: "http://mirror.test"}.AsAdmin().Program("printenv", "PLANTON_TOKEN")
+	tk.Equal(t, "with none", run(t, command, "typed"), "typed\n")
+	tk.Equal(t, "with a reader's", run(t, command, "typed", "PLANTON_TOKEN=set"), "typed\n")
+	tk.Equal(t, "after Enter", run(t, command, "", "PLANTON_TOKEN=set"), "set\n")
+}
