@@ -58,7 +58,7 @@ func BenchmarkFetch(b *testing.B) {
 	})
 	sibling := slices.DeleteFunc(c.release(c.usual.Tag()), func(n artifact.Name) bool { return n == c.usual })[:1]
 	for _, name := range slices.Concat(versions, sibling, []artifact.Name{c.usual}) {
-		get(s.url + source.DownloadPath(name))
+		s.use(name)
 	}
 	s.idle()
 	fetch := func(mirror, home string, name artifact.Name) time.Duration {

@@ -65,7 +65,7 @@ func BenchmarkNextPlugin(b *testing.B) {
 	for version, file := range []string{"from", "to"} {
 		plugin := pulumidist.Plugin{Kind: "resource", Name: "large", Version: fmt.Sprintf("1.%d.0", version)}
 		next = c.hub.PutPlugin(plugin, published(b, filepath.Join(dir, file), "pulumi-resource-large"))
-		get(s.url + source.DownloadPath(next))
+		s.use(next)
 	}
 	s.idle()
 	_, serverPeak := s.usage()

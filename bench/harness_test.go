@@ -24,6 +24,7 @@ import (
 	"time"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/protocol/remote"
 	"github.com/planton-mirror/planton-mirror/internal/test/fakehub"
 	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
 	"github.com/planton-mirror/planton-mirror/internal/test/tests3"
@@ -199,6 +200,9 @@ func get(url string) (first time.Duration, size int64) {
 	first = time.Since(began)
 	return first, 1 + tk.Must(io.Copy(io.Discard, resp.Body))
 }
+
+// use has a mirror fetch a name for a client, and so make it ready.
+func (s server) use(name artifact.Name) { get(s.url + "/v1/resolve/" + remote.NamePath(name)) }
 
 // idle waits for a mirror's background encoding.
 func (s server) idle() {

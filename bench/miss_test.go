@@ -48,10 +48,12 @@ func BenchmarkTenfold(b *testing.B) {
 	published := tk.Must(os.ReadFile(c.files[c.usual]))
 	for _, times := range []int{1, 10} {
 		// A run of gzip files is one gzip file, and no codec here looks far enough back to gain by it.
-		route := source.DownloadPath(c.hub.PutComponent("v0", "sized", bytes.Repeat(published, times)))
+		name := c.hub.PutComponent("v0", "sized", bytes.Repeat(published, times))
+		route := source.DownloadPath(name)
 		s := c.mirror()
 		miss := download(s.url + route)
 		began := time.Now()
+		s.use(name)
 		s.idle()
 		encode := time.Since(began)
 		var client int64

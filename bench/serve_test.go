@@ -158,7 +158,14 @@ func BenchmarkS3Requests(b *testing.B) {
 		fmt.Printf("S3 requests for %s: %d\n", what, requests.Load()-before)
 	}
 	s.admin(b, "ls")
-	count("an ingest, with its zstd and module list", func() { get(s.url + source.DownloadPath(c.usual)); s.idle() })
+	count("an ingest, with its module list", func() {
+		get(s.url + source.DownloadPath(c.usual))
+		s.idle()
+	})
+	count("its first use, with its zstd", func() {
+		s.use(c.usual)
+		s.idle()
+	})
 	count("a hit", func() { get(s.url + source.DownloadPath(c.usual)) })
 	count("a gc that removes nothing", func() { s.admin(b, "gc") })
 	count("a gc that removes two objects", func() { s.admin(b, "gc", "--keep-last=0", "--keep-used=0s", "--grace=0s") })
