@@ -48,7 +48,7 @@ type Report struct {
 // ReportItem is one thing that a job acts on.
 type ReportItem struct {
 	Verb string `json:"verb"`
-	// Name is zero for content that has none, such as a file of an archive.
+	// Name is the archive's for one of its files, and zero for what has no record.
 	Name   artifact.Name   `json:"name,omitzero"`
 	Digest artifact.Digest `json:"digest,omitzero"`
 	// Form is the encoding, such as original or zstd.

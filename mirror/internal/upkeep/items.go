@@ -2,6 +2,7 @@ package upkeep
 
 import (
 	"cmp"
+	"context"
 	"slices"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
@@ -10,28 +11,39 @@ import (
 	"github.com/planton-mirror/planton-mirror/mirror/internal/blobs"
 )
 
-// itemsOf names objects for a report, in the order of their names. Content that has several is listed under each.
-func (s *survey) itemsOf(verb string, objects []blobs.Object) []wire.ReportItem {
-	var items []wire.ReportItem
-	for _, o := range objects {
-		item := wire.ReportItem{Verb: verb, Digest: o.Content, Form: string(o.Kind), Size: o.Blob.Size}
-		names := s.namesOf(o.Content)
+// nameRemovals adds to the report what a dry run would remove. Content is listed under each of its
+// names, and a file under those of the archives that hold it.
+func (r *run) nameRemovals(ctx context.Context, s *survey, doomed []blobs.Object) error {
+	listed, err := r.upkeep.reach(ctx, s, s.archives())
+	if err != nil {
+		return err
+	}
+	for _, o := range doomed {
+		r.report.Add("removed", o.Blob.Size)
+		owners := []artifact.Digest{o.Content}
+		if o.IsMember() {
+			owners = listed.archivesOf(o)
+		}
+		item := wire.ReportItem{Verb: "removed", Digest: o.Content, Form: string(o.Kind), Size: o.Blob.Size}
+		names := s.namesOf(owners)
 		if len(names) == 0 {
-			items = append(items, item)
+			r.report.Items = append(r.report.Items, item)
 		}
 		for _, name := range names {
 			item.Name = name
-			items = append(items, item)
+			r.report.Items = append(r.report.Items, item)
 		}
 	}
-	sortItems(items)
-	return items
+	sortItems(r.report.Items)
+	return nil
 }
 
-func (s *survey) namesOf(content artifact.Digest) (names []artifact.Name) {
-	for _, record := range s.records[content] {
-		if !slices.Contains(names, record.Name) {
-			names = append(names, record.Name)
+func (s *survey) namesOf(contents []artifact.Digest) (names []artifact.Name) {
+	for _, content := range contents {
+		for _, record := range s.records[content] {
+			if !slices.Contains(names, record.Name) {
+				names = append(names, record.Name)
+			}
 		}
 	}
 	return names

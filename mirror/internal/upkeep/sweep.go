@@ -27,11 +27,7 @@ func (r *run) sweep(ctx context.Context, s *survey, condemn condemner, lastCheck
 		return err
 	}
 	if r.request.DryRun {
-		for _, o := range doomed {
-			r.report.Add("removed", o.Blob.Size)
-		}
-		r.report.Items = append(r.report.Items, s.itemsOf("removed", doomed)...)
-		return nil
+		return r.nameRemovals(ctx, s, doomed)
 	}
 	if err := r.upkeep.Blobs.ReleaseAbandoned(ctx); err != nil {
 		return err
