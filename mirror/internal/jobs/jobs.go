@@ -160,11 +160,14 @@ func (r *Runner) Cancel(ctx context.Context, id string) (wire.JobStatus, error) 
 	if status.Over() {
 		return status, fault.New(fault.ErrConflict, "the job %s is over already: it %s", id, outcome(status))
 	}
+	ctx, cancel := context.WithTimeout(ctx, storePatience)
+	defer cancel()
+	err = r.notes.askToCancel(ctx, id) // even a job that is here may be on another replica too
 	if j := r.ownJob(id); j != nil {
 		j.cancel()
 		return status, nil
 	}
-	return status, r.notes.askToCancel(ctx, id)
+	return status, err
 }
 
 func outcome(status wire.JobStatus) string {

@@ -33,6 +33,7 @@ type site struct {
 	born      time.Time
 	schedules []jobs.Schedule
 	log       tk.Log
+	isFull    atomic.Bool
 	// report and err are how each job ends.
 	report wire.Report
 	err    error
@@ -55,14 +56,22 @@ func atASite(t *testing.T, test func(*testing.T, *site)) {
 	})
 }
 
+// replica returns once the replica has begun whatever was waiting for it.
 func (s *site) replica(name string) *replica {
+	r := s.starting(name)
+	time.Sleep(time.Second)
+	synctest.Wait()
+	return r
+}
+
+func (s *site) starting(name string) *replica {
 	r := &replica{group: work.NewGroup()}
 	s.t.Cleanup(r.group.Close)
 	schedules := slices.Clone(s.schedules)
 	r.Runner = jobs.New(jobs.Options{
-		Store: store.Intercept(s.store, func(_ store.Call, do func() error) error {
+		Store: store.Intercept(s.store, func(call store.Call, do func() error) error {
 			r.calls.Add(1)
-			if r.cutOff.Load() {
+			if r.cutOff.Load() || s.isFull.Load() && call.Op == "put" {
 				return fault.Unavailable("the store is away")
 			}
 			return do()
@@ -75,7 +84,6 @@ func (s *site) replica(name string) *replica {
 		Born:      s.born,
 	})
 	r.Watch()
-	synctest.Wait()
 	return r
 }
 
@@ -283,6 +291,50 @@ func TestReplicasShareASchedule(t *testing.T) {
 	})
 }
 
+func TestReplicasThatStartTogetherBeginEachJobOnce(t *testing.T) {
+	atASite(t, func(t *testing.T, s *site) {
+		first := s.replica("first")
+		first.start(t, "gc", wire.Job{})
+		first.group.Close()
+		s.schedules = []jobs.Schedule{{Kind: "sync", Interval: time.Hour, AtOnce: true}}
+		for _, name := range []string{"a", "b", "c"} {
+			s.starting(name)
+		}
+		time.Sleep(30 * time.Minute)
+		tk.Equal(t, "runs of gc", strings.Count(s.runs(), "gc"), 2)
+		tk.Equal(t, "runs of sync", strings.Count(s.runs(), "sync"), 1)
+	})
+}
+
+func TestAnOutageOfTheStoreIsNotTakenForACrash(t *testing.T) {
+	atASite(t, func(t *testing.T, s *site) {
+		a, b := s.replica("a"), s.replica("b")
+		a.start(t, "sync", wire.Job{})
+		time.Sleep(time.Minute)
+		a.cutOff.Store(true)
+		tk.Must(b.List(t.Context()))
+		b.cutOff.Store(true)
+		time.Sleep(3 * time.Minute)
+		b.cutOff.Store(false)
+		time.Sleep(10 * time.Second)
+		a.cutOff.Store(false)
+		time.Sleep(jobTakes)
+		tk.Equal(t, "runs", s.runs(), "sync on a")
+	})
+}
+
+func TestAJobThatCannotBeSettledOnAFullDiskStopsNoSchedule(t *testing.T) {
+	atASite(t, func(t *testing.T, s *site) {
+		a := s.replica("a")
+		tk.Must(a.Start(t.Context(), jobs.Order{Kind: "import", Upload: s.performer("a")}))
+		a.crash()
+		s.isFull.Store(true)
+		s.schedules = []jobs.Schedule{{Kind: "gc", Interval: time.Hour, AtOnce: true}}
+		s.replica("a")
+		tk.Equal(t, "runs", s.runs(), "import on a, gc on a")
+	})
+}
+
 func TestOnlyTheSameRequestCountsForASchedule(t *testing.T) {
 	atASite(t, func(t *testing.T, s *site) {
 		s.schedules = []jobs.Schedule{{Kind: "gc", Interval: time.Hour}, {Kind: "compact", Interval: time.Hour}}
@@ -295,7 +347,7 @@ func TestOnlyTheSameRequestCountsForASchedule(t *testing.T) {
 	})
 }
 
-func TestAScheduledJobThatWasStoppedIsTriedAgainWithinTheHour(t *testing.T) {
+func TestAScheduledJobThatMetAnOutageIsTriedAgainWithinTheHour(t *testing.T) {
 	atASite(t, func(t *testing.T, s *site) {
 		s.schedules = []jobs.Schedule{{Kind: "gc", Interval: 7 * 24 * time.Hour, AtOnce: true}}
 		s.endWith(wire.Report{}, fault.Unavailable("the origin is away"))

@@ -101,3 +101,16 @@ func (n notes) askedToCancel(ctx context.Context, id string) bool {
 	_, err := n.store.Stat(ctx, prefix+id+cancelSuffix)
 	return err == nil
 }
+
+// turnKey names the replica that last wanted to begin something.
+const turnKey = prefix + "turn"
+
+func (n notes) askForTurn(ctx context.Context, replica string) error {
+	return store.PutJSON(ctx, n.store, turnKey, replica)
+}
+
+// hasTurn takes a note that cannot be read for a yes.
+func (n notes) hasTurn(ctx context.Context, replica string) bool {
+	last, err := store.GetJSON[string](ctx, n.store, turnKey)
+	return err != nil || last == replica
+}

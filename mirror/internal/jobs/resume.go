@@ -19,13 +19,22 @@ const (
 )
 
 // resumeLeft takes up the jobs that have no replica any more.
-func (r *Runner) resumeLeft(ctx context.Context) error {
+func (r *Runner) resumeLeft(ctx context.Context) {
 	for _, left := range r.left() {
-		if err := r.resume(ctx, left); err != nil {
-			return err
+		if err := r.resume(ctx, left); err != nil && ctx.Err() == nil {
+			r.opts.Log.Warn("cannot settle a job that was interrupted", "id", left.Status.ID, "error", err)
 		}
 	}
-	return nil
+}
+
+// forgiveSilence is for when the store cannot be read: the other replicas may not have been able to write.
+func (r *Runner) forgiveSilence() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for id, seen := range r.known {
+		seen.since = r.opts.Clock.Now()
+		r.known[id] = seen
+	}
 }
 
 // left returns the jobs that have no replica, oldest first.

@@ -4,10 +4,12 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"math/rand/v2"
 	"slices"
 	"time"
 
+	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/clock"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
 )
@@ -26,7 +28,7 @@ type Schedule struct {
 const (
 	// lookEvery is how often the notes are read while nothing is due.
 	lookEvery = 30 * time.Second
-	// retryAfter is the longest wait after a run that was stopped by an error.
+	// retryAfter is the longest wait after a run that met an outage.
 	retryAfter = time.Hour
 )
 
@@ -86,9 +88,17 @@ func (r *Runner) look(ctx context.Context, w *watcher) error {
 	}
 	w.looked = r.opts.Clock.Now()
 	r.saveUnsaved(ctx)
-	if err := r.resumeLeft(ctx); err != nil {
-		return err
+	if r.mayBeContested(w) {
+		if !r.winsTurn(ctx) {
+			w.looked = time.Time{} // the next look shows what the winner has begun
+			return nil
+		}
+		keys, err = r.refresh(ctx)
+		if err != nil {
+			return err
+		}
 	}
+	r.resumeLeft(ctx)
 	for _, s := range r.due(w.lateness) {
 		order := Order{Kind: s.Kind, Request: s.Request, Actor: s.Actor, scheduled: true}
 		if _, err := r.Start(ctx, order); err != nil {
@@ -96,6 +106,25 @@ func (r *Runner) look(ctx context.Context, w *watcher) error {
 		}
 	}
 	return r.forgetOld(ctx, keys)
+}
+
+// mayBeContested reports whether there is work that has waited too long for lateness to keep the replicas apart,
+// as when they start together.
+func (r *Runner) mayBeContested(w *watcher) bool {
+	all := r.inMemory()
+	return len(r.left()) > 0 || slices.ContainsFunc(r.due(w.lateness), func(s Schedule) bool {
+		next, _ := r.nextRun(s, all)
+		return r.opts.Clock.Since(next) > 2*lookEvery
+	})
+}
+
+// winsTurn has each replica that wants to begin something write its name. After a moment, the last one stands.
+// If the store takes no such note, every replica wins.
+func (r *Runner) winsTurn(ctx context.Context) bool {
+	if r.notes.askForTurn(ctx, r.opts.Replica) != nil {
+		return true
+	}
+	return clock.Sleep(ctx, r.tick()/2) == nil && r.notes.hasTurn(ctx, r.opts.Replica)
 }
 
 // due returns the schedules whose time has come.
@@ -118,7 +147,8 @@ func (r *Runner) nextRun(s Schedule, all []note) (next time.Time, isUnderWay boo
 		return r.opts.Born.Add(s.Interval), false
 	}
 	last := all[i].Status
-	if last.Error != (wire.Error{}) {
+	metOutage := errors.Is(last.Err(), artifact.ErrUnavailable) && last.State == wire.JobFailed
+	if metOutage && all[i].Crashes < maxCrashes {
 		return last.Updated.Add(min(s.Interval, retryAfter)), false
 	}
 	return last.Updated.Add(s.Interval), !last.Over()

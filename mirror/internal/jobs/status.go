@@ -132,6 +132,7 @@ func (r *Runner) refresh(ctx context.Context) (map[string][]string, error) {
 	began := r.opts.Clock.Now()
 	keys, err := r.notes.list(ctx)
 	if err != nil {
+		r.forgiveSilence()
 		return nil, err
 	}
 	group, ctx := errgroup.WithContext(ctx)
