@@ -111,6 +111,11 @@ func (s *site) deltas() int {
 	return len(tk.Must(filepath.Glob(filepath.Join(s.server.dir, "deltas", "*.*"))))
 }
 
+func (s *site) jobs() string {
+	_, _, out := s.server.admin(s.B, "jobs")
+	return out
+}
+
 // restart kills the mirror, and starts another on its data directory.
 func (s *site) restart() {
 	dir := s.server.dir
@@ -145,8 +150,8 @@ func BenchmarkRelease(b *testing.B) {
 	began := time.Now()
 	_, _, out := s.server.admin(b, "sync", "--source", "planton", "--tag", "v0.7.2", "--prepare", "--detach")
 	const binaries = releaseKinds * 4
-	for s.deltas() < binaries/2 {
-		time.Sleep(200 * time.Millisecond)
+	for s.deltas() < binaries/2 && strings.Contains(s.jobs(), " running ") {
+		time.Sleep(2 * time.Second)
 	}
 	s.restart()
 	s.server.admin(b, "jobs", "follow", strings.Fields(out)[0])

@@ -143,6 +143,7 @@ func TestADamagedOriginalComesBackAsPublished(t *testing.T) {
 		t.Run(way, func(t *testing.T) {
 			g := newAirGap(t, 1)
 			g.carry("first", "--tag v1.0.0 --originals")
+			g.in.ok("planton-mirror sync --tag v1.0.0 --prepare")
 			g.object(0, "zstd")
 			flipByte(t, g.object(0, "original"), 500)
 			g.in.exits(65, "planton-mirror verify --repair")

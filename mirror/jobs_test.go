@@ -1,17 +1,24 @@
 package mirror
 
 import (
+	"bytes"
 	"context"
+	"fmt"
 	"net/http"
+	"os"
 	"path/filepath"
+	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/remote"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
 	"github.com/planton-mirror/planton-mirror/internal/test/fakehub"
 	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/store"
 )
 
 func (r *rig) startJob(kind string, request wire.Job) string {
@@ -136,4 +143,46 @@ func TestWhatTheFleetUsesIsMadeReadyOnAnotherReplica(t *testing.T) {
 	tk.Eventually(t, "it has the delta", func() bool { return deltas(next.digest().Hex()+".*") == 1 })
 	second.idle()
 	tk.Equal(t, "deltas", deltas("*.*"), 1)
+}
+
+func TestASyncWaitsOutAnOutageOfItsStore(t *testing.T) {
+	t.Parallel()
+	r := start(t, nil)
+	for i := range 10 {
+		r.publish(fmt.Sprint("v1.0.0/kind", i), []byte{byte(i)})
+	}
+	var isAway atomic.Bool
+	var probes atomic.Int64
+	goAway := sync.OnceFunc(func() { isAway.Store(true) })
+	r.fault.Store(new(func(call store.Call, do func() error) error {
+		if call.Op == "put" && strings.HasPrefix(call.Key, "content/") {
+			goAway()
+		}
+		if call.Key == "format.json" && probes.Add(1) > 4 {
+			isAway.Store(false)
+		}
+		if isAway.Load() {
+			return fault.Unavailable("the store is away")
+		}
+		return do()
+	}))
+	tk.Equal(t, "fetched", tk.Must(r.try("sync", syncFirst)).Totals["fetched"].Count, 10)
+}
+
+func TestAnImportNeedsItsSenderOnlyUntilTheBundleHasArrived(t *testing.T) {
+	t.Parallel()
+	r := start(t, nil, "trust-key", "../testdata/v1/bundle.pub")
+	answered := make(chan struct{})
+	r.fault.Store(new(func(call store.Call, do func() error) error {
+		if call.Op == "put" && strings.HasPrefix(call.Key, "content/") {
+			<-answered
+		}
+		return do()
+	}))
+	sent := tk.Must(os.ReadFile("../testdata/v1/bundle.tar"))
+	job, err := r.remote().Import(t.Context(), bytes.NewReader(sent), int64(len(sent)))
+	close(answered)
+	tk.OK(t, err)
+	tk.OK(t, r.await(job.ID).Err())
+	r.servesAllOf("../testdata/v1/bundle.tar")
 }

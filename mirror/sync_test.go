@@ -11,12 +11,15 @@ import (
 	"testing"
 	"time"
 
+	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/base/platform"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
 	"github.com/planton-mirror/planton-mirror/internal/test/fakehub"
 	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
+	"github.com/planton-mirror/planton-mirror/internal/test/testkit/generation"
 	"github.com/planton-mirror/planton-mirror/internal/test/tests3"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/pulumidist"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/tofudist"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/store"
 )
 
@@ -205,4 +208,65 @@ func TestALongListOnGitHubCostsTwoCalls(t *testing.T) {
 	job := wire.Job{DryRun: true, Select: []wire.Selection{{Tags: []string{"v1.0.0"}}}}
 	tk.Equal(t, "named", len(tk.Must(r.try("sync", job)).Items), 210)
 	tk.Equal(t, "calls", r.hub.APICalls(), 2)
+}
+
+func TestPreparingAgainMakesUpForALostDataDirectoryAndForNewRoom(t *testing.T) {
+	t.Parallel()
+	r := start(t, nil, "max-zstd-size", "1B")
+	r.release("v0.6.1", 3, 0, 3)
+	r.release("v0.6.2", 3, 0, 3)
+	both := wire.Selection{Last: 2, Prepare: true, NoPlugins: true}
+	r.syncToday(both)
+	delete(r.config.Settings, "max-zstd-size")
+	for range 2 {
+		r.forget()
+		r.syncToday(both)
+		tk.Equal(t, "zstd", r.count("content/", "/zstd."), 6)
+		tk.Equal(t, "deltas", len(tk.Must(filepath.Glob(r.dir("deltas", "*.*")))), 3)
+	}
+}
+
+func TestAChildsSyncHasItsParentMakeNothing(t *testing.T) {
+	t.Parallel()
+	parent := start(t, nil)
+	parent.release("v0.6.1", 3, 0, 0)
+	start(t, nil, "parent", parent.front.URL).syncToday(wire.Selection{})
+	parent.idle()
+	tk.Equal(t, "habits", len(parent.keys("habits/")), 0)
+	tk.Equal(t, "zstd", parent.count("content/", "/zstd."), 0)
+}
+
+func TestASyncOfModulesDoesNotReadThemAgain(t *testing.T) {
+	t.Parallel()
+	b := newBucket(t)
+	r := start(t, nil, b.settings...)
+	const module = `resource "random_id" "this" {}`
+	r.downloads.PutModule("v0.6.1", "localsite", fakehub.Zip(map[string][]byte{"main.tf": []byte(module)}))
+	catalog := fakehub.CatalogBundle("v0.6.1", generation.Described("A site."))
+	r.downloads.Put("/releases/v0.6.1/content/catalog-bundle.zip", catalog)
+	r.release("v0.6.1", 0, 0, 0)
+	r.hub.PutTofu(tofudist.UsualCLI, []byte("tofu"), platform.Host())
+	r.registry.Publish("hashicorp/random", "3.6.0", platform.Host())
+	modules := wire.Selection{Engines: []string{"tofu"}, Platforms: []string{platform.Host().String()}}
+	r.syncToday(modules)
+
+	r.forget()
+	b.taken()
+	r.syncToday(modules)
+	tk.Lacks(t, strings.Join(b.taken(), " "), "/original.")
+	r.registry.Publish("hashicorp/random", "3.7.0", platform.Host())
+	r.forget()
+	tk.Equal(t, "fetched once there is a newer provider", r.syncToday(modules).Totals["fetched"].Count, 1)
+}
+
+func TestAnOfflineMirrorPreparesWhatItHolds(t *testing.T) {
+	t.Parallel()
+	r := start(t, nil)
+	r.release("v0.6.1", 2, 1, 0)
+	r.syncToday(wire.Selection{})
+	r.config.Settings["offline"] = "true"
+	r.forget()
+	tk.Equal(t, "prepared", r.syncToday(wire.Selection{Prepare: true}).Totals["prepared"].Count, 2)
+	_, err := r.sync(wire.Selection{Source: "planton", Tags: []string{"v0.6.2"}, Prepare: true})
+	tk.Is(t, err, artifact.ErrAbsent, "holds nothing")
 }

@@ -104,7 +104,7 @@ func importCommand() *cobra.Command {
 		}
 		defer file.Close()
 		body := &metered{r: file, status: s.status, what: "Importing", total: file.Size}
-		job, err := s.mirror.Import(ctx, body)
+		job, err := s.mirror.Import(ctx, body, file.Size)
 		s.status.Progress("", 0, 0) // erases the line of an upload that was cut short
 		if err != nil {
 			return err

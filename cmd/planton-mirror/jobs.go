@@ -4,9 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -71,18 +70,17 @@ func detailOf(job wire.JobStatus) string {
 		first, _, _ := strings.Cut(fmt.Sprint(job.Err()), "\n")
 		words = append(words, terminal.Cut(first, width))
 	default:
-		for _, verb := range slices.Sorted(maps.Keys(job.Report.Totals)) {
-			words = append(words, fmt.Sprintf("%s %d", verb, job.Report.Totals[verb].Count))
-		}
+		words = append(words, job.Report.Summary())
 	}
 	return strings.Join(words, "; ")
 }
 
 func followJobCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "follow ID",
-		Short:   "Show a job's progress until it ends, and then its report",
-		Long:    "Show a job's progress until it ends, and then its report. The exit code is the job's.",
+		Use:   "follow ID",
+		Short: "Show a job's progress until it ends, and then its report",
+		Long: "Show a job's progress until it ends, and then its report.\n" +
+			"The exit code is the job's, and 69 if it was cancelled.",
 		Example: "planton-mirror jobs follow " + exampleJob,
 		Args:    cobra.ExactArgs(1),
 	}
@@ -107,7 +105,11 @@ func cancelJobCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		job, err = s.follow(ctx, job)
+		tell := sync.OnceFunc(func() {
+			s.status.Notice("The cancellation is recorded, and needs no more of this command. " +
+				"If the job's replica has crashed, it takes two minutes to show.")
+		})
+		job, err = s.mirror.Follow(ctx, job.ID, func(wire.JobStatus) { tell() }, func(error) { tell() })
 		if err != nil {
 			return err
 		}

@@ -62,6 +62,9 @@ func syncCommand() *cobra.Command {
 	lock := cmd.Flags().String("lock", "", "A planton.lock: all that it pins. Only --platform narrows it.")
 	cli.Once(cmd, "lock")
 	return jobCommand(cmd, nil, func() (wire.Job, error) {
+		if selection.Last < 0 {
+			return wire.Job{}, fault.Invalid("--last takes a number of releases, such as 2")
+		}
 		if *lock != "" {
 			return lockJob(*lock, selection)
 		}
@@ -138,7 +141,7 @@ func verifyCommand() *cobra.Command {
 func trimCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "trim",
-		Short:   "Apply keep-audit, keep-usage and max-zstd-size now, as the server does every day",
+		Short:   "Apply keep-audit, keep-usage and max-zstd-size now, as the server does at each trim-interval",
 		Example: "planton-mirror trim --dry-run\nplanton-mirror trim --max-zstd-size 1GB --grace 0s",
 	}
 	return jobCommand(cmd, []string{"max-zstd-size", "grace"}, func() (wire.Job, error) { return wire.Job{}, nil })

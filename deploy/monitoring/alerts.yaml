@@ -34,7 +34,7 @@ groups:
         expr: max(planton_mirror_problems{area="jobs"}) > 0
         for: 5m
         labels: {severity: warning}
-        annotations: {summary: "A sync, compact, gc or verify has failed. See planton-mirror jobs."}
+        annotations: {summary: "A sync, compact, gc, verify or trim has failed. See planton-mirror jobs."}
       - alert: PlantonMirrorJobFailing
         expr: sum by (task) (increase(planton_mirror_jobs_total{result="error"}[1h])) > 2
         labels: {severity: warning}

@@ -43,7 +43,7 @@ func (e Exporter) Plan(ctx context.Context, req Request, dir string) (*Plan, err
 	if req.Trees && req.Originals {
 		return nil, fault.Invalid("--trees leaves out published bytes, and --originals carries them: pass one")
 	}
-	ctx = remote.Uncounted(ctx)
+	ctx = remote.ForUpkeep(ctx)
 	// Asking for the decisions first also proves that the token may export.
 	decisions, err := remote.Get[[]wire.Event](ctx, e.Mirror, "/v1/admin/decisions")
 	if err != nil {

@@ -25,9 +25,9 @@ type Values struct {
 	Home           string   `yaml:"home" doc:"The folder for caches and workspaces. The default is ~/.project-planton."`
 	Mirror         []string `yaml:"mirror" doc:"The mirror's URL. Several are tried in turn. With none, planton goes to the origin."`
 	Token          string   `yaml:"token" secret:"true" doc:"A token for the mirror."`
-	TokenFile      string   `yaml:"token-file" holds:"token" doc:"A file that holds that token."`
+	TokenFile      string   `yaml:"token-file" holds:"token" doc:"A file that holds the mirror's token."`
 	IDToken        string   `yaml:"id-token" secret:"true" doc:"An OIDC ID token for the mirror, used when there is no token."`
-	IDTokenFile    string   `yaml:"id-token-file" doc:"A file that holds one. The default is /var/run/secrets/planton/token, if it exists."`
+	IDTokenFile    string   `yaml:"id-token-file" doc:"A file that holds an OIDC ID token. The default is /var/run/secrets/planton/token, if it exists."`
 	CAFile         string   `yaml:"ca-file" doc:"PEM certificates to trust beside the system's."`
 	ClientCert     string   `yaml:"client-cert" doc:"A PEM client certificate for the mirror."`
 	ClientKey      string   `yaml:"client-key" doc:"Its PEM private key."`
@@ -37,9 +37,9 @@ type Values struct {
 	RegistryURL     setting.URL `yaml:"registry-url" doc:"A URL to use in place of https://registry.opentofu.org, when there is no mirror."`
 	Registry        []string    `yaml:"registry" doc:"HOST=URL: a URL to use in place of another provider registry, when there is no mirror."`
 	GitHubURL       setting.URL `yaml:"github-url" doc:"GitHub, when there is no mirror. The default is https://github.com."`
-	GitHubAPIURL    setting.URL `yaml:"github-api-url" doc:"Its API."`
+	GitHubAPIURL    setting.URL `yaml:"github-api-url" doc:"GitHub's API."`
 	GitHubToken     string      `yaml:"github-token" secret:"true" doc:"A token for private repositories. GITHUB_TOKEN also sets it."`
-	GitHubTokenFile string      `yaml:"github-token-file" holds:"github-token" doc:"A file that holds that token."`
+	GitHubTokenFile string      `yaml:"github-token-file" holds:"github-token" doc:"A file that holds github-token."`
 
 	IgnoreRepoFile bool `yaml:"ignore-repo-file" doc:"Read no planton.yaml but the home's."`
 

@@ -24,7 +24,7 @@ type Config struct {
 	S3Region   string      `yaml:"s3-region" restart:"true" doc:"The bucket's region. The default is what the store says, when asked in AWS_REGION."`
 
 	GitHubURL         setting.URL       `yaml:"github-url" default:"https://github.com" restart:"true" doc:"GitHub, or a GitHub Enterprise Server."`
-	GitHubAPIURL      setting.URL       `yaml:"github-api-url" restart:"true" doc:"Its API. The default is api.github.com, or /api/v3 on any other GitHub."`
+	GitHubAPIURL      setting.URL       `yaml:"github-api-url" restart:"true" doc:"GitHub's API. The default is api.github.com, or /api/v3 on any other GitHub."`
 	GitHubToken       string            `yaml:"github-token" secret:"true" doc:"A token for private repositories and a larger API quota. GITHUB_TOKEN also sets it."`
 	GitHubTokenFile   string            `yaml:"github-token-file" holds:"github-token" doc:"A file that holds github-token."`
 	DownloadsURLs     []string          `yaml:"downloads-url" restart:"true" doc:"A URL to use in place of upstream's download hosts. Several are tried in turn."`
@@ -67,7 +67,7 @@ type Config struct {
 
 	RedirectDownloads bool       `yaml:"redirect-downloads" restart:"true" doc:"Send clients to presigned S3 URLs, so that bandwidth scales with the store."`
 	DeltaCacheSize    units.Size `yaml:"delta-cache-size" default:"2GiB" restart:"true" doc:"The bound on deltas kept in the data directory."`
-	MaxZstdSize       units.Size `yaml:"max-zstd-size" default:"20GiB" restart:"true" doc:"The bound on the zstd that the store keeps of components beside their published bytes. The oldest gives way."`
+	MaxZstdSize       units.Size `yaml:"max-zstd-size" default:"20GiB" restart:"true" doc:"The bound on the zstd that the store keeps of components beside their published bytes. trim removes the oldest."`
 	MaxDeltaSize      units.Size `yaml:"max-delta-size" default:"2GiB" restart:"true" doc:"The largest file that deltas are made for. Making one takes up to that much memory, beside both files mapped."`
 	LinkSpeed         units.Size `yaml:"link-speed" default:"6MB" doc:"The bytes a second that a client is assumed to get. The first to want a delta waits for it only if it should be ready in four times as long as the whole file would take."`
 
@@ -81,7 +81,8 @@ type Config struct {
 	KeepUsed        units.Duration   `yaml:"keep-used" default:"30d" doc:"How long gc keeps anything after its last use."`
 	Grace           units.Duration   `yaml:"grace" default:"1h" doc:"How long an object stays marked before gc or compact removes it."`
 	KeepAudit       units.Duration   `yaml:"keep-audit" doc:"How long the audit log is kept. The default is for ever."`
-	KeepUsage       units.Duration   `yaml:"keep-usage" default:"90d" doc:"How long notes of use are kept, and never less than keep-used. gc refuses a longer --keep-used. 0s is for ever."`
+	KeepUsage       units.Duration   `yaml:"keep-usage" doc:"How long notes of use are kept, and never less than keep-used. gc then refuses a longer --keep-used. The default is for ever."`
+	TrimInterval    units.Duration   `yaml:"trim-interval" default:"1d" doc:"How often trim applies those two and max-zstd-size. 0s is never."`
 	VerifyInterval  units.Duration   `yaml:"verify-interval" doc:"How often a tenth of the store is rehashed and repaired. The default is never."`
 }
 

@@ -29,11 +29,17 @@ func OneDownload(ctx context.Context, name artifact.Name) context.Context {
 	return context.WithValue(ctx, tallyKey{}, &tally{name: name})
 }
 
-// Uncounted returns a context whose requests are the mirror's own work, and no client's download.
-func Uncounted(ctx context.Context) context.Context {
-	spent := &tally{}
-	spent.taken.Store(true)
-	return context.WithValue(ctx, tallyKey{}, spent)
+type upkeepKey struct{}
+
+// ForUpkeep returns a context whose requests are a mirror's own work, and no client's download.
+func ForUpkeep(ctx context.Context) context.Context { return context.WithValue(ctx, upkeepKey{}, true) }
+
+// headerFor returns what every request in a context starts with.
+func headerFor(ctx context.Context) http.Header {
+	if ctx.Value(upkeepKey{}) == nil {
+		return http.Header{}
+	}
+	return http.Header{wire.HeaderCount: {wire.CountUpkeep}}
 }
 
 // TryDownload is Try for a request that brings an asset's bytes, or some of them.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"net/url"
@@ -38,7 +39,7 @@ func (m *Mirror) Follow(
 			seen(status)
 		case ctx.Err() != nil:
 			return status, ctx.Err()
-		case !errors.Is(err, artifact.ErrUnavailable):
+		case !mayPass(err):
 			return status, err
 		case awaySince.IsZero():
 			awaySince = time.Now()
@@ -52,10 +53,16 @@ func (m *Mirror) Follow(
 	}
 }
 
-// Import sends a bundle, and returns the job that records its names.
+// mayPass takes a job that is unknown for one of which this replica has not heard, as an older one never does.
+func mayPass(err error) bool {
+	return errors.Is(err, artifact.ErrUnavailable) || errors.Is(err, artifact.ErrAbsent)
+}
+
+// Import sends a bundle, and returns the job that does the rest.
 // A mirror from before jobs does all of it first, so its job is over, and has no id.
-func (m *Mirror) Import(ctx context.Context, bundle io.Reader) (wire.JobStatus, error) {
-	answer, err := Send[json.RawMessage](ctx, m, http.MethodPost, "/v1/admin/import?detach=true", bundle)
+func (m *Mirror) Import(ctx context.Context, bundle io.Reader, size int64) (wire.JobStatus, error) {
+	path := fmt.Sprintf("/v1/admin/import?detach=true&size=%d", size)
+	answer, err := Send[json.RawMessage](ctx, m, http.MethodPost, path, bundle)
 	if err != nil {
 		return wire.JobStatus{}, err
 	}

@@ -64,6 +64,10 @@ func explain(resp *http.Response) (final bool, err error) {
 	if resp.StatusCode == http.StatusRequestedRangeNotSatisfiable {
 		return false, nil
 	}
+	if resp.StatusCode == http.StatusRequestEntityTooLarge {
+		const format = "%s answered %s: lift the proxy's limit on bodies (in nginx, client_max_body_size)"
+		return true, fault.Unavailable(format, resp.Request.URL.Host, resp.Status)
+	}
 	mayPass := resp.StatusCode >= http.StatusInternalServerError || resp.StatusCode == http.StatusTooManyRequests
 	const format = "%s answered %s, and not as a mirror does: check the mirror's URL and any proxy"
 	return !mayPass, fault.Unavailable(format, resp.Request.URL.Host, resp.Status)
@@ -99,7 +103,7 @@ func (m *Mirror) Try(ctx context.Context, path string, once bool, fn func(httpge
 			err = fn(httpget.Request{
 				URL:           m.urls[at] + path,
 				Token:         m.token(ctx),
-				Header:        http.Header{},
+				Header:        headerFor(ctx),
 				Once:          once || several,
 				Explain:       explain,
 				RedirectHosts: m.RedirectHosts,

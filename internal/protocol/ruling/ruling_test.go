@@ -22,12 +22,14 @@ func blocked(events ...wire.Event) bool {
 	return ok
 }
 
-func TestABlockNamesARecordInThreeWays(t *testing.T) {
+func TestABlockNamesARecordInFourWays(t *testing.T) {
 	for subject, want := range map[string]bool{
 		"acme/tools/v1/a.gz":            true,
 		record.Content.Digest.String():  true,
 		record.Original.Digest.String(): true,
-		"acme/tools/v1":                 false,
+		"acme/tools/v1":                 true,
+		"acme/tools/v1.1":               false,
+		"acme/tools":                    false,
 	} {
 		tk.Equal(t, subject, blocked(wire.Event{ID: "1", Kind: wire.Block, Subject: subject}), want)
 	}

@@ -10,6 +10,8 @@ const (
 	// CountHit says that the client has not waited so far.
 	CountHit  = "hit"
 	CountMiss = "miss"
-	// CountNone marks the rest of a download that has been counted, and the mirror's own work.
+	// CountNone marks the rest of a download that has been counted.
 	CountNone = "none"
+	// CountUpkeep marks each request of an export or of a child's sync. Those do not show what a fleet uses.
+	CountUpkeep = "upkeep"
 )

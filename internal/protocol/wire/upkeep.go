@@ -1,8 +1,12 @@
 package wire
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
+	"maps"
 	"slices"
+	"strings"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/download"
@@ -84,6 +88,15 @@ func (r *Report) Fail(err error) {
 		_, problem := NewError(err)
 		r.Problems = append(r.Problems, problem)
 	}
+}
+
+// Summary returns the counts on one line, such as "fetched 2; held 5".
+func (r Report) Summary() string {
+	var counts []string
+	for _, verb := range slices.Sorted(maps.Keys(r.Totals)) {
+		counts = append(counts, fmt.Sprintf("%s %d", verb, r.Totals[verb].Count))
+	}
+	return cmp.Or(strings.Join(counts, "; "), "nothing to do")
 }
 
 // Err returns the problems as one error, or nil.

@@ -92,14 +92,14 @@ func Configuration() string {
 func writeTable(out *strings.Builder, heading, intro string, settings []setting.Setting) {
 	fmt.Fprintf(out, "\n%s\n\n%s| Key | Type | Default | Meaning |\n|---|---|---|---|\n", heading, intro)
 	for _, s := range settings {
-		meaning := s.Doc
+		meaning := escapeStars(s.Doc)
 		if s.Secret {
 			meaning += " It has no flag."
 		}
 		if s.Restart {
 			meaning += " **Restart.**"
 		}
-		fmt.Fprintf(out, "| `%s` | %s | %s | %s |\n", s.Key, s.Type, escapeStars(s.Default), escapeStars(meaning))
+		fmt.Fprintf(out, "| `%s` | %s | %s | %s |\n", s.Key, s.Type, escapeStars(s.Default), meaning)
 	}
 	for _, s := range settings {
 		entries := "### Each entry of " + s.Key

@@ -65,30 +65,38 @@ func NewChooser(list Lister, platforms []platform.Platform) *Chooser {
 func (c *Chooser) Providers(
 	ctx context.Context, module artifact.Record, content io.ReaderAt,
 ) ([]artifact.Name, []error) {
-	requirements, err := read(module, content)
+	requirements, err := Requirements(module, content)
 	if err != nil {
-		return nil, []error{fmt.Errorf("find the providers of %s: %w", module.Name, err)}
+		return nil, []error{err}
 	}
+	return c.Meet(ctx, module.Name, requirements)
+}
+
+// Meet is Providers for a module that has been read.
+func (c *Chooser) Meet(
+	ctx context.Context, module artifact.Name, requirements []tfmodule.Requirement,
+) ([]artifact.Name, []error) {
 	var names []artifact.Name
 	var failures []error
 	for _, requirement := range requirements {
 		zips, err := c.choose(ctx, requirement)
 		if err != nil {
-			failures = append(failures, fmt.Errorf("%s needs %s: %w", module.Name, requirement.Provider, err))
+			failures = append(failures, fmt.Errorf("%s needs %s: %w", module, requirement.Provider, err))
 		}
 		names = append(names, zips...)
 	}
 	return names, failures
 }
 
-func read(module artifact.Record, content io.ReaderAt) ([]tfmodule.Requirement, error) {
+// Requirements returns the providers that a module asks for.
+func Requirements(module artifact.Record, content io.ReaderAt) ([]tfmodule.Requirement, error) {
 	files, err := zip.NewReader(content, module.Content.Size)
 	if err != nil {
-		return nil, fault.Corrupt("it is not a sound zip: %w", err)
+		return nil, fault.Corrupt("find the providers of %s: it is not a sound zip: %w", module.Name, err)
 	}
 	parsed, err := tfmodule.Read(files, ".", tofudist.TofuRegistry)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("find the providers of %s: %w", module.Name, err)
 	}
 	return parsed.Providers, nil
 }

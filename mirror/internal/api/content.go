@@ -16,8 +16,8 @@ import (
 // byDigest is recordByDigest for a route that sends content, which the fleet is then known to use.
 func (a *API) byDigest(r *request) (artifact.Record, error) {
 	record, err := a.recordByDigest(r)
-	if err == nil && !r.patient() {
-		a.Derive.Used(record)
+	if err == nil {
+		a.noteUse(r, record)
 	}
 	return record, err
 }
@@ -125,7 +125,7 @@ func (a *API) openEncoded(r *request, record artifact.Record) (f *filecache.File
 		if err == nil {
 			return f, "zstd", nil
 		}
-		if blobs.Lost(err) {
+		if blobs.Lost(err) && r.isUse() {
 			a.Derive.Zstd(record.Content, work.Ahead)
 		}
 	}

@@ -40,7 +40,7 @@ func (a *API) rememberWait(r *request, name artifact.Name) {
 func (a *API) count(r *request, item wire.Item) {
 	missed := a.Metrics.TakeWait(r.download(item.Record.Name))
 	switch r.Header.Get(wire.HeaderCount) {
-	case wire.CountNone:
+	case wire.CountNone, wire.CountUpkeep:
 		return
 	case wire.CountMiss:
 		missed = true
@@ -67,4 +67,15 @@ func (r *request) followsWrongBytes() bool {
 func (r *request) asksForStart() bool {
 	ranges := r.Header.Get("Range")
 	return ranges == "" || (strings.HasPrefix(ranges, "bytes=0-") && ranges != "bytes=0-0")
+}
+
+// isUse reports whether a request shows what the fleet uses, which is then worth making ready.
+func (r *request) isUse() bool {
+	return r.Header.Get(wire.HeaderCount) != wire.CountUpkeep && !r.patient()
+}
+
+func (a *API) noteUse(r *request, record artifact.Record) {
+	if r.isUse() {
+		a.Derive.Used(record)
+	}
 }

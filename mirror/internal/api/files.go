@@ -99,11 +99,14 @@ func (a *API) openPacked(r *request, item wire.Item) (*filecache.File, bool) {
 		return nil, false
 	}
 	f, err := a.Trees.OpenPacked(r.Context(), item, r.patience(storePatience))
-	if err == nil && !r.patient() {
+	if err == nil && r.isUse() {
 		a.Derive.TakenWhole(item)
 	}
 	if !blobs.Lost(err) {
 		return f, err == nil
+	}
+	if !r.isUse() && !r.patient() {
+		return nil, false
 	}
 	done := a.Derive.Pack(item, r.patient())
 	if !r.patient() {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 	"net/http"
+	"strconv"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -110,6 +111,7 @@ func (a *API) replyReport(r *request, id string) error {
 
 // importBundle needs its caller only until the bundle has been read. With detach, it answers then.
 func (a *API) importBundle(r *request) error {
+	size, _ := strconv.ParseInt(r.query("size"), 10, 64) // without it, nothing is read ahead
 	reading := make(chan struct{})
 	doneReading := sync.OnceFunc(func() { close(reading) })
 	var wasReceived atomic.Bool
@@ -117,6 +119,7 @@ func (a *API) importBundle(r *request) error {
 		defer doneReading()
 		return a.Upkeep.Import(ctx, upkeep.Delivery{
 			Body:     upload{r},
+			Size:     size,
 			Keys:     a.Auth.TrustedKeys(),
 			Actor:    job.Actor,
 			Progress: progress,

@@ -5,7 +5,7 @@ info:
   description: |
     Reads are anonymous unless the mirror is configured otherwise. Every GET also answers HEAD.
     A tag's slashes are written %2F. Routes under /v1/admin need the admin scope.
-    A request for bytes may say in Planton-Count how it counts in the hit rate: hit, miss or none. An answer that waited for an origin has miss there.
+    A request for bytes may say in Planton-Count how it counts in the hit rate: hit, miss, none, or upkeep, which is also no reason to make the asset ready. An answer that waited for an origin has miss there.
 security: [{}, {bearer: []}, {basic: []}]
 paths:
   /v1/openapi.yaml:
@@ -265,7 +265,9 @@ paths:
   /v1/admin/import:
     post:
       summary: Import a bundle
-      parameters: [{name: detach, in: query, description: "Answer once the bundle has been read, with the job that does the rest", schema: {type: boolean}}]
+      parameters:
+        - {name: detach, in: query, description: "Answer once the bundle has been read, with the job that does the rest", schema: {type: boolean}}
+        - {name: size, in: query, description: "The bundle's, so that its end can be read ahead of being stored", schema: {type: integer}}
       requestBody: *upload
       responses:
         "200": &done {description: What was done, content: {application/json: {schema: {$ref: "#/components/schemas/Report"}}}}

@@ -26,16 +26,18 @@ func (a *API) resolve(r *request) error {
 	if err != nil {
 		return err
 	}
-	if fill != nil {
+	if fill != nil && r.isUse() {
 		a.Derive.Asked(name)
+	}
+	if fill != nil {
 		return a.resolveFill(r, name, fill, began)
 	}
 	if err := a.replyRecord(r, record); err != nil {
 		return err
 	}
-	a.Derive.Used(record)
+	a.noteUse(r, record)
 	// A client that has just taken a component while it was being fetched would rather have had it packed.
-	if r.flag("packed") && assetkind.Of(name).Reencoded() {
+	if r.flag("packed") && r.isUse() && assetkind.Of(name).Reencoded() {
 		a.Derive.Pack(wire.Item{Record: record}, false)
 	}
 	return nil
@@ -72,7 +74,7 @@ func (a *API) resolveFill(r *request, name artifact.Name, fill *ingest.Fill, beg
 	}
 	a.markIfFetched(r, name, began)
 	a.rememberWait(r, name)
-	a.Derive.Used(record) // the commit may have come before Asked
+	a.noteUse(r, record) // the commit may have come before Asked
 	return a.replyRecord(r, record)
 }
 

@@ -63,12 +63,8 @@ type Room func(ctx context.Context, size int64) bool
 // So does all content once the store's disk is getting full, or if there is no room.
 func (b *Blobs) MakeZstd(ctx context.Context, content artifact.Blob, room Room) error {
 	return b.Group.Share(ctx, "zstd "+content.Digest.Hex(), func(ctx context.Context) error {
-		f, err := b.OpenZstd(ctx, content.Digest, FullPatience)
-		if err == nil {
-			f.Close()
-			return nil
-		}
-		if !Lost(err) {
+		isMade, err := b.HasEncoded(ctx, content.Digest, Zstd)
+		if err != nil || isMade {
 			return err
 		}
 		_, err = b.makeZstd(ctx, content, room)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"slices"
 	"time"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
@@ -101,6 +102,15 @@ func (b *Blobs) OpenEncoded(
 		return f, nil
 	}
 	return b.openAny(ctx, prefixes[kind], content, patience, func(o Object) bool { return o.Kind == kind })
+}
+
+// HasEncoded reports whether there is something for OpenEncoded to open. It downloads nothing.
+func (b *Blobs) HasEncoded(ctx context.Context, content artifact.Digest, kind Kind) (bool, error) {
+	if b.Cache.Has(Object{Content: content, Kind: kind}.cacheKey()) {
+		return true, nil
+	}
+	objects, err := b.objectsIn(ctx, prefixes[kind], content)
+	return slices.ContainsFunc(objects, func(o Object) bool { return o.Kind == kind && b.Sound(o) }), err
 }
 
 // OpenZstd is OpenEncoded for the zstd of named content.

@@ -13,6 +13,12 @@ func Spare(o Object, ofContent []Object) bool {
 	return o.Kind == Zstd && slices.ContainsFunc(ofContent, func(other Object) bool { return other.Kind == Original })
 }
 
+// Essential returns one content's objects without what is Spare, which trim may be removing.
+func (b *Blobs) Essential(objects []Object) []Object {
+	sound := slices.DeleteFunc(slices.Clone(objects), func(o Object) bool { return !b.Sound(o) })
+	return slices.DeleteFunc(slices.Clone(objects), func(o Object) bool { return Spare(o, sound) })
+}
+
 // SpareZstdSize lists the store, and adds up the objects that are Spare.
 func (b *Blobs) SpareZstdSize(ctx context.Context) (total int64, err error) {
 	zstdSizes := map[artifact.Digest]int64{}

@@ -33,7 +33,7 @@ import (
 type Deriver struct {
 	opts  Options
 	queue *work.Queue
-	// These bound the encodings that clients can cause, whatever they ask for.
+	// These bound the encodings that clients can have done ahead of all else.
 	deltasOnDemand, packsOnDemand *rate.Limiter
 	// large lets one delta between large files be made at a time, since each holds both in memory.
 	large *semaphore.Weighted
@@ -48,6 +48,8 @@ type Deriver struct {
 	// asked are the names that clients wait for, and readied the records whose forms have been queued.
 	asked   *memo.Memo[artifact.Name, struct{}]
 	readied *memo.Memo[recordKey, struct{}]
+	// prepared are those that Prepare has been through.
+	prepared *memo.Memo[recordKey, struct{}]
 }
 
 // Options configure a Deriver.
@@ -77,6 +79,7 @@ func New(opts Options) *Deriver {
 		zstdRoom:       &zstdRoom{blobs: opts.Blobs, bound: opts.MaxZstdSize, clock: opts.Clock, log: opts.Log},
 		asked:          memo.New[artifact.Name, struct{}](1<<12, opts.Clock),
 		readied:        memo.New[recordKey, struct{}](1<<16, opts.Clock),
+		prepared:       memo.New[recordKey, struct{}](1<<16, opts.Clock),
 		habits:         habits.New(opts.Blobs.Store, opts.Clock),
 	}
 	// lru.New fails only for a size below one.

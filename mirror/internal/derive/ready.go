@@ -136,41 +136,7 @@ func (d *Deriver) tasks(r artifact.Record, of forms) (all []task) {
 	return all
 }
 
-// Prepared says how the forms of one record have fared.
-type Prepared struct {
-	// DeltaBytes is the room that its deltas take in their cache.
-	DeltaBytes int64
-	// NoRoomForZstd says that the store's bound on zstd has been reached.
-	NoRoomForZstd bool
-}
-
-// HasForms reports whether Prepare has anything to do for an asset of this name.
+// HasForms reports whether anything is derived from an asset of this name.
 func HasForms(name artifact.Name) bool {
 	return assetkind.Of(name).Reencoded() || deltabase.IsVersioned(name)
-}
-
-// Prepare makes a record's forms, whether or not the fleet uses it, and waits for them.
-func (d *Deriver) Prepare(ctx context.Context, r artifact.Record) (Prepared, error) {
-	of, err := d.formsOf(ctx, r)
-	if err != nil {
-		return Prepared{}, err
-	}
-	var result Prepared
-	if of.zstd && !d.zstdRoom.has(ctx, r.Original.Size) {
-		of.zstd = false
-		result.NoRoomForZstd = true
-	}
-	for _, t := range d.tasks(r, of) {
-		if err := d.queue.Do(ctx, t.key, work.Ahead, t.run); err != nil {
-			return Prepared{}, err
-		}
-	}
-	for _, p := range of.deltas {
-		f, isCached := d.opts.Deltas.Get(p.key())
-		if isCached {
-			result.DeltaBytes += f.Blob.Size
-			f.Close()
-		}
-	}
-	return result, nil
 }

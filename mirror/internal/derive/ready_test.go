@@ -88,13 +88,13 @@ func TestASecondUseCostsNoRequest(t *testing.T) {
 
 func TestPrepareWaitsForEveryFormAndLeavesNoHabit(t *testing.T) {
 	with(t, []storetest.Asset{first, second}, func(t *testing.T, f *fixture) {
-		result := tk.Must(f.deriver.Prepare(t.Context(), second.Record))
+		result := tk.Must(f.deriver.Prepare(t.Context(), second.Record, false))
 		tk.Equal(t, "encodings", f.Encodings(second), "original zstd")
 		tk.Equal(t, "it has a delta", result.DeltaBytes > 0, true)
 		tk.Equal(t, "habits", len(f.Keys("habits/")), 0)
 
 		f.Fail("put", "content/")
-		_, err := f.deriver.Prepare(t.Context(), first.Record)
+		_, err := f.deriver.Prepare(t.Context(), first.Record, false)
 		tk.Is(t, err, artifact.ErrUnavailable)
 	})
 }
@@ -110,6 +110,7 @@ func TestTheStoreTakesNoMoreZstdThanItsBound(t *testing.T) {
 		tk.Equal(t, "the second", f.Encodings(second), "original")
 		tk.OK(t, tk.Must(f.Blobs.OpenZstd(t.Context(), second.Digest(), time.Second)).Close())
 		tk.Contains(t, f.log.String(), "max-zstd-size")
-		tk.Equal(t, "no room for a third", tk.Must(f.deriver.Prepare(t.Context(), third.Record)).NoRoomForZstd, true)
+		result := tk.Must(f.deriver.Prepare(t.Context(), third.Record, false))
+		tk.Equal(t, "no room for a third", result.NoRoomForZstd, true)
 	})
 }

@@ -61,7 +61,7 @@ func (in *Ingest) Record(
 	ctx context.Context, r artifact.Record, actor string, objects []blobs.Object,
 ) (artifact.Record, error) {
 	return in.record(ctx, r, actor, func() error {
-		for _, o := range objects {
+		for _, o := range in.blobs.Essential(objects) {
 			if err := in.blobs.Confirm(ctx, o, nil); err != nil {
 				return err
 			}

@@ -37,6 +37,8 @@ type order struct {
 	form   Form
 	// again asks for a download even if the name is held.
 	again bool
+	// ahead marks an order of sync's, for which no client is waiting.
+	ahead bool
 }
 
 // fillKey says which orders share a fill, or a failure.

@@ -177,7 +177,7 @@ func (in *Ingest) Expect(
 	ctx context.Context, name artifact.Name, listed artifact.Digest, form Form,
 ) (artifact.Record, error) {
 	in.failures.Forget(fillKey{name: name}) // a 404 from a moment ago may be out of date
-	fill, err := in.start(order{name: name, listed: listed, form: form})
+	fill, err := in.start(order{name: name, listed: listed, form: form, ahead: true})
 	if err != nil {
 		return artifact.Record{}, err
 	}

@@ -21,7 +21,11 @@ import (
 // fromParent stages an asset from the parent mirror. Unless its published bytes
 // are what is wanted, a component comes as a delta or compressed, and an archive may come as its files.
 func (in *Ingest) fromParent(ctx context.Context, parent supply.Mirror, fill *Fill) (*Staged, error) {
-	ctx = remote.OneDownload(ctx, fill.order.name)
+	if fill.order.ahead {
+		ctx = remote.ForUpkeep(ctx)
+	} else {
+		ctx = remote.OneDownload(ctx, fill.order.name)
+	}
 	r, err := parent.Record(ctx, fill.order.name)
 	if err != nil {
 		return nil, err

@@ -100,7 +100,10 @@ func TestPackingMendsADamagedPackedFile(t *testing.T) {
 	f := holding(t, v1)
 	tk.OK(t, f.trees.Pack(t.Context(), tool))
 	f.Damage(f.Member(tool.File.Digest).Key())
-	tk.OK(t, f.cold().trees.Pack(t.Context(), tool))
+	cold := f.cold()
+	_, err := cold.trees.OpenPacked(t.Context(), tool, blobs.FullPatience)
+	tk.Is(t, err, artifact.ErrCorrupt)
+	tk.OK(t, cold.trees.Pack(t.Context(), tool))
 	f.cold().givesPacked(tool)
 }
 

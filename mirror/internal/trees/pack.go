@@ -27,11 +27,8 @@ func (t *Trees) OpenPacked(ctx context.Context, item wire.Item, patience time.Du
 // Pack sees to it that OpenPacked succeeds. A file goes into the store, if that has room and no other
 // encoding of it. A component stays in the local cache: there are thousands.
 func (t *Trees) Pack(ctx context.Context, item wire.Item) error {
-	f, err := t.OpenPacked(ctx, item, blobs.FullPatience)
-	if err == nil {
-		return f.Close()
-	}
-	if !blobs.Lost(err) {
+	isMade, err := t.blobs.HasEncoded(ctx, item.Blob().Digest, blobs.Packed)
+	if err != nil || isMade {
 		return err
 	}
 	plain, err := t.Open(ctx, item)

@@ -47,10 +47,9 @@ func (r *run) collect(ctx context.Context) error {
 		collected[o.Content] = true
 		return r.noteCollected(ctx, o)
 	})
-	var forgetErr error
-	if len(collected) > 0 { // also after a failure
-		forgetErr = r.forgetSynced(ctx, func(content artifact.Digest) bool { return collected[content] })
-	}
+	// This comes also after a failure, and makes up for a run that was stopped before it.
+	isGone := func(content artifact.Digest) bool { return collected[content] || s.lacks(content) }
+	forgetErr := r.forgetSynced(ctx, isGone)
 	if err := cmp.Or(sweepErr, forgetErr); err != nil {
 		return err
 	}

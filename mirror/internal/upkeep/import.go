@@ -18,10 +18,12 @@ import (
 
 // Delivery is a bundle on its way in.
 type Delivery struct {
-	Body  io.Reader
+	Body io.Reader
+	// Size is what the sender says that Body has, or zero.
+	Size  int64
 	Keys  bundle.Keys
 	Actor string
-	// Progress may be nil. Received, if set, is called once all of Body has been read and found sound.
+	// Progress may be nil. Received, if set, is called once Body is no longer needed, and maybe again.
 	Progress *work.Progress
 	Received func()
 }
@@ -30,7 +32,12 @@ type Delivery struct {
 // gets its names only once the whole bundle has been: until then nothing can be
 // seen, and a second try finds the work of the first.
 func (u *Upkeep) Import(ctx context.Context, d Delivery) (wire.Report, error) {
-	b, err := bundle.Open(d.Body, d.Keys)
+	if d.Received == nil {
+		d.Received = func() {}
+	}
+	body := u.readingAhead(ctx, d)
+	defer body.Close()
+	b, err := bundle.Open(body, d.Keys)
 	if err != nil {
 		return wire.Report{}, err
 	}
@@ -47,9 +54,7 @@ func (u *Upkeep) Import(ctx context.Context, d Delivery) (wire.Report, error) {
 	if err != nil {
 		return report, err
 	}
-	if d.Received != nil {
-		d.Received()
-	}
+	d.Received()
 	if err := u.dropReplaced(ctx, b.Inventory); err != nil {
 		return report, err
 	}
@@ -161,7 +166,7 @@ func (u *Upkeep) pinImported(ctx context.Context, r artifact.Record, objects []b
 	if _, err := u.Catalog.Replay(ctx, pin); err != nil {
 		return err
 	}
-	for _, o := range objects {
+	for _, o := range u.Blobs.Essential(objects) {
 		if err := u.Blobs.Confirm(ctx, o, nil); err != nil {
 			return err
 		}

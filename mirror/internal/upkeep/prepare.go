@@ -8,10 +8,41 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/planton-mirror/planton-mirror/index"
 	"github.com/planton-mirror/planton-mirror/index/artifact"
+	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/base/units"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/derive"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/policy"
 )
+
+func (r *run) prepares(release selectedRelease) bool {
+	return release.selection.Prepare || r.request.Prepare
+}
+
+// prepareHeld is sync for a release that has no origin to ask, as one that was published or imported.
+func (r *run) prepareHeld(ctx context.Context, release selectedRelease) error {
+	var held []artifact.Record
+	for records, err := range r.upkeep.Catalog.Scan(index.Page{Source: release.src.Name, Tag: release.tag.String()}) {
+		if err != nil {
+			return err
+		}
+		record := r.upkeep.Catalog.Winner(records)
+		if release.selection.Matches(record.Name.Asset()) && r.upkeep.Policy.Check(policy.Operator, record) == nil {
+			held = append(held, record)
+		}
+	}
+	if len(held) == 0 {
+		return fault.Absent("the mirror holds nothing of %s that matches: see 'planton-mirror ls'", release)
+	}
+	c, err := r.recallOf(ctx, release.noteKey())
+	if err != nil {
+		return err
+	}
+	r.prepareAll(ctx, release.String(), c, held)
+	r.saveRecall(ctx, c)
+	return nil
+}
 
 // prepareAll makes the zstd, packed files and deltas of records. It is a step of the job, so a restart resumes it.
 func (r *run) prepareAll(ctx context.Context, what string, c *recall, records []artifact.Record) {
@@ -23,17 +54,12 @@ func (r *run) prepareAll(ctx context.Context, what string, c *recall, records []
 	var group errgroup.Group
 	group.SetLimit(syncAtOnce)
 	for _, record := range records {
-		if c.last.Prepared[record.Content.Digest] {
-			c.note(func(found *synced) { found.Prepared[record.Content.Digest] = true })
-			r.progress.Advance()
-			continue
-		}
 		if ctx.Err() != nil {
 			break
 		}
 		group.Go(func() error {
 			defer r.progress.Advance()
-			result, err := r.prepare(ctx, record)
+			result, err := r.prepare(ctx, record, c.last.Prepared[record.Content.Digest])
 			mu.Lock()
 			defer mu.Unlock()
 			if err != nil {
@@ -47,19 +73,22 @@ func (r *run) prepareAll(ctx context.Context, what string, c *recall, records []
 	_ = group.Wait() // problems went to the report
 }
 
-func (r *run) prepare(ctx context.Context, record artifact.Record) (derive.Prepared, error) {
+func (r *run) prepare(ctx context.Context, record artifact.Record, inStore bool) (derive.Prepared, error) {
 	if r.request.DryRun {
-		return derive.Prepared{}, nil
+		return derive.Prepared{Made: !inStore}, nil
 	}
-	return r.upkeep.Derive.Prepare(ctx, record)
+	return r.upkeep.Derive.Prepare(ctx, record, inStore)
 }
 
 func (r *run) notePrepared(c *recall, record artifact.Record, result derive.Prepared) {
-	r.report.Add("prepared", 0)
-	c.note(func(found *synced) { found.Prepared[record.Content.Digest] = true })
+	if result.Made {
+		r.report.Add("prepared", 0)
+	}
 	if result.NoRoomForZstd {
 		const format = "Not all zstd fits in max-zstd-size (%s), so the rest is made when a client asks"
 		r.report.Note(fmt.Sprintf(format, units.Bytes(int64(r.config.MaxZstdSize))))
+	} else {
+		c.note(func(found *synced) { found.Prepared[record.Content.Digest] = true })
 	}
 	r.deltaBytes += result.DeltaBytes
 	if r.deltaBytes > int64(r.config.DeltaCacheSize) {

@@ -2,14 +2,10 @@ package upkeep
 
 import (
 	"context"
-	"encoding/json"
-	"maps"
-	"slices"
 	"sync"
 	"time"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
-	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/blobs"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/store"
 )
@@ -29,40 +25,15 @@ const (
 	fewNames = 1000
 )
 
-// synced is what sync last found of one selection from one release.
-type synced struct {
-	Format   int                         `json:"format"`
-	Stored   map[artifact.Digest]bool    `json:"stored,omitempty"`
-	Prepared map[artifact.Digest]bool    `json:"prepared,omitempty"`
-	Absent   map[artifact.Name]time.Time `json:"absent,omitempty"`
-}
-
-func (s synced) equal(other synced) bool {
-	return maps.Equal(s.Stored, other.Stored) &&
-		maps.Equal(s.Prepared, other.Prepared) &&
-		maps.EqualFunc(s.Absent, other.Absent, time.Time.Equal)
-}
-
-// recall is what a run takes for known, and what it finds. It is safe for concurrent use.
+// recall takes sync through one release: from the last note to the next. It is safe for concurrent use.
 type recall struct {
-	// key is empty if nothing is to be noted.
 	key  string
 	last synced
-	// stored is content that needs no look.
+	// stored is the content that needs no look: the last note's, or all that the store lists.
 	stored map[artifact.Digest]bool
 
 	mu    sync.Mutex
 	found synced
-}
-
-// newRecall returns one that knows nothing.
-func newRecall() *recall {
-	return &recall{found: synced{
-		Format:   syncedFormat,
-		Stored:   map[artifact.Digest]bool{},
-		Prepared: map[artifact.Digest]bool{},
-		Absent:   map[artifact.Name]time.Time{},
-	}}
 }
 
 func (c *recall) note(edit func(found *synced)) {
@@ -71,10 +42,15 @@ func (c *recall) note(edit func(found *synced)) {
 	edit(&c.found)
 }
 
-// recallOf reads a release's note. It lists the store if that is as cheap, or there is no note.
-func (r *run) recallOf(ctx context.Context, release selectedRelease) (*recall, error) {
-	c := newRecall()
-	c.key = syncedKey(release)
+// recallOf reads a note. It also lists the store if that is as cheap, or there is no note.
+func (r *run) recallOf(ctx context.Context, key string) (*recall, error) {
+	c := &recall{key: key, found: synced{
+		Format:   syncedFormat,
+		Stored:   map[artifact.Digest]bool{},
+		Prepared: map[artifact.Digest]bool{},
+		Absent:   map[artifact.Name]time.Time{},
+		Needs:    map[artifact.Digest][]need{},
+	}}
 	last, err := store.GetJSON[synced](ctx, r.upkeep.Blobs.Store, c.key)
 	if err != nil && !blobs.Lost(err) {
 		return nil, err
@@ -88,13 +64,6 @@ func (r *run) recallOf(ctx context.Context, release selectedRelease) (*recall, e
 	}
 	c.stored, err = r.storedContent(ctx)
 	return c, err
-}
-
-func syncedKey(release selectedRelease) string {
-	filters := release.selection
-	filters.Source, filters.Tags, filters.Last = "", nil, 0 // how the release was chosen does not matter
-	text, _ := json.Marshal(filters)
-	return syncedPrefix + verify.Bytes(append(text, release.String()...)).Digest.Hex()[:32] + ".json"
 }
 
 func (r *run) isCheapToList() bool {
@@ -137,28 +106,4 @@ func (r *run) saveRecall(ctx context.Context, c *recall) {
 	if err := store.PutJSON(ctx, r.upkeep.Blobs.Store, c.key, c.found); err != nil {
 		r.upkeep.Log.Warn("cannot note what sync has found, so the next one will look again", "error", err)
 	}
-}
-
-// forgetSynced removes the notes that count on content which is gone, and those of releases that sync has left behind.
-func (r *run) forgetSynced(ctx context.Context, isGone func(artifact.Digest) bool) error {
-	if r.request.DryRun {
-		return nil
-	}
-	for stored, err := range r.upkeep.Blobs.Store.List(ctx, syncedPrefix, "") {
-		if err != nil {
-			return err
-		}
-		note, err := store.GetJSON[synced](ctx, r.upkeep.Blobs.Store, stored.Key)
-		if err != nil && !blobs.Lost(err) {
-			return err
-		}
-		holds := err == nil && !slices.ContainsFunc(slices.Collect(maps.Keys(note.Stored)), isGone)
-		if holds && r.upkeep.Clock.Since(stored.Modified) < syncedLife {
-			continue
-		}
-		if err := r.upkeep.Blobs.Store.Delete(ctx, stored.Key); err != nil {
-			return err
-		}
-	}
-	return nil
 }

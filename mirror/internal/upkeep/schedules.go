@@ -2,14 +2,11 @@ package upkeep
 
 import (
 	"slices"
-	"time"
 
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/jobs"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/policy"
 )
-
-const trimInterval = 24 * time.Hour
 
 // Schedules returns the jobs that the configuration has the mirror run on its own account.
 func (u *Upkeep) Schedules() []jobs.Schedule {
@@ -18,7 +15,7 @@ func (u *Upkeep) Schedules() []jobs.Schedule {
 		{Kind: "compact", Interval: config.CompactInterval.Value()},
 		{Kind: "gc", Interval: config.GCInterval.Value()},
 		{Kind: "verify", Interval: config.VerifyInterval.Value(), Request: wire.Job{Fraction: 0.1, Repair: true}},
-		{Kind: "trim", Interval: trimInterval},
+		{Kind: "trim", Interval: config.TrimInterval.Value()},
 	}
 	if len(config.Sync) > 0 && !config.Offline {
 		all = append(all, jobs.Schedule{

@@ -16,11 +16,13 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/tagorder"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/policy"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/supply"
 )
 
 // sync warms releases. Each run lists them again, which finds late uploads and replaced assets.
 func (r *run) sync(ctx context.Context) error {
-	ctx = origin.FreshSince(ctx, time.Now())
+	ctx, r.stop = context.WithCancelCause(origin.FreshSince(ctx, time.Now()))
+	defer r.stop(nil)
 	sources, err := r.upkeep.Policy.Sources()
 	if err != nil {
 		return err
@@ -28,9 +30,11 @@ func (r *run) sync(ctx context.Context) error {
 	for _, selection := range r.request.Select {
 		r.syncSelection(ctx, sources, selection)
 	}
-	r.syncPins(ctx)
+	if len(r.request.Pins) > 0 {
+		r.syncPins(ctx)
+	}
 	sortItems(r.report.Items)
-	return ctx.Err()
+	return context.Cause(ctx)
 }
 
 // completeSync has a request that names nothing stand for the configuration's list.
@@ -115,6 +119,10 @@ func (r *run) newestTags(ctx context.Context, src source.Source, selection wire.
 
 // syncRelease warms what a selection picks from one release, and then what those need.
 func (r *run) syncRelease(ctx context.Context, sources source.Set, release selectedRelease) error {
+	r.noteBlock(release)
+	if r.prepares(release) && (r.config.Offline || supply.OnlyHosted(release.src)) {
+		return r.prepareHeld(ctx, release)
+	}
 	r.progress.Begin("listing "+release.String(), 0)
 	listing, listErr := r.upkeep.Ingest.Listing(ctx, release.src, release.tag)
 	if listErr != nil && !errors.Is(listErr, artifact.ErrAbsent) {
@@ -134,7 +142,7 @@ func (r *run) syncRelease(ctx context.Context, sources source.Set, release selec
 	if len(targets) == 0 {
 		return unfinished
 	}
-	c, err := r.recallOf(ctx, release)
+	c, err := r.recallOf(ctx, release.noteKey())
 	if err != nil {
 		return err
 	}
@@ -152,11 +160,22 @@ func (r *run) warmRelease(
 	held := r.warmAll(ctx, release.String(), c, targets)
 	if !release.selection.NoPlugins && ctx.Err() == nil {
 		r.progress.Begin("reading what "+release.String()+" needs", 0)
-		needs := slices.Concat(r.pluginsOf(ctx, sources, held), r.moduleNeeds(ctx, release.selection, held))
+		needs := slices.Concat(r.pluginsOf(ctx, sources, held), r.moduleNeeds(ctx, c, release.selection, held))
 		held = append(held, r.warmAll(ctx, "what "+release.String()+" needs", c, needs)...)
 	}
-	if release.selection.Prepare || r.request.Prepare {
+	if r.prepares(release) {
 		r.prepareAll(ctx, release.String(), c, held)
+	}
+}
+
+// noteBlock says why all of a release is about to be denied.
+func (r *run) noteBlock(release selectedRelease) {
+	decisions, err := r.upkeep.Catalog.Decisions()
+	if err != nil {
+		return // each name will fail for that
+	}
+	if block, isBlocked := decisions.ReleaseBlock(release.src.Name, release.tag.String()); isBlocked {
+		r.report.Note(block.BlockError().Error())
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/contract"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/moduleneeds"
+	"github.com/planton-mirror/planton-mirror/internal/upstream/tfmodule"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/tofudist"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/policy"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/providers"
@@ -19,7 +20,9 @@ import (
 
 // moduleNeeds returns the descriptors and providers of the Terraform modules among records, and the CLI.
 // That takes a selection which names their engine: a site that syncs for Pulumi may have no way to a registry.
-func (r *run) moduleNeeds(ctx context.Context, selection wire.Selection, records []artifact.Record) []target {
+func (r *run) moduleNeeds(
+	ctx context.Context, c *recall, selection wire.Selection, records []artifact.Record,
+) []target {
 	modules := slices.DeleteFunc(slices.Clone(records), func(record artifact.Record) bool {
 		return !moduleneeds.IsModule(record.Name)
 	})
@@ -44,7 +47,7 @@ func (r *run) moduleNeeds(ctx context.Context, selection wire.Selection, records
 			continue
 		}
 		targets = append(targets, target{name: descriptors})
-		for _, name := range r.providersOf(ctx, chooser, record) {
+		for _, name := range r.providersOf(ctx, c, chooser, record) {
 			if !seen[name] {
 				seen[name] = true
 				targets = append(targets, target{name: name})
@@ -68,14 +71,29 @@ func cliTargets(selection wire.Selection) (targets []target) {
 	return targets
 }
 
-func (r *run) providersOf(ctx context.Context, chooser *moduleneeds.Chooser, module artifact.Record) []artifact.Name {
+// requirementsOf reads a module only if the last sync has not.
+func (r *run) requirementsOf(ctx context.Context, c *recall, module artifact.Record) ([]tfmodule.Requirement, error) {
+	if known, ok := c.last.requirementsOf(module.Content.Digest); ok {
+		return known, nil
+	}
 	content, err := r.upkeep.Ingest.OpenContent(ctx, module)
 	if err != nil {
-		r.report.Fail(err)
-		return nil
+		return nil, err
 	}
 	defer content.Close()
-	names, failures := chooser.Providers(ctx, module, content.File)
+	return moduleneeds.Requirements(module, content.File)
+}
+
+func (r *run) providersOf(
+	ctx context.Context, c *recall, chooser *moduleneeds.Chooser, module artifact.Record,
+) []artifact.Name {
+	requirements, err := r.requirementsOf(ctx, c, module)
+	if err != nil {
+		r.fail(ctx, err)
+		return nil
+	}
+	c.note(func(found *synced) { found.Needs[module.Content.Digest] = needsOf(requirements) })
+	names, failures := chooser.Meet(ctx, module.Name, requirements)
 	for _, err := range failures {
 		// As with a plugin, what the operator has ruled out is no failure.
 		if errors.Is(err, artifact.ErrRefused) {

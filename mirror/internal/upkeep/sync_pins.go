@@ -24,7 +24,12 @@ func (r *run) syncPins(ctx context.Context) {
 		targets = append(targets, target{name: pin.Name, request: request})
 	}
 	const what = "what the lock pins"
-	c := newRecall()
+	c, err := r.recallOf(ctx, syncedKey("", r.request.Pins))
+	if err != nil {
+		r.fail(ctx, err)
+		return
+	}
+	defer r.saveRecall(ctx, c)
 	records := r.warmAll(ctx, what, c, targets)
 	for _, held := range records {
 		want := pinned[held.Name] // a dry run has no record of what it would fetch

@@ -24,6 +24,15 @@ type selectedRelease struct {
 
 func (s selectedRelease) String() string { return s.src.Name + " " + s.tag.String() }
 
+// noteKey is the same however the release was chosen.
+func (s selectedRelease) noteKey() string {
+	filters := s.selection
+	filters.Source = ""
+	filters.Tags = nil
+	filters.Last = 0
+	return syncedKey(s.String(), filters)
+}
+
 func (s selectedRelease) nameOf(asset string) (artifact.Name, error) {
 	return artifact.NewName(s.src.Name, s.tag.String(), asset)
 }

@@ -2,6 +2,7 @@ package upkeep
 
 import (
 	"context"
+	"strings"
 	"time"
 
 	"github.com/planton-mirror/planton-mirror/internal/config/serverconfig"
@@ -53,7 +54,8 @@ func usageLife(config *serverconfig.Config) time.Duration {
 
 // discard removes a note of the mirror's own, which no name depends on.
 func (r *run) discard(ctx context.Context, note store.Object) error {
-	r.report.Add("expired", note.Size)
+	folder, _, _ := strings.Cut(note.Key, "/")
+	r.report.Add("expired from "+folder, note.Size)
 	r.progress.Advance()
 	if r.request.DryRun {
 		return nil

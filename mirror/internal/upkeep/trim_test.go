@@ -22,9 +22,9 @@ func (c *collector) beActive() {
 func TestTrimAppliesTheRetentionOfAuditAndUsage(t *testing.T) {
 	t.Parallel()
 	for want, settings := range map[string][]string{
-		"audit 3, usage 2": nil,
+		"audit 3, usage 2": {"keep-usage=90d"},
 		"audit 1, usage 1": {"keep-audit=10d", "keep-usage=10d"},
-		"audit 2, usage 3": {"keep-audit=60d", "keep-usage=0s"},
+		"audit 2, usage 3": {"keep-audit=60d"},
 		"audit 3, usage 3": {"keep-usage=10d", "keep-used=200d"},
 	} {
 		c := newCollector(t, settings...)
@@ -55,7 +55,7 @@ func TestTrimLeavesGCAllTheUseThatItLooksAt(t *testing.T) {
 
 func TestGCDoesNotLookFurtherBackThanUseIsKept(t *testing.T) {
 	t.Parallel()
-	c := newCollector(t)
+	c := newCollector(t, "keep-usage=90d")
 	_, err := c.try("gc", wire.Job{Settings: map[string]string{"keep-used": "91d"}})
 	tk.Is(t, err, fault.ErrInvalid, "90 days", "keep-usage")
 }
@@ -133,4 +133,13 @@ func TestADryRunNamesWhatWouldGo(t *testing.T) {
 		named = append(named, item.Name.Tag()+" "+item.Form)
 	}
 	tk.Equal(t, "items", fmt.Sprint(named), "[v1.0.0 original v1.9.0 original v1.10.0 original v1.10.0 zstd]")
+}
+
+func TestTrimLeavesZstdToAScheduledCompact(t *testing.T) {
+	t.Parallel()
+	c := newCollector(t, "max-zstd-size=1B", "compact-interval=1d")
+	c.Commit(toolV1)
+	c.run("compact")
+	c.run("trim")
+	tk.Equal(t, "encodings", c.Encodings(toolV1), "original zstd")
 }

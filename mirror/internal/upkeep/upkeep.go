@@ -5,7 +5,6 @@ package upkeep
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"log/slog"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
@@ -50,6 +49,8 @@ type run struct {
 	config   serverconfig.Config
 	report   wire.Report
 	progress *work.Progress
+	// stop ends a sync from within, with its cause.
+	stop context.CancelCauseFunc
 
 	// listed is the content that sync has seen in the store, and deltaBytes the size of what it has prepared.
 	listed     map[artifact.Digest]bool
@@ -117,7 +118,7 @@ func (u *Upkeep) Run(ctx context.Context, job wire.JobStatus, progress *work.Pro
 		u.Metrics.ObserveJob(job.Kind, cmp.Or(err, r.report.Err()))
 	}
 	if !job.Request.DryRun {
-		u.Activity.Add(wire.Entry{Actor: job.Actor, Action: job.Kind, Detail: fmt.Sprint(r.report.Totals)})
+		u.Activity.Add(wire.Entry{Actor: job.Actor, Action: job.Kind, Detail: r.report.Summary()})
 	}
 	return r.report, err
 }

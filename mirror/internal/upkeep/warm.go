@@ -112,6 +112,9 @@ func (r *run) count(verb string, t target, record artifact.Record) {
 // warm fetches a name that is missing, or that the origin's list shows to have been replaced.
 func (r *run) warm(ctx context.Context, c *recall, t target) (record artifact.Record, verb string, err error) {
 	record, verb, err = r.fetchUnlessHeld(ctx, c, t)
+	if mayBeTheStore(err) && r.awaitStore(ctx) == nil {
+		record, verb, err = r.fetchUnlessHeld(ctx, c, t)
+	}
 	if err == nil && !record.Name.IsZero() {
 		c.note(func(found *synced) { found.Stored[record.Content.Digest] = true })
 	}
