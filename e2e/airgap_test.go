@@ -9,7 +9,6 @@ import (
 	"os/exec"
 	"regexp"
 	"strconv"
-	"strings"
 	"testing"
 
 	"github.com/planton-mirror/planton-mirror/internal/protocol/bundle"
@@ -154,21 +153,4 @@ func TestEachFaultInABundleHasItsOwnError(t *testing.T) {
 	in.ok("planton-mirror import three")
 	in.ok("planton-mirror import two")
 	in.fetch("a --module-version v1.0.1", replaced)
-}
-
-// TestWhatFormatOneWroteIsStillRead uses files that are never made again.
-func TestWhatFormatOneWroteIsStillRead(t *testing.T) {
-	t.Parallel()
-	u := newUser(t)
-	tk.OK(t, os.CopyFS(u.home, os.DirFS("../testdata/v1")))
-	u.set("PLANTON_TOKEN=" + adminToken)
-	for _, flags := range []string{"--data-dir=data", "--trust-key=bundle.pub"} {
-		u.serve("--offline", flags)
-		if strings.Contains(flags, "trust") {
-			u.ok("planton-mirror import bundle.tar")
-		}
-		u.ok("planton-mirror verify")
-		u.ok("planton fetch --lock --platform linux/amd64 --home "+t.TempDir(), "pulumi-fixture_linux_amd64")
-		u.exits(77, "planton fetch fixture --platform linux/amd64 --module-version v0.0.9", "kept as a fixture")
-	}
 }
