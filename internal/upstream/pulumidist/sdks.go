@@ -37,6 +37,9 @@ var (
 func Plugins(info gobin.Info, rules []source.Rule) []Plugin {
 	found := map[string]Plugin{}
 	add := func(p Plugin) {
+		if p.Name == "" {
+			return
+		}
 		p.Kind = "resource"
 		p.Version = strings.TrimPrefix(p.Version, "v")
 		// Of several modules of one SDK, or of two major versions, Pulumi defaults to the newest.
@@ -60,6 +63,11 @@ func Plugins(info gobin.Info, rules []source.Rule) []Plugin {
 // pluginOf returns the plugin that a module stands for.
 // Its name is empty if there is none, and its version if that is unknown.
 func pluginOf(m gobin.Module, rules []source.Rule) Plugin {
+	rule, hasRule := ruleFor(m.Path, rules)
+	// A sync asks this of a million modules, and most are plainly no SDK.
+	if rule.Exclude || !hasRule && !strings.Contains(m.Path, "/pulumi-") {
+		return Plugin{}
+	}
 	p := Plugin{Version: releaseOf(m.Version)}
 	if match := providerSDK.FindStringSubmatch(m.Path); match != nil {
 		p.Name = match[2]
@@ -67,18 +75,9 @@ func pluginOf(m gobin.Module, rules []source.Rule) Plugin {
 			p.Server = "github://api.github.com/" + match[1] + "/pulumi-" + match[2]
 		}
 	}
-	for _, rule := range slices.Concat(rules, exceptions) {
-		if !strings.HasPrefix(m.Path+"/", rule.Module+"/") {
-			continue
-		}
-		if rule.Exclude {
-			return Plugin{}
-		}
-		p.Name = cmp.Or(rule.Name, p.Name)
-		p.Version = cmp.Or(rule.Version, p.Version)
-		p.Server = cmp.Or(rule.Server, p.Server)
-		break
-	}
+	p.Name = cmp.Or(rule.Name, p.Name)
+	p.Version = cmp.Or(rule.Version, p.Version)
+	p.Server = cmp.Or(rule.Server, p.Server)
 	return p
 }
 
@@ -108,6 +107,19 @@ func Unversioned(info gobin.Info, rules []source.Rule) (sdks []UnversionedSDK) {
 		}
 	}
 	return sdks
+}
+
+// ruleFor returns the first of the rules, or else of the exceptions, that is for a module or one above it.
+func ruleFor(path string, rules []source.Rule) (source.Rule, bool) {
+	for _, list := range [][]source.Rule{rules, exceptions} {
+		for _, rule := range list {
+			rest, isBelow := strings.CutPrefix(path, rule.Module)
+			if isBelow && (rest == "" || rest[0] == '/') {
+				return rule, true
+			}
+		}
+	}
+	return source.Rule{}, false
 }
 
 // releaseOf reduces a pseudo-version to the release before it, as Pulumi does.
