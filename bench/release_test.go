@@ -3,6 +3,8 @@
 package bench
 
 import (
+	"bytes"
+	"compress/gzip"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -41,6 +43,7 @@ type site struct {
 	requests atomic.Int64 // to MinIO
 	flags    []string
 	server   server
+	codes    [][]byte
 }
 
 func newSite(b *testing.B) *site {
@@ -50,8 +53,7 @@ func newSite(b *testing.B) *site {
 	proxy := httputil.NewSingleHostReverseProxy(tk.Must(url.Parse(s.minio)))
 	proxy.Transport = &http.Transport{MaxIdleConnsPerHost: 64}
 	counted := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		// The policy and the journal are read every five seconds, whether or not anything is synced.
-		if prefix := r.URL.Query().Get("prefix"); prefix != "events/" && prefix != "journal/" {
+		if !isFollowing(r) {
 			s.requests.Add(1)
 		}
 		proxy.ServeHTTP(w, r)
@@ -60,6 +62,12 @@ func newSite(b *testing.B) *site {
 	s.flags = []string{"--store", "s3://" + tests3.Bucket, "--s3-endpoint", counted.URL, "--downloads-url", s.host.URL}
 	s.server = s.mirror(s.flags...)
 	return s
+}
+
+// isFollowing picks the requests by which a replica follows the others, whether or not anything is synced.
+func isFollowing(r *http.Request) bool {
+	key := r.URL.Path + r.URL.Query().Get("prefix")
+	return r.Method == http.MethodGet && (strings.Contains(key, "/events/") || strings.Contains(key, "/journal/"))
 }
 
 // publish returns the bytes of all assets, and of those that are new. edition says how often each kind has changed.
@@ -77,10 +85,10 @@ func (s *site) publish(tag string, edition, before func(kind int) int) (all, cha
 	}
 	for kind := range releaseKinds {
 		name := fmt.Sprint("kind", kind)
-		head := fakehub.GoProgram(fmt.Sprintf("example.com/%s/e%d", name, edition(kind)), modules...)
+		head := fakehub.Gzip(fakehub.GoProgram(fmt.Sprintf("example.com/%s/e%d", name, edition(kind)), modules...))
 		for i, on := range releasePlatforms {
-			content := slices.Concat(head, tk.Data(uint64(kind*len(releasePlatforms)+i), binarySize))
-			s.host.PutBinary(tag, name, tk.Must(platform.Parse(on)), count(kind, fakehub.Gzip(content)))
+			binary := slices.Concat(head, s.code(kind*len(releasePlatforms)+i))
+			s.host.PutBinary(tag, name, tk.Must(platform.Parse(on)), count(kind, binary))
 		}
 		if kind < releaseModules {
 			text := fmt.Appendf(nil, "# edition %d\n# %x\n", edition(kind), tk.Data(uint64(kind), 6<<10))
@@ -91,6 +99,18 @@ func (s *site) publish(tag string, edition, before func(kind int) int) (all, cha
 	s.host.Finish(tag, "pulumi")
 	s.host.Announce(tag)
 	return all, changed
+}
+
+// code returns the part of a binary that no release changes, gzipped. A run of gzip files is one gzip file.
+func (s *site) code(binary int) []byte {
+	if binary == len(s.codes) {
+		var packed bytes.Buffer
+		z := tk.Must(gzip.NewWriterLevel(&packed, gzip.HuffmanOnly)) // there is nothing else to find in it
+		tk.Must(z.Write(tk.Data(uint64(binary), binarySize)))
+		tk.OK(s.B, z.Close())
+		s.codes = append(s.codes, packed.Bytes())
+	}
+	return s.codes[binary]
 }
 
 // sync prints what a sync costs, with all the background work that follows it.
@@ -138,6 +158,7 @@ func BenchmarkRelease(b *testing.B) {
 	fmt.Printf("  published %d, stored %d: %.3f\n", published, stored, float64(stored)/float64(published))
 	s.sync("nothing new", "--last", "1")
 	s.restart()
+	time.Sleep(20 * time.Second) // for it to measure the store, as it does at every start
 	s.sync("nothing new, after a restart", "--last", "1")
 
 	_, changed := s.publish("v0.7.1", everyTwentieth, first)

@@ -120,7 +120,7 @@ func TestAnOriginFailsUntilItGivesWhatIsAsked(t *testing.T) {
 	})
 	r.want(502, i.download())
 	r.want(404, source.DownloadPath(tk.Name(source.Default+"/v1.0.0/mistyped")))
-	r.suffers(health.InOrigins, "Downloads from an origin fail", "GitHub", i.Name.String())
+	r.suffers(health.InOrigins, "Downloads from an origin fail", "GitHub", i.String())
 
 	r.registry.Fail(notRetried)
 	r.want(502, randomIndex)
@@ -172,7 +172,7 @@ func TestDamageIsAProblemUntilItIsMended(t *testing.T) {
 			tk.Is(t, err, artifact.ErrCorrupt)
 			r.restart()
 			r.want(404, source.DownloadPath(tk.Name("acme/tools/v1.0.0/mistyped")))
-			r.suffers(health.InContent, "A stored file is damaged", i.Name.String(), "verify --repair")
+			r.suffers(health.InContent, "A stored file is damaged", i.String(), "verify --repair")
 
 			mend(r, i)
 			r.isWell(health.InContent)
@@ -191,7 +191,7 @@ func TestADamagedRecordIsAProblemUntilItIsRewritten(t *testing.T) {
 	r.stop()
 	tk.OK(t, os.Remove(r.dir("index.db")))
 	r.open()
-	r.suffers(health.InContent, "A stored record is damaged", i.Name.String())
+	r.suffers(health.InContent, "A stored record is damaged", i.String())
 	r.restart()
 	r.suffers(health.InContent, "A stored record is damaged")
 

@@ -98,7 +98,7 @@ func TestProgramsGetNoPages(t *testing.T) {
 
 // postForm signs in as a browser would, and follows no redirect.
 func (r *rig) postForm(path string, form url.Values, headers ...string) *httptest.ResponseRecorder {
-	request := httptest.NewRequest("POST", path, strings.NewReader(form.Encode()))
+	request := httptest.NewRequest(http.MethodPost, path, strings.NewReader(form.Encode()))
 	request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
 	for pair := range slices.Chunk(headers, 2) {
 		request.Header.Set(pair[0], pair[1])

@@ -10,10 +10,10 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
 	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/blobs"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/derive"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/metrics"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/storetest"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/trees"
-	"github.com/planton-mirror/planton-mirror/mirror/internal/derive"
 )
 
 // Three versions of one executable.
@@ -48,7 +48,7 @@ func collectorOn(t *testing.T, r *storetest.Replica, config *serverconfig.Config
 		Catalog:  r.Catalog,
 		Blobs:    r.Blobs,
 		Trees:    trees.New(r.Blobs),
-		Derive: derive.New(derive.Options{Blobs: r.Blobs, Group: r.Group}),
+		Derive:   derive.New(derive.Options{Blobs: r.Blobs, Group: r.Group}),
 		Group:    r.Group,
 		Activity: r.Activity,
 		Clock:    r.Clock,
