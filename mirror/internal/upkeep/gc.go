@@ -1,7 +1,6 @@
 package upkeep
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"path"
@@ -50,8 +49,11 @@ func (r *run) collect(ctx context.Context) error {
 	// This comes also after a failure, and makes up for a run that was stopped before it.
 	isGone := func(content artifact.Digest) bool { return collected[content] || s.lacks(content) }
 	forgetErr := r.forgetSynced(ctx, isGone)
-	if err := cmp.Or(sweepErr, forgetErr); err != nil {
-		return err
+	if sweepErr != nil {
+		return sweepErr
+	}
+	if forgetErr != nil {
+		return forgetErr
 	}
 	if r.request.DryRun {
 		return nil
@@ -62,7 +64,7 @@ func (r *run) collect(ctx context.Context) error {
 	if err := r.trimReferences(ctx); err != nil {
 		return err
 	}
-	return r.trimJournal(ctx)
+	return r.trimJournal(ctx, r.deleteNote) // the totals of gc are of content alone
 }
 
 // trimReferences removes the notes that newer ones have replaced.

@@ -66,8 +66,9 @@ func TestGCKeepsTheJournalForAWeek(t *testing.T) {
 	c.run("gc")
 	tk.Equal(t, "notes just before", len(c.Keys("journal/")), 1)
 	c.Clock.Advance(2 * time.Minute)
-	c.run("gc")
+	report := c.run("gc")
 	tk.Equal(t, "notes just after", len(c.Keys("journal/")), 0)
+	tk.Equal(t, "kinds of total", len(report.Totals), 0)
 }
 
 func TestGCKeepsTheLastReleases(t *testing.T) {

@@ -17,7 +17,7 @@ func (r *run) trim(ctx context.Context) error {
 	if err := r.trimActivity(ctx); err != nil {
 		return err
 	}
-	if err := r.trimJournal(ctx); err != nil {
+	if err := r.trimJournal(ctx, r.discard); err != nil {
 		return err
 	}
 	s, err := r.survey(ctx)
@@ -52,11 +52,15 @@ func usageLife(config *serverconfig.Config) time.Duration {
 	return max(config.KeepUsage, config.KeepUsed).Value()
 }
 
-// discard removes a note of the mirror's own, which no name depends on.
+// discard counts and removes a note of the mirror's own, which no name depends on.
 func (r *run) discard(ctx context.Context, note store.Object) error {
 	folder, _, _ := strings.Cut(note.Key, "/")
 	r.report.Add("expired from "+folder, note.Size)
 	r.progress.Advance()
+	return r.deleteNote(ctx, note)
+}
+
+func (r *run) deleteNote(ctx context.Context, note store.Object) error {
 	if r.request.DryRun {
 		return nil
 	}
@@ -64,7 +68,7 @@ func (r *run) discard(ctx context.Context, note store.Object) error {
 }
 
 // trimJournal removes the notes that are older than any index that is trusted.
-func (r *run) trimJournal(ctx context.Context) error {
+func (r *run) trimJournal(ctx context.Context, remove func(context.Context, store.Object) error) error {
 	horizon := catalog.JournalPrefix + wire.Stamp(r.upkeep.Clock.Now().Add(-catalog.JournalLife))
 	for note, err := range r.upkeep.Blobs.Store.List(ctx, catalog.JournalPrefix, "") {
 		if err != nil {
@@ -73,7 +77,7 @@ func (r *run) trimJournal(ctx context.Context) error {
 		if note.Key >= horizon {
 			return nil
 		}
-		if err := r.discard(ctx, note); err != nil {
+		if err := remove(ctx, note); err != nil {
 			return err
 		}
 	}
