@@ -11,21 +11,12 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/base/assetkind"
 	"github.com/planton-mirror/planton-mirror/internal/codec/delta"
 	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
-	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
-	"github.com/planton-mirror/planton-mirror/internal/upstream/deltabase"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/blobs"
-	"github.com/planton-mirror/planton-mirror/mirror/internal/derive"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/filecache"
 )
 
-const (
-	// maxHubs is about how many of a source's latest contents are remembered as bases for their siblings.
-	maxHubs = 4096
-	// smallShare is by how many times a delta is smaller than its original when no better one is looked for.
-	smallShare = 20
-	// tinyShare is the same for a version that barely differs from its base.
-	tinyShare = 1000
-)
+// maxHubs is about how many of a source's latest contents are remembered as bases for their siblings.
+const maxHubs = 4096
 
 // chainer is the half of a compaction that adds. It goes through content in the survey's order, so a base was
 // always seen earlier than its deltas. What it stores, or in a dry run would store, it adds to the survey.
@@ -38,6 +29,8 @@ type chainer struct {
 	previous map[string]artifact.Record
 	// hubs are the contents so far that are at most one delta from whole, by source.
 	hubs map[string][]artifact.Record
+	// putOff is the content whose zstd is made only if a delta comes to need it.
+	putOff map[artifact.Digest]artifact.Record
 }
 
 func newChainer(r *run, s *survey) *chainer {
@@ -47,6 +40,7 @@ func newChainer(r *run, s *survey) *chainer {
 		isBase:   s.bases(),
 		previous: map[string]artifact.Record{},
 		hubs:     map[string][]artifact.Record{},
+		putOff:   map[artifact.Digest]artifact.Record{},
 	}
 }
 
@@ -97,7 +91,7 @@ func (c *chainer) compactable() []artifact.Record {
 	return firsts
 }
 
-// chainOne gives content a whole chain: by a delta if it can, and else by a zstd of its own.
+// chainOne gives content a whole chain: by a delta if it can, and else by a zstd of its own if that is of use.
 func (c *chainer) chainOne(ctx context.Context, record artifact.Record) error {
 	if c.mayBecomeDelta(record) {
 		if err := c.makeDelta(ctx, record); err != nil {
@@ -107,7 +101,32 @@ func (c *chainer) chainOne(ctx context.Context, record artifact.Record) error {
 	if _, whole := c.survey.chain(record.Content.Digest); whole {
 		return nil
 	}
-	return c.makeWhole(ctx, record)
+	original, hasOriginal := c.survey.find(record.Content.Digest, blobs.Original)
+	if !hasOriginal || c.run.mayDrop(original) || c.isBase[record.Content.Digest] {
+		return c.makeWhole(ctx, record)
+	}
+	return c.putOffZstd(ctx, record, original)
+}
+
+// putOffZstd lets content be a base with no zstd yet: beside an original that stays, that would only take room.
+func (c *chainer) putOffZstd(ctx context.Context, record artifact.Record, original blobs.Object) error {
+	if !c.isOldEnough(record) {
+		return nil // nor is any content that comes after it
+	}
+	// A damaged base would fail all that is tried against it.
+	if err := c.run.upkeep.Blobs.Check(ctx, original); err != nil {
+		return err
+	}
+	c.putOff[record.Content.Digest] = record
+	return nil
+}
+
+// chain is that of the survey, as if each zstd that was put off had been made.
+func (c *chainer) chain(content artifact.Digest) (chain []blobs.Object, whole bool) {
+	if _, isPutOff := c.putOff[content]; isPutOff {
+		return []blobs.Object{{Content: content, Kind: blobs.Zstd}}, true
+	}
+	return c.survey.chain(content)
 }
 
 func (c *chainer) mayBecomeDelta(record artifact.Record) bool {
@@ -117,13 +136,17 @@ func (c *chainer) mayBecomeDelta(record artifact.Record) bool {
 	if c.isBase[record.Content.Digest] {
 		return false // that would lengthen every chain that ends in it
 	}
+	return c.isOldEnough(record)
+}
+
+func (c *chainer) isOldEnough(record artifact.Record) bool {
 	return c.run.upkeep.Clock.Since(record.FirstSeen) >= c.run.config.CompactMinAge.Value()
 }
 
 // offerAsBase lets the content that comes later build on a record's.
 func (c *chainer) offerAsBase(record artifact.Record) {
 	c.previous[familyOf(record)] = record
-	if chain, _ := c.survey.chain(record.Content.Digest); len(chain) > 2 {
+	if chain, _ := c.chain(record.Content.Digest); len(chain) > 2 {
 		return
 	}
 	hubs := c.hubs[record.Name.Source()]
@@ -156,6 +179,12 @@ func (c *chainer) makeDelta(ctx context.Context, record artifact.Record) error {
 	if best == nil {
 		return nil
 	}
+	if base, isPutOff := c.putOff[best.base]; isPutOff {
+		if err := c.makeWhole(ctx, base); err != nil {
+			return err
+		}
+		delete(c.putOff, best.base)
+	}
 	if chain, whole := c.survey.chain(best.base); !whole || len(chain) > blobs.MaxDepth {
 		return nil
 	}
@@ -168,92 +197,4 @@ func (c *chainer) makeDelta(ctx context.Context, record artifact.Record) error {
 	c.survey.addObject(o)
 	c.run.report.Add("added", o.Blob.Size)
 	return nil
-}
-
-// draftDelta is a worthwhile delta that is not stored yet. Nil stands for none.
-type draftDelta struct {
-	base artifact.Digest
-	data []byte
-}
-
-func (d *draftDelta) isSmallFor(record artifact.Record) bool {
-	return d != nil && int64(len(d.data)) < record.Original.Size/smallShare
-}
-
-// smallerDraft returns a if the two are of one size.
-func smallerDraft(a, b *draftDelta) *draftDelta {
-	switch {
-	case a == nil:
-		return b
-	case b == nil:
-		return a
-	case len(b.data) < len(a.data):
-		return b
-	}
-	return a
-}
-
-// bestDelta tries the previous version, and then a sibling unless the first delta is small.
-func (c *chainer) bestDelta(ctx context.Context, record artifact.Record) (*draftDelta, error) {
-	hubs := c.hubs[record.Name.Source()]
-	previous := c.previous[familyOf(record)]
-	chain, whole := c.survey.chain(previous.Content.Digest)
-	if !whole {
-		return c.fromSibling(ctx, record, hubs)
-	}
-	version, err := c.fromVersion(ctx, record, previous, chain)
-	if err != nil {
-		return nil, err
-	}
-	if version.isSmallFor(record) {
-		return version, nil
-	}
-	ofOtherRelease := func(hub artifact.Record) bool { return hub.Name.Tag() != record.Name.Tag() }
-	sibling, err := c.fromSibling(ctx, record, slices.DeleteFunc(slices.Clone(hubs), ofOtherRelease))
-	if err != nil {
-		return nil, err
-	}
-	return smallerDraft(version, sibling), nil
-}
-
-// fromVersion encodes from the previous version, which has the given chain, or from that version's own base.
-func (c *chainer) fromVersion(
-	ctx context.Context, record, previous artifact.Record, chain []blobs.Object,
-) (*draftDelta, error) {
-	full := len(chain) > blobs.MaxDepth
-	// A version that barely differs from its own base is stepped over, which keeps chains short.
-	barelyDiffers := chain[0].Blob.Size < previous.Original.Size/tinyShare
-	base := previous.Content
-	if older := c.survey.records[chain[0].Base]; len(older) > 0 && (full || barelyDiffers) {
-		base = older[0].Content
-	}
-	draft, err := c.encode(ctx, record, base)
-	if err != nil {
-		return nil, err
-	}
-	if full && !draft.isSmallFor(record) {
-		return nil, nil // drifting ever further from that base would cost more than a new chain
-	}
-	return draft, nil
-}
-
-func (c *chainer) fromSibling(
-	ctx context.Context, record artifact.Record, hubs []artifact.Record,
-) (*draftDelta, error) {
-	siblings := deltabase.Rank(record.Name, record.Content.Size, hubs)
-	if len(siblings) == 0 {
-		return nil, nil
-	}
-	return c.encode(ctx, record, siblings[0].Content)
-}
-
-func (c *chainer) encode(ctx context.Context, record artifact.Record, base artifact.Blob) (*draftDelta, error) {
-	data, err := c.run.upkeep.Blobs.EncodeDelta(ctx, delta.Header{Base: base, Target: record.Content})
-	if err != nil {
-		return nil, err
-	}
-	if !derive.Worthwhile(int64(len(data)), wire.Item{Record: record}) {
-		return nil, nil
-	}
-	return &draftDelta{base: base.Digest, data: data}, nil
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/mirror/internal/blobs"
 )
 
-// compact gives each executable a chain, and then removes the objects that its chain makes needless.
+// compact gives executables chains, and then removes the objects that those make needless.
 func (r *run) compact(ctx context.Context) error {
 	s, err := r.survey(ctx)
 	if err != nil {
@@ -48,10 +48,14 @@ func (r *run) isNeedless(o blobs.Object, chain []blobs.Object) bool {
 	case blobs.Zstd:
 		return chain[0].Kind == blobs.Delta
 	case blobs.Original:
-		// An archive is its own content, and so is never dropped.
-		return r.config.DropOriginals && o.Blob.Digest != o.Content
+		return r.mayDrop(o)
 	}
 	return false
+}
+
+// mayDrop reports whether an original goes once it has a chain. An archive is its own content, and so never does.
+func (r *run) mayDrop(original blobs.Object) bool {
+	return r.config.DropOriginals && original.Blob.Digest != original.Content
 }
 
 // prove reads every link of content's chain from the store itself, and rebuilds the content from it.

@@ -140,13 +140,32 @@ func TestANewComponentIsADeltaFromASibling(t *testing.T) {
 	tk.Equal(t, "bases", c.bases(one, two), "- 0")
 }
 
-func TestContentThatSharesLittleStaysWhole(t *testing.T) {
+func TestContentThatSharesLittleGetsAZstdOnlyInPlaceOfItsOriginal(t *testing.T) {
+	t.Parallel()
+	for setting, want := range map[string]string{"drop-originals=false": "original", "drop-originals=true": "zstd"} {
+		c := newCollector(t, setting)
+		unrelated := storetest.Tool("v2.0.0", 2)
+		c.Commit(toolV1, unrelated)
+		c.run("compact")
+		tk.Equal(t, "the first with "+setting, c.Encodings(toolV1), want)
+		tk.Equal(t, "the second with "+setting, c.Encodings(unrelated), want)
+	}
+}
+
+func TestCompactLeavesYoungOriginalsAlone(t *testing.T) {
+	t.Parallel()
+	c := newCollector(t, "compact-min-age=3d")
+	c.Commit(toolV1, toolV2)
+	tk.Equal(t, "writes", c.Calls(func() { c.run("compact") }, "put", "delete"), "")
+}
+
+func TestABaseThatLostItsZstdGetsAnother(t *testing.T) {
 	t.Parallel()
 	c := newCollector(t)
-	unrelated := storetest.Tool("v2.0.0", 2)
-	c.Commit(toolV1, unrelated)
+	c.Commit(toolV1, toolV2)
+	c.PutDelta(toolV2, toolV1)
 	c.run("compact")
-	tk.Equal(t, "encodings", c.Encodings(unrelated), "original zstd")
+	tk.Equal(t, "the base", c.Encodings(toolV1), "original zstd")
 }
 
 func TestAnArchiveIsNeverDropped(t *testing.T) {
@@ -181,11 +200,13 @@ func TestAnOriginalStaysIfGCHasMarkedItsChain(t *testing.T) {
 
 func TestDamagedContentStopsTheCompactionOfNoOther(t *testing.T) {
 	t.Parallel()
-	c := newCollector(t)
-	c.Commit(toolV1, toolV2, toolV3)
-	c.Damage(toolV2.Object().Key())
-	c.fails("compact", artifact.ErrCorrupt, toolV2.Record.Name.String())
-	tk.Equal(t, "bases", c.bases(toolV1, toolV2, toolV3), "- - 0")
+	for want, damaged := range map[string]storetest.Asset{"- - 1": toolV1, "- - 0": toolV2} {
+		c := newCollector(t)
+		c.Commit(toolV1, toolV2, toolV3)
+		c.Damage(damaged.Object().Key())
+		c.fails("compact", artifact.ErrCorrupt, damaged.Record.Name.String())
+		tk.Equal(t, "bases", c.bases(toolV1, toolV2, toolV3), want)
+	}
 }
 
 func TestCompactMakesNoDeltaOverMaxDeltaSize(t *testing.T) {

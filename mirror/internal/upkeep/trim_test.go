@@ -135,11 +135,15 @@ func TestADryRunNamesWhatWouldGo(t *testing.T) {
 	tk.Equal(t, "items", fmt.Sprint(named), "[v1.0.0 original v1.9.0 original v1.10.0 original v1.10.0 zstd]")
 }
 
-func TestTrimLeavesZstdToAScheduledCompact(t *testing.T) {
+func TestCompactDoesNotMakeAgainWhatTrimRemoves(t *testing.T) {
 	t.Parallel()
 	c := newCollector(t, "max-zstd-size=1B", "compact-interval=1d")
-	c.Commit(toolV1)
+	unrelated := storetest.Tool("v9.0.0", 2)
+	c.Commit(toolV1, toolV2, unrelated)
+	c.PutZstd(unrelated)
 	c.run("compact")
 	c.run("trim")
-	tk.Equal(t, "encodings", c.Encodings(toolV1), "original zstd")
+	tk.Equal(t, "a base", c.Encodings(toolV1), "original zstd")
+	tk.Equal(t, "the unrelated", c.Encodings(unrelated), "original")
+	tk.Equal(t, "writes", c.Calls(func() { c.run("compact") }, "put", "delete"), "")
 }

@@ -11,9 +11,6 @@ import (
 
 // trimZstd removes the oldest spare zstd, in two phases as gc does, so that the store has room for new.
 func (r *run) trimZstd(ctx context.Context, s *survey) error {
-	if r.config.CompactInterval > 0 {
-		return nil // compact decides which zstd stays, and would make again what trim removed
-	}
 	if err := r.sweep(ctx, s, r.excessZstd, r.checkOriginal); err != nil {
 		return err
 	}
