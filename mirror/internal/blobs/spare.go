@@ -3,8 +3,6 @@ package blobs
 import (
 	"context"
 	"slices"
-
-	"github.com/planton-mirror/planton-mirror/index/artifact"
 )
 
 // Spare reports whether an object is a zstd that only makes sending quicker:
@@ -21,23 +19,25 @@ func (b *Blobs) Essential(objects []Object) []Object {
 
 // SpareZstdSize lists the store, and adds up the objects that are Spare.
 func (b *Blobs) SpareZstdSize(ctx context.Context) (total int64, err error) {
-	zstdSizes := map[artifact.Digest]int64{}
-	hasOriginal := map[artifact.Digest]bool{}
+	var ofContent []Object
 	for o, err := range b.All(ctx) {
 		if err != nil {
 			return 0, err
 		}
-		if o.Kind == Zstd {
-			zstdSizes[o.Content] += o.Blob.Size
+		if len(ofContent) > 0 && ofContent[0].Content != o.Content {
+			total += spareSize(ofContent)
+			ofContent = nil
 		}
-		if o.Kind == Original {
-			hasOriginal[o.Content] = true
+		ofContent = append(ofContent, o)
+	}
+	return total + spareSize(ofContent), nil
+}
+
+func spareSize(ofContent []Object) (total int64) {
+	for _, o := range ofContent {
+		if Spare(o, ofContent) {
+			total += o.Blob.Size
 		}
 	}
-	for content, size := range zstdSizes {
-		if hasOriginal[content] {
-			total += size
-		}
-	}
-	return total, nil
+	return total
 }

@@ -2,7 +2,6 @@ package derive
 
 import (
 	"context"
-	"slices"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/habits"
@@ -26,7 +25,7 @@ func (d *Deriver) Prepare(ctx context.Context, r artifact.Record, inStore bool) 
 	if wasTried && inStore {
 		return Prepared{}, nil
 	}
-	of, err := d.formsOf(ctx, r)
+	of, err := d.missingForms(ctx, r)
 	if err != nil {
 		return Prepared{}, err
 	}
@@ -37,7 +36,6 @@ func (d *Deriver) Prepare(ctx context.Context, r artifact.Record, inStore bool) 
 		of.deltas = nil
 	}
 	var result Prepared
-	of.deltas = slices.DeleteFunc(of.deltas, func(p pair) bool { return !d.lacks(p) })
 	if of.zstd && !d.zstdRoom.has(ctx, r.Original.Size) {
 		of.zstd = false
 		result.NoRoomForZstd = true

@@ -3,6 +3,7 @@ package derive
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
@@ -22,7 +23,17 @@ type forms struct {
 	packs  []wire.Item
 }
 
-// formsOf returns them: for a component its zstd, for an archive its files packed,
+// missingForms returns those of a record's forms that may be missing.
+func (d *Deriver) missingForms(ctx context.Context, r artifact.Record) (forms, error) {
+	of, err := d.formsOf(ctx, r)
+	if err != nil {
+		return forms{}, err
+	}
+	of.deltas = slices.DeleteFunc(of.deltas, func(p pair) bool { return !d.lacks(p) })
+	return of, nil
+}
+
+// formsOf returns them all: for a component its zstd, for an archive its files packed,
 // and for either the deltas between it and the versions to either side.
 func (d *Deriver) formsOf(ctx context.Context, r artifact.Record) (forms, error) {
 	before, after := d.Neighbours(ctx, r.Name)
@@ -94,7 +105,7 @@ func (d *Deriver) makeReady(r artifact.Record) {
 	}
 	d.readied.Put(keyOf(r), struct{}{}, habits.Life)
 	d.queue.Add("ready "+r.Name.String(), work.Ahead, func(ctx context.Context) error {
-		of, err := d.formsOf(ctx, r)
+		of, err := d.missingForms(ctx, r)
 		if err != nil {
 			return d.tryAgainLater(r, err)
 		}
@@ -120,15 +131,13 @@ type task struct {
 	run func(context.Context) error
 }
 
-// tasks returns the jobs that make those of a record's forms that may be missing.
+// tasks returns the jobs that make some forms of a record.
 func (d *Deriver) tasks(r artifact.Record, of forms) (all []task) {
 	if of.zstd {
 		all = append(all, d.zstdTask(r.Content))
 	}
 	for _, p := range of.deltas {
-		if d.lacks(p) {
-			all = append(all, d.deltaTask(p))
-		}
+		all = append(all, d.deltaTask(p))
 	}
 	for _, item := range of.packs {
 		all = append(all, d.packTask(item))
