@@ -57,7 +57,11 @@ func (s session) conclude(ctx context.Context, job wire.JobStatus) error {
 	if stopped == nil && job.Report.Bundle != "" {
 		s.status.Notice("Imported the bundle " + job.Report.Bundle)
 	}
-	return cmp.Or(stopped, s.report(job.Report))
+	reportErr := s.report(job.Report)
+	if stopped != nil {
+		return stopped
+	}
+	return reportErr
 }
 
 // quietFor is the time between lines of progress where there is no terminal.

@@ -2,7 +2,6 @@ package main
 
 import (
 	"bufio"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -31,8 +30,11 @@ func (c *operation) approve(ctx context.Context, set *sets.Set, v *voice) error 
 	}
 	plan, err := c.watch(ctx, set, engine.Plan, v)
 	unwritten := plan.WriteTable(screen)
-	if err := cmp.Or(err, unwritten); err != nil {
+	if err != nil {
 		return err
+	}
+	if unwritten != nil {
+		return unwritten
 	}
 	question := "Apply this?"
 	if waiting := plan.Count(outcome.Waiting); waiting > 0 {

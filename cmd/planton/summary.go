@@ -2,7 +2,6 @@ package main
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"os"
 	"slices"
@@ -51,8 +50,11 @@ func (s summary) conclude(run outcome.Run, failure error) error {
 		run.Error = failure.Error()
 	}
 	unwritten := s.write(run)
-	if err := cmp.Or(failure, unwritten); err != nil {
-		return err
+	if failure != nil {
+		return failure
+	}
+	if unwritten != nil {
+		return unwritten
 	}
 	if s.exitsByChanges && run.Count(outcome.Changed, outcome.Waiting) > 0 {
 		return cli.Answer(foundChanges)

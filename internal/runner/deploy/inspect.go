@@ -1,7 +1,6 @@
 package deploy
 
 import (
-	"cmp"
 	"context"
 	"errors"
 
@@ -100,16 +99,28 @@ func (r *Resource) Draft(ctx context.Context) (_ engine.Task, done func(), _ err
 	if err != nil {
 		return engine.Task{}, nil, err
 	}
-	in, err := r.build(ctx, program.Binary, manifest.Recipe{Rules: true})
-	if err == nil {
-		err = cmp.Or(r.checkTool(in), in.missing())
-	}
-	if err == nil && len(in.effective.Confidential) > 0 {
-		err = fault.Refused("the manifest has a secret input, which is never printed: replace it with --set")
-	}
+	in, err := r.buildPrintable(ctx, program)
 	if err != nil {
 		program.Close()
 		return engine.Task{}, nil, err
 	}
 	return r.taskOf(Turn{Operation: engine.Plan, Options: r.job.Options}, in, program), program.Close, nil
+}
+
+// buildPrintable builds an input that lacks nothing and holds no secret.
+func (r *Resource) buildPrintable(ctx context.Context, program engine.Program) (reading, error) {
+	in, err := r.build(ctx, program.Binary, manifest.Recipe{Rules: true})
+	if err != nil {
+		return reading{}, err
+	}
+	if err := r.checkTool(in); err != nil {
+		return reading{}, err
+	}
+	if err := in.missing(); err != nil {
+		return reading{}, err
+	}
+	if len(in.effective.Confidential) > 0 {
+		return reading{}, fault.Refused("the manifest has a secret input, which is never printed: replace it with --set")
+	}
+	return in, nil
 }

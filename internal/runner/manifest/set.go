@@ -1,7 +1,6 @@
 package manifest
 
 import (
-	"cmp"
 	"context"
 	"path/filepath"
 	"slices"
@@ -98,7 +97,10 @@ func (s *Set) addFile(ctx context.Context, path string) error {
 	if !s.isRepeat(path) {
 		s.note(path, s.consider(ctx, s.at(path), s.sources()))
 	}
-	return cmp.Or(s.checkSize(), ctx.Err())
+	if err := s.checkSize(); err != nil {
+		return err
+	}
+	return ctx.Err()
 }
 
 func (s *Set) at(location string) Input {

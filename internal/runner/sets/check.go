@@ -1,7 +1,6 @@
 package sets
 
 import (
-	"cmp"
 	"context"
 
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
@@ -48,7 +47,10 @@ func (s *Set) Check(ctx context.Context, op engine.Operation, only []string) err
 	}
 	each(s.members, func(m *member) { s.open(ctx, m) })
 	if err := s.pick(only); err != nil {
-		return cmp.Or(s.problems(nothingRan), err)
+		if problems := s.problems(nothingRan); problems != nil {
+			return problems
+		}
+		return err
 	}
 	// Programs come first, since each holds its schema. A failure is met again there, with its manifest's name.
 	unready := s.fetch(ctx, op)
@@ -56,8 +58,11 @@ func (s *Set) Check(ctx context.Context, op engine.Operation, only []string) err
 	s.load(ctx, purpose{isStrict: op.Creates()})
 	each(s.members, func(m *member) { s.place(ctx, m, op) })
 	s.checkPlaces()
-	if err := cmp.Or(s.problems(nothingRan), unready); err != nil {
+	if err := s.problems(nothingRan); err != nil {
 		return err
+	}
+	if unready != nil {
+		return unready
 	}
 	s.checkStates(ctx, op)
 	return s.problems(nothingRan)

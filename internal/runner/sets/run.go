@@ -46,7 +46,10 @@ func (s *Set) Run(ctx context.Context, op engine.Operation, atOnce int, watcher 
 	for _, m := range s.inOrder(op) {
 		summary.Resources = append(summary.Resources, r.results[m.node])
 	}
-	return summary, cmp.Or(ctx.Err(), r.verdict(summary))
+	if err := ctx.Err(); err != nil {
+		return summary, err
+	}
+	return summary, r.verdict(summary)
 }
 
 func directionOf(op engine.Operation) graph.Direction { return op == engine.Destroy }

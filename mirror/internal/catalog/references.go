@@ -1,7 +1,6 @@
 package catalog
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"path"
@@ -37,8 +36,11 @@ func (c *Catalog) Reference(ctx context.Context, address download.Address) (down
 func (c *Catalog) newestNote(ctx context.Context, keys []string) (download.Reference, int, error) {
 	for i, key := range slices.Backward(keys) {
 		note, err := store.GetJSON[download.Reference](ctx, c.opts.Store, key)
-		if errors.Is(err, artifact.ErrUnavailable) || ctx.Err() != nil {
-			return download.Reference{}, -1, cmp.Or(err, ctx.Err())
+		if errors.Is(err, artifact.ErrUnavailable) {
+			return download.Reference{}, -1, err
+		}
+		if err := ctx.Err(); err != nil {
+			return download.Reference{}, -1, err
 		}
 		if err == nil && note.IsValid() && strings.HasPrefix(key, referenceFolder(note.URL)) {
 			return note, i, nil

@@ -156,8 +156,11 @@ func (r *Runner) refresh(ctx context.Context) (map[string][]string, error) {
 // sight passes over a note that cannot be used, which at worst has a schedule run early.
 func (r *Runner) sight(ctx context.Context, id string) error {
 	found, err := r.lastNote(ctx, id)
-	if errors.Is(err, artifact.ErrUnavailable) || ctx.Err() != nil {
-		return cmp.Or(err, ctx.Err())
+	if errors.Is(err, artifact.ErrUnavailable) {
+		return err
+	}
+	if err := ctx.Err(); err != nil {
+		return err
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -3,7 +3,6 @@
 package upkeep
 
 import (
-	"cmp"
 	"context"
 	"log/slog"
 
@@ -114,8 +113,12 @@ func (u *Upkeep) Run(ctx context.Context, job wire.JobStatus, progress *work.Pro
 	}
 	r.progress = progress
 	err = performers[job.Kind](r, ctx)
+	failure := err
+	if failure == nil {
+		failure = r.report.Err()
+	}
 	if ctx.Err() == nil { // being stopped is not the job's failure
-		u.Metrics.ObserveJob(job.Kind, cmp.Or(err, r.report.Err()))
+		u.Metrics.ObserveJob(job.Kind, failure)
 	}
 	if !job.Request.DryRun {
 		u.Activity.Add(wire.Entry{Actor: job.Actor, Action: job.Kind, Detail: r.report.Summary()})

@@ -97,7 +97,10 @@ func (v View) find(ctx context.Context, s Search, terms []term) (Found, error) {
 	s.Limit = cmp.Or(s.Limit, MaxItems)
 	f := finder{view: v, search: s, terms: terms, found: Found{ByType: map[Type]int64{}}}
 	for records, err := range v.Catalog.Scan(index.Page{Source: s.Source, Tag: s.Tag}) {
-		if err := cmp.Or(err, ctx.Err()); err != nil {
+		if err != nil {
+			return Found{}, err
+		}
+		if err := ctx.Err(); err != nil {
 			return Found{}, err
 		}
 		if err := f.consider(ctx, records); err != nil {
