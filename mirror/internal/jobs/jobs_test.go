@@ -71,8 +71,11 @@ func (s *site) starting(name string) *replica {
 	r.Runner = jobs.New(jobs.Options{
 		Store: store.Intercept(s.store, func(call store.Call, do func() error) error {
 			r.calls.Add(1)
-			if r.cutOff.Load() || s.isFull.Load() && call.Op == "put" {
+			if r.cutOff.Load() {
 				return fault.Unavailable("the store is away")
+			}
+			if s.isFull.Load() && call.Op == "put" {
+				return fault.New(fault.ErrFull, "the disk is full")
 			}
 			return do()
 		}),
@@ -332,6 +335,20 @@ func TestAJobThatCannotBeSettledOnAFullDiskStopsNoSchedule(t *testing.T) {
 		s.schedules = []jobs.Schedule{{Kind: "gc", Interval: time.Hour, AtOnce: true}}
 		s.replica("a")
 		tk.Equal(t, "runs", s.runs(), "import on a, gc on a")
+	})
+}
+
+func TestAGCThatCannotBeSettledOnAFullDiskHoldsUpNoOther(t *testing.T) {
+	atASite(t, func(t *testing.T, s *site) {
+		a := s.replica("a")
+		a.start(t, "gc", wire.Job{})
+		a.crash()
+		s.isFull.Store(true)
+		time.Sleep(48 * time.Hour)
+		s.schedules = []jobs.Schedule{{Kind: "gc", Interval: time.Hour}}
+		s.replica("a")
+		time.Sleep(time.Hour + time.Minute)
+		tk.Equal(t, "runs", s.runs(), "gc on a, gc on a")
 	})
 }
 

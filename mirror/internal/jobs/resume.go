@@ -2,6 +2,7 @@ package jobs
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -98,8 +99,12 @@ func (r *Runner) whyNotResume(left note) error {
 func (r *Runner) giveUp(ctx context.Context, last note) error {
 	last.Status.Progress = wire.Progress{}
 	last.Status.Updated = r.opts.Clock.Now().UTC()
-	if err := r.notes.write(ctx, last); err != nil {
-		return err
+	err := r.notes.write(ctx, last)
+	// On a full disk the job is over for this replica all the same, or it would hold up the gc that makes room.
+	if err == nil || errors.Is(err, fault.ErrFull) {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.known[last.Status.ID] = sighting{note: last, since: r.opts.Clock.Now()}
 	}
-	return r.sight(ctx, last.Status.ID)
+	return err
 }

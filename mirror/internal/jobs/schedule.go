@@ -32,6 +32,11 @@ const (
 	retryAfter = time.Hour
 )
 
+// IsScheduled reports whether this replica runs a kind of job at intervals.
+func (r *Runner) IsScheduled(kind string) bool {
+	return slices.ContainsFunc(r.opts.Schedules(), func(s Schedule) bool { return s.Kind == kind })
+}
+
 // does reports whether a job is of this kind and request.
 func does(status wire.JobStatus, kind string, request wire.Job) bool {
 	if status.Kind != kind {
@@ -91,7 +96,8 @@ func (r *Runner) look(ctx context.Context, w *watcher) error {
 	if r.mayBeContested(w) {
 		if !r.winsTurn(ctx) {
 			w.looked = time.Time{} // the next look shows what the winner has begun
-			return nil
+			// Replicas that all tried again at one pace could overwrite each other's names for ever.
+			return clock.Sleep(ctx, time.Duration(w.lateness*float64(5*r.tick())))
 		}
 		keys, err = r.refresh(ctx)
 		if err != nil {
