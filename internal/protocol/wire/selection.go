@@ -73,6 +73,43 @@ func (s Selection) NamesInFull() bool {
 	return len(s.Components) > 0 && !lacksPlatforms && !slices.ContainsFunc(s.Components, isPattern)
 }
 
+// Includes reports whether the selection asks for all that another does. Patterns are compared as words.
+func (s Selection) Includes(other Selection) bool {
+	if s.Source != other.Source || !slices.Equal(s.Engines, other.Engines) {
+		return false
+	}
+	if s.NoPlugins && !other.NoPlugins {
+		return false
+	}
+	if other.Prepare && !s.Prepare {
+		return false
+	}
+	if s.newest() < other.newest() || !hasAll(s.Tags, other.Tags) {
+		return false
+	}
+	return filtersNoMore(s.Components, other.Components) && filtersNoMore(s.Platforms, other.Platforms)
+}
+
+// newest returns how many of the newest releases the selection asks for.
+func (s Selection) newest() int {
+	if len(s.Tags) == 0 {
+		return max(s.Last, 1)
+	}
+	return s.Last
+}
+
+// filtersNoMore compares lists of which an empty one lets everything through.
+func filtersNoMore(filter, other []string) bool {
+	if len(filter) == 0 {
+		return true
+	}
+	return len(other) > 0 && hasAll(filter, other)
+}
+
+func hasAll(list, wanted []string) bool {
+	return !slices.ContainsFunc(wanted, func(word string) bool { return !slices.Contains(list, word) })
+}
+
 // Matches reports whether an asset passes the component, engine and platform filters.
 func (s Selection) Matches(asset string) bool {
 	if !s.matchesKind(asset) {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -22,6 +21,8 @@ type Jobs interface {
 	List(context.Context) ([]wire.JobStatus, error)
 	// Latest has the most telling ones, and needs no store.
 	Latest() []wire.JobStatus
+	// IsScheduled reports whether the configuration in force has a kind of job run at intervals.
+	IsScheduled(kind string) bool
 }
 
 // supersededAfter is when a failed job that nobody has repeated gives way to any later success of its kind.
@@ -71,7 +72,7 @@ func (m *Monitor) jobState() (latest []wire.JobStatus, problems []Problem) {
 
 	var succeeded, failed []wire.JobStatus
 	for _, job := range all {
-		if !tellsOfHealth(job) {
+		if !m.tellsOfHealth(job) {
 			continue
 		}
 		if job.State == wire.JobSucceeded {
@@ -96,21 +97,23 @@ func (m *Monitor) jobState() (latest []wire.JobStatus, problems []Problem) {
 
 // tellsOfHealth leaves out what is the business only of whoever asked: a dry run, a wrong request, a refused bundle.
 // It also leaves damage to its own area, which knows when that is mended.
-func tellsOfHealth(job wire.JobStatus) bool {
+func (m *Monitor) tellsOfHealth(job wire.JobStatus) bool {
 	if job.Request.DryRun || job.Kind == "import" {
 		return false
 	}
 	if job.State != wire.JobFailed {
 		return job.State == wire.JobSucceeded
 	}
-	return !isMistake(job) && !foundOnlyDamage(job)
+	if foundOnlyDamage(job) {
+		return false
+	}
+	// A mistake in a schedule is made again at each run, until that is taken out of the configuration.
+	willRecur := job.Scheduled && m.opts.Jobs.IsScheduled(job.Kind)
+	return willRecur || !isMistake(job)
 }
 
 // isMistake reports whether somebody asked for what cannot be, so that no later job could make it good.
 func isMistake(job wire.JobStatus) bool {
-	if job.Scheduled {
-		return false
-	}
 	if job.Kind != "sync" {
 		return errors.Is(job.Stopped(), fault.ErrInvalid)
 	}
@@ -136,6 +139,9 @@ func foundOnlyDamage(job wire.JobStatus) bool {
 
 // failedOnlyBy reports whether a job names causes of its failure, and all are of one sort.
 func failedOnlyBy(job wire.JobStatus, isOfSort func(error) bool) bool {
+	if job.Report.Totals["failed"].Count > len(job.Report.Problems) {
+		return false // the rest were only counted
+	}
 	causes := slices.Clone(job.Report.Problems)
 	if job.Error != (wire.Error{}) {
 		causes = append(causes, job.Error)
@@ -156,7 +162,7 @@ func covers(later, earlier wire.JobStatus) bool {
 		return len(a.Select) == 0 && len(a.Pins) == 0
 	}
 	for _, selection := range b.Select {
-		if !slices.ContainsFunc(a.Select, func(s wire.Selection) bool { return reflect.DeepEqual(s, selection) }) {
+		if !slices.ContainsFunc(a.Select, func(s wire.Selection) bool { return s.Includes(selection) }) {
 			return false
 		}
 	}

@@ -11,7 +11,12 @@ import (
 )
 
 // history is the jobs of one kind, newest first.
-type history struct{ jobs []wire.JobStatus }
+type history struct {
+	jobs        []wire.JobStatus
+	hasSchedule bool
+}
+
+func (h *history) IsScheduled(string) bool { return h.hasSchedule }
 
 func (h *history) List(context.Context) ([]wire.JobStatus, error) { return slices.Clone(h.jobs), nil }
 
@@ -47,12 +52,15 @@ func TestProblemsDoNotVanishBetweenListings(t *testing.T) {
 
 func TestWhichFailuresLast(t *testing.T) {
 	for _, c := range []struct {
-		name, kind       string
-		codes            []string
-		scheduled, lasts bool
+		name, kind                 string
+		codes                      []string
+		unlisted                   int
+		scheduled, takenOut, lasts bool
 	}{
 		{name: "mistakes", kind: "sync", codes: []string{"absent", "refused", "denied", "invalid", "offline"}},
 		{name: "on a schedule", kind: "sync", codes: []string{"absent"}, scheduled: true, lasts: true},
+		{name: "on a schedule that is gone", kind: "sync", codes: []string{"absent"}, scheduled: true, takenOut: true},
+		{name: "with more than it lists", kind: "sync", codes: []string{"absent"}, unlisted: 1, lasts: true},
 		{name: "with an outage", kind: "sync", codes: []string{"absent", "origin"}, lasts: true},
 		{name: "with corruption", kind: "sync", codes: []string{"offline", "corrupt"}, lasts: true},
 		{name: "of gc", kind: "gc", codes: []string{"absent"}, lasts: true},
@@ -63,6 +71,8 @@ func TestWhichFailuresLast(t *testing.T) {
 		for _, code := range c.codes {
 			job.Report.Problems = append(job.Report.Problems, wire.Error{Code: code, Message: "it is damaged"})
 		}
-		tk.Equal(t, c.name, tellsOfHealth(job), c.lasts)
+		job.Report.Totals = map[string]wire.Tally{"failed": {Count: len(c.codes) + c.unlisted}}
+		m := New(Options{Store: &StoreWatch{}, Jobs: &history{hasSchedule: !c.takenOut}})
+		tk.Equal(t, c.name, m.tellsOfHealth(job), c.lasts)
 	}
 }

@@ -30,6 +30,8 @@ type page func(context.Context, web.Visit) ([]byte, error)
 // someJobs stands for the runner of jobs.
 type someJobs []wire.JobStatus
 
+func (j someJobs) IsScheduled(string) bool { return true }
+
 func (j someJobs) Latest() []wire.JobStatus { return j }
 
 func (j someJobs) List(context.Context) ([]wire.JobStatus, error) { return j, nil }
