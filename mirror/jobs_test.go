@@ -145,17 +145,13 @@ func TestWhatTheFleetUsesIsMadeReadyOnAnotherReplica(t *testing.T) {
 	tk.Equal(t, "deltas", deltas("*.*"), 1)
 }
 
-func TestASyncWaitsOutAnOutageOfItsStore(t *testing.T) {
-	t.Parallel()
-	r := start(t, nil)
-	for i := range 10 {
-		r.publish(fmt.Sprint("v1.0.0/kind", i), []byte{byte(i)})
-	}
+// loseTheStoreAt has the store go away at the first write of an encoding, and come back after some probes.
+func (r *rig) loseTheStoreAt(encoding string) {
 	var isAway atomic.Bool
 	var probes atomic.Int64
 	goAway := sync.OnceFunc(func() { isAway.Store(true) })
 	r.fault.Store(new(func(call store.Call, do func() error) error {
-		if call.Op == "put" && strings.HasPrefix(call.Key, "content/") {
+		if call.Op == "put" && strings.Contains(call.Key, "/"+encoding+".") {
 			goAway()
 		}
 		if call.Key == "format.json" && probes.Add(1) > 4 {
@@ -166,7 +162,20 @@ func TestASyncWaitsOutAnOutageOfItsStore(t *testing.T) {
 		}
 		return do()
 	}))
-	tk.Equal(t, "fetched", tk.Must(r.try("sync", syncFirst)).Totals["fetched"].Count, 10)
+}
+
+func TestASyncWaitsOutAnOutageOfItsStore(t *testing.T) {
+	t.Parallel()
+	for verb, encoding := range map[string]string{"fetched": "original", "prepared": "zstd"} {
+		r := start(t, nil)
+		for i := range 10 {
+			r.publish(fmt.Sprint("v1.0.0/kind", i), []byte{byte(i)})
+		}
+		r.loseTheStoreAt(encoding)
+		report := tk.Must(r.sync(wire.Selection{Tags: []string{"v1.0.0"}, Prepare: verb == "prepared"}))
+		tk.Equal(t, verb, report.Totals[verb].Count, 10)
+		tk.Equal(t, "objects", len(tk.Must(filepath.Glob(r.dir("store", "content", "*", "*", encoding+".*")))), 10)
+	}
 }
 
 func TestAnImportNeedsItsSenderOnlyUntilTheBundleHasArrived(t *testing.T) {

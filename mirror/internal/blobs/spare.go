@@ -3,6 +3,8 @@ package blobs
 import (
 	"context"
 	"slices"
+
+	"github.com/planton-mirror/planton-mirror/index/artifact"
 )
 
 // Spare reports whether an object is a zstd that only makes sending quicker:
@@ -17,20 +19,30 @@ func (b *Blobs) Essential(objects []Object) []Object {
 	return slices.DeleteFunc(slices.Clone(objects), func(o Object) bool { return Spare(o, sound) })
 }
 
-// SpareZstdSize lists the store, and adds up the objects that are Spare.
+// SpareZstdSize lists the store, and adds up the objects that are Spare. As trim does, it leaves out deltas' bases.
 func (b *Blobs) SpareZstdSize(ctx context.Context) (total int64, err error) {
+	sizes := map[artifact.Digest]int64{}
+	isBase := map[artifact.Digest]bool{}
 	var ofContent []Object
 	for o, err := range b.All(ctx) {
 		if err != nil {
 			return 0, err
 		}
 		if len(ofContent) > 0 && ofContent[0].Content != o.Content {
-			total += spareSize(ofContent)
 			ofContent = nil
 		}
 		ofContent = append(ofContent, o)
+		sizes[o.Content] = spareSize(ofContent)
+		if o.Kind == Delta {
+			isBase[o.Base] = true
+		}
 	}
-	return total + spareSize(ofContent), nil
+	for content, size := range sizes {
+		if !isBase[content] {
+			total += size
+		}
+	}
+	return total, nil
 }
 
 func spareSize(ofContent []Object) (total int64) {

@@ -22,3 +22,13 @@ func TestOnlyAZstdBesideItsOriginalIsSpare(t *testing.T) {
 		tk.Equal(t, "with one more", tk.Must(r.Blobs.SpareZstdSize(t.Context())), want)
 	}
 }
+
+func TestTheZstdOfABaseTakesNoneOfTheRoomForSpare(t *testing.T) {
+	t.Parallel()
+	r := storetest.New(t)
+	base := storetest.Tool("v1", 1)
+	r.PutOriginal(base)
+	r.PutZstd(base)
+	r.PutDelta(base.Next("v2"), base)
+	tk.Equal(t, "spare", tk.Must(r.Blobs.SpareZstdSize(t.Context())), 0)
+}

@@ -160,6 +160,7 @@ func (c *chainer) offerAsBase(record artifact.Record) {
 func (c *chainer) makeWhole(ctx context.Context, record artifact.Record) error {
 	if c.run.request.DryRun {
 		c.survey.addObject(blobs.Object{Content: record.Content.Digest, Kind: blobs.Zstd})
+		c.run.report.Add("added as zstd", 0) // only encoding would show its size
 		return nil
 	}
 	o, err := c.run.upkeep.Blobs.StoreZstd(ctx, record.Content)
@@ -167,6 +168,7 @@ func (c *chainer) makeWhole(ctx context.Context, record artifact.Record) error {
 		return err
 	}
 	c.survey.addObject(o)
+	c.run.report.Add("added as zstd", o.Blob.Size)
 	return nil
 }
 

@@ -39,6 +39,21 @@ func TestCompactKeepsOriginalsAndDropsAZstdThatADeltaReplaces(t *testing.T) {
 	tk.Equal(t, "the second", c.Encodings(toolV2), "delta original")
 }
 
+func TestCompactReportsAllThatItAdds(t *testing.T) {
+	t.Parallel()
+	c := newCollector(t)
+	c.Commit(toolV1, toolV2)
+	totals := c.run("compact").Totals
+	var added int64
+	for o, err := range c.Blobs.All(t.Context()) {
+		tk.OK(t, err)
+		if o.Kind != blobs.Original {
+			added += o.Blob.Size
+		}
+	}
+	tk.Equal(t, "bytes", totals["added"].Bytes+totals["added as zstd"].Bytes, added)
+}
+
 func TestCompactDropsOriginalsWhenTold(t *testing.T) {
 	t.Parallel()
 	c := newCollector(t, "drop-originals=true")

@@ -77,7 +77,11 @@ func (r *run) prepare(ctx context.Context, record artifact.Record, inStore bool)
 	if r.request.DryRun {
 		return derive.Prepared{Made: !inStore}, nil
 	}
-	return r.upkeep.Derive.Prepare(ctx, record, inStore)
+	result, err := r.upkeep.Derive.Prepare(ctx, record, inStore)
+	if mayBeTheStore(err) && r.awaitStore(ctx) == nil {
+		return r.upkeep.Derive.Prepare(ctx, record, inStore)
+	}
+	return result, err
 }
 
 func (r *run) notePrepared(c *recall, record artifact.Record, result derive.Prepared) {

@@ -55,6 +55,11 @@ func (s synced) requirementsOf(module artifact.Digest) (requirements []tfmodule.
 	return requirements, known
 }
 
+// contents returns all that the note counts on.
+func (s synced) contents() []artifact.Digest {
+	return slices.AppendSeq(slices.Collect(maps.Keys(s.Stored)), maps.Keys(s.Prepared))
+}
+
 func (s synced) equal(other synced) bool {
 	return maps.Equal(s.Stored, other.Stored) &&
 		maps.Equal(s.Prepared, other.Prepared) &&
@@ -81,7 +86,7 @@ func (r *run) forgetSynced(ctx context.Context, isGone func(artifact.Digest) boo
 		if err != nil && !blobs.Lost(err) {
 			return err
 		}
-		holds := err == nil && !slices.ContainsFunc(slices.Collect(maps.Keys(note.Stored)), isGone)
+		holds := err == nil && !slices.ContainsFunc(note.contents(), isGone)
 		if holds && r.upkeep.Clock.Since(stored.Modified) < syncedLife {
 			continue
 		}

@@ -9,6 +9,7 @@ import (
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
 	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
+	"github.com/planton-mirror/planton-mirror/mirror/internal/store"
 	"github.com/planton-mirror/planton-mirror/mirror/internal/storetest"
 )
 
@@ -58,6 +59,18 @@ func TestGCDoesNotLookFurtherBackThanUseIsKept(t *testing.T) {
 	c := newCollector(t, "keep-usage=90d")
 	_, err := c.try("gc", wire.Job{Settings: map[string]string{"keep-used": "91d"}})
 	tk.Is(t, err, fault.ErrInvalid, "90 days", "keep-usage")
+}
+
+func TestTrimForgetsThatContentWasPreparedOnceItIsGone(t *testing.T) {
+	t.Parallel()
+	c := newCollector(t)
+	c.Commit(toolV1)
+	for key, a := range map[string]storetest.Asset{"synced/held.json": toolV1, "synced/gone.json": toolV2} {
+		note := synced{Format: syncedFormat, Prepared: map[artifact.Digest]bool{a.Digest(): true}}
+		tk.OK(t, store.PutJSON(t.Context(), c.Blobs.Store, key, note))
+	}
+	c.run("trim")
+	tk.Equal(t, "notes", fmt.Sprint(c.Keys("synced/")), "[synced/held.json]")
 }
 
 func TestTrimRemovesTheOldestSpareZstd(t *testing.T) {
