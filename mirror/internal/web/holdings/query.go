@@ -21,7 +21,7 @@ var (
 	// moduleSyntax is a path whose first part is a host's name, or what is followed by a version.
 	moduleSyntax = regexp.MustCompile(`^([\w-]+(\.[\w-]+)+/|stdlib$|[\w./-]+@[<>=v\dg])`)
 	// linkSyntax is a link to an asset on GitHub, or on a mirror.
-	linkSyntax = regexp.MustCompile(`([^/]+/[^/]+)/releases/download/(.+)$`)
+	linkSyntax = regexp.MustCompile(`([^/]+/[^/]+)/releases/download/([^?#]+)`)
 	// hostLinkSyntax is a link to a release's file on a download host.
 	hostLinkSyntax = regexp.MustCompile(contract.ReleasePath + `([^/]+)/([^?#]+)`)
 )
@@ -57,9 +57,11 @@ func splitWords(text string) []string {
 	for word := range strings.FieldsSeq(text) {
 		last := len(words) - 1
 		switch {
+		case last >= 0 && word[0] == '@':
+			words[last] += word
 		case last < 0 || !strings.Contains(words[last], "@"):
 			words = append(words, word)
-		case strings.TrimRight(words[last], ",<>=") != words[last] || word[0] == ',':
+		case strings.TrimRight(words[last], "@,<>=") != words[last] || word[0] == ',':
 			words[last] += word
 		case word[0] == '<' || word[0] == '>':
 			words[last] += "," + word
