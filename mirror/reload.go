@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
-	"github.com/planton-mirror/planton-mirror/internal/base/yamldoc"
 	"github.com/planton-mirror/planton-mirror/internal/config/serverconfig"
 	"github.com/planton-mirror/planton-mirror/internal/config/setting"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
@@ -65,14 +64,7 @@ func (s *Server) reload() (serverconfig.Reloaded, error) {
 
 // refuseEmptiedFile keeps a template that failed to render from putting every default in force.
 func (s *Server) refuseEmptiedFile(next *serverconfig.Config) error {
-	if s.given.File == "" || !differsBeyondRotation(s.parts.live.Now(), next) {
-		return nil
-	}
-	doc, err := yamldoc.ReadFile(s.given.File)
-	if err != nil {
-		return err
-	}
-	if slices.ContainsFunc(doc.Children(), func(value *yamldoc.Node) bool { return value.Kind != yamldoc.Null }) {
+	if !next.FileIsEmpty() || !differsBeyondRotation(s.parts.live.Now(), next) {
 		return nil
 	}
 	const format = "%s has no settings any more: restore it, or if the defaults are meant, restart the mirror"

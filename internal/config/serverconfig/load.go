@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/planton-mirror/planton-mirror/internal/base/fault"
@@ -34,6 +35,8 @@ func Load(file string, overrides map[string]string) (*Config, error) {
 		if err := yamldoc.Decode(doc, c); err != nil {
 			return nil, err
 		}
+		hasValue := func(value *yamldoc.Node) bool { return value.Kind != yamldoc.Null }
+		c.fileIsEmpty = !slices.ContainsFunc(doc.Children(), hasValue)
 	}
 	if err := setting.Apply(c, overrides); err != nil {
 		return nil, err
@@ -57,6 +60,9 @@ func Load(file string, overrides map[string]string) (*Config, error) {
 	}
 	return c, source.ReadSecrets(c.Sources, c.Registries)
 }
+
+// FileIsEmpty reports whether Load read a file that held no setting.
+func (c *Config) FileIsEmpty() bool { return c.fileIsEmpty }
 
 // respellSourcePatterns writes them as the names of sources are: in lower case, and a provider's in two words.
 func (c *Config) respellSourcePatterns() {

@@ -84,6 +84,8 @@ type Config struct {
 	KeepUsage       units.Duration   `yaml:"keep-usage" doc:"How long notes of use are kept, and never less than keep-used. gc then refuses a longer --keep-used. The default is for ever."`
 	TrimInterval    units.Duration   `yaml:"trim-interval" default:"1d" doc:"How often trim applies those two and max-zstd-size. 0s is never."`
 	VerifyInterval  units.Duration   `yaml:"verify-interval" doc:"How often a tenth of the store is rehashed and repaired. The default is never."`
+
+	fileIsEmpty bool // it comes last, since a setting's place is that of its field
 }
 
 // Rule allows or denies the names that match all its patterns.

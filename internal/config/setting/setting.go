@@ -34,7 +34,7 @@ func Describe[T any]() []Setting { return describe(reflect.TypeFor[T]()) }
 func describe(t reflect.Type) (settings []Setting) {
 	for f := range t.Fields() {
 		if !f.IsExported() {
-			continue // only in an entry of a list: elsewhere a setting's place is that of its field
+			continue // only last, or in an entry of a list: a setting's place is that of its field
 		}
 		s := Setting{
 			Key:      f.Tag.Get("yaml"),
