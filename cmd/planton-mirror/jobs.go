@@ -69,6 +69,8 @@ func detailOf(job wire.JobStatus) string {
 	case job.State == wire.JobFailed:
 		first, _, _ := strings.Cut(fmt.Sprint(job.Err()), "\n")
 		words = append(words, terminal.Cut(first, width))
+	case job.State == wire.JobCancelled && len(job.Report.Totals) == 0:
+		words = append(words, "nothing was done")
 	default:
 		words = append(words, job.Report.Summary())
 	}
