@@ -73,3 +73,13 @@ func TestLikelyMistakesAreWarnedOf(t *testing.T) {
 func TestAKeysVariable(t *testing.T) {
 	tk.Equal(t, "the name", EnvName("data-dir"), "PLANTON_MIRROR_DATA_DIR")
 }
+
+func TestAFileIsEmptyByWhatWasLoaded(t *testing.T) {
+	for text, want := range map[string]bool{"": true, "require-token:": true, "require-token: false": false} {
+		file := tk.WriteFile(t, filepath.Join(t.TempDir(), "c.yaml"), text)
+		c := tk.Must(Load(file, nil))
+		tk.WriteFile(t, file, "offline: true")
+		tk.Equal(t, fmt.Sprintf("whether %q is empty", text), c.FileIsEmpty(), want)
+	}
+	tk.Equal(t, "whether no file at all is empty", tk.Must(Load("", nil)).FileIsEmpty(), false)
+}
