@@ -102,7 +102,8 @@ func parseTerm(word string) (term, error) {
 // fold leaves out case and separators, so that KubernetesCronJob finds kubernetes-cron-job.
 func fold(text string) string {
 	return strings.Map(func(c rune) rune {
-		if strings.ContainsRune("-_/.:", c) {
+		switch c {
+		case '-', '_', '/', '.', ':':
 			return -1
 		}
 		return unicode.ToLower(c)
