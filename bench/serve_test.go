@@ -5,23 +5,16 @@ package bench
 import (
 	"cmp"
 	"crypto/rand"
-	"encoding/json"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"os"
-	"path/filepath"
 	"slices"
-	"strconv"
 	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
 
-	"github.com/planton-mirror/planton-mirror/index/artifact"
-	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
 	"github.com/planton-mirror/planton-mirror/internal/protocol/remote"
-	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
 	"github.com/planton-mirror/planton-mirror/internal/test/fakehub"
 	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
 	"github.com/planton-mirror/planton-mirror/internal/test/tests3"
@@ -95,52 +88,6 @@ func BenchmarkLargePlugin(b *testing.B) {
 	_, peak := s.usage()
 	fmt.Printf("a 500 MB plugin: %s; peak %d MB in the server, %d MB in the client\n", took.Round(time.Millisecond),
 		peak, client)
-}
-
-// BenchmarkScale writes records straight into a disk store, in its documented format.
-func BenchmarkScale(b *testing.B) {
-	c := load(b)
-	nginx, dir, written := c.nginx(), b.TempDir(), 0
-	for _, total := range []int{100_000, 1_000_000} {
-		var r artifact.Record
-		for ; written < total; written++ {
-			blob := verify.Bytes([]byte(strconv.Itoa(written)))
-			r = artifact.Record{
-				Name: tk.Name(fmt.Sprintf("%s/v1.0.%d/pulumi-c%d_linux_amd64.gz", source.Default, written/1600,
-					written%1600)),
-				Content:   blob,
-				Original:  blob,
-				FirstSeen: time.Now(),
-			}
-			tk.WriteFile(b, filepath.Join(dir, "store/records", r.Name.String(),
-				wire.Stamp(r.FirstSeen)+"-"+blob.Digest.Hex()+".json"), tk.Must(json.Marshal(r)))
-		}
-		os.Remove(filepath.Join(dir, "index.db"))
-		route := "/v1/resolve/" + remote.NamePath(r.Name)
-		for _, index := range []string{"empty", "whole"} {
-			began := time.Now()
-			s := c.mirror("--data-dir", dir)
-			get(s.url + route)
-			fmt.Printf("%d records, %s index: first answer after %s", total, index,
-				time.Since(began).Round(time.Millisecond))
-			for rebuilding := true; rebuilding; {
-				resp := tk.Must(http.Get(s.url + "/v1/records?limit=1"))
-				rebuilding = resp.Body.Close() != nil || resp.StatusCode != http.StatusOK
-			}
-			if fmt.Printf(", listings after %s", time.Since(began).Round(time.Second)); index == "whole" {
-				fmt.Printf(", resolve at %.2f of nginx",
-					s.wrk(b, route, 64).perSecond/nginx.wrk(b, "/small", 64).perSecond)
-				for _, page := range []string{"/", "/browse?q=c15", "/v1/records?tag=v1.0.7&source=" + source.Default} {
-					fmt.Printf(", %.12s %s", page, median(3, func() time.Duration {
-						first, _ := get(s.url + page)
-						return first
-					}))
-				}
-			}
-			fmt.Println()
-			s.stop(b)
-		}
-	}
 }
 
 func BenchmarkS3Requests(b *testing.B) {
