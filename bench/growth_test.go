@@ -3,7 +3,6 @@
 package bench
 
 import (
-	"encoding/json"
 	"fmt"
 	"os"
 	"os/exec"
@@ -15,7 +14,6 @@ import (
 
 	"github.com/planton-mirror/planton-mirror/index/artifact"
 	"github.com/planton-mirror/planton-mirror/internal/codec/verify"
-	"github.com/planton-mirror/planton-mirror/internal/protocol/wire"
 	"github.com/planton-mirror/planton-mirror/internal/test/fakehub"
 	tk "github.com/planton-mirror/planton-mirror/internal/test/testkit"
 	"github.com/planton-mirror/planton-mirror/internal/upstream/source"
@@ -70,7 +68,7 @@ func (g *growth) measure(names int) {
 	b := g.corpus.B
 	g.seed(names)
 	outside := g.corpus.mirror("--data-dir", g.path("outside"))
-	g.command(outside, "planton-mirror", "ls", "--source", "no/such") // it waits for the whole index
+	outside.awaitIndex()
 	rebuild, _ := outside.usage()
 	g.note("Index rebuild, of two releases", rebuild)
 
@@ -137,6 +135,5 @@ func (g *growth) store(tag, asset string, content []byte) {
 	}
 	sum, own := r.Content.Digest.Hex(), r.Original.Digest.Hex()
 	tk.WriteFile(g.corpus, g.path("outside/store/content/"+sum[:2]+"/"+sum+"/original."+own), original)
-	key := "outside/store/records/" + r.Name.String() + "/" + wire.Stamp(r.FirstSeen) + "-" + own + ".json"
-	tk.WriteFile(g.corpus, g.path(key), tk.Must(json.Marshal(r)))
+	writeRecord(g.corpus.B, g.path("outside"), r)
 }

@@ -28,7 +28,9 @@ func BenchmarkScale(b *testing.B) {
 	for _, total := range []int{100_000, 1_000_000} {
 		var last artifact.Name
 		for ; written < total; written++ {
-			last = writeRecord(b, dir, written)
+			r := nthRecord(written)
+			writeRecord(b, dir, r)
+			last = r.Name
 		}
 		resolve := "/v1/resolve/" + remote.NamePath(last)
 		os.Remove(filepath.Join(dir, "index.db"))
@@ -60,15 +62,17 @@ func BenchmarkScale(b *testing.B) {
 	}
 }
 
-// writeRecord puts the nth record straight into a disk store, in its documented format.
-func writeRecord(b *testing.B, dir string, n int) artifact.Name {
+func nthRecord(n int) artifact.Record {
 	const perRelease = 1600
 	name := fmt.Sprintf("%s/v1.0.%d/pulumi-c%d_linux_amd64.gz", source.Default, n/perRelease, n%perRelease)
 	blob := verify.Bytes([]byte(strconv.Itoa(n)))
-	r := artifact.Record{Name: tk.Name(name), Content: blob, Original: blob, FirstSeen: time.Now()}
-	file := wire.Stamp(r.FirstSeen) + "-" + blob.Digest.Hex() + ".json"
-	tk.WriteFile(b, filepath.Join(dir, "store/records", name, file), tk.Must(json.Marshal(r)))
-	return r.Name
+	return artifact.Record{Name: tk.Name(name), Content: blob, Original: blob, FirstSeen: time.Now()}
+}
+
+// writeRecord puts a record straight into a disk store, in its documented format.
+func writeRecord(b *testing.B, dataDir string, r artifact.Record) {
+	file := wire.Stamp(r.FirstSeen) + "-" + r.Original.Digest.Hex() + ".json"
+	tk.WriteFile(b, filepath.Join(dataDir, "store/records", r.Name.String(), file), tk.Must(json.Marshal(r)))
 }
 
 // awaitIndex returns once a mirror answers listings.
